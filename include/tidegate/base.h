@@ -1,0 +1,44 @@
+/* What policies and hosts both start from: linkage, result codes and errors.
+ *
+ * A struct that starts with `size` only ever grows at its end, and zero in a new member means
+ * the old behaviour. Whoever fills one in sets `size` to its sizeof. */
+#ifndef TIDEGATE_BASE_H
+#define TIDEGATE_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define TIDEGATE_API extern "C" __attribute__((visibility("default")))
+#else
+#define TIDEGATE_API extern __attribute__((visibility("default")))
+#endif
+
+#define TIDEGATE_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+/* The longest name of an instance, a policy, a version, a setting or a metric, in bytes. */
+#define TIDEGATE_NAME_MAX 127
+
+/* Every call that can fail returns one of these as an int. */
+enum tidegate_result {
+    TIDEGATE_OK,
+    TIDEGATE_BAD_REQUEST,
+    TIDEGATE_NOT_FOUND,
+    TIDEGATE_CONFLICT,
+    TIDEGATE_TOO_LARGE,
+    TIDEGATE_BUSY,
+    TIDEGATE_BAD_CONFIG,
+    TIDEGATE_NO_MEMORY,
+    TIDEGATE_POLICY_FAILED,
+    TIDEGATE_STORE_FAILED,
+};
+
+/* Owned by the caller, and written only on failure. Any call accepts NULL for it. */
+struct tidegate_error {
+    int code;
+    /* One line of UTF-8 with no control characters, so it is safe to log as it is. */
+    char message[1020];
+};
+
+#endif

@@ -1,0 +1,12 @@
+/* libtidegate, for a daemon that embeds it. Link with `pkg-config --libs tidegate`.
+ *
+ * The library never exits, aborts, prints, starts a thread, or changes signals or the locale.
+ * Calls are safe from any thread unless they say otherwise, but not from a signal handler. */
+#ifndef TIDEGATE_HOST_H
+#define TIDEGATE_HOST_H
+
+#include <tidegate/host/library.h>
+#include <tidegate/host/metrics.h>
+#include <tidegate/host/monitor.h>
+
+#endif

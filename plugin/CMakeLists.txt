@@ -1,0 +1,12 @@
+# The rules, compiled once. Each shipped policy is a descriptor that picks among them.
+add_library(tidegate_rules STATIC monitor/step.c)
+target_include_directories(tidegate_rules PUBLIC .)
+target_link_libraries(tidegate_rules PUBLIC tidegate::headers)
+
+foreach(policy classic)
+  tidegate_add_policy(tidegate_${policy} ${policy}.c)
+  target_link_libraries(tidegate_${policy} PRIVATE tidegate_rules)
+  set_target_properties(tidegate_${policy} PROPERTIES
+    OUTPUT_NAME ${policy} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tidegate)
+  install(TARGETS tidegate_${policy} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tidegate)
+endforeach()

@@ -1,0 +1,10 @@
+#include "hooks.h"
+
+static const struct tidegate_hook *const hooks[] = {&step_monitor_hook, NULL};
+
+const struct tidegate_policy tidegate_policy = {
+    TIDEGATE_POLICY_ABI,
+    .name = "classic",
+    .version = TIDEGATE_VERSION,
+    .hooks = hooks,
+};

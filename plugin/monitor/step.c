@@ -1,0 +1,81 @@
+/* The classic control law: fixed steps up and down, with a dead band between them. */
+#include "hooks.h"
+
+enum {
+    HEALTHY,
+    RAMP_UP,
+    RAMP_DOWN,
+};
+
+enum {
+    BUSY_TO_HEALTHY = 50
+};
+
+static const struct tidegate_setting settings[] = {
+    [HEALTHY] = TIDEGATE_SETTING("healthy", TIDEGATE_NUMBER, .at_least = "0",
+                                 .help = "At or under this level the limit rises. "
+                                         "Default: busy / 50."),
+    [RAMP_UP] = TIDEGATE_SETTING("ramp_up", TIDEGATE_INTEGER, .preset = "500", .above = "0",
+                                 .help = "Added to the limit on a healthy tick."),
+    [RAMP_DOWN] = TIDEGATE_SETTING("ramp_down", TIDEGATE_INTEGER, .preset = "2000", .above = "0",
+                                   .help = "Taken off the limit on a busy tick."),
+    {0},
+};
+
+struct steps {
+    double healthy;
+    int64_t up;
+    int64_t down;
+};
+
+static int prepare_steps(struct tidegate_prepare *prepare, const struct tidegate_bounds *bounds)
+{
+    const struct tidegate_value *const *keys = prepare->settings->items;
+
+    if (keys[HEALTHY]->origin == TIDEGATE_UNSET)
+        prepare->derive_number(prepare, keys[HEALTHY], bounds->busy / BUSY_TO_HEALTHY);
+    if (keys[HEALTHY]->number >= bounds->busy)
+        return prepare->refuse(prepare, keys[HEALTHY], "must be below busy (%g), not %g",
+                               bounds->busy, keys[HEALTHY]->number);
+
+    struct steps *steps = prepare->allocate(prepare, sizeof *steps);
+    if (!steps)
+        return TIDEGATE_NO_MEMORY;
+    steps->healthy = keys[HEALTHY]->number;
+    steps->up = keys[RAMP_UP]->integer;
+    steps->down = keys[RAMP_DOWN]->integer;
+    prepare->config = steps;
+    return TIDEGATE_OK;
+}
+
+static int decide_step(const struct tidegate_tick *tick, struct tidegate_decision *decision)
+{
+    const struct steps *steps = tick->config;
+
+    if (tick->smoothed <= steps->healthy) {
+        decision->action = TIDEGATE_UP;
+        decision->reason = "the signal is at or under healthy";
+        if (__builtin_add_overflow(tick->limit, steps->up, &decision->limit))
+            decision->limit = INT64_MAX;
+    } else if (tick->smoothed >= tick->bounds->busy) {
+        decision->action = TIDEGATE_DOWN;
+        decision->reason = "the signal is at or above busy";
+        decision->limit = tick->limit - steps->down;
+    } else {
+        decision->reason = "the signal is between healthy and busy";
+    }
+    return TIDEGATE_OK;
+}
+
+static const struct tidegate_monitor_calls calls = {
+    .size = sizeof calls,
+    .prepare = prepare_steps,
+    .decide = decide_step,
+};
+
+const struct tidegate_hook step_monitor_hook = {
+    .size = sizeof step_monitor_hook,
+    .id = TIDEGATE_MONITOR_HOOK,
+    .calls = &calls,
+    .settings = settings,
+};

@@ -1,0 +1,90 @@
+#include "text.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Returns the length of the character at `at`, or 0 if it is malformed. */
+static size_t decode(const char *at, size_t available, uint32_t *character)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)*at;
+
+    *character = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t length = 2 + (lead >= 0xE0) + (lead >= 0xF0);
+    if (lead < 0xC0 || lead > 0xF4 || length > available)
+        return 0;
+    *character &= 0xFFU >> (length + 1);
+    for (size_t next = 1; next < length; next++) {
+        if ((at[next] & 0xC0) != 0x80)
+            return 0;
+        *character = *character << 6 | (at[next] & 0x3F);
+    }
+    bool surrogate = *character >= 0xD800 && *character <= 0xDFFF;
+    return *character < least[length] || *character > 0x10FFFF || surrogate ? 0 : length;
+}
+
+bool text_is_valid(const char *bytes, size_t length)
+{
+    for (size_t at = 0; at < length;) {
+        uint32_t character = 0;
+        size_t taken = decode(bytes + at, length - at, &character);
+        if (!taken || !character)
+            return false;
+        at += taken;
+    }
+    return true;
+}
+
+void text_printable(char *out, size_t room, const char *text)
+{
+    size_t left = strlen(text);
+    size_t written = 0;
+
+    while (left) {
+        uint32_t character = 0;
+        char escape[sizeof "\\xff"];
+        size_t taken = decode(text, left, &character);
+        const char *piece = text;
+        size_t length = taken;
+
+        if (!taken || character < 0x20 || (character >= 0x7F && character < 0xA0)) {
+            snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text);
+            piece = *text == '\n' ? "\\n" : escape;
+            length = strlen(piece);
+            taken = 1;
+        }
+        if (written + length >= room)
+            break;
+        memcpy(out + written, piece, length);
+        written += length;
+        text += taken;
+        left -= taken;
+    }
+    out[written] = '\0';
+}
+
+size_t text_bom_length(const char *bytes, size_t length)
+{
+    return length >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0;
+}
+
+bool text_stream_open(struct text_stream *stream)
+{
+    *stream = (struct text_stream){0};
+    stream->file = open_memstream(&stream->text, &stream->length);
+    return stream->file != NULL;
+}
+
+char *text_stream_finish(struct text_stream *stream)
+{
+    bool failed = ferror(stream->file);
+
+    if (fclose(stream->file) || failed) {
+        free(stream->text);
+        return NULL;
+    }
+    return stream->text;
+}

@@ -1,0 +1,18 @@
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd)
+
+add_library(tidegate SHARED
+  binding.c describe.c generation.c generation_build.c instance.c kind.c library.c preparation.c
+  reload.c trusted_file.c
+  config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
+  metrics/prometheus.c metrics/snapshot.c
+  monitor/kind.c monitor/metrics.c monitor/settings.c monitor/tick.c
+  policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c)
+add_library(tidegate::tidegate ALIAS tidegate)
+target_include_directories(tidegate PRIVATE .)
+target_link_libraries(tidegate
+  PUBLIC tidegate::headers
+  PRIVATE tidegate_common PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tidegate PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map LINKER:-Bsymbolic)
+set_target_properties(tidegate PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")

@@ -1,0 +1,17 @@
+/* Limits on what the library takes in. docs/limits.md states each of them. */
+#ifndef CORE_CAPS_H
+#define CORE_CAPS_H
+
+enum {
+    CONFIG_BYTES_MAX = 8 << 20,
+    CONFIG_DEPTH_MAX = 16,
+    CONFIG_VALUES_MAX = 500000,
+    CONFIG_GROUP_KEYS_MAX = 50000,
+    CONFIG_TEXT_MAX = 4096,
+    INSTANCES_MAX = 20000,
+    POLICIES_MAX = 32,
+    POLICY_BYTES_MAX = 64 << 20,
+    LOGGED_WARNINGS_MAX = 20,
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* An instance's own time, which never runs backwards whatever its callers say. */
+#ifndef CORE_CLOCK_H
+#define CORE_CLOCK_H
+
+#include <tidegate/host/library.h>
+
+struct instance_clock {
+    int64_t now;     /* Unix milliseconds at the last call */
+    int64_t elapsed; /* every timer is a difference of these */
+    bool started;
+    bool host_keeps_time;
+};
+
+static inline int64_t saturating_add(int64_t first, int64_t second)
+{
+    int64_t sum = 0;
+    return __builtin_add_overflow(first, second, &sum) ? INT64_MAX : sum;
+}
+
+static inline void clock_advance(struct instance_clock *clock, const struct tidegate *library,
+                                 int64_t now)
+{
+    if (now >= 0)
+        clock->host_keeps_time = true;
+    else
+        now = clock->host_keeps_time ? clock->now : tidegate_now(library);
+    if (clock->started && now > clock->now)
+        clock->elapsed = saturating_add(clock->elapsed, now - clock->now);
+    clock->now = now;
+    clock->started = true;
+}
+
+#endif

@@ -1,0 +1,138 @@
+/* The settings in effect, written as a configuration file that gives the same settings. */
+#include "generation.h"
+#include "instance.h"
+#include "number.h"
+#include "text.h"
+
+#include <inttypes.h>
+
+enum {
+    INDENT = 2
+};
+
+static void write_items(FILE *out, const struct tidegate_value *value, int depth);
+
+static void write_quoted(FILE *out, const char *text)
+{
+    fputc('"', out);
+    for (; *text; text++) {
+        if ((unsigned char)*text < 0x20 || *text == 0x7F)
+            fprintf(out, "\\x%02x", (unsigned)*text);
+        else
+            fprintf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    }
+    fputc('"', out);
+}
+
+static void write_value(FILE *out, const struct tidegate_value *value, int depth)
+{
+    switch (value->type) {
+    case TIDEGATE_BOOLEAN:
+        fputs(value->integer ? "true" : "false", out);
+        break;
+    case TIDEGATE_INTEGER:
+        fprintf(out, "%" PRId64, value->integer);
+        break;
+    case TIDEGATE_NUMBER:
+        fputs(real_format(value->number).text, out);
+        break;
+    case TIDEGATE_DURATION:
+        write_quoted(out, duration_format(value->integer).text);
+        break;
+    case TIDEGATE_TEXT:
+    case TIDEGATE_CHOICE:
+        write_quoted(out, value->text ? value->text : "");
+        break;
+    default:
+        fputs(value->type == TIDEGATE_LIST ? "(\n" : "{\n", out);
+        write_items(out, value, depth + 1);
+        fprintf(out, "%*s%c", depth * INDENT, "", value->type == TIDEGATE_LIST ? ')' : '}');
+    }
+}
+
+static bool is_in_effect(const struct tidegate_value *value)
+{
+    for (size_t index = 0; value->origin == TIDEGATE_UNSET && index < value->count; index++)
+        if (is_in_effect(value->items[index]))
+            return true;
+    return value->origin != TIDEGATE_UNSET;
+}
+
+static void write_key(FILE *out, const struct tidegate_value *value, int depth)
+{
+    if (!is_in_effect(value))
+        return;
+    fprintf(out, "%*s%s = ", depth * INDENT, "", value->name);
+    write_value(out, value, depth);
+    fputs(value->origin == TIDEGATE_DEFAULTED ? ";  # default\n" : ";\n", out);
+}
+
+static void write_items(FILE *out, const struct tidegate_value *value, int depth)
+{
+    for (size_t index = 0; index < value->count; index++) {
+        if (value->type != TIDEGATE_LIST) {
+            write_key(out, value->items[index], depth);
+            continue;
+        }
+        fprintf(out, "%*s", depth * INDENT, "");
+        write_value(out, value->items[index], depth);
+        fputs(index + 1 < value->count ? ",\n" : "\n", out);
+    }
+}
+
+static void write_section(FILE *out, const struct generation *generation, enum section section)
+{
+    bool opened = false;
+
+    for (size_t index = 0; index < generation->binding_count; index++) {
+        const struct binding *binding = &generation->bindings[index];
+
+        if (binding->kind->section != section)
+            continue;
+        if (!opened)
+            fprintf(out, "%s = {\n", sections[section].key);
+        opened = true;
+        fprintf(out, "%*s%s = {\n", INDENT, "", binding->instance->name);
+        write_items(out, binding->plugin_keys, 2);
+        write_items(out, binding->library_keys, 2);
+        write_items(out, binding->policy_keys, 2);
+        fprintf(out, "%*s};\n", INDENT, "");
+    }
+    if (opened)
+        fputs("};\n", out);
+}
+
+static void write_generation(FILE *out, const struct generation *generation)
+{
+    for (size_t index = 0; index < generation->policies.count; index++) {
+        const struct named_policy *member = &generation->policies.members[index];
+        char path[CONFIG_TEXT_MAX];
+
+        text_printable(path, sizeof path, member->path);
+        fprintf(out, "# policy %s %s, from %s\n#   sha256 %s\n", member->policy->descriptor->name,
+                member->policy->descriptor->version, path, member->policy->sha256);
+    }
+    write_items(out, generation->plugin_keys, 0);
+    write_items(out, generation->file_keys, 0);
+    for (enum section section = 0; section < SECTION_COUNT; section++)
+        write_section(out, generation, section);
+    if (generation->host_keys && generation->host_keys->origin == TIDEGATE_WRITTEN)
+        write_key(out, generation->host_keys, 0);
+    for (const struct remark *remark = generation->remarks; remark; remark = remark->next)
+        fprintf(out, "# %s: %s\n", remark->kind == REMARK_WARNING ? "warning" : "note",
+                remark->text);
+}
+
+char *tidegate_describe(struct tidegate *library)
+{
+    struct generation *generation = generation_acquire(library);
+    struct text_stream stream;
+    char *text = NULL;
+
+    if (generation && text_stream_open(&stream)) {
+        write_generation(stream.file, generation);
+        text = text_stream_finish(&stream);
+    }
+    generation_release(generation);
+    return text;
+}

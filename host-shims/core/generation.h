@@ -1,0 +1,45 @@
+/* Everything that one accepted file gives. Constant once built, but for its bindings' memory. */
+#ifndef CORE_GENERATION_H
+#define CORE_GENERATION_H
+
+#include "binding.h"
+#include "config/binder.h"
+#include "library.h"
+#include "policy/policy_set.h"
+
+enum {
+    KEY_STATE_DIR
+};
+extern const struct tidegate_setting file_settings[];
+
+struct generation {
+    atomic_size_t references;
+    uint64_t number;
+    struct arena arena;
+    struct remark *remarks;
+
+    struct policy_set policies;
+    const struct policy *policy; /* the top-level one */
+    const struct tidegate_value *plugin_keys;
+    const struct tidegate_value *file_keys;
+    char *state_dir; /* absolute; NULL when unset */
+
+    const struct tidegate_value *host_keys; /* NULL for a host with no group */
+    const void *host_config;
+
+    struct binding *bindings; /* section by section, in the file's order */
+    size_t binding_count;
+};
+
+/* Gives the successor of the current generation, with one reference, and changes nothing that
+ * a caller can see. Under the reload lock. */
+int generation_build(struct tidegate *, const struct node *root, struct generation **,
+                     struct tidegate_error *);
+
+/* Gives a reference to the current one, or NULL before the first. */
+struct generation *generation_acquire(struct tidegate *);
+
+/* Accepts NULL. The last reference unloads the policies that no other generation uses. */
+void generation_release(struct generation *);
+
+#endif

@@ -1,0 +1,286 @@
+/* The half of a reload that may fail: from a document to a generation that nobody uses yet. */
+#include "config/declarations.h"
+#include "error.h"
+#include "generation.h"
+#include "instance.h"
+#include "path.h"
+#include "policy/descriptor.h"
+#include "preparation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const struct tidegate_setting file_settings[] = {
+    [KEY_STATE_DIR] = TIDEGATE_SETTING("state_dir", TIDEGATE_TEXT,
+                                       .help = "A folder, relative to this file, for what must "
+                                               "survive a restart. A reload cannot change it."),
+    {0},
+};
+
+struct builder {
+    struct tidegate *library;
+    struct generation *generation;
+    struct binder binder;
+    struct preparation preparation;
+    const struct node *root;
+    const struct tidegate_value *file; /* the place of `root` */
+};
+
+static int load_policy(struct builder *builder, const struct tidegate_value *plugin_keys,
+                       const char *inherited, const struct policy **policy)
+{
+    const struct tidegate *library = builder->library;
+    const struct tidegate_value *plugin = plugin_keys->items[KEY_PLUGIN];
+    struct policy_search search = {
+        .config_path = library->absolute_config_path,
+        .policy_dir = library->options.policy_dir,
+        .running = library->current ? &library->current->policies : NULL,
+    };
+
+    int result = policy_set_add(
+        &builder->generation->policies, &search, plugin->text ? plugin->text : inherited,
+        plugin_keys->items[KEY_PLUGIN_SHA256]->text, policy, builder->binder.error);
+    if (result)
+        bind_locate(&builder->binder, plugin);
+    return result;
+}
+
+static int bind_instance_keys(struct builder *builder, const struct tidegate_value *place,
+                              const struct node *node, struct binding *binding)
+{
+    struct binder *binder = &builder->binder;
+    const char *policy_name = binding->policy->descriptor->name;
+    /* The subgroup named after the policy is never skipped, even if it declares none. */
+    struct tidegate_setting own_subgroup[2] = {{0}};
+    const struct tidegate_setting *const tables[] = {
+        binding->kind->settings,
+        binding->hook->settings,
+        plugin_settings,
+        own_subgroup,
+    };
+    struct known_keys known = {tables, sizeof tables / sizeof *tables, "another policy's subgroup"};
+    const struct tidegate_value *unused = NULL;
+
+    if (!setting_find(binding->hook->settings, policy_name))
+        own_subgroup[0] = (struct tidegate_setting)TIDEGATE_SETTING(policy_name, TIDEGATE_GROUP);
+    int result = bind_refuse_unknown(binder, place, node, &known);
+    if (!result && node_member(node, policy_name))
+        result = bind_table(binder, place, node, own_subgroup, &unused);
+    if (!result)
+        result = bind_table(binder, place, node, binding->kind->settings, &binding->library_keys);
+    if (!result)
+        result = bind_table(binder, place, node, binding->hook->settings, &binding->policy_keys);
+    return result;
+}
+
+static int choose_hook(struct builder *builder, const struct tidegate_value *place,
+                       const struct node *node, struct binding *binding)
+{
+    struct binder *binder = &builder->binder;
+    const char *files_plugin = builder->generation->policies.members[0].plugin;
+
+    int result = bind_table(binder, place, node, plugin_settings, &binding->plugin_keys);
+    if (!result)
+        result = load_policy(builder, binding->plugin_keys, files_plugin, &binding->policy);
+    if (result)
+        return result;
+    binding->hook = descriptor_hook(binding->policy->descriptor, binding->kind->hook_id);
+    if (!binding->hook)
+        return bind_refuse(binder, place, "the policy %s lacks the hook %s",
+                           binding->policy->descriptor->name, binding->kind->hook_id);
+    return TIDEGATE_OK;
+}
+
+static int attach_instance(struct builder *builder, const char *name, struct binding *binding)
+{
+    size_t metric_count = 0;
+
+    EACH_ROW (struct tidegate_metric, row, binding->hook->metrics)
+        metric_count++;
+    binding->metrics = arena_array(builder->binder.arena, metric_count, sizeof(double));
+    binding->instance = instance_open(builder->library, binding->kind->section, name);
+    /* Between commits an instance's binding is constant, so reading it needs no lock. */
+    if (!binding->metrics || !binding->instance ||
+        !binding_acquire_memory(binding, binding->instance->binding))
+        return error_no_memory(builder->binder.error);
+    return TIDEGATE_OK;
+}
+
+static int build_binding(struct builder *builder, enum section section,
+                         const struct tidegate_value *section_place, const struct node *node)
+{
+    struct generation *generation = builder->generation;
+    struct binding *binding = &generation->bindings[generation->binding_count++];
+    const struct tidegate_value *place = bind_place(&builder->binder, section_place, node);
+
+    if (!place)
+        return error_no_memory(builder->binder.error);
+    if (node->kind != NODE_GROUP)
+        return bind_refuse(&builder->binder, place, "must be a group: each %s is NAME = { ... };",
+                           sections[section].noun);
+    binding->kind = kinds[section];
+
+    int result = choose_hook(builder, place, node, binding);
+    if (!result)
+        result = bind_instance_keys(builder, place, node, binding);
+    if (!result)
+        result = attach_instance(builder, node->name, binding);
+    return result ? result : binding->kind->prepare(&builder->preparation, binding);
+}
+
+static int build_section(struct builder *builder, enum section section, const struct node *node)
+{
+    const struct tidegate_value *place = bind_place(&builder->binder, builder->file, node);
+    int result = place ? TIDEGATE_OK : error_no_memory(builder->binder.error);
+
+    if (!result && node->kind != NODE_GROUP)
+        return bind_refuse(&builder->binder, place, "must be a group, { NAME = { ... }; }");
+    for (size_t index = 0; !result && index < node->count; index++)
+        result = build_binding(builder, section, place, &node->children[index]);
+    return result;
+}
+
+static int build_sections(struct builder *builder)
+{
+    const struct node *nodes[SECTION_COUNT];
+    size_t count = 0;
+
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
+        nodes[section] = node_member(builder->root, sections[section].key);
+        count += nodes[section] ? nodes[section]->count : 0;
+    }
+    if (count > INSTANCES_MAX)
+        return bind_refuse(&builder->binder, builder->file,
+                           "the file defines more than %d instances", INSTANCES_MAX);
+    builder->generation->bindings =
+        arena_array(builder->binder.arena, count, sizeof(struct binding));
+    int result =
+        builder->generation->bindings ? TIDEGATE_OK : error_no_memory(builder->binder.error);
+
+    for (enum section section = 0; !result && section < SECTION_COUNT; section++)
+        if (nodes[section])
+            result = build_section(builder, section, nodes[section]);
+    if (!result && !count)
+        return bind_refuse(&builder->binder, builder->file,
+                           "the file defines no monitor, gate or router");
+    return result;
+}
+
+static struct tidegate_setting host_row(const struct tidegate_host_group *group)
+{
+    if (!group)
+        return (struct tidegate_setting){0};
+    return (struct tidegate_setting)TIDEGATE_SETTING(group->name, TIDEGATE_GROUP,
+                                                     .members = group->settings);
+}
+
+static int refuse_unknown_file_keys(struct builder *builder)
+{
+    struct tidegate_setting groups[SECTION_COUNT + 2] = {{0}};
+    const struct tidegate_setting *const tables[] = {groups, plugin_settings, file_settings};
+    struct known_keys known = {tables, sizeof tables / sizeof *tables, "another host's group"};
+
+    for (enum section section = 0; section < SECTION_COUNT; section++)
+        groups[section] =
+            (struct tidegate_setting)TIDEGATE_SETTING(sections[section].key, TIDEGATE_GROUP);
+    groups[SECTION_COUNT] = host_row(builder->library->options.host_group);
+    return bind_refuse_unknown(&builder->binder, builder->file, builder->root, &known);
+}
+
+static int resolve_state_dir(struct builder *builder)
+{
+    struct generation *generation = builder->generation;
+    const struct generation *running = builder->library->current;
+    const struct tidegate_value *key = generation->file_keys->items[KEY_STATE_DIR];
+
+    if (key->text) {
+        if (!*key->text)
+            return bind_refuse(&builder->binder, key, "is empty");
+        generation->state_dir = path_beside(builder->library->absolute_config_path, key->text);
+        if (!generation->state_dir)
+            return error_no_memory(builder->binder.error);
+        for (size_t end = strlen(generation->state_dir);
+             end > 1 && generation->state_dir[end - 1] == '/'; end--)
+            generation->state_dir[end - 1] = '\0';
+    }
+    if (running && strcmp(running->state_dir ? running->state_dir : "",
+                          generation->state_dir ? generation->state_dir : "") != 0)
+        return bind_refuse(&builder->binder, key, "cannot change without a restart; it is %s",
+                           running->state_dir ? running->state_dir : "unset");
+    return TIDEGATE_OK;
+}
+
+static int build_file_keys(struct builder *builder)
+{
+    struct generation *generation = builder->generation;
+    struct binder *binder = &builder->binder;
+
+    int result = refuse_unknown_file_keys(builder);
+    if (!result)
+        result = bind_table(binder, builder->file, builder->root, plugin_settings,
+                            &generation->plugin_keys);
+    if (!result)
+        result =
+            bind_table(binder, builder->file, builder->root, file_settings, &generation->file_keys);
+    if (!result)
+        result = resolve_state_dir(builder);
+    return result ? result
+                  : load_policy(builder, generation->plugin_keys, "classic", &generation->policy);
+}
+
+static int build_host_group(struct builder *builder)
+{
+    const struct tidegate_options *options = &builder->library->options;
+    const struct tidegate_host_group *group = options->host_group;
+    const struct tidegate_setting table[] = {host_row(group), {0}};
+    const struct tidegate_value *bound = NULL;
+
+    if (!group)
+        return TIDEGATE_OK;
+    int result = bind_table(&builder->binder, builder->file, builder->root, table, &bound);
+    if (result)
+        return result;
+    builder->generation->host_keys = bound->items[0];
+    if (!group->prepare)
+        return TIDEGATE_OK;
+
+    struct tidegate_prepare *calls =
+        preparation_begin(&builder->preparation, group->name, bound->items[0]);
+    result = preparation_end(&builder->preparation, group->prepare(options->context, calls));
+    builder->generation->host_config = calls->config;
+    return result;
+}
+
+int generation_build(struct tidegate *library, const struct node *root, struct generation **built,
+                     struct tidegate_error *error)
+{
+    struct generation *generation = calloc(1, sizeof *generation);
+
+    if (!generation)
+        return error_no_memory(error);
+    atomic_init(&generation->references, 1);
+    generation->number = atomic_load(&library->in_force) + 1;
+
+    struct builder builder = {
+        .library = library,
+        .generation = generation,
+        .binder = {&generation->arena, library->options.config_path, error, &generation->remarks},
+        .preparation = {.library = library, .generation = generation, .root = root},
+        .root = root,
+    };
+    builder.preparation.binder = &builder.binder;
+    builder.file = bind_place(&builder.binder, NULL, root);
+
+    int result = builder.file ? build_file_keys(&builder) : error_no_memory(error);
+    if (!result)
+        result = build_sections(&builder);
+    if (!result)
+        result = build_host_group(&builder);
+    if (!result && builder.binder.lost_a_remark)
+        result = error_no_memory(error);
+    if (result)
+        generation_release(generation);
+    else
+        *built = generation;
+    return result;
+}

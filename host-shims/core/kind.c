@@ -1,0 +1,19 @@
+#include "kind.h"
+
+#include "monitor/monitor.h"
+
+const struct section_names sections[SECTION_COUNT] = {
+    [SECTION_MONITORS] = {"monitors", "monitor"},
+};
+
+const struct kind *const kinds[] = {&monitor_kind, NULL};
+
+const struct tidegate_setting plugin_settings[] = {
+    [KEY_PLUGIN] = TIDEGATE_SETTING(
+        "plugin", TIDEGATE_TEXT,
+        .help = "A shipped policy's name or, with a slash, a path relative to this file. "
+                "Default: the file's for an instance, and \"classic\" for the file."),
+    [KEY_PLUGIN_SHA256] = TIDEGATE_SETTING("plugin_sha256", TIDEGATE_TEXT,
+                                           .help = "Refuses a policy file with another digest."),
+    {0},
+};

@@ -1,0 +1,48 @@
+/* What the library knows of each kind of instance. Loading, swapping and publishing are the same
+ * for all of them. */
+#ifndef CORE_KIND_H
+#define CORE_KIND_H
+
+#include <tidegate/policy.h>
+
+struct binding;
+struct preparation;
+struct sample_writer;
+
+enum section {
+    SECTION_MONITORS,
+    SECTION_COUNT,
+};
+
+struct section_names {
+    const char *key;  /* "monitors" */
+    const char *noun; /* "monitor" */
+};
+
+struct kind {
+    enum section section;
+    const char *hook_id;
+    const struct tidegate_setting *settings; /* the keys that the library itself acts on */
+    size_t state_size;
+
+    bool (*calls_are_whole)(const void *calls);
+    /* Builds the binding's `rules` and `config`. It may fail, so it changes nothing else. */
+    int (*prepare)(struct preparation *, struct binding *);
+    /* Fits the state to a new binding, under the instance's lock. It cannot fail. `previous` is
+     * NULL when the state is new, and zeroed. */
+    void (*adopt)(struct binding *, const struct binding *previous);
+    /* Under the instance's lock. */
+    void (*publish)(const struct binding *, struct sample_writer *);
+};
+
+extern const struct section_names sections[SECTION_COUNT];
+extern const struct kind *const kinds[]; /* ends with NULL */
+
+/* The keys that choose a policy, for the file or for one instance. */
+enum {
+    KEY_PLUGIN,
+    KEY_PLUGIN_SHA256,
+};
+extern const struct tidegate_setting plugin_settings[];
+
+#endif

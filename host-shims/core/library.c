@@ -1,0 +1,184 @@
+#include "library.h"
+
+#include "config/declarations.h"
+#include "error.h"
+#include "generation.h"
+#include "instance.h"
+#include "path.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+static const char version[] = TIDEGATE_VERSION;
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+int64_t tidegate_now(const struct tidegate *library)
+{
+    return library->wall_minus_monotonic + read_clock(CLOCK_MONOTONIC);
+}
+
+/* Found from where this library was loaded, so that an installed prefix can move. */
+static char *default_policy_dir(void)
+{
+    struct link_map *self = NULL;
+    char origin[PATH_MAX + 1];
+    char *folder = NULL;
+    Dl_info info;
+
+    if (!dladdr1(version, &info, (void **)&self, RTLD_DL_LINKMAP) ||
+        dlinfo(self, RTLD_DI_ORIGIN, origin))
+        return NULL;
+    char *real = realpath(origin, NULL);
+    if (asprintf(&folder, "%s/tidegate", real ? real : origin) < 0)
+        folder = NULL;
+    free(real);
+    return folder;
+}
+
+static int check_options(const struct tidegate_options *options, struct tidegate_error *error)
+{
+    if (!options || options->size < sizeof *options)
+        return library_refuse_size("tidegate_options", error);
+    if (!options->config_path || !*options->config_path)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "the path of the configuration is empty");
+    if (options->default_limit < 0)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "default_limit is negative");
+
+    const struct tidegate_host_group *group = options->host_group;
+    if (!group)
+        return TIDEGATE_OK;
+    if (group->size < sizeof *group)
+        return library_refuse_size("tidegate_host_group", error);
+    if (!is_identifier(group->name))
+        return error_set(error, TIDEGATE_BAD_REQUEST, "the host group needs a lower-case name");
+    return settings_check(group->settings, error);
+}
+
+struct tidegate *tidegate_open(const struct tidegate_options *options, struct tidegate_error *error)
+{
+    if (check_options(options, error))
+        return NULL;
+
+    struct tidegate *library = calloc(1, sizeof *library);
+    if (!library) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    pthread_mutex_init(&library->reload_lock, NULL);
+    pthread_mutex_init(&library->lock, NULL);
+    library->wall_minus_monotonic = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
+    library->options = *options;
+    library->options.config_path = strdup(options->config_path);
+    library->options.policy_dir =
+        options->policy_dir ? path_absolute(options->policy_dir) : default_policy_dir();
+    library->absolute_config_path = path_absolute(options->config_path);
+    if (!library->options.config_path || !library->options.policy_dir ||
+        !library->absolute_config_path) {
+        error_format(error, TIDEGATE_NO_MEMORY, "cannot resolve paths: %m");
+        tidegate_close(library);
+        return NULL;
+    }
+    if (tidegate_reload(library, error) == TIDEGATE_OK && error)
+        *error = (struct tidegate_error){0};
+    return library;
+}
+
+void tidegate_close(struct tidegate *library)
+{
+    if (!library)
+        return;
+    generation_release(library->current);
+    instances_free(library);
+    pthread_mutex_destroy(&library->lock);
+    pthread_mutex_destroy(&library->reload_lock);
+    free(library->absolute_config_path);
+    free((char *)library->options.config_path);
+    free((char *)library->options.policy_dir);
+    free(library);
+}
+
+int tidegate_status(struct tidegate *library, struct tidegate_status *status)
+{
+    if (status->size < sizeof *status)
+        return TIDEGATE_BAD_REQUEST;
+    *status = (struct tidegate_status){.size = status->size};
+
+    pthread_mutex_lock(&library->lock);
+    status->failed_reloads = library->failed_reloads;
+    status->last_reload = library->last_reload;
+    if (library->current) {
+        const struct tidegate_policy *policy = library->current->policy->descriptor;
+        status->generation = library->current->number;
+        snprintf(status->plugin, sizeof status->plugin, "%s", policy->name);
+        snprintf(status->version, sizeof status->version, "%s", policy->version);
+    }
+    pthread_mutex_unlock(&library->lock);
+    return TIDEGATE_OK;
+}
+
+void tidegate_each_instance(struct tidegate *library, const char *section,
+                            void (*visit)(void *context, const char *name), void *context)
+{
+    struct generation *generation = generation_acquire(library);
+
+    for (size_t index = 0; generation && index < generation->binding_count; index++) {
+        const struct instance *instance = generation->bindings[index].instance;
+        if (!strcmp(sections[instance->section].key, section))
+            visit(context, instance->name);
+    }
+    generation_release(generation);
+}
+
+void library_log(const struct tidegate *library, enum tidegate_log_level level, const char *format,
+                 ...)
+{
+    struct tidegate_error line;
+    va_list arguments;
+
+    if (!library->options.log)
+        return;
+    va_start(arguments, format);
+    error_format_list(&line, TIDEGATE_OK, format, arguments);
+    va_end(arguments);
+    library->options.log(library->options.context, level, line.message);
+}
+
+int library_refuse_size(const char *type, struct tidegate_error *error)
+{
+    return error_set(error, TIDEGATE_BAD_REQUEST, "set `size` in struct %s to its sizeof", type);
+}
+
+const char *tidegate_version(void)
+{
+    return version;
+}
+
+const char *tidegate_result_name(int result)
+{
+    static const char *const names[] = {
+        [TIDEGATE_OK] = "ok",
+        [TIDEGATE_BAD_REQUEST] = "bad_request",
+        [TIDEGATE_NOT_FOUND] = "not_found",
+        [TIDEGATE_CONFLICT] = "conflict",
+        [TIDEGATE_TOO_LARGE] = "too_large",
+        [TIDEGATE_BUSY] = "busy",
+        [TIDEGATE_BAD_CONFIG] = "bad_config",
+        [TIDEGATE_NO_MEMORY] = "no_memory",
+        [TIDEGATE_POLICY_FAILED] = "policy_failed",
+        [TIDEGATE_STORE_FAILED] = "store_failed",
+    };
+
+    return (size_t)result < sizeof names / sizeof *names ? names[result] : "unknown";
+}

@@ -1,0 +1,39 @@
+/* The state behind a host's struct tidegate.
+ *
+ * Locks are taken in this order: `reload_lock`, then either an instance's lock or `lock`. */
+#ifndef CORE_LIBRARY_H
+#define CORE_LIBRARY_H
+
+#include <pthread.h>
+#include <sha2.h>
+#include <stdatomic.h>
+#include <tidegate/host/library.h>
+
+struct tidegate {
+    /* Constant after open. `config_path` there is as the host gave it. */
+    struct tidegate_options options;
+    char *absolute_config_path;
+    int64_t wall_minus_monotonic;
+
+    pthread_mutex_t reload_lock;
+    /* libconfig can leak on a syntax error, so the same bad bytes are not parsed twice. */
+    char unparsable_sha256[SHA256_DIGEST_STRING_LENGTH];
+    struct tidegate_error unparsable_error;
+
+    /* The number of the generation that answers. Storing it is what commits a reload. */
+    _Atomic uint64_t in_force;
+
+    pthread_mutex_t lock; /* guards the rest, and is only ever held briefly */
+    void *instances;      /* a tsearch tree */
+    struct generation *current;
+    uint64_t failed_reloads;
+    struct tidegate_error last_reload;
+};
+
+void library_log(const struct tidegate *, enum tidegate_log_level, const char *format, ...)
+    TIDEGATE_PRINTF(3, 4);
+
+/* Refuses a host's struct that is smaller than any release has defined. */
+int library_refuse_size(const char *type, struct tidegate_error *);
+
+#endif

@@ -1,0 +1,35 @@
+/* How a monitor takes part in a reload. */
+#include "monitor/monitor.h"
+
+static bool calls_are_whole(const void *table)
+{
+    const struct tidegate_monitor_calls *calls = table;
+
+    return calls->size >= sizeof *calls && calls->decide;
+}
+
+static void adopt(struct binding *binding, const struct binding *previous)
+{
+    const struct monitor_rules *rules = binding->rules;
+    struct monitor_state *state = monitor_state(binding);
+
+    if (!previous || !state->has_ticked) {
+        state->paced = rules->start_limit;
+        return;
+    }
+    const struct monitor_rules *before = previous->rules;
+    if ((rules->enabled && !before->enabled) || (before->observe && !rules->observe))
+        state->paced = state->answered;
+    state->paced = within_bounds(&rules->bounds, state->paced);
+}
+
+const struct kind monitor_kind = {
+    .section = SECTION_MONITORS,
+    .hook_id = TIDEGATE_MONITOR_HOOK,
+    .settings = monitor_settings,
+    .state_size = sizeof(struct monitor_state),
+    .calls_are_whole = calls_are_whole,
+    .prepare = monitor_prepare,
+    .adopt = adopt,
+    .publish = monitor_publish,
+};

@@ -1,0 +1,70 @@
+/* The library's half of a monitor: what holds whichever policy is loaded. */
+#ifndef CORE_MONITOR_MONITOR_H
+#define CORE_MONITOR_MONITOR_H
+
+#include "binding.h"
+#include "clock.h"
+
+#include <tidegate/host/monitor.h>
+
+enum {
+    ACTION_COUNT = TIDEGATE_MANUAL + 1
+};
+
+struct monitor_rules {
+    struct tidegate_bounds bounds;
+    bool enabled;
+    bool observe;
+    int64_t static_limit; /* answered while off or observing */
+    int64_t start_limit;  /* the same, within bounds */
+    int64_t smoothing;
+    int64_t stale_after;
+    int64_t stale_limit;
+    struct tidegate_reading force_min_at;
+};
+
+struct monitor_state {
+    struct instance_clock clock;
+    int64_t paced;    /* pacing's own limit, always within bounds */
+    int64_t answered; /* at the last tick */
+    bool has_ticked;
+    bool policy_is_failing;
+    uint32_t action; /* the last tick's rule, which `observe` does not mask */
+    struct tidegate_reading signal;
+    struct tidegate_reading smoothed;
+    int64_t sampled_at; /* when the average last moved */
+    int64_t heard_at;   /* when a signal last came, or the first tick */
+    uint64_t ticks[ACTION_COUNT];
+    uint64_t policy_failures;
+};
+
+extern const struct kind monitor_kind;
+extern const struct tidegate_setting monitor_settings[];
+
+int monitor_prepare(struct preparation *, struct binding *);
+void monitor_publish(const struct binding *, struct sample_writer *);
+
+static inline struct monitor_state *monitor_state(const struct binding *binding)
+{
+    return (struct monitor_state *)(void *)binding->state->bytes;
+}
+
+static inline bool monitor_enforces(const struct monitor_rules *rules)
+{
+    return rules->enabled && !rules->observe;
+}
+
+static inline int64_t monitor_limit(const struct monitor_rules *rules,
+                                    const struct monitor_state *state)
+{
+    return monitor_enforces(rules) ? state->paced : rules->static_limit;
+}
+
+static inline int64_t within_bounds(const struct tidegate_bounds *bounds, int64_t limit)
+{
+    if (limit < bounds->min_limit)
+        return bounds->min_limit;
+    return limit > bounds->max_limit ? bounds->max_limit : limit;
+}
+
+#endif

@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.20)
+project(tidegate VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Swappable pacing, gating and routing policies for daemons")
+
+set(TIDEGATE_IS_TOP_LEVEL OFF)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(TIDEGATE_IS_TOP_LEVEL ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+  endif()
+endif()
+
+option(TIDEGATE_TESTS "Build the tests and benchmarks (needs cmocka)" OFF)
+option(TIDEGATE_DEMO "Build the demo daemon" ${TIDEGATE_IS_TOP_LEVEL})
+option(TIDEGATE_WERROR "Treat warnings as errors" OFF)
+set(TIDEGATE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries, relative to the prefix")
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/TidegatePolicy.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(tidegate_headers INTERFACE)
+add_library(tidegate::headers ALIAS tidegate_headers)
+set_target_properties(tidegate_headers PROPERTIES EXPORT_NAME headers)
+target_include_directories(tidegate_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+add_subdirectory(plugin)
+add_subdirectory(host-shims)
+include(cmake/Install.cmake)
+
+if(TIDEGATE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+add_executable(tidegate_cli check.c command.c main.c pipe.c)
+target_include_directories(tidegate_cli PRIVATE .)
+target_link_libraries(tidegate_cli PRIVATE tidegate_json)
+set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
+add_dependencies(tidegate_cli tidegate_classic)

@@ -1,0 +1,37 @@
+#include "command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    CONFIG
+};
+
+static int run_check(const struct arguments *arguments)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = arguments->options[CONFIG],
+        .log = command_log,
+    };
+    struct tidegate *library = command_open(&options);
+
+    if (!library)
+        return EXIT_REFUSED;
+    char *settings = tidegate_describe(library);
+    tidegate_close(library);
+    if (!settings)
+        return command_fail(EXIT_REFUSED, "out of memory");
+    fputs(settings, stdout);
+    free(settings);
+    return EXIT_OK;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Load a file and its policies, and print the settings in effect.",
+    .details = "It changes nothing, so it is safe beside a running host. Exits with 0 if a host\n"
+               "would accept the file, or with 1 and the reason on stderr.\n",
+    .options = {[CONFIG] = CONFIG_OPTION},
+    .run = run_check,
+};

@@ -1,0 +1,65 @@
+/* What every subcommand of `tidegate` shares: its options, its help and its exit codes. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <tidegate/host.h>
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_REFUSED = 1,
+    EXIT_USAGE = 2,
+};
+
+enum {
+    OPTIONS_MAX = 16
+};
+
+struct command_option {
+    const char *name;
+    char letter;          /* 0 for none */
+    const char *argument; /* its name in the help; NULL for a flag */
+    const char *help;
+    bool required;
+};
+
+#define CONFIG_OPTION                                                                              \
+    {                                                                                              \
+        "config", 'c', "FILE", "the configuration file", true                                      \
+    }
+
+struct arguments {
+    const struct command *command;
+    /* In the order declared. NULL when not given; "" for a flag that is. */
+    const char *options[OPTIONS_MAX];
+    char **operands; /* ends with NULL */
+    int operand_count;
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the help, as in "NAME LIMIT" */
+    int least_operands;
+    int most_operands;
+    const char *summary;
+    const char *details;
+    struct command_option options[OPTIONS_MAX];
+    int (*run)(const struct arguments *);
+};
+
+extern const struct command check_command;
+extern const struct command pipe_command;
+
+/* Parses `argv`, which starts with the command's name, and runs it or prints its help. */
+int command_main(const struct command *, int argc, char **argv);
+
+/* Each prints one line on stderr and returns `code`, or EXIT_USAGE. */
+int command_fail(int code, const char *format, ...) TIDEGATE_PRINTF(2, 3);
+int command_misused(const struct command *, const char *format, ...) TIDEGATE_PRINTF(2, 3);
+
+/* Logs errors and warnings to stderr, each starting with its FILE:LINE. */
+void command_log(void *context, enum tidegate_log_level, const char *message);
+
+/* Returns NULL, with the reason on stderr, unless the file is accepted. */
+struct tidegate *command_open(const struct tidegate_options *);
+
+#endif

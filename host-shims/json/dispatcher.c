@@ -1,0 +1,123 @@
+#include "dispatcher.h"
+
+#include "error.h"
+#include "ops.h"
+#include "spelling.h"
+
+#include <string.h>
+
+static const struct op {
+    const char *name;
+    int (*handle)(struct request *);
+    enum presence instance;
+} ops[] = {
+    {"tick", op_tick, REQUIRED},
+    {"status", op_status, OPTIONAL},
+    {"reload", op_reload, OPTIONAL},
+    {"metrics", op_metrics, OPTIONAL},
+};
+
+enum {
+    OP_COUNT = sizeof ops / sizeof *ops
+};
+
+bool dispatcher_start(struct dispatcher *dispatcher)
+{
+    dispatcher->arena = (struct arena){0};
+    dispatcher->out = yajl_gen_alloc(NULL);
+    return dispatcher->out != NULL;
+}
+
+void dispatcher_stop(struct dispatcher *dispatcher)
+{
+    if (dispatcher->out)
+        yajl_gen_free(dispatcher->out);
+    arena_free(&dispatcher->arena);
+}
+
+static void begin_answer(struct dispatcher *dispatcher)
+{
+    yajl_gen_reset(dispatcher->out, NULL);
+    yajl_gen_clear(dispatcher->out);
+    yajl_gen_map_open(dispatcher->out);
+}
+
+static struct response end_answer(struct dispatcher *dispatcher, int code)
+{
+    struct response response = {.code = code};
+    const unsigned char *text = NULL;
+
+    yajl_gen_map_close(dispatcher->out);
+    yajl_gen_get_buf(dispatcher->out, &text, &response.length);
+    response.text = (const char *)text;
+    return response;
+}
+
+struct response dispatch_refusal(struct dispatcher *dispatcher, const struct tidegate_error *error)
+{
+    begin_answer(dispatcher);
+    reply_object(dispatcher->out, "error");
+    reply_text(dispatcher->out, "code", tidegate_result_name(error->code));
+    reply_text(dispatcher->out, "message", error->message);
+    yajl_gen_map_close(dispatcher->out);
+    return end_answer(dispatcher, error->code);
+}
+
+static const struct op *find_op(const char *name, struct tidegate_error *error)
+{
+    struct spelling spelling = {.typed = name};
+
+    for (size_t index = 0; index < OP_COUNT; index++)
+        if (!strcmp(ops[index].name, name))
+            return &ops[index];
+    for (size_t index = 0; index < OP_COUNT; index++)
+        spelling_consider(&spelling, ops[index].name);
+    fields_fault(error, "unknown op \"%.80s\"; the nearest known one is %s", name,
+                 spelling.nearest);
+    return NULL;
+}
+
+static int handle(struct dispatcher *dispatcher, const char *given_op, const struct json *root,
+                  struct tidegate_error *error)
+{
+    struct request request = {
+        .dispatcher = dispatcher,
+        .library = dispatcher->library,
+        .out = dispatcher->out,
+        .error = error,
+    };
+
+    fields_begin(&request.fields, root, "a request", error);
+    const char *own_op = field_text(&request.fields, "op", given_op ? OPTIONAL : REQUIRED);
+    if (given_op && own_op && strcmp(given_op, own_op) != 0)
+        fields_fault(error, "op is \"%.80s\" in the body but \"%.80s\" in the path", own_op,
+                     given_op);
+    const char *op_name = given_op ? given_op : own_op;
+    const struct op *op = op_name ? find_op(op_name, error) : NULL;
+    if (!op)
+        return error->code;
+
+    request.name = field_text(&request.fields, "name", op->instance);
+    request.now = field_count(&request.fields, "now", OPTIONAL, TIDEGATE_NOW);
+    if (dispatcher->keeps_time && request.now != TIDEGATE_NOW)
+        fields_fault(error, "now is not accepted here: this host keeps the time itself");
+    return op->handle(&request);
+}
+
+struct response dispatch(struct dispatcher *dispatcher, const char *op, const char *bytes,
+                         size_t length)
+{
+    const struct json *root = NULL;
+    struct tidegate_error error;
+
+    error.code = TIDEGATE_OK;
+    begin_answer(dispatcher);
+    int result = length > REQUEST_BYTES_MAX
+                     ? error_set(&error, TIDEGATE_TOO_LARGE, "a request is at most %d MiB",
+                                 REQUEST_BYTES_MAX >> 20)
+                     : json_parse(&dispatcher->arena, bytes, length, &root, &error);
+    if (!result)
+        result = handle(dispatcher, op, root, &error);
+    arena_reset(&dispatcher->arena);
+    return result ? dispatch_refusal(dispatcher, &error) : end_answer(dispatcher, TIDEGATE_OK);
+}

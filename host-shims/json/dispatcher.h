@@ -1,0 +1,39 @@
+/* The one request vocabulary, over libtidegate's public calls. One thread uses a dispatcher. */
+#ifndef JSON_DISPATCHER_H
+#define JSON_DISPATCHER_H
+
+#include "arena.h"
+
+#include <tidegate/host.h>
+#include <yajl/yajl_gen.h>
+
+enum {
+    REQUEST_BYTES_MAX = 16 << 20
+};
+
+struct dispatcher {
+    struct tidegate *library;
+    bool keeps_time; /* refuse a request's `now` */
+
+    struct arena arena;
+    yajl_gen out;
+};
+
+/* One JSON object with no line end, valid until the dispatcher's next call. */
+struct response {
+    int code; /* enum tidegate_result */
+    const char *text;
+    size_t length;
+};
+
+/* Set the members above `arena` first. False means no memory. */
+bool dispatcher_start(struct dispatcher *);
+void dispatcher_stop(struct dispatcher *);
+
+/* `op` is NULL when the request must name its own. */
+struct response dispatch(struct dispatcher *, const char *op, const char *bytes, size_t length);
+
+/* The answer for a request that a transport refused by itself. */
+struct response dispatch_refusal(struct dispatcher *, const struct tidegate_error *);
+
+#endif

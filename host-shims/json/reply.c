@@ -1,0 +1,62 @@
+#include "reply.h"
+
+#include "number.h"
+
+#include <math.h>
+#include <string.h>
+
+static void write_string(yajl_gen out, const char *text)
+{
+    if (text)
+        yajl_gen_string(out, (const unsigned char *)text, strlen(text));
+}
+
+void reply_null(yajl_gen out, const char *key)
+{
+    write_string(out, key);
+    yajl_gen_null(out);
+}
+
+void reply_boolean(yajl_gen out, const char *key, bool value)
+{
+    write_string(out, key);
+    yajl_gen_bool(out, value);
+}
+
+void reply_integer(yajl_gen out, const char *key, int64_t value)
+{
+    write_string(out, key);
+    yajl_gen_integer(out, value);
+}
+
+void reply_text(yajl_gen out, const char *key, const char *text)
+{
+    write_string(out, key);
+    if (text)
+        write_string(out, text);
+    else
+        yajl_gen_null(out);
+}
+
+void reply_reading(yajl_gen out, const char *key, struct tidegate_reading reading)
+{
+    if (!reading.known || !isfinite(reading.value)) {
+        reply_null(out, key);
+        return;
+    }
+    struct number_text number = real_format(reading.value);
+    write_string(out, key);
+    yajl_gen_number(out, number.text, strlen(number.text));
+}
+
+void reply_object(yajl_gen out, const char *key)
+{
+    write_string(out, key);
+    yajl_gen_map_open(out);
+}
+
+void reply_array(yajl_gen out, const char *key)
+{
+    write_string(out, key);
+    yajl_gen_array_open(out);
+}

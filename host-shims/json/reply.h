@@ -1,0 +1,19 @@
+/* Writing an answer. A NULL key adds an item to an array. */
+#ifndef JSON_REPLY_H
+#define JSON_REPLY_H
+
+#include <tidegate/monitor.h>
+#include <yajl/yajl_gen.h>
+
+void reply_null(yajl_gen, const char *key);
+void reply_boolean(yajl_gen, const char *key, bool value);
+void reply_integer(yajl_gen, const char *key, int64_t value);
+/* Null when `text` is NULL, or the reading is missing. */
+void reply_text(yajl_gen, const char *key, const char *text);
+void reply_reading(yajl_gen, const char *key, struct tidegate_reading);
+
+/* End these with yajl_gen_map_close and yajl_gen_array_close. */
+void reply_object(yajl_gen, const char *key);
+void reply_array(yajl_gen, const char *key);
+
+#endif

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from driver import Pipe
+
+# tidegate refuses world-writable files, so the caller's umask must not reach the tests.
+os.umask(0o022)
+
+
+@pytest.fixture
+def pipe(tmp_path):
+    """pipe(text) starts `tidegate pipe` on that configuration. Each must end cleanly."""
+    started = []
+
+    def start(text):
+        started.append(Pipe(tmp_path / f"tidegate{len(started) or ''}.conf", text))
+        return started[-1]
+
+    yield start
+    assert [each.stop() for each in started] == [0] * len(started)

@@ -1,0 +1,71 @@
+"""Drives the built programs as a user would."""
+
+import json
+import os
+import select
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TIDEGATE_BUILD", ROOT / "build" / "test")).resolve()
+TIDEGATE = BUILD / "bin" / "tidegate"
+PATIENCE = 30
+
+
+def tidegate(*arguments, **options):
+    options.setdefault("timeout", PATIENCE)
+    command = [TIDEGATE, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def samples(text):
+    """Prometheus text as {'name{labels}': value}."""
+    rows = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    return {series: float(value) for series, value in rows}
+
+
+def error_code(answer):
+    return answer.get("error", {}).get("code")
+
+
+class Pipe:
+    """A running `tidegate pipe`."""
+
+    def __init__(self, config, text):
+        self.config = config
+        self.write(text)
+        self.start()
+
+    def write(self, text):
+        self.config.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def start(self):
+        command = [TIDEGATE, "pipe", "-c", self.config]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def send(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "no answer"
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, op, **fields):
+        return self.send(json.dumps({"op": op, **fields}).encode())
+
+    def reload(self, text):
+        self.write(text)
+        return self.call("reload")
+
+    def metrics(self):
+        return samples(self.call("metrics")["text"])
+
+    def crash_and_restart(self):
+        self.process.kill()
+        self.process.communicate()
+        self.start()
+
+    def stop(self):
+        """Ends the input, and returns the exit code."""
+        if self.process.returncode is None:
+            self.process.communicate(timeout=PATIENCE)
+        return self.process.returncode

@@ -31,7 +31,7 @@ struct json {
 
 /* Accepts a NULL parent. */
 #define EACH_JSON(child, parent)                                                                   \
-    for (const struct json *child = (parent) ? (parent)->first : NULL; (child);                    \
+    for (const struct json *(child) = (parent) ? (parent)->first : NULL; (child);                  \
          (child) = (child)->next)
 
 /* The tree lives in `arena`. */

@@ -7,7 +7,7 @@
 
 /* Steps by each row's own size, which is smaller in a table built for an older ABI minor. */
 #define EACH_ROW(type, row, table)                                                                 \
-    for (const type *row = (table); (row) && (row)->size;                                          \
+    for (const type *(row) = (table); (row) && (row)->size;                                        \
          (row) = (const type *)(const void *)((const char *)(row) + (row)->size))
 
 /* Returns NULL if `table` is NULL or has no such row. */

@@ -1,0 +1,16 @@
+add_subdirectory(policies)
+add_subdirectory(support)
+
+# unit_test(NAME [LABELS LABEL...] [LIBRARIES TARGET...]) builds test_NAME.c and registers it.
+function(unit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LABELS;LIBRARIES")
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE unit_support ${test_LIBRARIES})
+  # Forged policies reach back into the test, so it exports its symbols.
+  set_target_properties(test_${name} PROPERTIES
+    ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES LABELS "${test_LABELS}" TIMEOUT 300)
+endfunction()
+
+unit_test(monitor)

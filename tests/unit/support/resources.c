@@ -1,0 +1,45 @@
+#include "support/story.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <malloc.h>
+
+size_t heap_in_use(void)
+{
+    union {
+        void *symbol;
+        size_t (*call)(void);
+    } sanitizer = {dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes")};
+
+    if (sanitizer.symbol)
+        return sanitizer.call();
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+size_t open_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    size_t count = 0;
+
+    if (!folder)
+        story_fail("cannot list descriptors: %m");
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        count += *entry->d_name != '.';
+    closedir(folder);
+    return count - 1;
+}
+
+size_t mappings_of(const char *part)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[8192];
+    size_t count = 0;
+
+    if (!maps)
+        story_fail("cannot list mappings: %m");
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, part) != NULL;
+    assert_int_equal(fclose(maps), 0);
+    return count;
+}

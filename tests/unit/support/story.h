@@ -1,0 +1,43 @@
+/* The one header that a test includes. Each story runs in an empty temporary folder of its own,
+ * which is the working directory. A helper that cannot do its job fails the story, so helpers
+ * are for the main thread unless they say otherwise. */
+#ifndef SUPPORT_STORY_H
+#define SUPPORT_STORY_H
+
+#include "support/files.h"
+#include "support/host.h"
+#include "support/metrics.h"
+#include "support/puppet.h"
+#include "support/random.h"
+#include "support/resources.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* It needs the headers above. */
+#include <cmocka.h>
+
+#define STORY(name) static void name(void **state __attribute__((unused)))
+#define TELL(name) cmocka_unit_test_setup_teardown(name, story_begin, story_end)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Fails the story. Unlike cmocka's own, static analysis knows that it does not return. */
+_Noreturn void story_fail(const char *format, ...) TIDEGATE_PRINTF(1, 2);
+
+int story_begin(void **state);
+int story_end(void **state);
+
+/* These strings live until the story ends. */
+const char *text(const char *format, ...) TIDEGATE_PRINTF(1, 2);
+const char *keep(char *allocated);
+/* `count` pieces: each is `before`, its number from 0 and `after`. */
+const char *numbered(const char *before, const char *after, size_t count);
+const char *repeated(const char *piece, size_t count);
+
+void expect_text(const char *whole, const char *part);
+void expect_no_text(const char *whole, const char *part);
+
+#endif

@@ -1,0 +1,11 @@
+/* One line for each sample, with as much bar as the terminal has room for. */
+#ifndef DEMO_TIMELINE_H
+#define DEMO_TIMELINE_H
+
+#include "calibration.h"
+#include "server.h"
+
+void timeline_print_heading(void);
+void timeline_print(const struct calibration *, double seconds, const struct sample *);
+
+#endif

@@ -65,8 +65,8 @@ static bool save_paced(const struct edit *edit, const struct calibration *speed,
                 "  };\n"
                 "};\n",
                 edit->plugin, calibration_limit(speed, 0.15), calibration_limit(speed, 0.02),
-                calibration_limit(speed, edit->ceiling), LATENCY_BOUND_MS / 4,
-                LATENCY_BOUND_MS * 0.4, calibration_limit(speed, 0.025), edit->ramp_down_key,
+                calibration_limit(speed, edit->ceiling), LATENCY_BOUND_MS / 10,
+                LATENCY_BOUND_MS / 5, calibration_limit(speed, 0.015), edit->ramp_down_key,
                 calibration_limit(speed, 0.08));
 }
 

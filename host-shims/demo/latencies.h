@@ -5,7 +5,7 @@
 #include <tidegate/base.h>
 
 /* What the foreground is promised. */
-#define LATENCY_BOUND_MS 20.0
+#define LATENCY_BOUND_MS 50.0
 
 struct latencies {
     double *values; /* the owner frees it */

@@ -4,9 +4,10 @@
 
 #include <stdint.h>
 
-/* Shares of the queries that the server could answer with nothing else to do. */
-#define LOAD_TROUGH 0.1
-#define LOAD_PEAK 0.7
+/* Shares of the queries that the server could answer with nothing else to do. The peak leaves
+ * room for a shared core, which can halve in speed from one second to the next. */
+#define LOAD_TROUGH 0.05
+#define LOAD_PEAK 0.45
 
 struct load_shape {
     double wave_seconds; /* from trough to trough */

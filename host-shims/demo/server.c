@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TICK_SECONDS 0.05
+#define TICK_SECONDS 0.025
 
 /* Times are seconds since `start`. */
 struct run {

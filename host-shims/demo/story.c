@@ -14,8 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* How full the low fixed limit makes the server at the peak. Queues grow fast beyond this. */
-#define SAFE_UTILISATION 0.85
+/* How full the low fixed limit makes the server at the peak. The rest is its safety margin. */
+#define SAFE_UTILISATION 0.75
 
 enum {
     PACED_WAVES = 3,

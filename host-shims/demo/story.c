@@ -14,12 +14,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* How full the low fixed limit makes the server at the peak. The rest is its safety margin. */
-#define SAFE_UTILISATION 0.75
-
 enum {
     PACED_WAVES = 3,
     ALL_WAVES = PACED_WAVES + 2,
+    PEAK_SAMPLES = 4, /* in the middle of each wave */
     INTERRUPT_CHECK_MS = 100,
 };
 
@@ -28,13 +26,33 @@ struct story {
     struct calibration speed;
     struct daemon daemon;
     int samples_shown;
+    int64_t copied_shown;
+    int64_t copied_at_peaks;
     struct tidegate_error *error;
 };
+
+static void count_peak_rows(struct story *story, const struct sample *sample)
+{
+    int into_peak = (sample->number - 1) % SAMPLES_PER_WAVE - (SAMPLES_PER_WAVE - PEAK_SAMPLES) / 2;
+
+    if (into_peak >= 0 && into_peak < PEAK_SAMPLES)
+        story->copied_at_peaks += sample->copied - story->copied_shown;
+    story->copied_shown = sample->copied;
+}
+
+/* Measured, since a figure from calibration is not safe on a machine whose speed varies. */
+static double paced_rate_at_peaks(const struct story *story)
+{
+    double peak_seconds = story->speed.load.wave_seconds * PEAK_SAMPLES / SAMPLES_PER_WAVE;
+
+    return (double)story->copied_at_peaks / (PACED_WAVES * peak_seconds);
+}
 
 static bool show_sample(struct story *story, const struct sample *sample)
 {
     double slice = story->speed.load.wave_seconds / SAMPLES_PER_WAVE;
 
+    count_peak_rows(story, sample);
     if (sample->number % SAMPLES_PER_WAVE == 1)
         timeline_print_heading();
     timeline_print(&story->speed, ++story->samples_shown * slice, sample);
@@ -94,14 +112,13 @@ static bool run_paced(struct story *story, struct outcome *outcome)
     return true;
 }
 
-static bool run_fixed(struct story *story, const char *title, int64_t limit,
-                      struct outcome *outcome)
+static bool run_fixed(struct story *story, const char *title, double rate, struct outcome *outcome)
 {
     uint64_t generation = daemon_status(&story->daemon).generation;
 
     screen_end_line();
     screen_say(STYLE_HEADING, "%s", title);
-    if (!edits_fix_limit(limit, story->error))
+    if (!edits_fix_limit(llround(fmax(1, rate)), story->error))
         return false;
     daemon_notice_changes(&story->daemon);
     if (daemon_status(&story->daemon).generation == generation)
@@ -128,10 +145,10 @@ static bool compare(struct story *story)
     struct comparison runs;
 
     if (!run_paced(story, &runs.paced) ||
-        !run_fixed(story, "Fixed low: a limit that leaves room for the peak",
-                   calibration_limit(&story->speed, SAFE_UTILISATION - LOAD_PEAK), &runs.low) ||
+        !run_fixed(story, "Fixed low: the rate that pacing found room for at the peaks",
+                   paced_rate_at_peaks(story), &runs.low) ||
         !run_fixed(story, "Fixed equal: a limit that copies as much as pacing did",
-                   llround(fmax(1, runs.paced.rows_per_second)), &runs.equal))
+                   runs.paced.rows_per_second, &runs.equal))
         return false;
     screen_end_line();
     comparison_print(&runs);

@@ -1,0 +1,93 @@
+/* A classic tick through the C API, beside the rule that a daemon would write for itself. */
+#include "bench.h"
+
+#include <pthread.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    TICKS = 100000,
+    ROUNDS = 40,
+    GUIDE_NS = 50,
+    RATIO_MAX = 3,
+};
+
+struct ticking {
+    bool gives_now;
+    struct tidegate_monitor *monitor;
+    pthread_mutex_t lock;
+    int64_t plain_limit;
+    int64_t plain_now;
+    int64_t library_sum;
+    int64_t plain_sum;
+};
+
+static void run_library(void *context)
+{
+    struct ticking *ticking = context;
+    struct tidegate_readings readings = {.size = sizeof readings, .signal.known = true};
+    struct tidegate_pace pace = {.size = sizeof pace};
+
+    for (long tick = 0; tick < TICKS; tick++) {
+        int64_t now = ticking->gives_now ? tick : TIDEGATE_NOW;
+        readings.signal.value = bench_signal(tick);
+        (void)tidegate_monitor_tick(ticking->monitor, now, &readings, &pace, NULL);
+        ticking->library_sum += pace.limit;
+    }
+}
+
+static int64_t monotonic_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+__attribute__((noinline)) static int64_t plain_tick(struct ticking *ticking, int64_t now,
+                                                    double signal)
+{
+    pthread_mutex_lock(&ticking->lock);
+    ticking->plain_now = now;
+    if (signal <= 1)
+        ticking->plain_limit = MIN(ticking->plain_limit + 500, 10000);
+    else if (signal >= 50)
+        ticking->plain_limit = MAX(ticking->plain_limit - 2000, 100);
+    int64_t limit = ticking->plain_limit;
+    pthread_mutex_unlock(&ticking->lock);
+    return limit;
+}
+
+static void run_plain(void *context)
+{
+    struct ticking *ticking = context;
+
+    for (long tick = 0; tick < TICKS; tick++)
+        ticking->plain_sum +=
+            plain_tick(ticking, ticking->gives_now ? tick : monotonic_ms(), bench_signal(tick));
+}
+
+static bool compare_ticks(bool gives_now, const char *name, const char *plain_name)
+{
+    struct bench_file config = bench_monitors_file(1);
+    struct tidegate *library = bench_open(config.path);
+    struct ticking ticking = {gives_now, tidegate_monitor_open(library, "m0"),
+                              PTHREAD_MUTEX_INITIALIZER, .plain_limit = 10000};
+    const struct trial subject = {name, run_library, &ticking, TICKS, GUIDE_NS};
+    const struct trial plain = {plain_name, run_plain, &ticking, TICKS};
+
+    unlink(config.path);
+    bench_require(ticking.monitor, "opening a monitor");
+    bool passed = bench_compare(&subject, &plain, ROUNDS, RATIO_MAX);
+    bench_require(ticking.library_sum == ticking.plain_sum, "both rules give the same limits");
+    tidegate_close(library);
+    return passed;
+}
+
+bool bench_tick(void)
+{
+    bool passed = compare_ticks(true, "tick with now", "plain rule under a mutex");
+
+    return compare_ticks(false, "tick without now", "plain rule, reading the clock") && passed;
+}

@@ -1,7 +1,8 @@
 import os
 
 import pytest
-from driver import Pipe
+from driver import BUILD, Pipe
+from installed import run
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
 os.umask(0o022)
@@ -18,3 +19,15 @@ def pipe(tmp_path):
 
     yield start
     assert [each.stop() for each in started] == [0] * len(started)
+
+
+@pytest.fixture(scope="session")
+def old_prefix(tmp_path_factory):
+    return tmp_path_factory.mktemp("installed") / "prefix"
+
+
+@pytest.fixture(scope="session")
+def prefix(old_prefix, tmp_path_factory):
+    """The build, installed and then moved."""
+    run("cmake", "--install", BUILD, "--prefix", old_prefix)
+    return old_prefix.rename(tmp_path_factory.mktemp("moved") / "tidegate")

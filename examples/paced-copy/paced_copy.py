@@ -74,7 +74,9 @@ def copy_for_a_tick(source: BinaryIO, target: BinaryIO, bytes_a_second: int) -> 
 
 
 def copy(source: BinaryIO, target: BinaryIO, reader: Reader, command: list[str]) -> None:
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pipe:
+    with subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as pipe:
         print("seconds latency_ms limit_KiB/s copied_KiB")
         began, more = time.monotonic(), True
         while more:

@@ -13,6 +13,7 @@ static int run_check(const struct arguments *arguments)
         .size = sizeof options,
         .config_path = arguments->options[CONFIG],
         .log = command_log,
+        .ignore_state_dir = true,
     };
     struct tidegate *library = command_open(&options);
 

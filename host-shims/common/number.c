@@ -217,3 +217,30 @@ struct number_text duration_format(int64_t milliseconds)
         snprintf(out.text, sizeof out.text, "%" PRId64 "ms", milliseconds);
     return out;
 }
+
+struct number_text real_round(double value)
+{
+    double size = fabs(value);
+
+    if (size < 0.01 || size >= 0x1p53)
+        return real_format(value);
+    double scale = size < 100 ? 1000 : 1;
+    return real_format(round(value * scale) / scale);
+}
+
+struct number_text duration_round(int64_t milliseconds)
+{
+    int64_t seconds = milliseconds / 1000;
+    struct number_text out;
+
+    if (milliseconds < 1000)
+        return duration_format(milliseconds);
+    if (seconds < 60)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "s", seconds);
+    else if (seconds < 3600)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "m%02ds", seconds / 60, (int)(seconds % 60));
+    else
+        snprintf(out.text, sizeof out.text, "%" PRId64 "h%02dm", seconds / 3600,
+                 (int)(seconds / 60 % 60));
+    return out;
+}

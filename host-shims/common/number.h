@@ -30,4 +30,8 @@ enum number_fault duration_parse(const char *text, int64_t *milliseconds);
 struct number_text real_format(double value);
 struct number_text duration_format(int64_t milliseconds);
 
+/* Text for people: three decimals at most, or two units at most, as in "1h05m". */
+struct number_text real_round(double value);
+struct number_text duration_round(int64_t milliseconds);
+
 #endif

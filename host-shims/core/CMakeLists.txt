@@ -1,12 +1,14 @@
-pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd)
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3)
 
 add_library(tidegate SHARED
   binding.c describe.c generation.c generation_build.c instance.c kind.c library.c preparation.c
   reload.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   metrics/prometheus.c metrics/snapshot.c
-  monitor/kind.c monitor/metrics.c monitor/settings.c monitor/tick.c
-  policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c)
+  monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
+  monitor/status.c monitor/stored_actions.c monitor/tick.c
+  policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
+  store/open.c store/schema.c store/transaction.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_include_directories(tidegate PRIVATE .)
 target_link_libraries(tidegate

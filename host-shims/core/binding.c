@@ -14,10 +14,9 @@ static struct shared_block *share_or_allocate(struct shared_block *shared, size_
     return block;
 }
 
-static void release(struct shared_block *block)
+static bool was_last_reference(struct shared_block *block)
 {
-    if (block && atomic_fetch_sub(&block->references, 1) == 1)
-        free(block);
+    return block && atomic_fetch_sub(&block->references, 1) == 1;
 }
 
 /* Tags and metric names mean something only among versions of one policy. */
@@ -46,8 +45,12 @@ bool binding_acquire_memory(struct binding *binding, const struct binding *runni
 
 void binding_release_memory(struct binding *binding)
 {
-    release(binding->state);
-    release(binding->scratch);
+    if (was_last_reference(binding->state)) {
+        binding->kind->discard(binding->state->bytes);
+        free(binding->state);
+    }
+    if (was_last_reference(binding->scratch))
+        free(binding->scratch);
 }
 
 static double metric_value(const struct binding *binding, const char *name)

@@ -6,6 +6,7 @@
 #include "path.h"
 #include "policy/descriptor.h"
 #include "preparation.h"
+#include "store/store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -215,10 +216,8 @@ static int build_file_keys(struct builder *builder)
     struct generation *generation = builder->generation;
     struct binder *binder = &builder->binder;
 
-    int result = refuse_unknown_file_keys(builder);
-    if (!result)
-        result = bind_table(binder, builder->file, builder->root, plugin_settings,
-                            &generation->plugin_keys);
+    int result =
+        bind_table(binder, builder->file, builder->root, plugin_settings, &generation->plugin_keys);
     if (!result)
         result =
             bind_table(binder, builder->file, builder->root, file_settings, &generation->file_keys);
@@ -251,6 +250,45 @@ static int build_host_group(struct builder *builder)
     return result;
 }
 
+static int restore_new_states(const struct generation *generation, struct store *store,
+                              struct tidegate_error *error)
+{
+    int result = TIDEGATE_OK;
+
+    store_begin(store);
+    for (size_t index = 0; !result && index < generation->binding_count; index++) {
+        struct binding *binding = &generation->bindings[index];
+        const struct binding *running = binding->instance->binding;
+
+        if (!running || running->state != binding->state)
+            result = binding->kind->restore(binding, store);
+    }
+    int stored = store_end(store, error);
+    return result ? error_no_memory(error) : stored;
+}
+
+/* The last step, so that a refused file neither makes nor locks a store. */
+static int attach_store(struct builder *builder)
+{
+    struct tidegate *library = builder->library;
+    const struct generation *generation = builder->generation;
+    struct store *store = library->store;
+
+    if (!generation->state_dir || library->options.ignore_state_dir)
+        return TIDEGATE_OK;
+    int result =
+        store ? TIDEGATE_OK : store_open(generation->state_dir, &store, builder->binder.error);
+    if (!result)
+        result = restore_new_states(generation, store, builder->binder.error);
+    if (result)
+        bind_locate(&builder->binder, generation->file_keys->items[KEY_STATE_DIR]);
+    if (result && !library->store)
+        store_close(store);
+    else if (!library->store)
+        library->store = store;
+    return result;
+}
+
 int generation_build(struct tidegate *library, const struct node *root, struct generation **built,
                      struct tidegate_error *error)
 {
@@ -271,13 +309,17 @@ int generation_build(struct tidegate *library, const struct node *root, struct g
     builder.preparation.binder = &builder.binder;
     builder.file = bind_place(&builder.binder, NULL, root);
 
-    int result = builder.file ? build_file_keys(&builder) : error_no_memory(error);
-    if (!result)
-        result = build_sections(&builder);
+    int result = builder.file ? refuse_unknown_file_keys(&builder) : error_no_memory(error);
     if (!result)
         result = build_host_group(&builder);
+    if (!result)
+        result = build_file_keys(&builder);
+    if (!result)
+        result = build_sections(&builder);
     if (!result && builder.binder.lost_a_remark)
         result = error_no_memory(error);
+    if (!result)
+        result = attach_store(&builder);
     if (result)
         generation_release(generation);
     else

@@ -8,6 +8,7 @@
 struct binding;
 struct preparation;
 struct sample_writer;
+struct store;
 
 enum section {
     SECTION_MONITORS,
@@ -28,11 +29,16 @@ struct kind {
     bool (*calls_are_whole)(const void *calls);
     /* Builds the binding's `rules` and `config`. It may fail, so it changes nothing else. */
     int (*prepare)(struct preparation *, struct binding *);
+    /* Fills a new state from the store, inside a transaction. Fails only for want of memory; the
+     * store keeps its own faults. */
+    int (*restore)(struct binding *, struct store *);
     /* Fits the state to a new binding, under the instance's lock. It cannot fail. `previous` is
-     * NULL when the state is new, and zeroed. */
+     * NULL when the state is new. */
     void (*adopt)(struct binding *, const struct binding *previous);
     /* Under the instance's lock. */
     void (*publish)(const struct binding *, struct sample_writer *);
+    /* Frees what a state owns, once no binding shares it. */
+    void (*discard)(void *state);
 };
 
 extern const struct section_names sections[SECTION_COUNT];

@@ -5,6 +5,7 @@
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
+#include "store/store.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -101,6 +102,7 @@ void tidegate_close(struct tidegate *library)
         return;
     generation_release(library->current);
     instances_free(library);
+    store_close(library->store);
     pthread_mutex_destroy(&library->lock);
     pthread_mutex_destroy(&library->reload_lock);
     free(library->absolute_config_path);

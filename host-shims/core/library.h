@@ -1,6 +1,6 @@
 /* The state behind a host's struct tidegate.
  *
- * Locks are taken in this order: `reload_lock`, then either an instance's lock or `lock`. */
+ * Locks are taken in this order: `reload_lock`, an instance's lock, the store's, `lock`. */
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 
@@ -14,6 +14,9 @@ struct tidegate {
     struct tidegate_options options;
     char *absolute_config_path;
     int64_t wall_minus_monotonic;
+
+    /* NULL without `state_dir`. Constant from the first commit on. */
+    struct store *store;
 
     pthread_mutex_t reload_lock;
     /* libconfig can leak on a syntax error, so the same bad bytes are not parsed twice. */

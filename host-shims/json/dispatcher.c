@@ -11,9 +11,9 @@ static const struct op {
     int (*handle)(struct request *);
     enum presence instance;
 } ops[] = {
-    {"tick", op_tick, REQUIRED},
-    {"status", op_status, OPTIONAL},
-    {"reload", op_reload, OPTIONAL},
+    {"tick", op_tick, REQUIRED},       {"set_limit", op_set_limit, REQUIRED},
+    {"resume", op_resume, REQUIRED},   {"history", op_history, REQUIRED},
+    {"status", op_status, OPTIONAL},   {"reload", op_reload, OPTIONAL},
     {"metrics", op_metrics, OPTIONAL},
 };
 

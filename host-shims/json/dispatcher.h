@@ -11,9 +11,20 @@ enum {
     REQUEST_BYTES_MAX = 16 << 20
 };
 
+/* What a host adds to the vocabulary. Each call is optional, and gets `context`. */
+struct dispatch_hooks {
+    void *context;
+    /* Add fields to the object that `out` is in. */
+    void (*extend_status)(void *context, yajl_gen out);
+    void (*extend_monitor_status)(void *context, const char *name, yajl_gen out);
+    /* A request may have moved this monitor's limit. */
+    void (*limit_moved)(void *context, const char *name);
+};
+
 struct dispatcher {
     struct tidegate *library;
     bool keeps_time; /* refuse a request's `now` */
+    struct dispatch_hooks hooks;
 
     struct arena arena;
     yajl_gen out;

@@ -17,9 +17,15 @@ struct request {
 };
 
 /* Each reads its fields, calls fields_end before it acts, and returns a result. */
+int op_history(struct request *);
 int op_metrics(struct request *);
 int op_reload(struct request *);
+int op_resume(struct request *);
+int op_set_limit(struct request *);
 int op_status(struct request *);
 int op_tick(struct request *);
+
+/* Adds one instance to a section of the status, or returns false if it is not defined. */
+bool reply_monitor_status(struct request *, const char *name);
 
 #endif

@@ -23,6 +23,45 @@ int op_reload(struct request *request)
     return TIDEGATE_OK;
 }
 
+static const struct section {
+    const char *key;
+    bool (*reply)(struct request *, const char *name);
+} sections[] = {
+    {"monitors", reply_monitor_status},
+};
+
+struct section_walk {
+    struct request *request;
+    const struct section *section;
+};
+
+static void reply_instance(void *context, const char *name)
+{
+    const struct section_walk *walk = context;
+
+    walk->section->reply(walk->request, name);
+}
+
+static int reply_sections(struct request *request)
+{
+    bool found = false;
+
+    for (size_t index = 0; index < sizeof sections / sizeof *sections; index++) {
+        struct section_walk walk = {request, &sections[index]};
+
+        reply_object(request->out, walk.section->key);
+        if (request->name)
+            found |= walk.section->reply(request, request->name);
+        else
+            tidegate_each_instance(request->library, walk.section->key, reply_instance, &walk);
+        yajl_gen_map_close(request->out);
+    }
+    if (request->name && !found)
+        return error_set(request->error, TIDEGATE_NOT_FOUND,
+                         "there is no instance named \"%.200s\"", request->name);
+    return TIDEGATE_OK;
+}
+
 int op_status(struct request *request)
 {
     if (fields_end(&request->fields))
@@ -31,7 +70,11 @@ int op_status(struct request *request)
     reply_integer(request->out, "failed_reloads", (int64_t)status.failed_reloads);
     reply_text(request->out, "reload_error",
                status.last_reload.code ? status.last_reload.message : NULL);
-    return TIDEGATE_OK;
+
+    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    if (hooks->extend_status)
+        hooks->extend_status(hooks->context, request->out);
+    return reply_sections(request);
 }
 
 int op_metrics(struct request *request)

@@ -2,6 +2,34 @@
 #include "error.h"
 #include "ops.h"
 
+/* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
+static struct tidegate_monitor *open_monitor(struct request *request)
+{
+    if (fields_end(&request->fields))
+        return NULL;
+    struct tidegate_monitor *monitor = tidegate_monitor_open(request->library, request->name);
+    if (!monitor)
+        (void)error_no_memory(request->error);
+    return monitor;
+}
+
+static void announce_limit(const struct request *request)
+{
+    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+
+    if (hooks->limit_moved)
+        hooks->limit_moved(hooks->context, request->name);
+}
+
+static void reply_pace(yajl_gen out, const struct tidegate_pace *pace)
+{
+    reply_integer(out, "limit", pace->limit);
+    reply_text(out, "action", tidegate_action_name(pace->action));
+    reply_reading(out, "smoothed", pace->smoothed);
+    if (pace->action == TIDEGATE_OBSERVE)
+        reply_integer(out, "would", pace->would);
+}
+
 int op_tick(struct request *request)
 {
     struct fields *fields = &request->fields;
@@ -12,19 +40,133 @@ int op_tick(struct request *request)
     readings.override = field_reading(fields, "override");
     readings.used = field_reading(fields, "used");
     readings.demand = field_reading(fields, "demand");
-    if (fields_end(fields))
+    struct tidegate_monitor *monitor = open_monitor(request);
+    if (!monitor)
         return request->error->code;
 
-    struct tidegate_monitor *monitor = tidegate_monitor_open(request->library, request->name);
-    if (!monitor)
-        return error_no_memory(request->error);
     int result = tidegate_monitor_tick(monitor, request->now, &readings, &pace, request->error);
     tidegate_monitor_close(monitor);
+    announce_limit(request);
+    reply_pace(request->out, &pace);
+    return result;
+}
 
-    reply_integer(request->out, "limit", pace.limit);
-    reply_text(request->out, "action", tidegate_action_name(pace.action));
-    reply_reading(request->out, "smoothed", pace.smoothed);
-    if (pace.action == TIDEGATE_OBSERVE)
-        reply_integer(request->out, "would", pace.would);
+static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_status *status)
+{
+    const struct tidegate_pace pace = {sizeof pace, status->action, status->limit, status->would,
+                                       status->smoothed};
+
+    reply_pace(out, &pace);
+    reply_text(out, "why", status->why);
+    reply_reading(out, "signal", status->signal);
+    reply_reading(out, "busy", (struct tidegate_reading){true, status->busy});
+    reply_integer(out, "min_limit", status->min_limit);
+    reply_integer(out, "max_limit", status->max_limit);
+    reply_text(out, "plugin", status->plugin);
+    reply_text(out, "version", status->version);
+    if (status->action != TIDEGATE_MANUAL)
+        return;
+    reply_text(out, "reason", status->reason);
+    reply_boolean(out, "durable", status->durable);
+    if (status->remaining)
+        reply_integer(out, "remaining", status->remaining);
+}
+
+bool reply_monitor_status(struct request *request, const char *name)
+{
+    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    struct tidegate_monitor *monitor = tidegate_monitor_open(request->library, name);
+    struct tidegate_monitor_status status = {.size = sizeof status};
+    bool found = monitor && !tidegate_monitor_status(monitor, request->now, &status, NULL);
+
+    tidegate_monitor_close(monitor);
+    if (!found)
+        return false;
+    reply_object(request->out, name);
+    reply_status_fields(request->out, &status);
+    if (hooks->extend_monitor_status)
+        hooks->extend_monitor_status(hooks->context, name, request->out);
+    yajl_gen_map_close(request->out);
+    return true;
+}
+
+/* Answers an operator's action with the status that it left, and closes the handle. */
+static int end_control(struct request *request, struct tidegate_monitor *monitor, int result)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    if (!result)
+        result = tidegate_monitor_status(monitor, request->now, &status, request->error);
+    tidegate_monitor_close(monitor);
+    announce_limit(request);
+    reply_status_fields(request->out, &status);
+    return result;
+}
+
+int op_set_limit(struct request *request)
+{
+    struct tidegate_manual_limit manual = {.size = sizeof manual};
+
+    manual.limit = field_count(&request->fields, "limit", REQUIRED, 0);
+    manual.reason = field_text(&request->fields, "reason", OPTIONAL);
+    int64_t duration = field_count(&request->fields, "for", OPTIONAL, -1);
+    if (duration == 0)
+        fields_fault(request->error, "for must be above 0; leave it out to last until a resume");
+    manual.duration = duration < 0 ? 0 : duration;
+    struct tidegate_monitor *monitor = open_monitor(request);
+    if (!monitor)
+        return request->error->code;
+    return end_control(request, monitor,
+                       tidegate_monitor_set_limit(monitor, request->now, &manual, request->error));
+}
+
+int op_resume(struct request *request)
+{
+    const char *reason = field_text(&request->fields, "reason", OPTIONAL);
+    struct tidegate_monitor *monitor = open_monitor(request);
+
+    if (!monitor)
+        return request->error->code;
+    return end_control(request, monitor,
+                       tidegate_monitor_resume(monitor, request->now, reason, request->error));
+}
+
+static void reply_if_known(yajl_gen out, const char *key, struct tidegate_reading reading)
+{
+    if (reading.known)
+        reply_reading(out, key, reading);
+}
+
+static void reply_entry(void *out, const struct tidegate_history_entry *entry)
+{
+    reply_object(out, NULL);
+    reply_integer(out, "now", entry->at);
+    reply_text(out, "event", tidegate_monitor_event_name(entry->event));
+    if (entry->event == TIDEGATE_EVENT_TICK) {
+        reply_reading(out, "signal", entry->readings->signal);
+        reply_if_known(out, "override", entry->readings->override);
+        reply_if_known(out, "used", entry->readings->used);
+        reply_if_known(out, "demand", entry->readings->demand);
+        reply_pace(out, entry->pace);
+    } else {
+        reply_integer(out, "limit", entry->limit);
+        reply_text(out, "reason", entry->reason);
+        if (entry->duration)
+            reply_integer(out, "for", entry->duration);
+    }
+    yajl_gen_map_close(out);
+}
+
+int op_history(struct request *request)
+{
+    struct tidegate_monitor *monitor = open_monitor(request);
+
+    if (!monitor)
+        return request->error->code;
+    reply_array(request->out, "entries");
+    int result =
+        tidegate_monitor_history(monitor, request->now, reply_entry, request->out, request->error);
+    yajl_gen_array_close(request->out);
+    tidegate_monitor_close(monitor);
     return result;
 }

@@ -5,6 +5,7 @@
 #ifndef TIDEGATE_HOST_H
 #define TIDEGATE_HOST_H
 
+#include <tidegate/host/controls.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>

@@ -150,6 +150,11 @@ static void collect_loaded_policies(struct sample_writer *writer, const struct p
     }
 }
 
+static void add_hosts_sample(void *writer, const struct tidegate_sample *sample)
+{
+    sample_add_labelled(writer, sample->metric, sample->value, sample->labels, sample->label_count);
+}
+
 static void collect(struct sample_writer *writer, struct tidegate *library,
                     const struct generation *generation)
 {
@@ -159,6 +164,8 @@ static void collect(struct sample_writer *writer, struct tidegate *library,
     sample_add(writer, &library_metrics[GENERATION], (double)status.generation);
     sample_add(writer, &library_metrics[FAILED_RELOADS], (double)status.failed_reloads);
     sample_add(writer, &library_metrics[LAST_RELOAD_OK], status.last_reload.code == TIDEGATE_OK);
+    if (library->options.publish)
+        library->options.publish(library->options.context, add_hosts_sample, writer);
     if (!generation)
         return;
     collect_loaded_policies(writer, &generation->policies);

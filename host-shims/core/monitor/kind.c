@@ -12,15 +12,23 @@ static void adopt(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
 
-    if (!previous || !state->has_ticked) {
-        state->paced = rules->start_limit;
+    if (previous && previous->policy != binding->policy)
+        state->policy_reason = NULL;
+    if (manual || !previous || !state->has_answered) {
+        state->paced = manual ? within_bounds(&rules->bounds, manual->limit) : rules->start_limit;
         return;
     }
     const struct monitor_rules *before = previous->rules;
     if ((rules->enabled && !before->enabled) || (before->observe && !rules->observe))
         state->paced = state->answered;
     state->paced = within_bounds(&rules->bounds, state->paced);
+}
+
+static void discard(void *state)
+{
+    history_free(&((struct monitor_state *)state)->history);
 }
 
 const struct kind monitor_kind = {
@@ -30,6 +38,8 @@ const struct kind monitor_kind = {
     .state_size = sizeof(struct monitor_state),
     .calls_are_whole = calls_are_whole,
     .prepare = monitor_prepare,
+    .restore = monitor_restore,
     .adopt = adopt,
     .publish = monitor_publish,
+    .discard = discard,
 };

@@ -5,6 +5,7 @@
 
 enum {
     ACTIVE,
+    MANUAL,
     LIMIT,
     PACED_LIMIT,
     MIN_LIMIT,
@@ -19,6 +20,8 @@ enum {
 static const struct tidegate_metric metrics[] = {
     [ACTIVE] = TIDEGATE_METRIC("tidegate_monitor_active", TIDEGATE_GAUGE,
                                "1 while the monitor is enabled and not just observing."),
+    [MANUAL] = TIDEGATE_METRIC("tidegate_monitor_manual", TIDEGATE_GAUGE,
+                               "1 while an operator's limit or pause is in force."),
     [LIMIT] = TIDEGATE_METRIC("tidegate_monitor_limit", TIDEGATE_GAUGE, "The limit in force."),
     [PACED_LIMIT] = TIDEGATE_METRIC("tidegate_monitor_paced_limit", TIDEGATE_GAUGE,
                                     "Pacing's own limit, in force or not."),
@@ -47,6 +50,7 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     const struct monitor_state *state = monitor_state(binding);
 
     sample_add(writer, &metrics[ACTIVE], monitor_enforces(rules));
+    sample_add(writer, &metrics[MANUAL], monitor_manual(state) != NULL);
     sample_add(writer, &metrics[LIMIT], (double)monitor_limit(rules, state));
     sample_add(writer, &metrics[PACED_LIMIT], (double)state->paced);
     sample_add(writer, &metrics[MIN_LIMIT], (double)rules->bounds.min_limit);

@@ -2,10 +2,9 @@
 #ifndef CORE_MONITOR_MONITOR_H
 #define CORE_MONITOR_MONITOR_H
 
-#include "binding.h"
 #include "clock.h"
-
-#include <tidegate/host/monitor.h>
+#include "instance.h"
+#include "monitor/history.h"
 
 enum {
     ACTION_COUNT = TIDEGATE_MANUAL + 1
@@ -26,10 +25,14 @@ struct monitor_rules {
 struct monitor_state {
     struct instance_clock clock;
     int64_t paced;    /* pacing's own limit, always within bounds */
-    int64_t answered; /* at the last tick */
+    int64_t answered; /* to the last tick or operator */
+    bool has_answered;
     bool has_ticked;
     bool policy_is_failing;
-    uint32_t action; /* the last tick's rule, which `observe` does not mask */
+    uint32_t action;           /* the rule that last fired, which `observe` does not mask */
+    const char *policy_reason; /* in the policy's memory, so a swap clears it */
+    int64_t manual_since;
+    struct history history;
     struct tidegate_reading signal;
     struct tidegate_reading smoothed;
     int64_t sampled_at; /* when the average last moved */
@@ -43,6 +46,10 @@ extern const struct tidegate_setting monitor_settings[];
 
 int monitor_prepare(struct preparation *, struct binding *);
 void monitor_publish(const struct binding *, struct sample_writer *);
+int monitor_restore(struct binding *, struct store *);
+int monitor_store_action(const struct instance *, const struct past_action *,
+                         struct tidegate_error *);
+void monitor_expire(const struct binding *);
 
 static inline struct monitor_state *monitor_state(const struct binding *binding)
 {
@@ -54,9 +61,32 @@ static inline bool monitor_enforces(const struct monitor_rules *rules)
     return rules->enabled && !rules->observe;
 }
 
+/* The operator's limit that is in force, or NULL. */
+static inline const struct past_action *monitor_manual(const struct monitor_state *state)
+{
+    const struct past_action *action = state->history.newest_action;
+
+    return action && action->event == TIDEGATE_EVENT_SET_LIMIT ? action : NULL;
+}
+
+static inline void monitor_advance(const struct binding *binding, int64_t now)
+{
+    struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+
+    clock_advance(&state->clock, binding->instance->library, now);
+    if (manual && manual->duration &&
+        state->clock.elapsed - state->manual_since >= manual->duration)
+        monitor_expire(binding);
+}
+
 static inline int64_t monitor_limit(const struct monitor_rules *rules,
                                     const struct monitor_state *state)
 {
+    const struct past_action *manual = monitor_manual(state);
+
+    if (manual)
+        return manual->limit;
     return monitor_enforces(rules) ? state->paced : rules->static_limit;
 }
 

@@ -81,6 +81,7 @@ static uint32_t ask_policy(const struct binding *binding, const struct tidegate_
         return TIDEGATE_UNAVAILABLE;
     }
     state->paced = within_bounds(&rules->bounds, decision.limit);
+    state->policy_reason = decision.reason;
     return decision.action;
 }
 
@@ -91,6 +92,8 @@ static uint32_t decide(const struct binding *binding, const struct tidegate_read
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
 
+    if (monitor_manual(state))
+        return TIDEGATE_MANUAL;
     if (!rules->enabled)
         return TIDEGATE_OFF;
     if (rules->force_min_at.known && readings->override.known &&
@@ -115,6 +118,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     if (!state->has_ticked)
         state->heard_at = state->clock.elapsed;
     state->has_ticked = true;
+    state->has_answered = true;
     state->action = decide(binding, readings, smoothed);
     state->ticks[state->action]++;
     state->answered = monitor_limit(rules, state);
@@ -126,10 +130,12 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         state->sampled_at = state->clock.elapsed;
     }
 
-    pace->action = rules->enabled && rules->observe ? TIDEGATE_OBSERVE : state->action;
+    bool observed = rules->enabled && rules->observe && state->action != TIDEGATE_MANUAL;
+    pace->action = observed ? TIDEGATE_OBSERVE : state->action;
     pace->limit = state->answered;
     pace->would = rules->enabled ? state->paced : rules->static_limit;
     pace->smoothed = state->smoothed;
+    history_add_tick(&state->history, state->clock.now, readings, pace);
 }
 
 int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
@@ -161,7 +167,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
     }
     struct monitor_state *state = monitor_state(binding);
     bool was_failing = state->policy_is_failing;
-    clock_advance(&state->clock, instance->library, now);
+    monitor_advance(binding, now);
     tick(binding, &readings, pace);
     instance->last_limit = pace->limit;
     bool began_failing = state->policy_is_failing && !was_failing;

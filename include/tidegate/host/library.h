@@ -9,6 +9,7 @@
 #define TIDEGATE_NOW INT64_C(-1)
 
 struct tidegate;
+struct tidegate_sample;
 
 enum tidegate_log_level {
     TIDEGATE_LOG_ERROR,
@@ -41,6 +42,13 @@ struct tidegate_options {
     /* Gets one printable line, on any calling thread. It must not call the library. */
     void (*log)(void *context, enum tidegate_log_level, const char *message);
     void *context;
+    /* For a tool that only looks at the file: `state_dir` is neither locked nor read, and nothing
+     * is durable. Otherwise this process owns it, so open after any fork. */
+    bool ignore_state_dir;
+    /* Optional. Adds the host's own samples to each snapshot of metrics, by calling `add` with
+     * `sink`. Runs on the collecting thread with no lock held. Label names must be constant. */
+    void (*publish)(void *context, void (*add)(void *sink, const struct tidegate_sample *),
+                    void *sink);
 };
 
 struct tidegate_status {

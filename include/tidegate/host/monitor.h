@@ -23,7 +23,8 @@ TIDEGATE_API struct tidegate_monitor *tidegate_monitor_open(struct tidegate *, c
 /* Ends the handle, not the monitor. Accepts NULL. */
 TIDEGATE_API void tidegate_monitor_close(struct tidegate_monitor *);
 
-/* Takes one set of readings and gives the limit to apply until the next. It allocates nothing.
+/* Takes one set of readings and gives the limit to apply until the next. It touches
+ * the store only when a manual limit expires, and allocates only while the history is filling.
  * With TIDEGATE_NOT_FOUND, `pace` is still safe to apply: it repeats the last limit that this
  * name answered, or 0 if it never has. */
 TIDEGATE_API int tidegate_monitor_tick(struct tidegate_monitor *, int64_t now,

@@ -1,0 +1,172 @@
+/* Answering "why is the limit what it is?" */
+#include "error.h"
+#include "instance.h"
+#include "monitor/monitor.h"
+#include "number.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    QUOTED_REASON_MAX = 300
+};
+
+/* A question with no `now` must not start the clock, or a host that keeps its own time would see
+ * a restored limit expire by the wall's. */
+static const struct binding *lock_to_read(struct instance *instance, int64_t now)
+{
+    const struct binding *binding = instance_lock(instance);
+
+    if (binding && (now >= 0 || monitor_state(binding)->has_answered))
+        monitor_advance(binding, now);
+    return binding;
+}
+
+static void explain_manual(const struct tidegate_monitor_status *status, char *out, size_t room)
+{
+    char reason[QUOTED_REASON_MAX];
+
+    text_printable(reason, sizeof reason, status->reason);
+    snprintf(out, room, "%s by an operator %s%s%s%s", status->limit ? "set" : "paused",
+             status->remaining ? "for another " : "until resumed",
+             status->remaining ? duration_round(status->remaining).text : "", *reason ? ": " : "",
+             reason);
+}
+
+static void explain_missing(const struct monitor_rules *rules, const struct monitor_state *state,
+                            char *out, size_t room)
+{
+    int64_t silence = state->clock.elapsed - state->heard_at;
+
+    if (state->signal.known)
+        snprintf(out, room, "holding: the policy failed or gave an impossible answer");
+    else if (silence >= rules->stale_after)
+        snprintf(out, room, "no signal for %s, so at most %" PRId64 " (on_stale)",
+                 duration_round(silence).text, rules->stale_limit);
+    else
+        snprintf(out, room, "holding: no signal for %s", duration_round(silence).text);
+}
+
+static const char *movement(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    if (state->action == TIDEGATE_UP)
+        return state->paced == rules->bounds.max_limit ? "at the ceiling" : "rising";
+    if (state->action == TIDEGATE_DOWN)
+        return state->paced == rules->bounds.min_limit ? "at the floor" : "falling";
+    return "steady";
+}
+
+static void explain_pacing(const struct monitor_rules *rules, const struct monitor_state *state,
+                           char *out, size_t room)
+{
+    if (state->action == TIDEGATE_MANUAL)
+        snprintf(out, room, "going on from an operator's limit; no tick since");
+    else if (!state->has_ticked || state->action == TIDEGATE_OFF)
+        snprintf(out, room, "at its start; no tick yet");
+    else if (state->action == TIDEGATE_FORCE_MIN)
+        snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
+                 real_format(rules->force_min_at.value).text);
+    else if (state->action == TIDEGATE_UNAVAILABLE)
+        explain_missing(rules, state, out, room);
+    else
+        snprintf(out, room, "%s: %.200s (signal %s, busy %s)", movement(rules, state),
+                 state->policy_reason ? state->policy_reason : "the policy's last decision",
+                 real_round(state->smoothed.value).text, real_format(rules->bounds.busy).text);
+}
+
+static void explain(const struct monitor_rules *rules, const struct monitor_state *state,
+                    struct tidegate_monitor_status *status)
+{
+    char why[sizeof status->why] = "off (enabled = false): the static limit applies";
+    size_t length = 0;
+
+    if (status->action == TIDEGATE_OBSERVE)
+        length = (size_t)snprintf(why, sizeof why,
+                                  "observing only; pacing would give %" PRId64 ", ", state->paced);
+    if (status->action == TIDEGATE_MANUAL)
+        explain_manual(status, why, sizeof why);
+    else if (status->action != TIDEGATE_OFF)
+        explain_pacing(rules, state, why + length, sizeof why - length);
+    text_printable(status->why, sizeof status->why, why);
+}
+
+static uint32_t standing_action(const struct monitor_rules *rules,
+                                const struct monitor_state *state)
+{
+    if (monitor_manual(state))
+        return TIDEGATE_MANUAL;
+    if (!monitor_enforces(rules))
+        return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
+    if (state->action != TIDEGATE_MANUAL && state->action != TIDEGATE_OFF && state->has_ticked)
+        return state->action;
+    return state->signal.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
+}
+
+static void copy_text(char *out, size_t room, const char *text)
+{
+    size_t length = strnlen(text, room - 1);
+
+    memcpy(out, text, length);
+    out[length] = '\0';
+}
+
+static void read_status(const struct binding *binding, struct tidegate_monitor_status *status)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+
+    *status = (struct tidegate_monitor_status){
+        .size = status->size,
+        .action = standing_action(rules, state),
+        .limit = monitor_limit(rules, state),
+        .would = rules->enabled ? state->paced : rules->static_limit,
+        .min_limit = rules->bounds.min_limit,
+        .max_limit = rules->bounds.max_limit,
+        .busy = rules->bounds.busy,
+        .signal = state->signal,
+        .smoothed = state->smoothed,
+        .stale = state->has_ticked && state->clock.elapsed > state->heard_at &&
+                 state->clock.elapsed - state->heard_at >= rules->stale_after,
+        .durable = binding->instance->library->store != NULL,
+    };
+    if (manual && manual->duration)
+        status->remaining = manual->duration - (state->clock.elapsed - state->manual_since);
+    copy_text(status->reason, sizeof status->reason, manual ? manual->reason : "");
+    copy_text(status->plugin, sizeof status->plugin, binding->policy->descriptor->name);
+    copy_text(status->version, sizeof status->version, binding->policy->descriptor->version);
+    explain(rules, state, status);
+}
+
+int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
+                            struct tidegate_monitor_status *status, struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)monitor;
+
+    if (status->size < sizeof *status)
+        return library_refuse_size("tidegate_monitor_status", error);
+    const struct binding *binding = lock_to_read(instance, now);
+    if (binding)
+        read_status(binding, status);
+    instance_unlock(instance);
+    return binding ? TIDEGATE_OK : instance_not_found(instance, error);
+}
+
+int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
+                             void (*visit)(void *context, const struct tidegate_history_entry *),
+                             void *context, struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)monitor;
+    struct history copy = {0};
+
+    const struct binding *binding = lock_to_read(instance, now);
+    bool copied = binding && history_copy(&monitor_state(binding)->history, &copy);
+    instance_unlock(instance);
+    if (copied)
+        history_visit(&copy, visit, context);
+    history_free(&copy);
+    if (!binding)
+        return instance_not_found(instance, error);
+    return copied ? TIDEGATE_OK : error_no_memory(error);
+}

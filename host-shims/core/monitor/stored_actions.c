@@ -1,0 +1,67 @@
+/* Operators' actions in the store. */
+#include "instance.h"
+#include "monitor/monitor.h"
+#include "store/store.h"
+#include "text.h"
+
+#include <string.h>
+
+int monitor_store_action(const struct instance *instance, const struct past_action *action,
+                         struct tidegate_error *error)
+{
+    struct store *store = instance->library->store;
+
+    if (!store)
+        return TIDEGATE_OK;
+    store_begin(store);
+    store_execute(store, "INSERT OR REPLACE INTO monitor_actions VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  "titiiit", instance->name, action->sequence,
+                  tidegate_monitor_event_name(action->event), action->at, action->limit,
+                  action->duration, action->reason);
+    store_execute(store, "DELETE FROM monitor_actions WHERE monitor = ? AND sequence <= ?", "ti",
+                  instance->name, action->sequence - HISTORY_ACTIONS_MAX);
+    return store_end(store, error);
+}
+
+/* Returns TIDEGATE_EVENT_TICK, which is never stored, for a name that is no action's. */
+static uint32_t action_named(const char *name)
+{
+    uint32_t event = TIDEGATE_EVENT_EXPIRE;
+
+    while (event != TIDEGATE_EVENT_TICK && strcmp(tidegate_monitor_event_name(event), name) != 0)
+        event--;
+    return event;
+}
+
+int monitor_restore(struct binding *binding, struct store *store)
+{
+    struct monitor_state *state = monitor_state(binding);
+    sqlite3_stmt *rows = store_query(store,
+                                     "SELECT sequence, event, at, limit_after, duration, reason "
+                                     "FROM monitor_actions WHERE monitor = ? ORDER BY sequence",
+                                     "t", binding->instance->name);
+    int result = TIDEGATE_OK;
+
+    while (store_row(store, rows)) {
+        const char *reason = store_text(rows, 5);
+        struct past_action *action =
+            history_draft_action(&state->history, action_named(store_text(rows, 1)),
+                                 sqlite3_column_int64(rows, 2), reason);
+        if (!action) {
+            result = TIDEGATE_NO_MEMORY;
+            continue;
+        }
+        action->sequence = sqlite3_column_int64(rows, 0);
+        action->limit = sqlite3_column_int64(rows, 3);
+        action->duration = sqlite3_column_int64(rows, 4);
+        if (action->event == TIDEGATE_EVENT_TICK || !text_is_valid(reason, strlen(reason)))
+            store_reject(store, "a monitor's action is unreadable");
+        history_add_action(&state->history, action);
+    }
+
+    /* The time that the host was down counts towards the expiry. */
+    const struct past_action *manual = monitor_manual(state);
+    if (manual)
+        state->clock = (struct instance_clock){.now = manual->at, .started = true};
+    return result;
+}

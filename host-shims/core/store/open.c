@@ -1,0 +1,196 @@
+/* Taking ownership of a store, and making sure of it before anything is written. */
+#include "error.h"
+#include "store/schema.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define refuse(error, ...) error_set((error), TIDEGATE_STORE_FAILED, __VA_ARGS__)
+
+#define FILE_NAME "tidegate.db"
+#define DRAFT_NAME FILE_NAME ".new"
+
+/* How long a write waits for someone who is reading the store from outside. */
+enum {
+    READER_PATIENCE_MS = 2000
+};
+
+/* A new folder lasts only once its parent has been synced. */
+static int make_folder(char *path)
+{
+    if (mkdir(path, S_IRWXU))
+        return errno == EEXIST ? 0 : -1;
+    char *slash = strrchr(path, '/');
+    char after = slash[1];
+    slash[1] = '\0';
+    int parent = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    slash[1] = after;
+    if (parent < 0)
+        return -1;
+    int result = fsync(parent);
+    close(parent);
+    return result;
+}
+
+static int make_folders(const char *absolute)
+{
+    char path[PATH_MAX];
+
+    if (snprintf(path, sizeof path, "%s", absolute) >= (int)sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(path, F_OK) && make_folder(path))
+            return -1;
+        *slash = '/';
+    }
+    return access(path, F_OK) ? make_folder(path) : 0;
+}
+
+static int own_folder(struct store *store, const char *folder, struct tidegate_error *error)
+{
+    struct stat status;
+
+    if (make_folders(folder))
+        return refuse(error, "cannot make the folder %s: %m", folder);
+    store->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (store->folder < 0 || fstat(store->folder, &status))
+        return refuse(error, "cannot open the folder %s: %m", folder);
+    if ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX))
+        return refuse(error, "the folder %s is world-writable (chmod o-w)", folder);
+    if (flock(store->folder, LOCK_EX | LOCK_NB) == 0)
+        return TIDEGATE_OK;
+    if (errno == EWOULDBLOCK)
+        return error_set(error, TIDEGATE_BUSY, "%s is in use: another process owns it", folder);
+    return refuse(error, "cannot lock the folder %s: %m", folder);
+}
+
+/* Made under another name, so that a store that exists is whole and an empty one is damaged. */
+static int create(const struct store *store, struct tidegate_error *error)
+{
+    char draft[PATH_MAX];
+    sqlite3 *database = NULL;
+
+    snprintf(draft, sizeof draft, "%s.new", store->path);
+    unlinkat(store->folder, DRAFT_NAME, 0);
+    unlinkat(store->folder, DRAFT_NAME "-journal", 0);
+    unlinkat(store->folder, FILE_NAME "-journal", 0);
+    int file = openat(store->folder, DRAFT_NAME, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+                      S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return refuse(error, "cannot make the store %s: %m", store->path);
+    close(file);
+
+    int result = TIDEGATE_OK;
+    if (sqlite3_open_v2(draft, &database, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK ||
+        sqlite3_exec(database, store_schema, NULL, NULL, NULL) != SQLITE_OK)
+        result =
+            refuse(error, "cannot make the store %s: %s", store->path, sqlite3_errmsg(database));
+    sqlite3_close(database);
+    if (!result &&
+        (renameat(store->folder, DRAFT_NAME, store->folder, FILE_NAME) || fsync(store->folder)))
+        return refuse(error, "cannot make the store %s: %m", store->path);
+    return result;
+}
+
+static int64_t read_integer(struct store *store, const char *sql)
+{
+    int64_t value = 0;
+
+    for (sqlite3_stmt *rows = store_query(store, sql, ""); store_row(store, rows);)
+        value = sqlite3_column_int64(rows, 0);
+    return value;
+}
+
+static int verify(struct store *store, struct tidegate_error *error)
+{
+    store_begin(store);
+    if (read_integer(store, "PRAGMA application_id") != STORE_APPLICATION_ID)
+        store_reject(store, "it is empty, or not a tidegate store");
+    int64_t format = read_integer(store, "PRAGMA user_version");
+    if (format < 1)
+        store_reject(store, "it has no format version");
+    if (format == STORE_FORMAT)
+        for (sqlite3_stmt *rows = store_query(store, "PRAGMA integrity_check(1)", "");
+             store_row(store, rows);)
+            if (strcmp(store_text(rows, 0), "ok") != 0)
+                store_reject(store, store_text(rows, 0));
+    int result = store_end(store, error);
+    if (!result && format > STORE_FORMAT)
+        return refuse(error, "the store %s is newer than this release: its format is %lld, not %d",
+                      store->path, (long long)format, STORE_FORMAT);
+    return result;
+}
+
+static int connect_to(struct store *store, struct tidegate_error *error)
+{
+    /* A rollback journal keeps every committed change in one file. A write-ahead log that is
+     * damaged or left out of a copy would lose changes in silence. */
+    static const char durability[] = "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL";
+    struct stat status;
+
+    int result = fstatat(store->folder, FILE_NAME, &status, AT_SYMLINK_NOFOLLOW) && errno == ENOENT
+                     ? create(store, error)
+                     : TIDEGATE_OK;
+    if (result)
+        return result;
+    if (stat(store->path, &status) || !S_ISREG(status.st_mode))
+        return refuse(error, "the store %s is not a regular file", store->path);
+    if (sqlite3_open_v2(store->path, &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK)
+        return refuse(error, "cannot open the store %s: %s", store->path,
+                      sqlite3_errmsg(store->database));
+    if (sqlite3_db_readonly(store->database, "main"))
+        return refuse(error, "the store %s is not writable", store->path);
+    sqlite3_busy_timeout(store->database, READER_PATIENCE_MS);
+    result = verify(store, error);
+    if (!result && sqlite3_exec(store->database, durability, NULL, NULL, NULL) != SQLITE_OK)
+        return refuse(error, "cannot open the store %s: %s", store->path,
+                      sqlite3_errmsg(store->database));
+    return result;
+}
+
+int store_open(const char *folder, struct store **opened, struct tidegate_error *error)
+{
+    struct store *store = calloc(1, sizeof *store);
+
+    if (!store || asprintf(&store->path, "%s/" FILE_NAME, folder) < 0) {
+        free(store);
+        return error_no_memory(error);
+    }
+    store->folder = -1;
+    pthread_mutex_init(&store->lock, NULL);
+
+    int result = own_folder(store, folder, error);
+    if (!result)
+        result = connect_to(store, error);
+    if (result)
+        store_close(store);
+    else
+        *opened = store;
+    return result;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t index = 0; index < store->statement_count; index++)
+        sqlite3_finalize(store->statements[index].prepared);
+    sqlite3_close(store->database);
+    if (store->folder >= 0)
+        close(store->folder);
+    pthread_mutex_destroy(&store->lock);
+    free(store->path);
+    free(store);
+}

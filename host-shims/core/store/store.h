@@ -1,0 +1,52 @@
+/* The SQLite database under `state_dir`, for what must survive a restart. */
+#ifndef CORE_STORE_STORE_H
+#define CORE_STORE_STORE_H
+
+#include <pthread.h>
+#include <sqlite3.h>
+#include <tidegate/base.h>
+
+enum {
+    STORE_STATEMENTS_MAX = 32
+};
+
+struct store {
+    char *path;
+    int folder; /* locked for as long as it is open */
+    sqlite3 *database;
+
+    pthread_mutex_t lock; /* held from store_begin to store_end */
+    struct tidegate_error fault;
+    size_t statement_count;
+    struct {
+        const char *sql;
+        sqlite3_stmt *prepared;
+    } statements[STORE_STATEMENTS_MAX];
+};
+
+/* Makes the folder and the store if there are none. Refuses, and leaves as it is, a store that
+ * is damaged, newer, or owned by another process. */
+int store_open(const char *folder, struct store **, struct tidegate_error *);
+void store_close(struct store *);
+
+/* One transaction at a time. The first fault sticks, and store_end reports it. */
+void store_begin(struct store *);
+
+/* `sql` is a string constant. `types` has a letter per argument: i for an int64_t, t for text,
+ * which may be NULL and must last until store_end. */
+void store_execute(struct store *, const char *sql, const char *types, ...);
+
+/* The same for a query. Read its rows, to the last, while store_row is true. */
+sqlite3_stmt *store_query(struct store *, const char *sql, const char *types, ...);
+bool store_row(struct store *, sqlite3_stmt *);
+
+/* Never NULL: a null column is empty text. */
+const char *store_text(sqlite3_stmt *, int column);
+
+/* Fails the transaction because of what a row held. */
+void store_reject(struct store *, const char *what);
+
+/* TIDEGATE_OK means that every change is on disk. */
+int store_end(struct store *, struct tidegate_error *);
+
+#endif

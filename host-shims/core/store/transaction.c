@@ -1,0 +1,121 @@
+#include "error.h"
+#include "store/store.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+static void note_fault(struct store *store)
+{
+    int code = sqlite3_errcode(store->database) & 0xFF;
+    int cause =
+        code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->database) : 0;
+    char words[128];
+
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        store_reject(store, sqlite3_errmsg(store->database));
+    if (!store->fault.code)
+        error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s failed: %s%s%s",
+                     store->path, sqlite3_errmsg(store->database), cause ? ": " : "",
+                     cause ? strerror_r(cause, words, sizeof words) : "");
+}
+
+void store_reject(struct store *store, const char *what)
+{
+    if (!store->fault.code)
+        error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s is damaged: %s",
+                     store->path, what);
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
+{
+    sqlite3_stmt *prepared = NULL;
+
+    for (size_t index = 0; index < store->statement_count; index++)
+        if (store->statements[index].sql == sql)
+            return store->statements[index].prepared;
+    if (store->statement_count == STORE_STATEMENTS_MAX ||
+        sqlite3_prepare_v2(store->database, sql, -1, &prepared, NULL) != SQLITE_OK) {
+        note_fault(store);
+        return NULL;
+    }
+    store->statements[store->statement_count].sql = sql;
+    store->statements[store->statement_count++].prepared = prepared;
+    return prepared;
+}
+
+static sqlite3_stmt *bind(struct store *store, const char *sql, const char *types,
+                          va_list arguments)
+{
+    sqlite3_stmt *statement = store->fault.code ? NULL : prepare(store, sql);
+
+    for (int index = 0; statement && types[index]; index++) {
+        int result = types[index] == 'i'
+                         ? sqlite3_bind_int64(statement, index + 1, va_arg(arguments, int64_t))
+                         : sqlite3_bind_text(statement, index + 1, va_arg(arguments, const char *),
+                                             -1, SQLITE_STATIC);
+        if (result != SQLITE_OK) {
+            note_fault(store);
+            return NULL;
+        }
+    }
+    return statement;
+}
+
+sqlite3_stmt *store_query(struct store *store, const char *sql, const char *types, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, types);
+    sqlite3_stmt *statement = bind(store, sql, types, arguments);
+    va_end(arguments);
+    return statement;
+}
+
+bool store_row(struct store *store, sqlite3_stmt *statement)
+{
+    int result = statement && !store->fault.code ? sqlite3_step(statement) : SQLITE_DONE;
+
+    if (result == SQLITE_ROW)
+        return true;
+    if (result != SQLITE_DONE)
+        note_fault(store);
+    sqlite3_reset(statement);
+    return false;
+}
+
+void store_execute(struct store *store, const char *sql, const char *types, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, types);
+    sqlite3_stmt *statement = bind(store, sql, types, arguments);
+    va_end(arguments);
+    while (store_row(store, statement))
+        continue;
+}
+
+const char *store_text(sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+
+    return text ? text : "";
+}
+
+void store_begin(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    store->fault.code = TIDEGATE_OK;
+    store_execute(store, "BEGIN", "");
+}
+
+int store_end(struct store *store, struct tidegate_error *error)
+{
+    store_execute(store, "COMMIT", "");
+    int result = store->fault.code;
+    if (result && !sqlite3_get_autocommit(store->database))
+        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    if (result && error)
+        *error = store->fault;
+    pthread_mutex_unlock(&store->lock);
+    return result;
+}

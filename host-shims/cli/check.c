@@ -1,4 +1,5 @@
 #include "command.h"
+#include "serve/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,12 +8,25 @@ enum {
     CONFIG
 };
 
+static int check_serve_group(void *config_path, struct tidegate_prepare *prepare)
+{
+    struct serve_plan plan;
+    int result = serve_plan_prepare(prepare, config_path, NULL, &plan);
+
+    serve_plan_free(&plan);
+    return result;
+}
+
 static int run_check(const struct arguments *arguments)
 {
+    static const struct tidegate_host_group group = {sizeof group, SERVE_GROUP, serve_settings,
+                                                     check_serve_group};
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = arguments->options[CONFIG],
+        .host_group = &group,
         .log = command_log,
+        .context = (void *)arguments->options[CONFIG],
         .ignore_state_dir = true,
     };
     struct tidegate *library = command_open(&options);

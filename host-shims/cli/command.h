@@ -8,6 +8,9 @@ enum exit_code {
     EXIT_OK = 0,
     EXIT_REFUSED = 1,
     EXIT_USAGE = 2,
+    EXIT_UNREACHABLE = 3,
+    EXIT_NOT_FOUND = 4,
+    EXIT_ATTENTION = 5, /* done, but something is failing */
 };
 
 enum {
@@ -47,7 +50,14 @@ struct command {
 };
 
 extern const struct command check_command;
+extern const struct command history_command;
+extern const struct command pause_command;
 extern const struct command pipe_command;
+extern const struct command reload_command;
+extern const struct command resume_command;
+extern const struct command serve_command;
+extern const struct command set_limit_command;
+extern const struct command status_command;
 
 /* Parses `argv`, which starts with the command's name, and runs it or prints its help. */
 int command_main(const struct command *, int argc, char **argv);

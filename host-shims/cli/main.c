@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command, &pipe_command, NULL};
+static const struct command *const commands[] = {
+    &check_command, &pipe_command,      &serve_command,  &status_command, &history_command,
+    &pause_command, &set_limit_command, &resume_command, &reload_command, NULL,
+};
 
 static int print_usage(FILE *out, int code)
 {
@@ -13,7 +16,9 @@ static int print_usage(FILE *out, int code)
           out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\n`tidegate COMMAND --help` describes one, and `tidegate --version` this release.\n",
+    fputs("\n`tidegate COMMAND --help` describes one, and `tidegate --version` this release.\n"
+          "\nExit codes: 0 done, 1 refused, 2 wrong usage, 3 no daemon answers, 4 no such name,\n"
+          "5 done, but something needs attention.\n",
           out);
     return code;
 }

@@ -11,6 +11,8 @@ void error_format(struct tidegate_error *, int code, const char *format, ...) TI
 
 /* A macro, so that static analysis sees that a failure is never TIDEGATE_OK. */
 #define error_set(error, code, ...) (error_format((error), (code), __VA_ARGS__), (code))
+/* For a function that returns whether it worked, and whose callers need only the words. */
+#define error_false(error, ...) (error_format((error), TIDEGATE_BAD_REQUEST, __VA_ARGS__), false)
 #define error_no_memory(error) error_set((error), TIDEGATE_NO_MEMORY, "out of memory")
 
 /* Puts where it happened in front of the message that is there. */

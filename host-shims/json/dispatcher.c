@@ -35,16 +35,17 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     arena_free(&dispatcher->arena);
 }
 
-static void begin_answer(struct dispatcher *dispatcher)
+yajl_gen dispatch_begin(struct dispatcher *dispatcher)
 {
     yajl_gen_reset(dispatcher->out, NULL);
     yajl_gen_clear(dispatcher->out);
     yajl_gen_map_open(dispatcher->out);
+    return dispatcher->out;
 }
 
-static struct response end_answer(struct dispatcher *dispatcher, int code)
+struct response dispatch_end(struct dispatcher *dispatcher)
 {
-    struct response response = {.code = code};
+    struct response response = {.code = TIDEGATE_OK};
     const unsigned char *text = NULL;
 
     yajl_gen_map_close(dispatcher->out);
@@ -53,14 +54,16 @@ static struct response end_answer(struct dispatcher *dispatcher, int code)
     return response;
 }
 
-struct response dispatch_refusal(struct dispatcher *dispatcher, const struct tidegate_error *error)
+struct response dispatch_refusal(struct dispatcher *dispatcher, const char *code,
+                                 const char *message)
 {
-    begin_answer(dispatcher);
-    reply_object(dispatcher->out, "error");
-    reply_text(dispatcher->out, "code", tidegate_result_name(error->code));
-    reply_text(dispatcher->out, "message", error->message);
-    yajl_gen_map_close(dispatcher->out);
-    return end_answer(dispatcher, error->code);
+    yajl_gen out = dispatch_begin(dispatcher);
+
+    reply_object(out, "error");
+    reply_text(out, "code", code);
+    reply_text(out, "message", message);
+    yajl_gen_map_close(out);
+    return dispatch_end(dispatcher);
 }
 
 static const struct op *find_op(const char *name, struct tidegate_error *error)
@@ -111,7 +114,7 @@ struct response dispatch(struct dispatcher *dispatcher, const char *op, const ch
     struct tidegate_error error;
 
     error.code = TIDEGATE_OK;
-    begin_answer(dispatcher);
+    dispatch_begin(dispatcher);
     int result = length > REQUEST_BYTES_MAX
                      ? error_set(&error, TIDEGATE_TOO_LARGE, "a request is at most %d MiB",
                                  REQUEST_BYTES_MAX >> 20)
@@ -119,5 +122,10 @@ struct response dispatch(struct dispatcher *dispatcher, const char *op, const ch
     if (!result)
         result = handle(dispatcher, op, root, &error);
     arena_reset(&dispatcher->arena);
-    return result ? dispatch_refusal(dispatcher, &error) : end_answer(dispatcher, TIDEGATE_OK);
+    if (!result)
+        return dispatch_end(dispatcher);
+    struct response refusal =
+        dispatch_refusal(dispatcher, tidegate_result_name(result), error.message);
+    refusal.code = result;
+    return refusal;
 }

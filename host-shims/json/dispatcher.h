@@ -45,6 +45,10 @@ void dispatcher_stop(struct dispatcher *);
 struct response dispatch(struct dispatcher *, const char *op, const char *bytes, size_t length);
 
 /* The answer for a request that a transport refused by itself. */
-struct response dispatch_refusal(struct dispatcher *, const struct tidegate_error *);
+struct response dispatch_refusal(struct dispatcher *, const char *code, const char *message);
+
+/* For a transport's own answers: begin opens an object, and end closes it. */
+yajl_gen dispatch_begin(struct dispatcher *);
+struct response dispatch_end(struct dispatcher *);
 
 #endif

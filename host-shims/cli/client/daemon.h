@@ -1,0 +1,62 @@
+/* Finding a running `tidegate serve`, and asking it things. */
+#ifndef CLIENT_DAEMON_H
+#define CLIENT_DAEMON_H
+
+#include "command.h"
+#include "json_tree.h"
+#include "small_file.h"
+
+#include <yajl/yajl_gen.h>
+
+/* A command that talks to the daemon declares these first. */
+enum {
+    DAEMON_CONFIG,
+    DAEMON_SOCKET,
+    DAEMON_URL,
+    DAEMON_TOKEN_FILE,
+    DAEMON_JSON,
+    DAEMON_OPTION_COUNT,
+};
+
+#define DAEMON_OPTIONS                                                                             \
+    [DAEMON_CONFIG] = {"config", 'c', "FILE", "the daemon's configuration file"},                  \
+    [DAEMON_SOCKET] = {"socket", 's', "PATH", "or its socket (default: $TIDEGATE_SOCKET)"},        \
+    [DAEMON_URL] = {"url", 0, "URL", "or its TCP address, such as http://127.0.0.1:9777"},         \
+    [DAEMON_TOKEN_FILE] = {"token-file", 0, "FILE", "the bearer token for --url"},                 \
+    [DAEMON_JSON] = {"json", 0, NULL, "print the daemon's answer as JSON"}
+
+struct daemon {
+    bool prints_json;
+    const char *url; /* NULL for a socket */
+    struct token token;
+    char *socket;
+    int socket_folder;                  /* so that a long path still fits a socket address */
+    struct tidegate_error config_fault; /* why the socket is only a guess */
+
+    yajl_gen request;
+    struct arena arena;
+    /* The last call's, until the next. */
+    const struct json *answer;
+    const char *answer_text;
+    struct tidegate_error fault;
+};
+
+/* Finds the daemon, runs `talk` and cleans up. Returns an exit code. */
+int daemon_session(const struct arguments *,
+                   int (*talk)(struct daemon *, const struct arguments *));
+
+/* Starts a request, for the caller to add fields to. `name` may be NULL. */
+yajl_gen daemon_request(struct daemon *, const char *name);
+
+/* Sends it, and returns an exit code. Any other than EXIT_OK sets `fault`. */
+int daemon_send(struct daemon *, const char *op);
+
+/* The same, and prints a failure, or any answer under --json. */
+int daemon_call(struct daemon *, const char *op);
+
+/* A member of an answer as text; NULL when it is absent or null. */
+const char *answer_text(const struct json *object, const char *key);
+int64_t answer_integer(const struct json *object, const char *key);
+bool answer_flag(const struct json *object, const char *key);
+
+#endif

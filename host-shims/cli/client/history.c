@@ -1,0 +1,85 @@
+/* `tidegate history`. */
+#include "client/daemon.h"
+#include "client/table.h"
+#include "number.h"
+#include "timestamp.h"
+
+#include <string.h>
+
+enum {
+    ALL = DAEMON_OPTION_COUNT
+};
+
+static bool same_member(const struct json *first, const struct json *second, const char *key)
+{
+    const char *text = answer_text(first, key);
+    const char *other = answer_text(second, key);
+
+    return text && other ? !strcmp(text, other) : text == other;
+}
+
+/* A tick that changed nothing, and is not the latest. */
+static bool is_repeat(const struct json *entry, const struct json *previous)
+{
+    return entry->next && answer_text(entry, "action") && same_member(entry, previous, "action") &&
+           same_member(entry, previous, "limit") && same_member(entry, previous, "would");
+}
+
+static void add_entry(struct table *table, const struct json *entry)
+{
+    const char *action = answer_text(entry, "action");
+    const char *reason = answer_text(entry, "reason");
+    const char *would = answer_text(entry, "would");
+    int64_t duration = answer_integer(entry, "for");
+    char note[TIDEGATE_REASON_MAX + 64];
+
+    if (would)
+        snprintf(note, sizeof note, "would be %s", would);
+    else
+        snprintf(note, sizeof note, "%s%s%s%s", duration ? "for " : "",
+                 duration ? duration_format(duration).text : "",
+                 duration && reason && *reason ? ": " : "", reason ? reason : "");
+    table_add(table, timestamp(answer_integer(entry, "now")).text);
+    table_add(table, action ? action : answer_text(entry, "event"));
+    table_add(table, answer_text(entry, "limit"));
+    table_add_number(table, answer_text(entry, "signal"));
+    table_add_number(table, answer_text(entry, "smoothed"));
+    table_add(table, *note ? note : NULL);
+}
+
+static int show_history(struct daemon *daemon, const struct arguments *arguments)
+{
+    struct table table = {{"TIME", "ACTION", "LIMIT", "SIGNAL", "SMOOTHED", "NOTE"}};
+    const struct json *previous = NULL;
+
+    daemon_request(daemon, arguments->operands[0]);
+    int code = daemon_call(daemon, "history");
+    if (code || daemon->prints_json)
+        return code;
+    EACH_JSON (entry, json_member(daemon->answer, "entries")) {
+        if (arguments->options[ALL] || !is_repeat(entry, previous))
+            add_entry(&table, entry);
+        previous = entry;
+    }
+    if (!previous)
+        puts("nothing has happened yet");
+    table_print(&table);
+    return EXIT_OK;
+}
+
+static int run_history(const struct arguments *arguments)
+{
+    return daemon_session(arguments, show_history);
+}
+
+const struct command history_command = {
+    .name = "history",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Show recent readings, decisions and operators' actions.",
+    .details =
+        "Oldest first. The table leaves out ticks that changed nothing; --json has them all.\n",
+    .options = {DAEMON_OPTIONS, [ALL] = {"all", 'a', NULL, "show every tick"}},
+    .run = run_history,
+};

@@ -1,0 +1,86 @@
+/* `tidegate status`. */
+#include "client/daemon.h"
+#include "client/table.h"
+
+#include <stdio.h>
+
+static void print_monitors(const struct json *monitors)
+{
+    struct table table = {{"MONITOR", "LIMIT", "RANGE", "SIGNAL", "BUSY", "ACTION", "WHY"}};
+
+    EACH_JSON (monitor, monitors) {
+        char range[48];
+
+        snprintf(range, sizeof range, "%lld..%lld", (long long)answer_integer(monitor, "min_limit"),
+                 (long long)answer_integer(monitor, "max_limit"));
+        table_add(&table, monitor->key);
+        table_add(&table, answer_text(monitor, "limit"));
+        table_add(&table, range);
+        table_add_number(&table, answer_text(monitor, "signal"));
+        table_add_number(&table, answer_text(monitor, "busy"));
+        table_add(&table, answer_text(monitor, "action"));
+        table_add(&table, answer_text(monitor, "why"));
+    }
+    if (table.first)
+        putchar('\n');
+    table_print(&table);
+}
+
+static void add_faults(struct table *table, const struct json *monitor, const char *parts)
+{
+    EACH_JSON (part, json_member(monitor, parts)) {
+        if (!answer_text(part, "error"))
+            continue;
+        table_add(table, monitor->key);
+        table_add(table, part->key ? part->key : answer_text(part, "target"));
+        table_add(table, answer_text(part, "failures"));
+        table_add(table, answer_text(part, "error"));
+    }
+}
+
+static int show_status(struct daemon *daemon, const struct arguments *arguments)
+{
+    struct table faults = {{"MONITOR", "FAILING", "TIMES", "CAUSE"}};
+
+    daemon_request(daemon, arguments->operands[0]);
+    int code = daemon_call(daemon, "status");
+    if (code)
+        return code;
+
+    const struct json *status = daemon->answer;
+    const char *reload_error = answer_text(status, "reload_error");
+    EACH_JSON (monitor, json_member(status, "monitors")) {
+        add_faults(&faults, monitor, "sources");
+        add_faults(&faults, monitor, "actuators");
+    }
+    code = faults.first || reload_error ? EXIT_ATTENTION : EXIT_OK;
+    if (daemon->prints_json) {
+        arena_free(&faults.arena);
+        return code;
+    }
+    print_line("generation %s, policy %s %s", answer_text(status, "generation"),
+               answer_text(status, "plugin"), answer_text(status, "version"));
+    if (reload_error)
+        print_line("the last reload was refused: %s", reload_error);
+    print_monitors(json_member(status, "monitors"));
+    if (faults.first)
+        putchar('\n');
+    table_print(&faults);
+    return code;
+}
+
+static int run_status(const struct arguments *arguments)
+{
+    return daemon_session(arguments, show_status);
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operands = "[NAME]",
+    .most_operands = 1,
+    .summary = "Show what a running daemon is doing, and why.",
+    .details =
+        "Exits with 5 if a source or an actuator is failing, or the last reload was refused.\n",
+    .options = {DAEMON_OPTIONS},
+    .run = run_status,
+};

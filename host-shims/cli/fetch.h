@@ -1,0 +1,35 @@
+/* One HTTP request. No proxy is used and no redirect followed: the URL names who is asked. */
+#ifndef CLI_FETCH_H
+#define CLI_FETCH_H
+
+#include "capture.h"
+
+#include <stdatomic.h>
+#include <tidegate/base.h>
+
+struct fetch {
+    const char *url;
+    int64_t timeout_ms;
+    /* Each of these may be NULL. */
+    const char *unix_socket;
+    const char *post;
+    const char *bearer_token;
+    const atomic_bool *cancelled;
+    struct capture *body;
+
+    /* Results. */
+    long status;
+    bool timed_out;
+};
+
+/* Call once, before any other thread starts. */
+bool fetch_start(struct tidegate_error *);
+
+/* True if a whole answer came, whatever its status. A message never quotes the URL, which may
+ * hold a password. */
+bool fetch_run(struct fetch *, struct tidegate_error *);
+
+/* Whether this is an http:// or https:// URL. */
+bool fetch_url_is_valid(const char *url);
+
+#endif

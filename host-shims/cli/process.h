@@ -1,0 +1,15 @@
+/* Running a user's command to its end, never through a shell. */
+#ifndef CLI_PROCESS_H
+#define CLI_PROCESS_H
+
+#include "capture.h"
+
+#include <stdatomic.h>
+#include <tidegate/base.h>
+
+/* True if it exits with 0. At the timeout, or once `cancelled` is set, its whole process group is
+ * killed. What it prints goes to `output`, which may be NULL. */
+bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cancelled,
+                 struct capture *output, struct tidegate_error *);
+
+#endif

@@ -1,0 +1,40 @@
+/* Turns a limit into the yes or no that freno's clients ask for.
+ *
+ * Such a client works flat out from a yes until it next asks, whether that is one batch or one
+ * poll of a timer. So a yes is charged that time, and each client earns time at the share
+ * limit / max_limit. Counting requests instead would never slow a client that polls. */
+#ifndef SERVE_DUTY_H
+#define SERVE_DUTY_H
+
+#include <pthread.h>
+#include <tidegate/base.h>
+
+enum {
+    DUTY_ACCOUNTS_MAX = 1024
+};
+
+struct duty_account {
+    char monitor[TIDEGATE_NAME_MAX + 1];
+    char app[TIDEGATE_NAME_MAX + 1];
+    double asked_at;
+    double credit; /* seconds of work */
+    bool working;
+};
+
+struct duty_ledger {
+    pthread_mutex_t lock;
+    size_t count;
+    struct duty_account accounts[DUTY_ACCOUNTS_MAX];
+};
+
+enum duty_verdict {
+    DUTY_WORK,
+    DUTY_WAIT,
+    DUTY_TOO_MANY_APPS,
+};
+
+/* A `share` of 0 records that the client was told to stop. `now` is in seconds. */
+enum duty_verdict duty_ask(struct duty_ledger *, const char *monitor, const char *app, double share,
+                           double now);
+
+#endif

@@ -1,0 +1,89 @@
+/* One monitor as `serve` runs it: its sources, its actuators, and how each is doing. */
+#ifndef SERVE_JOB_H
+#define SERVE_JOB_H
+
+#include "arena.h"
+#include "serve/actuator.h"
+#include "serve/source.h"
+
+enum {
+    JOBS_MAX = 256,
+    JOB_ACTUATORS_MAX = 8,
+};
+
+enum role {
+    ROLE_SIGNAL,
+    ROLE_OVERRIDE,
+    ROLE_USED,
+    ROLE_DEMAND,
+    ROLE_COUNT,
+};
+
+/* What every source and actuator keeps about its attempts. Times are monotonic milliseconds. */
+struct errand {
+    struct job *job;
+    const char *label;
+    bool running; /* its thread has not returned */
+    bool awaited; /* and has not outlasted `deadline` */
+    int64_t deadline;
+    uint64_t failures;
+    struct tidegate_error fault; /* of the last attempt */
+};
+
+struct job_source {
+    struct errand errand; /* no `job` when this role has no source */
+    struct source source;
+    struct tidegate_reading reading;
+};
+
+struct job_actuator {
+    struct errand errand;
+    struct actuator actuator;
+    bool has_tried;
+    struct order tried;
+    int64_t due; /* when `tried` is to be applied again */
+    int64_t backoff;
+    uint64_t runs;
+};
+
+/* The pacer's lock guards all that changes, once the pacer has the job. */
+struct job {
+    struct job *next;
+    struct pacer *pacer;
+    size_t references; /* the list's, and one per running errand */
+    atomic_bool cancelled;
+
+    struct arena arena;
+    const struct tidegate_value *settings; /* a copy, since errands outlive a generation */
+    const char *name;
+    int64_t interval_ms;
+
+    bool collecting;
+    int64_t next_round;
+    int64_t next_look; /* when the limit may have moved with no tick */
+    int64_t limit;
+    int64_t min_limit; /* 0 until the monitor has been looked at */
+    bool warned_of_timeout;
+
+    struct job_source sources[ROLE_COUNT];
+    size_t actuator_count;
+    struct job_actuator actuators[JOB_ACTUATORS_MAX];
+};
+
+/* The member of the map of jobs. */
+extern const struct tidegate_setting job_element;
+
+/* Gives a list in the file's order, for the caller to release even on failure. */
+int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, struct job **);
+
+bool job_is_same(const struct job *, const struct job *);
+struct job *job_named(struct job *list, const char *name);
+
+/* Whether the actuator has yet to apply what the job's limit asks of it. */
+bool job_actuator_is_behind(const struct job_actuator *);
+
+void job_release(struct job *);
+/* Cancels and releases each. */
+void jobs_release(struct job *list);
+
+#endif

@@ -1,0 +1,321 @@
+#include "serve/pacer.h"
+
+#include "error.h"
+#include "monotonic.h"
+#include "number.h"
+#include "serve/log.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    /* An errand that can stop by itself gets this long past its timeout to say why. */
+    GRACE_MS = 250,
+    FIRST_RETRY_MS = 250,
+    LONGEST_RETRY_MS = 10000,
+    LONGEST_SLEEP_MS = 60000,
+    STOP_PATIENCE_MS = 2000,
+    STOP_CHECK_US = 5000,
+    ERRAND_STACK_BYTES = 1 << 20,
+};
+
+static const int64_t never = INT64_MAX;
+
+/* Logs only a change, so that a lasting fault does not flood the log. */
+static void settle(struct errand *errand, const struct tidegate_error *fault)
+{
+    if (fault->code && !errand->fault.code)
+        serve_log(TIDEGATE_LOG_WARNING, "monitor %s: %s: %s", errand->job->name, errand->label,
+                  fault->message);
+    else if (!fault->code && errand->fault.code)
+        serve_log(TIDEGATE_LOG_INFO, "monitor %s: %s works again", errand->job->name,
+                  errand->label);
+    errand->failures += fault->code != TIDEGATE_OK;
+    errand->fault = *fault;
+    errand->awaited = false;
+}
+
+/* Returns false, with the cause, if no thread could start. */
+static bool launch(struct errand *errand, void *(*run)(void *), int64_t deadline,
+                   struct tidegate_error *fault)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, ERRAND_STACK_BYTES);
+    int cause = pthread_create(&thread, &attributes, run, errand);
+    pthread_attr_destroy(&attributes);
+    if (cause) {
+        error_format(fault, TIDEGATE_BUSY, "cannot start a thread: %s", strerrordesc_np(cause));
+        return false;
+    }
+    errand->running = errand->awaited = true;
+    errand->deadline = deadline + GRACE_MS;
+    errand->job->references++;
+    errand->job->pacer->running_errands++;
+    return true;
+}
+
+/* Ends an errand's thread, which holds the lock. */
+static void *land(struct errand *errand)
+{
+    struct pacer *pacer = errand->job->pacer;
+
+    errand->running = false;
+    job_release(errand->job);
+    pacer->running_errands--;
+    eventfd_write(pacer->wake, 1);
+    pthread_mutex_unlock(&pacer->lock);
+    return NULL;
+}
+
+static struct tidegate_error stuck(int64_t timeout_ms)
+{
+    struct tidegate_error fault;
+
+    error_format(&fault, TIDEGATE_BUSY, "stuck for more than %s", duration_format(timeout_ms).text);
+    return fault;
+}
+
+static void *run_source(void *errand)
+{
+    struct job_source *each = errand;
+    struct job *job = each->errand.job;
+    struct tidegate_error fault;
+    struct tidegate_reading reading = source_read(&each->source, &job->cancelled, &fault);
+
+    pthread_mutex_lock(&job->pacer->lock);
+    if (each->errand.awaited && !atomic_load(&job->cancelled)) {
+        each->reading = reading;
+        settle(&each->errand, &fault);
+    }
+    return land(&each->errand);
+}
+
+static void give_up_on_source(struct job_source *each)
+{
+    struct tidegate_error fault = stuck(each->source.timeout_ms);
+
+    each->reading = source_timed_out(&each->source);
+    settle(&each->errand, &fault);
+}
+
+static void begin_round(struct job *job, int64_t now)
+{
+    job->collecting = true;
+    job->next_round = MAX(job->next_round, now - job->interval_ms / 2) + job->interval_ms;
+    for (struct job_source *each = job->sources; each < job->sources + ROLE_COUNT; each++) {
+        struct tidegate_error fault;
+
+        each->reading.known = false;
+        if (each->errand.running)
+            give_up_on_source(each);
+        else if (each->errand.job &&
+                 !launch(&each->errand, run_source, now + each->source.timeout_ms, &fault))
+            settle(&each->errand, &fault);
+    }
+}
+
+/* Returns when the next awaited source is overdue, or never if the round is complete. */
+static int64_t await_sources(struct job *job, int64_t now)
+{
+    int64_t due = never;
+
+    for (struct job_source *each = job->sources; each < job->sources + ROLE_COUNT; each++) {
+        if (each->errand.awaited && now >= each->errand.deadline)
+            give_up_on_source(each);
+        if (each->errand.awaited)
+            due = MIN(due, each->errand.deadline);
+    }
+    return due;
+}
+
+static void warn_if_timeout_looks_healthy(struct job *job, double busy)
+{
+    const struct job_source *signal = &job->sources[ROLE_SIGNAL];
+
+    if (!signal->errand.job || job->warned_of_timeout)
+        return;
+    struct tidegate_reading timed_out = source_timed_out(&signal->source);
+    job->warned_of_timeout = timed_out.known && timed_out.value < busy;
+    if (job->warned_of_timeout)
+        serve_log(TIDEGATE_LOG_WARNING,
+                  "monitor %s: the probe's timeout is under busy, so it cannot show overload",
+                  job->name);
+}
+
+/* Learns the limit in force, after a tick if `tick` is set and one is needed. */
+static void look(struct job *job, bool tick, int64_t now)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
+    struct tidegate_monitor_status status = {.size = sizeof status};
+    struct tidegate_pace pace = {.size = sizeof pace};
+    const struct tidegate_readings readings = {
+        .size = sizeof readings,
+        .signal = job->sources[ROLE_SIGNAL].reading,
+        .override = job->sources[ROLE_OVERRIDE].reading,
+        .used = job->sources[ROLE_USED].reading,
+        .demand = job->sources[ROLE_DEMAND].reading,
+    };
+
+    job->next_look = never;
+    if (!monitor)
+        return;
+    /* Ticks that come through the API may stop, and the stale rule fires only on a tick. */
+    if (tick && !job->sources[ROLE_SIGNAL].errand.job)
+        tick = !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) && status.stale;
+    if (tick)
+        (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+    if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
+        job->limit = status.limit;
+        job->min_limit = status.min_limit;
+        if (status.remaining)
+            job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
+        warn_if_timeout_looks_healthy(job, status.busy);
+    }
+    tidegate_monitor_close(monitor);
+}
+
+static void settle_actuator(struct job_actuator *each, const struct tidegate_error *fault)
+{
+    int64_t repeat = each->actuator.repeat_ms;
+
+    each->backoff = fault->code ? MIN(MAX(2 * each->backoff, FIRST_RETRY_MS), LONGEST_RETRY_MS) : 0;
+    each->due =
+        fault->code || repeat ? monotonic_ms() + (fault->code ? each->backoff : repeat) : never;
+    settle(&each->errand, fault);
+}
+
+static void *run_actuator(void *errand)
+{
+    struct job_actuator *each = errand;
+    struct job *job = each->errand.job;
+    struct tidegate_error fault = {0};
+
+    actuator_apply(&each->actuator, each->tried, &job->cancelled, &fault);
+    pthread_mutex_lock(&job->pacer->lock);
+    if (!atomic_load(&job->cancelled))
+        settle_actuator(each, &fault);
+    return land(&each->errand);
+}
+
+static int64_t advance_actuator(struct job_actuator *each, int64_t now)
+{
+    const struct job *job = each->errand.job;
+    struct tidegate_error fault;
+    struct order order;
+
+    if (each->errand.awaited && now >= each->errand.deadline) {
+        fault = stuck(each->actuator.timeout_ms);
+        settle(&each->errand, &fault);
+    }
+    if (each->errand.running)
+        return each->errand.awaited ? each->errand.deadline : never;
+    if (!job->min_limit || !actuator_order(&each->actuator, job->limit, job->min_limit, &order))
+        return never;
+    if (!job_actuator_is_behind(each) && now < each->due)
+        return each->due;
+
+    each->has_tried = true;
+    each->tried = order;
+    each->runs++;
+    if (launch(&each->errand, run_actuator, now + each->actuator.timeout_ms, &fault))
+        return each->errand.deadline;
+    settle_actuator(each, &fault);
+    return each->due;
+}
+
+static int64_t advance_job(struct job *job, int64_t now)
+{
+    if (!job->collecting && now >= job->next_round)
+        begin_round(job, now);
+    int64_t due = await_sources(job, now);
+    bool round_is_complete = job->collecting && due == never;
+    if (round_is_complete || now >= job->next_look)
+        look(job, round_is_complete, now);
+    job->collecting = due != never;
+
+    due = MIN(job->collecting ? due : job->next_round, job->next_look);
+    for (size_t index = 0; index < job->actuator_count; index++) {
+        int64_t actuator_due = advance_actuator(&job->actuators[index], now);
+        due = MIN(due, actuator_due);
+    }
+    return due;
+}
+
+int pacer_advance(struct pacer *pacer)
+{
+    eventfd_t wakes = 0;
+
+    eventfd_read(pacer->wake, &wakes);
+    pthread_mutex_lock(&pacer->lock);
+    int64_t now = monotonic_ms();
+    int64_t due = now + LONGEST_SLEEP_MS;
+    for (struct job *job = pacer->jobs; job; job = job->next) {
+        int64_t job_due = advance_job(job, now);
+        due = MIN(due, job_due);
+    }
+    pthread_mutex_unlock(&pacer->lock);
+    return (int)MAX(due - now, 0);
+}
+
+void pacer_limit_moved(struct pacer *pacer, const char *monitor)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *job = job_named(pacer->jobs, monitor);
+    if (job) {
+        look(job, false, monotonic_ms());
+        eventfd_write(pacer->wake, 1);
+    }
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+/* Takes the job out of the list, if the list has one with the same settings. */
+static struct job *take_same(struct job **list, const struct job *wanted)
+{
+    while (*list && !job_is_same(*list, wanted))
+        list = &(*list)->next;
+    struct job *same = *list;
+    if (same)
+        *list = same->next;
+    return same;
+}
+
+void pacer_replace_jobs(struct pacer *pacer, struct job *list)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *retired = pacer->jobs;
+    pacer->jobs = list;
+    for (struct job **link = &pacer->jobs; *link; link = &(*link)->next) {
+        struct job *same = take_same(&retired, *link);
+
+        if (same) {
+            same->next = (*link)->next;
+            job_release(*link);
+            *link = same;
+        }
+        (*link)->pacer = pacer;
+        (*link)->next_look = 0;
+    }
+    jobs_release(retired);
+    eventfd_write(pacer->wake, 1);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+bool pacer_stop(struct pacer *pacer)
+{
+    int64_t deadline = monotonic_ms() + STOP_PATIENCE_MS;
+
+    pacer_replace_jobs(pacer, NULL);
+    for (;; usleep(STOP_CHECK_US)) {
+        pthread_mutex_lock(&pacer->lock);
+        bool idle = !pacer->running_errands;
+        pthread_mutex_unlock(&pacer->lock);
+        if (idle || monotonic_ms() >= deadline)
+            return idle;
+    }
+}

@@ -1,0 +1,135 @@
+/* A source's keys, and which of them go together. */
+#include "fetch.h"
+#include "serve/command_line.h"
+#include "serve/exposition.h"
+#include "serve/source.h"
+
+#include <string.h>
+
+static const char *const stall_choices[] = {"some", "full", NULL};
+static const char *const combine_choices[] = {
+    [COMBINE_NONE] = "none", [COMBINE_SUM] = "sum", [COMBINE_MAX] = "max", NULL};
+
+const struct tidegate_setting source_settings[] = {
+    [SOURCE_PRESSURE] =
+        TIDEGATE_SETTING("pressure", TIDEGATE_TEXT,
+                         .help = "\"io\", \"cpu\", \"memory\", or the path of a "
+                                 "pressure file. Reads the percent of time stalled."),
+    [SOURCE_FILE] = TIDEGATE_SETTING("file", TIDEGATE_TEXT, .help = "A file that holds a number."),
+    [SOURCE_COMMAND] = TIDEGATE_SETTING("command", TIDEGATE_LIST, .members = &text_element,
+                                        .help = "A program and its arguments. It prints a number."),
+    [SOURCE_PROBE] = TIDEGATE_SETTING("probe", TIDEGATE_TEXT,
+                                      .help = "A URL. Reads the milliseconds that a GET takes."),
+    [SOURCE_PROMETHEUS] = TIDEGATE_SETTING("prometheus", TIDEGATE_TEXT,
+                                           .help = "The URL of a page of Prometheus metrics."),
+    [SOURCE_TIMEOUT] =
+        TIDEGATE_SETTING("timeout", TIDEGATE_DURATION, .above = "0s", .at_most = "1h",
+                         .help = "For one read. Default: the interval."),
+    [SOURCE_SCALE] = TIDEGATE_SETTING("scale", TIDEGATE_NUMBER, .above = "0",
+                                      .help = "Multiplies the reading. Default: 1."),
+    [SOURCE_RATE] =
+        TIDEGATE_SETTING("rate", TIDEGATE_BOOLEAN, .help = "Reads a counter's growth per second."),
+    [SOURCE_STALL] = TIDEGATE_SETTING("stall", TIDEGATE_CHOICE, .choices = stall_choices,
+                                      .help = "Which line of a pressure file. Default: some."),
+    [SOURCE_MAX_AGE] = TIDEGATE_SETTING("max_age", TIDEGATE_DURATION,
+                                        .help = "A file not written for this long is missing. "
+                                                "Default: 5m; 0s turns it off."),
+    [SOURCE_METRIC] = TIDEGATE_SETTING("metric", TIDEGATE_TEXT, .help = "The metric's name."),
+    [SOURCE_LABELS] = TIDEGATE_SETTING("labels", TIDEGATE_MAP, .members = &text_element,
+                                       .help = "Only series with these labels."),
+    [SOURCE_COMBINE] = TIDEGATE_SETTING("combine", TIDEGATE_CHOICE, .choices = combine_choices,
+                                        .help = "What to do when several series match."),
+    [SOURCE_PER] = TIDEGATE_SETTING("per", TIDEGATE_TEXT,
+                                    .help = "Reads the metric's growth over this one's."),
+    {0},
+};
+
+enum {
+    DEFAULT_MAX_AGE_MS = 300000
+};
+
+#define KIND(kind) (1U << (kind))
+
+/* The kinds of source that take each key; 0 for all. */
+static const unsigned taken_by[] = {
+    [SOURCE_RATE] = KIND(SOURCE_FILE) | KIND(SOURCE_COMMAND) | KIND(SOURCE_PROMETHEUS),
+    [SOURCE_STALL] = KIND(SOURCE_PRESSURE),
+    [SOURCE_MAX_AGE] = KIND(SOURCE_FILE),
+    [SOURCE_METRIC] = KIND(SOURCE_PROMETHEUS),
+    [SOURCE_LABELS] = KIND(SOURCE_PROMETHEUS),
+    [SOURCE_COMBINE] = KIND(SOURCE_PROMETHEUS),
+    [SOURCE_PER] = KIND(SOURCE_PROMETHEUS),
+};
+
+static int check_prometheus(struct tidegate_prepare *prepare,
+                            const struct tidegate_value *const *keys)
+{
+    const struct tidegate_value *names[] = {keys[SOURCE_METRIC], keys[SOURCE_PER]};
+
+    if (!keys[SOURCE_METRIC]->text)
+        return prepare->refuse(prepare, keys[SOURCE_METRIC], "is required with prometheus");
+    for (size_t index = 0; index < 2; index++)
+        if (names[index]->text && !exposition_is_name(names[index]->text))
+            return prepare->refuse(prepare, names[index],
+                                   "must be a metric's bare name; labels go in `labels`");
+    if (keys[SOURCE_PER]->text && keys[SOURCE_RATE]->origin == TIDEGATE_WRITTEN)
+        return prepare->refuse(prepare, keys[SOURCE_RATE], "cannot go with per");
+    if (keys[SOURCE_COMBINE]->integer == COMBINE_MAX &&
+        (keys[SOURCE_PER]->text || keys[SOURCE_RATE]->integer))
+        return prepare->refuse(prepare, keys[SOURCE_COMBINE],
+                               "must be \"sum\" for counters: the largest need not grow fastest");
+    return TIDEGATE_OK;
+}
+
+static int check_kind(struct tidegate_prepare *prepare, const struct source *source)
+{
+    const struct tidegate_value *key = source->keys[source->kind];
+
+    if (source->kind == SOURCE_COMMAND)
+        return command_line_check(prepare, key);
+    if (source->kind == SOURCE_FILE) {
+        if (source->keys[SOURCE_MAX_AGE]->origin == TIDEGATE_UNSET)
+            prepare->derive_integer(prepare, source->keys[SOURCE_MAX_AGE], DEFAULT_MAX_AGE_MS);
+        return *key->text ? TIDEGATE_OK : prepare->refuse(prepare, key, "is empty");
+    }
+    if (source->kind == SOURCE_PRESSURE) {
+        if (strchr(key->text, '/') || !strcmp(key->text, "io") || !strcmp(key->text, "cpu") ||
+            !strcmp(key->text, "memory"))
+            return TIDEGATE_OK;
+        return prepare->refuse(prepare, key, "must be \"io\", \"cpu\", \"memory\" or a path");
+    }
+    if (!fetch_url_is_valid(key->text))
+        return prepare->refuse(prepare, key, "must be an http:// or https:// URL");
+    return source->kind == SOURCE_PROMETHEUS ? check_prometheus(prepare, source->keys)
+                                             : TIDEGATE_OK;
+}
+
+int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value *settings,
+                   int64_t interval_ms, struct source *source)
+{
+    const struct tidegate_value *const *keys = settings->items;
+    int kinds = 0;
+
+    *source = (struct source){.keys = keys};
+    for (enum source_key kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+        if (keys[kind]->origin == TIDEGATE_WRITTEN) {
+            source->kind = kind;
+            kinds++;
+        }
+    }
+    if (kinds != 1)
+        return prepare->refuse(
+            prepare, settings,
+            "needs exactly one of pressure, file, command, probe and prometheus");
+    for (size_t key = 0; key < sizeof taken_by / sizeof *taken_by; key++)
+        if (keys[key]->origin == TIDEGATE_WRITTEN && taken_by[key] &&
+            !(taken_by[key] & KIND(source->kind)))
+            return prepare->refuse(prepare, keys[key], "does not apply to a %s source",
+                                   keys[source->kind]->name);
+    if (keys[SOURCE_TIMEOUT]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_TIMEOUT], interval_ms);
+    if (keys[SOURCE_SCALE]->origin == TIDEGATE_UNSET)
+        prepare->derive_number(prepare, keys[SOURCE_SCALE], 1);
+    source->timeout_ms = keys[SOURCE_TIMEOUT]->integer;
+    return check_kind(prepare, source);
+}

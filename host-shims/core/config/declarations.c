@@ -26,18 +26,37 @@ bool is_identifier(const char *name)
            !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+static int check_bounds(const struct tidegate_setting *row, struct tidegate_error *error)
+{
+    const char *const bounds[] = {row->at_least, row->above, row->at_most};
+    bool ordered = row->type == TIDEGATE_INTEGER || row->type == TIDEGATE_NUMBER ||
+                   row->type == TIDEGATE_DURATION;
+
+    for (size_t index = 0; index < sizeof bounds / sizeof *bounds; index++) {
+        struct tidegate_value value = {0};
+
+        if (bounds[index] && !ordered)
+            return refuse(error, "only a number or a duration takes bounds");
+        if (bounds[index] && scalar_read_declared(row, bounds[index], &value, error)) {
+            error_prefix(error, "its bound ");
+            return TIDEGATE_BAD_CONFIG;
+        }
+    }
+    return TIDEGATE_OK;
+}
+
 static int check_scalar(const struct tidegate_setting *row, struct tidegate_error *error)
 {
-    const char *const texts[] = {row->preset, row->at_least, row->above, row->at_most};
+    struct tidegate_value value = {0};
 
     if (row->type == TIDEGATE_CHOICE && (!row->choices || !*row->choices))
         return refuse(error, "a choice needs choices");
-    for (size_t index = 0; index < sizeof texts / sizeof *texts; index++) {
-        struct tidegate_value value = {0};
-        if (texts[index] && scalar_read_declared(row, texts[index], &value, error)) {
-            error_prefix(error, "its %s ", index ? "bound" : "default");
-            return TIDEGATE_BAD_CONFIG;
-        }
+    if (check_bounds(row, error))
+        return TIDEGATE_BAD_CONFIG;
+    if (row->preset && (scalar_read_declared(row, row->preset, &value, error) ||
+                        scalar_check_range(row, &value, row->preset, error))) {
+        error_prefix(error, "its default ");
+        return TIDEGATE_BAD_CONFIG;
     }
     return TIDEGATE_OK;
 }

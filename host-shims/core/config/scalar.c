@@ -182,18 +182,22 @@ static int compare(const struct tidegate_setting *setting, const struct tidegate
     return (value->integer > bound.integer) - (value->integer < bound.integer);
 }
 
+int scalar_check_range(const struct tidegate_setting *setting, const struct tidegate_value *value,
+                       const char *typed, struct tidegate_error *error)
+{
+    if (setting->at_least && compare(setting, value, setting->at_least) < 0)
+        return refuse(error, "must be at least %s, not %s", setting->at_least, typed);
+    if (setting->above && compare(setting, value, setting->above) <= 0)
+        return refuse(error, "must be above %s, not %s", setting->above, typed);
+    if (setting->at_most && compare(setting, value, setting->at_most) > 0)
+        return refuse(error, "must be at most %s, not %s", setting->at_most, typed);
+    return TIDEGATE_OK;
+}
+
 int scalar_read(const struct tidegate_setting *setting, const struct node *node,
                 struct tidegate_value *value, struct tidegate_error *error)
 {
     int result = read_unbounded(setting, node, value, error);
 
-    if (result)
-        return result;
-    if (setting->at_least && compare(setting, value, setting->at_least) < 0)
-        return refuse(error, "must be at least %s, not %s", setting->at_least, node->text);
-    if (setting->above && compare(setting, value, setting->above) <= 0)
-        return refuse(error, "must be above %s, not %s", setting->above, node->text);
-    if (setting->at_most && compare(setting, value, setting->at_most) > 0)
-        return refuse(error, "must be at most %s, not %s", setting->at_most, node->text);
-    return TIDEGATE_OK;
+    return result ? result : scalar_check_range(setting, value, node->text, error);
 }

@@ -14,6 +14,10 @@ int scalar_read(const struct tidegate_setting *, const struct node *, struct tid
 int scalar_read_declared(const struct tidegate_setting *, const char *text, struct tidegate_value *,
                          struct tidegate_error *);
 
+/* `typed` is how a message spells the value. */
+int scalar_check_range(const struct tidegate_setting *, const struct tidegate_value *,
+                       const char *typed, struct tidegate_error *);
+
 /* Says that `node` is not what `setting` takes. */
 int scalar_refuse_type(const struct tidegate_setting *, const struct node *,
                        struct tidegate_error *);

@@ -2,6 +2,7 @@
 
 #include "config/guard.h"
 #include "error.h"
+#include "text.h"
 
 #include <libconfig.h>
 #include <locale.h>
@@ -127,7 +128,8 @@ static int convert(const struct source *source, const config_setting_t *setting,
 
 static int refuse_syntax(const struct source *source, const config_t *config)
 {
-    const char *at = source->bytes;
+    const char *at =
+        source->bytes + text_bom_length(source->bytes, (size_t)(source->end - source->bytes));
     int length = 0;
 
     for (int line = 1; line < config_error_line(config) && at < source->end; at++)

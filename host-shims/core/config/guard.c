@@ -7,10 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 /* libconfig searches a group on every insert, so a large one goes to it in chunks. */
 enum {
     KEYS_PER_CHUNK = 64
+};
+
+enum {
+    QUOTED_TEXT_MAX = 80
 };
 
 struct level {
@@ -27,6 +32,7 @@ struct scanner {
     struct tidegate_error *error;
     unsigned line;
     bool value_is_next;
+    char previous; /* the first letter of the last token */
     size_t values;
     size_t depth;
     struct level levels[CONFIG_DEPTH_MAX + 1];
@@ -112,6 +118,14 @@ static int count_value(struct scanner *scanner)
     return TIDEGATE_OK;
 }
 
+/* libconfig 1.5 leaks a string that it does not expect, so it is never shown one. */
+static bool string_may_follow(const struct scanner *scanner)
+{
+    bool in_list = scanner->levels[scanner->depth].opener != '{';
+
+    return strchr(in_list ? "([,\"" : "=:\"", scanner->previous) != NULL;
+}
+
 static int take_string(struct scanner *scanner)
 {
     const char *opening = scanner->at++;
@@ -125,6 +139,9 @@ static int take_string(struct scanner *scanner)
     if (at_line_end(scanner))
         return refuse(scanner, "a quote on this line is never closed");
     size_t length = (size_t)(scanner->at - opening) + 1;
+    if (!string_may_follow(scanner))
+        return refuse(scanner, "%.*s stands where no value can; is an = or a comma missing?",
+                      (int)MIN(length, QUOTED_TEXT_MAX), opening);
     scanner->at = opening;
     copy(scanner, length);
     return count_value(scanner);
@@ -210,6 +227,21 @@ static int take_punctuation(struct scanner *scanner)
     return TIDEGATE_OK;
 }
 
+static int take_syntax(struct scanner *scanner)
+{
+    char next = *scanner->at;
+
+    if (is_token_letter(next))
+        return take_token(scanner);
+    if (next == '"')
+        return take_string(scanner);
+    if (next == '{' || next == '(' || next == '[')
+        return take_opener(scanner);
+    if (next == '}' || next == ')' || next == ']')
+        return take_closer(scanner);
+    return take_punctuation(scanner);
+}
+
 static int take_next(struct scanner *scanner)
 {
     char next = *scanner->at;
@@ -218,17 +250,12 @@ static int take_next(struct scanner *scanner)
         take_line_end(scanner);
         return TIDEGATE_OK;
     }
-    if (is_token_letter(next))
-        return take_token(scanner);
-    if (next == '"')
-        return take_string(scanner);
     if (next == '#' || (next == '/' && (looking_at(scanner, "//") || looking_at(scanner, "/*"))))
         return take_comment(scanner);
-    if (next == '{' || next == '(' || next == '[')
-        return take_opener(scanner);
-    if (next == '}' || next == ')' || next == ']')
-        return take_closer(scanner);
-    return take_punctuation(scanner);
+    int result = take_syntax(scanner);
+    if (next != ' ' && next != '\t' && next != '\f')
+        scanner->previous = next;
+    return result;
 }
 
 static int scan(struct scanner *scanner)
@@ -237,7 +264,7 @@ static int scan(struct scanner *scanner)
 
     if (nul) {
         for (; scanner->at < nul; scanner->at++)
-            scanner->line += *scanner->at == '\n';
+            scanner->line += at_line_end(scanner) && !looking_at(scanner, "\r\n");
         return refuse(scanner, "the file holds a NUL byte: it is damaged, or saved as UTF-16");
     }
     while (scanner->at < scanner->end) {
@@ -267,6 +294,7 @@ int guard_rewrite(const char *file, const char *bytes, size_t length, char **gua
         .out = stream.file,
         .error = error,
         .line = 1,
+        .previous = '{',
         .levels = {{.opener = '{'}},
     };
     int result = scan(&scanner);

@@ -50,12 +50,19 @@ static void write_value(FILE *out, const struct tidegate_value *value, int depth
     }
 }
 
+/* A group that the file leaves out shows its defaults, unless it would lack a required key. */
 static bool is_in_effect(const struct tidegate_value *value)
 {
-    for (size_t index = 0; value->origin == TIDEGATE_UNSET && index < value->count; index++)
-        if (is_in_effect(value->items[index]))
-            return true;
-    return value->origin != TIDEGATE_UNSET;
+    bool any = false;
+
+    if (value->origin != TIDEGATE_UNSET)
+        return true;
+    for (size_t index = 0; index < value->count; index++) {
+        if (((const struct bound_value *)value->items[index])->required)
+            return false;
+        any |= is_in_effect(value->items[index]);
+    }
+    return any;
 }
 
 static void write_key(FILE *out, const struct tidegate_value *value, int depth)

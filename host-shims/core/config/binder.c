@@ -153,6 +153,7 @@ static int bind_rows(struct binder *binder, struct tidegate_value *group, const 
         const struct node *written = node_member(node, row->name);
 
         *item = child_of(group, row->name, written);
+        item->required = row->required;
         if (node && !written && row->required)
             return bind_refuse(binder, &item->value, "is required");
         int result = bind_value(binder, item++, written, row);

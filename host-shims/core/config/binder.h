@@ -12,6 +12,7 @@ struct bound_value {
     struct tidegate_value value;
     const struct bound_value *parent; /* NULL for the file itself */
     size_t position;                  /* in a list */
+    bool required;
 };
 
 enum remark_kind {

@@ -27,8 +27,13 @@ static bool is_version(const char *version)
     return !strcmp(printable, version);
 }
 
-static int check_hook(const struct tidegate_hook *hook, const struct kind *kind,
-                      struct tidegate_error *error)
+static bool is_librarys_key(const struct kind *kind, const char *name)
+{
+    return setting_find(kind->settings, name) || setting_find(plugin_settings, name);
+}
+
+static int check_hook(const struct tidegate_policy *policy, const struct tidegate_hook *hook,
+                      const struct kind *kind, struct tidegate_error *error)
 {
     if (!hook->calls || !kind->calls_are_whole(hook->calls))
         return refuse(error, "its table of calls is too small, or lacks a required call");
@@ -38,8 +43,11 @@ static int check_hook(const struct tidegate_hook *hook, const struct kind *kind,
         return refuse(error, "its scratch block has no layout tag");
     if (settings_check(hook->settings, error) || metrics_check(hook->metrics, error))
         return TIDEGATE_BAD_CONFIG;
+    /* The name is a key too, that of the policy's own subgroup. */
+    if (is_librarys_key(kind, policy->name))
+        return refuse(error, "its name is one of the library's keys");
     EACH_ROW (struct tidegate_setting, row, hook->settings)
-        if (setting_find(kind->settings, row->name) || setting_find(plugin_settings, row->name))
+        if (is_librarys_key(kind, row->name))
             return refuse(error, "it declares %s, which is the library's key", row->name);
     return TIDEGATE_OK;
 }
@@ -63,7 +71,7 @@ int descriptor_check(const struct tidegate_policy *policy, struct tidegate_error
 
     for (const struct kind *const *kind = kinds; *kind; kind++) {
         const struct tidegate_hook *hook = descriptor_hook(policy, (*kind)->hook_id);
-        if (hook && check_hook(hook, *kind, error)) {
+        if (hook && check_hook(policy, hook, *kind, error)) {
             error_prefix(error, "hook %s: ", hook->id);
             return TIDEGATE_BAD_CONFIG;
         }

@@ -12,14 +12,17 @@
 typedef ElfW(Ehdr) elf_header;
 typedef ElfW(Phdr) elf_segment;
 typedef ElfW(Shdr) elf_section;
+typedef ElfW(Dyn) elf_dynamic;
 typedef ElfW(Sym) elf_symbol;
 
 enum {
     SECTOR = 512,
     TELLING_ZEROS = 32,
-    NATIVE_CLASS = sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32,
-    NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB,
+    SPARE_DYNAMIC_ENTRIES = 6, /* the most that linkers leave blank */
 };
+
+/* The linker defines it. dlopen reports a file for another processor as missing. */
+extern const elf_header own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
 struct image {
     const char *bytes;
@@ -58,7 +61,8 @@ static int refuse_zeros(struct tidegate_error *error)
 
 static int check_header(struct image *image, struct tidegate_error *error)
 {
-    if (image->length && all_zero(image->bytes, MIN(image->length, SELFMAG)))
+    if (image->length && !image->bytes[MIN(image->length, SELFMAG) - 1] &&
+        !strncmp(image->bytes, ELFMAG, strlen(image->bytes)))
         return refuse_zeros(error);
     if (memcmp(image->bytes, ELFMAG, MIN(image->length, SELFMAG)) != 0)
         return refuse(error, "it is not a shared library (no ELF header)");
@@ -69,7 +73,9 @@ static int check_header(struct image *image, struct tidegate_error *error)
     const elf_header *header = image->header;
     if (!header->e_version)
         return refuse_zeros(error);
-    if (header->e_ident[EI_CLASS] != NATIVE_CLASS || header->e_ident[EI_DATA] != NATIVE_ORDER)
+    if (header->e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
+        header->e_ident[EI_DATA] != own_header.e_ident[EI_DATA] ||
+        header->e_machine != own_header.e_machine)
         return refuse(error, "it was built for another architecture");
     if (header->e_type != ET_DYN)
         return refuse(error, "it is not a shared library");
@@ -92,22 +98,53 @@ static int check_segments(const struct image *image, struct tidegate_error *erro
     return TIDEGATE_OK;
 }
 
-/* A copy that is written out of order leaves holes. No sector of zeros reaches far into code or
- * the loader's tables; of the dynamic section, which ends in zeros, only the start tells. */
+/* How far a sector of zeros must reach into a section to be a hole. 0 where zeros may be data. */
+static uint64_t telling_zeros(const elf_section *section)
+{
+    if (section->sh_type == SHT_DYNAMIC)
+        return (SPARE_DYNAMIC_ENTRIES + 1) * sizeof(elf_dynamic);
+    if (section->sh_type == SHT_RELA)
+        return 2 * sizeof(ElfW(Addr));
+    bool never_blank = (section->sh_flags & SHF_EXECINSTR) || section->sh_type == SHT_DYNSYM ||
+                       section->sh_type == SHT_STRTAB;
+    return never_blank ? MIN(TELLING_ZEROS, section->sh_size) : 0;
+}
+
+/* A copy that is written out of order leaves holes. In constant data, only a digest finds one. */
 static bool has_hole(const struct image *image, const elf_section *section)
 {
     uint64_t start = section->sh_offset;
     uint64_t end = start + section->sh_size;
+    uint64_t telling = telling_zeros(section);
 
-    if (section->sh_type == SHT_DYNAMIC)
-        return all_zero(image->bytes + start, MIN(section->sh_size, TELLING_ZEROS));
-    if (!(section->sh_flags & SHF_EXECINSTR) && section->sh_type != SHT_RELA &&
-        section->sh_type != SHT_STRTAB)
-        return false;
-    for (uint64_t at = start / SECTOR * SECTOR; at < end; at += SECTOR)
-        if (MIN(end, at + SECTOR) - MAX(start, at) >= TELLING_ZEROS && within(image, at, SECTOR) &&
+    for (uint64_t at = start / SECTOR * SECTOR; telling && at < end; at += SECTOR)
+        if (MIN(end, at + SECTOR) - MAX(start, at) >= telling && within(image, at, SECTOR) &&
             all_zero(image->bytes + at, SECTOR))
             return true;
+    return false;
+}
+
+static bool points_to(const struct image *image, const elf_section *dynamic, uint64_t address)
+{
+    const elf_dynamic *entries = table_at(image, dynamic->sh_offset, dynamic->sh_size);
+    size_t count = entries ? dynamic->sh_size / sizeof *entries : 0;
+
+    for (size_t index = 0; index < count && entries[index].d_tag != DT_NULL; index++)
+        if (entries[index].d_un.d_ptr == address)
+            return true;
+    return false;
+}
+
+/* Zeros end the dynamic section, so a small hole in it shows only as tables that it omits. */
+static bool is_cut_short(const struct image *image, const elf_section *dynamic)
+{
+    for (size_t index = 0; index < image->header->e_shnum; index++) {
+        const elf_section *table = &image->sections[index];
+
+        if ((table->sh_type == SHT_DYNSYM || table->sh_type == SHT_GNU_versym) &&
+            !points_to(image, dynamic, table->sh_addr))
+            return true;
+    }
     return false;
 }
 
@@ -127,6 +164,8 @@ static int check_sections(struct image *image, struct tidegate_error *error)
         if (!within(image, section->sh_offset, section->sh_size))
             return refuse_truncated(image, error);
         if (section->sh_type == SHT_NULL || !section->sh_offset || has_hole(image, section))
+            return refuse_zeros(error);
+        if (section->sh_type == SHT_DYNAMIC && is_cut_short(image, section))
             return refuse_zeros(error);
     }
     const elf_section *names = &image->sections[image->header->e_shstrndx];

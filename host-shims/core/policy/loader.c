@@ -31,6 +31,8 @@ static int copy_to_memory_file(struct policy *policy, const struct file_bytes *f
         policy->memory_file = memfd_create("tidegate-policy", flags);
     if (policy->memory_file < 0)
         return refuse(error, "cannot make a private copy of it: memfd_create: %m");
+    if (fstat(policy->memory_file, &policy->memory_file_status))
+        return refuse(error, "cannot examine a private copy of it: %m");
 
     for (size_t written = 0; written < file->length;) {
         ssize_t put = write(policy->memory_file, file->bytes + written, file->length - written);
@@ -97,13 +99,23 @@ struct policy *policy_retain(struct policy *policy)
     return policy;
 }
 
+/* A daemon may close every descriptor as it detaches, and then use the number for itself. */
+static bool still_holds_memory_file(const struct policy *policy)
+{
+    struct stat status;
+
+    return !fstat(policy->memory_file, &status) &&
+           status.st_dev == policy->memory_file_status.st_dev &&
+           status.st_ino == policy->memory_file_status.st_ino;
+}
+
 void policy_release(struct policy *policy)
 {
     if (atomic_fetch_sub(&policy->references, 1) > 1)
         return;
     if (policy->handle)
         dlclose(policy->handle);
-    if (policy->memory_file >= 0)
+    if (still_holds_memory_file(policy))
         close(policy->memory_file);
     free(policy);
 }

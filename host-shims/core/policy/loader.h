@@ -6,6 +6,7 @@
 
 #include <sha2.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <tidegate/policy.h>
 
 struct policy {
@@ -14,6 +15,7 @@ struct policy {
     char sha256[SHA256_DIGEST_STRING_LENGTH];
     void *handle;
     int memory_file; /* open while loaded: its number is the loader's name for the code */
+    struct stat memory_file_status;
 };
 
 /* Gives one reference. A message does not name the file. */

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from daemon import Daemon
 from driver import BUILD, Pipe
 from installed import run
 
@@ -19,6 +20,20 @@ def pipe(tmp_path):
 
     yield start
     assert [each.stop() for each in started] == [0] * len(started)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """serve(text) starts `tidegate serve` on that configuration. Each must end cleanly."""
+    started = []
+
+    def start(text, **popen_options):
+        config = tmp_path / f"serve{len(started) or ''}.conf"
+        started.append(Daemon(config, text, **popen_options))
+        return started[-1]
+
+    yield start
+    assert [each.log() for each in started if each.stop()] == []
 
 
 @pytest.fixture(scope="session")

@@ -21,9 +21,11 @@ static void adopt(struct binding *binding, const struct binding *previous)
         return;
     }
     const struct monitor_rules *before = previous->rules;
+    int64_t paced_before = state->paced;
     if ((rules->enabled && !before->enabled) || (before->observe && !rules->observe))
         state->paced = state->answered;
     state->paced = within_bounds(&rules->bounds, state->paced);
+    state->moved_by_reload |= state->paced != paced_before;
 }
 
 static void discard(void *state)

@@ -29,6 +29,7 @@ struct monitor_state {
     bool has_answered;
     bool has_ticked;
     bool policy_is_failing;
+    bool moved_by_reload;      /* since the last tick, whose rule then explains nothing */
     uint32_t action;           /* the rule that last fired, which `observe` does not mask */
     const char *policy_reason; /* in the policy's memory, so a swap clears it */
     int64_t manual_since;

@@ -64,6 +64,8 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
         snprintf(out, room, "going on from an operator's limit; no tick since");
     else if (!state->has_ticked || state->action == TIDEGATE_OFF)
         snprintf(out, room, "at its start; no tick yet");
+    else if (state->moved_by_reload)
+        snprintf(out, room, "set by a reload; no tick since");
     else if (state->action == TIDEGATE_FORCE_MIN)
         snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
                  real_format(rules->force_min_at.value).text);

@@ -119,6 +119,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         state->heard_at = state->clock.elapsed;
     state->has_ticked = true;
     state->has_answered = true;
+    state->moved_by_reload = false;
     state->action = decide(binding, readings, smoothed);
     state->ticks[state->action]++;
     state->answered = monitor_limit(rules, state);

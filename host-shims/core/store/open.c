@@ -153,6 +153,8 @@ static int connect_to(struct store *store, struct tidegate_error *error)
     if (sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is not writable", store->path);
     sqlite3_busy_timeout(store->database, READER_PATIENCE_MS);
+    /* Closing would otherwise fold a refused store's write-ahead log into it. */
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     result = verify(store, error);
     if (!result && sqlite3_exec(store->database, durability, NULL, NULL, NULL) != SQLITE_OK)
         return refuse(error, "cannot open the store %s: %s", store->path,

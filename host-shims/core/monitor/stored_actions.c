@@ -33,6 +33,30 @@ static uint32_t action_named(const char *name)
     return event;
 }
 
+enum column {
+    SEQUENCE,
+    EVENT,
+    AT,
+    LIMIT_AFTER,
+    DURATION,
+    REASON,
+};
+
+/* SQLite would read text as 0, and a limit of 0 is a pause. */
+static bool is_readable(sqlite3_stmt *row)
+{
+    for (enum column column = SEQUENCE; column <= REASON; column++)
+        if (sqlite3_column_type(row, (int)column) !=
+            (column == EVENT || column == REASON ? SQLITE_TEXT : SQLITE_INTEGER))
+            return false;
+    const char *reason = store_text(row, REASON);
+    int64_t sequence = sqlite3_column_int64(row, SEQUENCE);
+
+    return sequence > 0 && sequence < INT64_MAX / 2 &&
+           action_named(store_text(row, EVENT)) != TIDEGATE_EVENT_TICK &&
+           strlen(reason) <= TIDEGATE_REASON_MAX && text_is_valid(reason, strlen(reason));
+}
+
 int monitor_restore(struct binding *binding, struct store *store)
 {
     struct monitor_state *state = monitor_state(binding);
@@ -43,19 +67,20 @@ int monitor_restore(struct binding *binding, struct store *store)
     int result = TIDEGATE_OK;
 
     while (store_row(store, rows)) {
-        const char *reason = store_text(rows, 5);
+        if (!is_readable(rows)) {
+            store_reject(store, "a monitor's action is unreadable");
+            continue;
+        }
         struct past_action *action =
-            history_draft_action(&state->history, action_named(store_text(rows, 1)),
-                                 sqlite3_column_int64(rows, 2), reason);
+            history_draft_action(&state->history, action_named(store_text(rows, EVENT)),
+                                 sqlite3_column_int64(rows, AT), store_text(rows, REASON));
         if (!action) {
             result = TIDEGATE_NO_MEMORY;
             continue;
         }
-        action->sequence = sqlite3_column_int64(rows, 0);
-        action->limit = sqlite3_column_int64(rows, 3);
-        action->duration = sqlite3_column_int64(rows, 4);
-        if (action->event == TIDEGATE_EVENT_TICK || !text_is_valid(reason, strlen(reason)))
-            store_reject(store, "a monitor's action is unreadable");
+        action->sequence = sqlite3_column_int64(rows, SEQUENCE);
+        action->limit = sqlite3_column_int64(rows, LIMIT_AFTER);
+        action->duration = sqlite3_column_int64(rows, DURATION);
         history_add_action(&state->history, action);
     }
 

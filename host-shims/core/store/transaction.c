@@ -11,8 +11,13 @@ static void note_fault(struct store *store)
         code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->database) : 0;
     char words[128];
 
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+    /* The statements are constants, so a plain error means a missing table or column. */
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
         store_reject(store, sqlite3_errmsg(store->database));
+    if (!store->fault.code && sqlite3_extended_errcode(store->database) == SQLITE_READONLY_DBMOVED)
+        error_format(&store->fault, TIDEGATE_STORE_FAILED,
+                     "the store %s was moved or deleted while in use; restart to open it again",
+                     store->path);
     if (!store->fault.code)
         error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s failed: %s%s%s",
                      store->path, sqlite3_errmsg(store->database), cause ? ": " : "",

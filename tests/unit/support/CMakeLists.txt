@@ -1,6 +1,7 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(unit_support STATIC files.c host.c metrics.c puppet.c random.c resources.c story.c)
+add_library(unit_support STATIC
+  controls.c files.c host.c metrics.c puppet.c random.c resources.c story.c)
 target_include_directories(unit_support PUBLIC .. ${PROJECT_SOURCE_DIR}/host-shims/core)
 target_compile_definitions(unit_support PRIVATE FORGED_POLICY_DIR="${FORGED_POLICY_DIR}")
 target_link_libraries(unit_support PUBLIC

@@ -4,6 +4,7 @@
 #ifndef SUPPORT_STORY_H
 #define SUPPORT_STORY_H
 
+#include "support/controls.h"
 #include "support/files.h"
 #include "support/host.h"
 #include "support/metrics.h"

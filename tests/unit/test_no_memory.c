@@ -1,0 +1,161 @@
+/* Each of the library's own allocations fails in turn. It is linked in, with its calls wrapped. */
+#include "support/story.h"
+
+#define FILE_WITH(version, more)                                                                   \
+    "state_dir = \"state\"; plugin = \"./" version ".so\"; other = { a = (1, \"b\"); };"           \
+    "monitors = { " more " m = { enabled = true; limit = 100; max_limit = 9999; }; };"
+
+static long allocations_until_failure; /* none fails while it is 0 */
+
+static bool fails_now(void)
+{
+    return allocations_until_failure && !--allocations_until_failure;
+}
+
+#define WRAP(type, name, parameters, arguments)                                                    \
+    type real_##name parameters __asm__("__real_" #name);                                          \
+    type failing_##name parameters __asm__("__wrap_" #name);                                       \
+    type failing_##name parameters                                                                 \
+    {                                                                                              \
+        return fails_now() ? NULL : real_##name arguments;                                         \
+    }
+
+WRAP(void *, malloc, (size_t size), (size))
+WRAP(void *, calloc, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, (void *block, size_t size), (block, size))
+WRAP(char *, strdup, (const char *original), (original))
+WRAP(FILE *, open_memstream, (char **buffer, size_t *length), (buffer, length))
+
+static void start_linked_in(const char *config)
+{
+    /* The default is found from libtidegate's own file, and here it has none. */
+    host.options.policy_dir = ".";
+    install_policy("tally_1", "1.so");
+    install_policy("tally_2", "2.so");
+    start(config);
+}
+
+/* `call` must succeed, or fail for want of memory; `check` then learns which. */
+static void fail_each_allocation(int (*call)(void), void (*check)(bool succeeded))
+{
+    long refusals = 0;
+
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        start_linked_in(FILE_WITH("1", "leaving = {};"));
+        tick("m", 0, 0);
+        write_file(CONFIG_FILE, FILE_WITH("2", "coming = { min_limit = 9; max_limit = 1; };"));
+
+        allocations_until_failure = failing;
+        int result = call();
+        spare = allocations_until_failure;
+        allocations_until_failure = 0;
+
+        if (result && (spare || result != TIDEGATE_NO_MEMORY))
+            story_fail("allocation %ld gave %s: %s", failing, tidegate_result_name(result),
+                       host.error.message);
+        refusals += result != TIDEGATE_OK;
+        check(result == TIDEGATE_OK);
+    }
+    assert_true(refusals > 0);
+}
+
+static int reload_file(void)
+{
+    return tidegate_reload(host.library, &host.error);
+}
+
+static void check_swapped(bool swapped)
+{
+    expect_pace(tick("m", 0, 0), "up", swapped ? 103 : 102);
+    assert_int_equal(has_metric("monitor_limit{monitor='coming'}"), swapped);
+    assert_int_equal(has_metric("monitor_limit{monitor='leaving'}"), !swapped);
+    reload(NULL);
+}
+
+STORY(a_reload_happens_whole_or_not_at_all)
+{
+    fail_each_allocation(reload_file, check_swapped);
+}
+
+static int restart(void)
+{
+    stop();
+    host.library = tidegate_open(&host.options, &host.error);
+    return host.error.code;
+}
+
+static void check_started_paused(bool started)
+{
+    if (!host.library)
+        return;
+    if (!started)
+        reload(NULL);
+    expect_pace(tick("m", 0, 0), "manual", 0);
+}
+
+STORY(a_start_forgets_no_pause_and_keeps_no_lock)
+{
+    start_linked_in(FILE_WITH("1", ""));
+    set_limit(0, 0, UNTIL_RESUMED, NULL);
+    fail_each_allocation(restart, check_started_paused);
+}
+
+static int pause_work(void)
+{
+    return try_set_limit(0, 0, UNTIL_RESUMED, "pause");
+}
+
+static void check_paused(bool paused)
+{
+    assert_int_equal(monitor_status(0).limit == 0, paused);
+    start(NULL);
+    assert_int_equal(monitor_status(0).limit == 0, paused);
+}
+
+STORY(a_pause_is_both_stored_and_in_force_or_neither)
+{
+    fail_each_allocation(pause_work, check_paused);
+}
+
+static void ignore_entry(void *context, const struct tidegate_history_entry *entry)
+{
+    (void)context, (void)entry;
+}
+
+static int ask_everything(void)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
+    int result = tidegate_monitor_history(monitor, 0, ignore_entry, NULL, &host.error);
+    char *metrics = tidegate_metrics_text(host.library);
+    char *settings = tidegate_describe(host.library);
+
+    if (!metrics || !settings)
+        result = TIDEGATE_NO_MEMORY;
+    free(metrics);
+    free(settings);
+    tidegate_monitor_close(monitor);
+    return result;
+}
+
+static void check_still_pacing(bool answered)
+{
+    (void)answered;
+    expect_pace(tick("m", 0, 0), "up", 102);
+}
+
+STORY(a_question_fails_cleanly)
+{
+    fail_each_allocation(ask_everything, check_still_pacing);
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_reload_happens_whole_or_not_at_all),
+        TELL(a_start_forgets_no_pause_and_keeps_no_lock),
+        TELL(a_pause_is_both_stored_and_in_force_or_neither),
+        TELL(a_question_fails_cleanly),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

@@ -128,6 +128,11 @@ STORY(common_slips_are_explained)
     expect_refusal("plugin = \"caf\xE9\";", "plugin: is not UTF-8");
     expect_refusal(MONITOR("observe = yes;"), "must be true or false, not yes");
     expect_refusal(MONITOR("smoothing = 5s;"), "must be a duration in quotes");
+    expect_refusal(MONITOR("limit = 10,000;"), "a number takes no commas or spaces");
+    expect_refusal(MONITOR("limit = 10 000;"), "a number takes no commas or spaces");
+    expect_refusal(MONITOR("busy = 0,5;"), "a number takes no commas or spaces");
+    expect_refusal("monitors = { \"my job\" = {}; };", "a name takes no quotes or spaces");
+    expect_refusal("plugin = \"\";" MONITOR(""), "test.conf:1: plugin: is empty");
     expect_refusal("monitors = { 1st = {}; };", "1st stands where a name should");
 }
 

@@ -45,10 +45,15 @@ static bool is_letter(char letter)
     return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z';
 }
 
+static bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
 static bool is_token_letter(char letter)
 {
-    return is_letter(letter) || (letter >= '0' && letter <= '9') || letter == '_' ||
-           letter == '-' || letter == '+' || letter == '.';
+    return is_letter(letter) || is_digit(letter) || letter == '_' || letter == '-' ||
+           letter == '+' || letter == '.';
 }
 
 size_t guard_token_length(const char *at, const char *end)
@@ -139,12 +144,24 @@ static int take_string(struct scanner *scanner)
     if (at_line_end(scanner))
         return refuse(scanner, "a quote on this line is never closed");
     size_t length = (size_t)(scanner->at - opening) + 1;
+    if (scanner->levels[scanner->depth].opener == '{' && strchr("{;", scanner->previous))
+        return refuse(scanner, "%.*s stands where a name should; a name takes no quotes or spaces",
+                      (int)MIN(length, QUOTED_TEXT_MAX), opening);
     if (!string_may_follow(scanner))
         return refuse(scanner, "%.*s stands where no value can; is an = or a comma missing?",
                       (int)MIN(length, QUOTED_TEXT_MAX), opening);
     scanner->at = opening;
     copy(scanner, length);
     return count_value(scanner);
+}
+
+/* 10,000 or 0,5 or 10 000: the number has ended, and its rest stands where the next name would. */
+static bool continues_a_number(const struct scanner *scanner)
+{
+    const char *at = scanner->at;
+
+    return at - scanner->start >= 2 && is_digit(at[-2]) && (at[-1] == ',' || at[-1] == ' ') &&
+           is_digit(*at);
 }
 
 static int take_key(struct scanner *scanner, size_t length)
@@ -156,6 +173,8 @@ static int take_key(struct scanner *scanner, size_t length)
     if (length > TIDEGATE_NAME_MAX)
         return refuse(scanner, "the name %.20s... is longer than %d bytes", scanner->at,
                       TIDEGATE_NAME_MAX);
+    if (continues_a_number(scanner))
+        return refuse(scanner, "a number takes no commas or spaces: write 10000, or 0.5");
     if (!is_letter(*scanner->at) || memchr(scanner->at, '.', length))
         return refuse(scanner,
                       "%.*s stands where a name should: a letter, then letters, digits, _ and -",

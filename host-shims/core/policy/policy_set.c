@@ -66,6 +66,8 @@ int policy_set_add(struct policy_set *set, const struct policy_search *search, c
             return check_digest((*policy)->sha256, sha256, error);
         }
     }
+    if (!*plugin)
+        return error_set(error, TIDEGATE_BAD_CONFIG, "is empty");
     if (set->count == POLICIES_MAX)
         return error_set(error, TIDEGATE_BAD_CONFIG, "the file names more than %d policies",
                          POLICIES_MAX);

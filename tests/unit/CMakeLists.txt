@@ -33,3 +33,7 @@ target_sources(test_no_memory PRIVATE $<TARGET_OBJECTS:tidegate>)
 foreach(allocator malloc calloc realloc strdup open_memstream)
   target_link_options(test_no_memory PRIVATE LINKER:--wrap=${allocator})
 endforeach()
+
+unit_test(duty LIBRARIES m)
+target_sources(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli/serve/duty.c)
+target_include_directories(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli)

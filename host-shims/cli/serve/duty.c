@@ -8,27 +8,33 @@
 static const double memory = 60;
 /* A client that sleeps between refusals keeps what it earned in this long, and no more. */
 static const double longest_saving = 2;
+/* What a newcomer owes under overload. Otherwise one that asks only once would always get a yes. */
+static const double entry_debt = 0.1;
+/* Once throttled, gh-ost acts on its polls only every 250 ms. It could sleep through every shorter
+ * turn. */
+static const double shortest_turn = 0.28;
 
-static struct duty_account *find_account(struct duty_ledger *ledger, const char *monitor,
-                                         const char *app, double now)
+static struct duty_account *find_account(struct duty_ledger *ledger,
+                                         const struct duty_request *request)
 {
     struct duty_account *unused = NULL;
 
     for (size_t index = 0; index < ledger->count; index++) {
         struct duty_account *account = &ledger->accounts[index];
 
-        if (now - account->asked_at >= memory)
+        if (request->now - account->asked_at >= memory)
             unused = account;
-        else if (!strncmp(account->app, app, TIDEGATE_NAME_MAX) &&
-                 !strcmp(account->monitor, monitor))
+        else if (!strncmp(account->app, request->app, TIDEGATE_NAME_MAX) &&
+                 !strcmp(account->monitor, request->monitor))
             return account;
     }
     if (!unused && ledger->count < DUTY_ACCOUNTS_MAX)
         unused = &ledger->accounts[ledger->count++];
     if (unused) {
-        *unused = (struct duty_account){.asked_at = now};
-        snprintf(unused->monitor, sizeof unused->monitor, "%s", monitor);
-        snprintf(unused->app, sizeof unused->app, "%s", app);
+        *unused = (struct duty_account){.asked_at = request->now,
+                                        .credit = request->overloaded ? -entry_debt : 0};
+        snprintf(unused->monitor, sizeof unused->monitor, "%s", request->monitor);
+        snprintf(unused->app, sizeof unused->app, "%s", request->app);
     }
     return unused;
 }
@@ -42,16 +48,17 @@ static bool may_work(struct duty_account *account, double share, double now)
     account->credit = fmin(account->credit, share * longest_saving);
     if (share > 0)
         account->credit = share >= 1 ? 0 : fmax(account->credit, -share * memory);
-    account->working = share > 0 && account->credit >= 0;
+    account->turn = account->working ? account->turn + since : 0;
+    bool turn_is_short = account->working && account->turn < shortest_turn;
+    account->working = share > 0 && (account->credit >= 0 || turn_is_short);
     return account->working;
 }
 
-enum duty_verdict duty_ask(struct duty_ledger *ledger, const char *monitor, const char *app,
-                           double share, double now)
+enum duty_verdict duty_ask(struct duty_ledger *ledger, const struct duty_request *request)
 {
     pthread_mutex_lock(&ledger->lock);
-    struct duty_account *account = find_account(ledger, monitor, app, now);
-    bool work = account ? may_work(account, share, now) : share >= 1;
+    struct duty_account *account = find_account(ledger, request);
+    bool work = account ? may_work(account, request->share, request->now) : request->share >= 1;
     pthread_mutex_unlock(&ledger->lock);
     if (work)
         return DUTY_WORK;

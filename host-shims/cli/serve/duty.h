@@ -18,6 +18,7 @@ struct duty_account {
     char app[TIDEGATE_NAME_MAX + 1];
     double asked_at;
     double credit; /* seconds of work */
+    double turn;   /* seconds since the first yes in this row */
     bool working;
 };
 
@@ -33,8 +34,14 @@ enum duty_verdict {
     DUTY_TOO_MANY_APPS,
 };
 
-/* A `share` of 0 records that the client was told to stop. `now` is in seconds. */
-enum duty_verdict duty_ask(struct duty_ledger *, const char *monitor, const char *app, double share,
-                           double now);
+struct duty_request {
+    const char *monitor;
+    const char *app;
+    double share; /* 0 records that the client was told to stop */
+    bool overloaded;
+    double now; /* seconds */
+};
+
+enum duty_verdict duty_ask(struct duty_ledger *, const struct duty_request *);
 
 #endif

@@ -49,10 +49,20 @@ struct freno_answer freno_check(struct tidegate *library, struct duty_ledger *le
     if (!read_status(library, ++name, &status))
         return (struct freno_answer){MHD_HTTP_NOT_FOUND, "there is no monitor of that name"};
 
-    struct freno_answer answer = {MHD_HTTP_OK, "", status.smoothed.value, status.busy};
-    double share = share_of_time(&status, &answer);
+    struct freno_answer answer = {MHD_HTTP_OK,
+                                  "",
+                                  {status.signal.known && !status.stale, status.smoothed.value},
+                                  {true, status.busy}};
+    const struct duty_request request = {
+        .monitor = name,
+        .app = app,
+        .share = share_of_time(&status, &answer),
+        .overloaded = status.action == TIDEGATE_FORCE_MIN ||
+                      (status.action != TIDEGATE_MANUAL && status.smoothed.value >= status.busy),
+        .now = monotonic_seconds(),
+    };
     snprintf(app, sizeof app, "%.*s", (int)(type - path), path);
-    enum duty_verdict verdict = duty_ask(ledger, name, app, share, monotonic_seconds());
+    enum duty_verdict verdict = duty_ask(ledger, &request);
     if (answer.status == MHD_HTTP_OK && verdict != DUTY_WORK) {
         answer.status = MHD_HTTP_TOO_MANY_REQUESTS;
         answer.message = verdict == DUTY_WAIT ? "this app has used its share of the time"

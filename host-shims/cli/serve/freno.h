@@ -9,8 +9,8 @@
 struct freno_answer {
     unsigned status; /* HTTP */
     const char *message;
-    double value;
-    double threshold;
+    struct tidegate_reading value;
+    struct tidegate_reading threshold;
 };
 
 /* `path` is what follows "/check/": APP/TYPE/NAME. */

@@ -44,6 +44,9 @@ static const struct refusal no_token = {
 static const struct refusal wrong_token = {MHD_HTTP_UNAUTHORIZED, "unauthorized",
                                            "the token is not the one in serve.token_file",
                                            "WWW-Authenticate", "Bearer"};
+static const struct refusal no_token_file = {
+    MHD_HTTP_UNAUTHORIZED, "unauthorized",
+    "/v1 is closed over TCP, because serve.token_file is not set", "WWW-Authenticate", "Bearer"};
 static const struct refusal too_large = {MHD_HTTP_CONTENT_TOO_LARGE, "too_large",
                                          "a request is at most 16 MiB"};
 static const struct refusal too_many_bodies = {MHD_HTTP_TOO_MANY_REQUESTS, "busy",
@@ -119,25 +122,33 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static const struct refusal *check_token(struct token_keeper *keeper, const char *authorization)
+static const struct refusal *compare_token(const struct token *token, const char *authorization)
 {
     struct token offered = {{0}};
     volatile unsigned difference = 0;
 
+    if (!*token->text)
+        return &no_token_file;
     if (!authorization || strncasecmp(authorization, "Bearer ", strlen("Bearer ")) != 0)
         return &no_token;
     authorization += strlen("Bearer");
     authorization += strspn(authorization, " ");
-    if (!*authorization || strlen(authorization) > TOKEN_MAX)
+    if (strlen(authorization) > TOKEN_MAX)
         return &wrong_token;
     memcpy(offered.text, authorization, strlen(authorization));
 
     /* Every byte is compared, so the time taken says nothing of the token. */
-    pthread_mutex_lock(&keeper->lock);
     for (size_t index = 0; index < sizeof offered.text; index++)
-        difference |= (unsigned char)(offered.text[index] ^ keeper->token.text[index]);
-    pthread_mutex_unlock(&keeper->lock);
+        difference |= (unsigned char)(offered.text[index] ^ token->text[index]);
     return difference ? &wrong_token : NULL;
+}
+
+static const struct refusal *check_token(struct token_keeper *keeper, const char *authorization)
+{
+    pthread_mutex_lock(&keeper->lock);
+    const struct refusal *refusal = compare_token(&keeper->token, authorization);
+    pthread_mutex_unlock(&keeper->lock);
+    return refusal;
 }
 
 static const struct refusal *admit(const struct http_listener *listener,
@@ -165,8 +176,8 @@ static enum MHD_Result send_check(struct http_listener *listener, struct MHD_Con
 
     reply_integer(out, "StatusCode", answer.status);
     reply_text(out, "Message", answer.message);
-    reply_reading(out, "Value", (struct tidegate_reading){true, answer.value});
-    reply_reading(out, "Threshold", (struct tidegate_reading){true, answer.threshold});
+    reply_reading(out, "Value", answer.value);
+    reply_reading(out, "Threshold", answer.threshold);
     return send_page(connection, answer.status, json_type, dispatch_end(&listener->dispatcher),
                      NULL);
 }

@@ -1,0 +1,199 @@
+/* How /check shares out time, with clients on a made-up clock. */
+#include "serve/duty.h"
+#include "support/story.h"
+
+#include <math.h>
+
+static const double shares[] = {0.01, 0.05, 0.1, 0.2, 0.25, 0.4, 0.5, 0.75, 0.9, 0.99};
+
+enum {
+    HOUR_MS = 3600000
+};
+
+static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void forget_everyone(void)
+{
+    ledger.count = 0;
+}
+
+static enum duty_verdict ask_as(const char *app, double share, int64_t now_ms)
+{
+    return duty_ask(&ledger, &(struct duty_request){"m", app, share, false, (double)now_ms / 1000});
+}
+
+static bool ask(double share, int64_t now_ms)
+{
+    return ask_as("app", share, now_ms) == DUTY_WORK;
+}
+
+/* Works for `work_ms` after a yes and sleeps for `sleep_ms` after a no, each up to `jitter_ms`
+ * more. Returns the part of an hour that it worked. */
+static double part_worked(double share, int64_t work_ms, int64_t sleep_ms, int64_t jitter_ms)
+{
+    int64_t worked = 0;
+    int64_t now = 0;
+
+    forget_everyone();
+    while (now < HOUR_MS) {
+        bool works = ask(share, now);
+        int64_t spent = (works ? work_ms : sleep_ms) + random_between(0, jitter_ms);
+
+        worked += works ? spent : 0;
+        now += spent;
+    }
+    return (double)worked / (double)now;
+}
+
+static void expect_share(double share, int64_t work_ms, int64_t sleep_ms, int64_t jitter_ms)
+{
+    double part = part_worked(share, work_ms, sleep_ms, jitter_ms);
+
+    if (fabs(part / share - 1) > 0.03)
+        story_fail("at %g, work of %d ms and sleeps of %d ms got %g", share, (int)work_ms,
+                   (int)sleep_ms, part);
+}
+
+/* Polls every 100 ms from `from_ms`, and returns how long the first yes took. */
+static int64_t wait_for_yes(double share, int64_t from_ms)
+{
+    int64_t waited = 0;
+
+    while (waited < HOUR_MS && !ask(share, from_ms + waited))
+        waited += 100;
+    return waited;
+}
+
+STORY(a_client_that_polls_gets_its_share_of_the_time)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++) {
+        expect_share(shares[index], 100, 100, 0);
+        expect_share(shares[index], 100, 100, 30);
+    }
+}
+
+STORY(a_client_that_asks_before_each_batch_gets_its_share_of_the_time)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++) {
+        expect_share(shares[index], 10, 1000, 10);
+        expect_share(shares[index], 500, 10, 50);
+        expect_share(shares[index], 50, 200, 200);
+    }
+}
+
+/* gh-ost polls every 100 ms, but a throttled worker looks at the answer only every 250 ms. */
+static int64_t longest_sleep_of_gh_ost(double share, int64_t wakes_at)
+{
+    int64_t longest = 0;
+    int64_t worked_at = 0;
+    bool allowed = false;
+
+    forget_everyone();
+    for (int64_t now = 0; now < HOUR_MS / 10; now += 10) {
+        allowed = now % 100 ? allowed : ask(share, now);
+        if (now >= wakes_at && allowed)
+            worked_at = now;
+        else if (now >= wakes_at)
+            wakes_at = now + 250;
+        longest = now - worked_at > longest ? now - worked_at : longest;
+    }
+    return longest;
+}
+
+STORY(gh_ost_sleeps_through_no_turn)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++)
+        for (int64_t phase = 0; phase < 250; phase += 10)
+            assert_in_range(longest_sleep_of_gh_ost(shares[index], phase), 0,
+                            (uint64_t)(300 / shares[index]) + 350);
+}
+
+STORY(a_full_share_never_waits_and_cancels_any_debt)
+{
+    assert_true(part_worked(1, 100, 100, 50) == 1);
+    assert_true(part_worked(7, 5000, 100, 50) == 1);
+    forget_everyone();
+    assert_true(ask(0.01, 0));
+    assert_false(ask(0.01, 30000));
+    assert_true(ask(1, 30100));
+    assert_true(ask(0.01, 30200));
+}
+
+STORY(a_stop_ends_a_turn_at_once_and_earns_nothing)
+{
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    for (int64_t now = 1; now < 10000; now += 100)
+        assert_false(ask(0, now));
+    assert_true(ask(0.5, 10000));
+    assert_false(ask(0.5, 11000));
+}
+
+STORY(a_long_batch_is_paid_for_but_no_wait_passes_a_minute)
+{
+    forget_everyone();
+    assert_true(ask(0.25, 0));
+    assert_in_range(wait_for_yes(0.25, 4000), 12000, 12100);
+    forget_everyone();
+    assert_true(ask(0.01, 0));
+    assert_in_range(wait_for_yes(0.01, 50000), 60000, 60100);
+}
+
+STORY(time_spent_asleep_is_saved_for_two_seconds_only)
+{
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    assert_false(ask(0.5, 1000));
+    assert_true(ask(0.5, 50000));
+    assert_true(ask(0.5, 51900));
+    assert_false(ask(0.5, 52100));
+}
+
+STORY(a_newcomer_waits_only_under_overload)
+{
+    forget_everyone();
+    struct duty_request request = {"m", "app", 0.1, .overloaded = true};
+    assert_int_equal(duty_ask(&ledger, &request), DUTY_WAIT);
+    assert_in_range(wait_for_yes(0.1, 0), 1000, 1100);
+    assert_int_equal(ask_as("another", 0.1, 0), DUTY_WORK);
+}
+
+STORY(each_app_and_each_monitor_has_its_own_account)
+{
+    forget_everyone();
+    assert_true(ask(0.1, 0));
+    assert_false(ask(0.1, 1000));
+    assert_int_equal(ask_as("another", 0.1, 1000), DUTY_WORK);
+    assert_int_equal(duty_ask(&ledger, &(struct duty_request){"n", "app", 0.1, .now = 1}),
+                     DUTY_WORK);
+    assert_false(ask(0.1, 1100));
+}
+
+STORY(a_full_ledger_keeps_its_apps_and_makes_room_after_a_minute)
+{
+    forget_everyone();
+    for (int index = 0; index < DUTY_ACCOUNTS_MAX; index++)
+        assert_int_equal(ask_as(text("%d", index), 0.5, 0), DUTY_WORK);
+    assert_int_equal(ask_as("late", 0.5, 1000), DUTY_TOO_MANY_APPS);
+    assert_int_equal(ask_as("late", 1, 1000), DUTY_WORK);
+    assert_int_equal(ask_as("0", 0.5, 1000), DUTY_WAIT);
+    assert_int_equal(ask_as("late", 0.5, 60000), DUTY_WORK);
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_client_that_polls_gets_its_share_of_the_time),
+        TELL(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
+        TELL(gh_ost_sleeps_through_no_turn),
+        TELL(a_full_share_never_waits_and_cancels_any_debt),
+        TELL(a_stop_ends_a_turn_at_once_and_earns_nothing),
+        TELL(a_long_batch_is_paid_for_but_no_wait_passes_a_minute),
+        TELL(time_spent_asleep_is_saved_for_two_seconds_only),
+        TELL(a_newcomer_waits_only_under_overload),
+        TELL(each_app_and_each_monitor_has_its_own_account),
+        TELL(a_full_ledger_keeps_its_apps_and_makes_room_after_a_minute),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

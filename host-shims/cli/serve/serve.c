@@ -9,11 +9,13 @@
 #include "serve/pacer.h"
 #include "serve/settings.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -138,6 +140,14 @@ static bool enter_config_folder(const struct server *server, struct tidegate_err
     return entered;
 }
 
+/* As a container's first process, the daemon inherits what its commands leave behind. The commands
+ * themselves are other threads' children, which this leaves alone. */
+static void reap_orphans(void)
+{
+    while (waitpid(-1, NULL, WNOHANG | __WNOTHREAD) > 0)
+        continue;
+}
+
 static void run_until_told_to_stop(struct server *server, int signals)
 {
     struct pollfd waits[] = {{signals, POLLIN}, {server->pacer.wake, POLLIN}};
@@ -145,6 +155,7 @@ static void run_until_told_to_stop(struct server *server, int signals)
 
     for (;;) {
         poll(waits, 2, pacer_advance(&server->pacer));
+        reap_orphans();
         if (read(signals, &caught, sizeof caught) != sizeof caught)
             continue;
         if (caught.ssi_signo != SIGHUP)
@@ -164,6 +175,7 @@ static int serve(struct server *server, const char *config_path, int signals)
         .host_group = &group,
         .log = log_line,
         .context = server,
+        .uses_library_clock = true,
         .publish = publish,
     };
     struct tidegate_error error;
@@ -193,6 +205,17 @@ static int take_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/* With stderr closed, the log would go to whatever was opened next. */
+static void fill_standard_descriptors(void)
+{
+    int descriptor = open("/dev/null", O_RDWR);
+
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO)
+        descriptor = dup(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
 static int run_serve(const struct arguments *arguments)
 {
     /* Static, because a stuck errand may outlive this call. */
@@ -202,8 +225,9 @@ static int run_serve(const struct arguments *arguments)
         .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
         .ledger = &ledger,
     };
-    int signals = take_signals();
 
+    fill_standard_descriptors();
+    int signals = take_signals();
     server.config_path = path_absolute(arguments->options[CONFIG]);
     server.pacer.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (signals < 0 || !server.config_path || server.pacer.wake < 0)

@@ -18,7 +18,8 @@ static const struct binding *lock_to_read(struct instance *instance, int64_t now
 {
     const struct binding *binding = instance_lock(instance);
 
-    if (binding && (now >= 0 || monitor_state(binding)->has_answered))
+    if (binding && (now >= 0 || monitor_state(binding)->has_answered ||
+                    instance->library->options.uses_library_clock))
         monitor_advance(binding, now);
     return binding;
 }

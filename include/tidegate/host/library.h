@@ -45,6 +45,9 @@ struct tidegate_options {
     /* For a tool that only looks at the file: `state_dir` is neither locked nor read, and nothing
      * is durable. Otherwise this process owns it, so open after any fork. */
     bool ignore_state_dir;
+    /* For a host that only ever passes TIDEGATE_NOW: a manual limit that was restored from the
+     * store then expires on time, even on a monitor that gets no tick. */
+    bool uses_library_clock;
     /* Optional. Adds the host's own samples to each snapshot of metrics, by calling `add` with
      * `sink`. Runs on the collecting thread with no lock held. Label names must be constant. */
     void (*publish)(void *context, void (*add)(void *sink, const struct tidegate_sample *),

@@ -4,6 +4,7 @@
 #include "text.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -16,7 +17,9 @@ bool file_is_virtual(int descriptor)
 {
     struct statfs system;
 
-    return fstatfs(descriptor, &system) == 0 && system.f_blocks == 0;
+    /* These two hold ordinary files, and may have no size either. */
+    return fstatfs(descriptor, &system) == 0 && system.f_blocks == 0 &&
+           system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
 }
 
 static bool read_open(int descriptor, const char *path, struct small_file *file,

@@ -40,7 +40,8 @@ static bool replace(const char *path, const struct stat *before, const char *tex
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0)
-        return error_false(error, "cannot write in the folder of %s: %m", path);
+        return before ? error_false(error, "cannot write in the folder of %s: %m", path)
+                      : error_false(error, "%s does not exist, and cannot be made: %m", path);
     fchmod(descriptor, before ? before->st_mode & ACCESSPERMS : NEW_FILE_MODE);
     /* Only root can give a file away; anyone else keeps at least the group. */
     if (before && fchown(descriptor, before->st_uid, before->st_gid))
@@ -65,6 +66,9 @@ bool control_file_write(const char *path, const char *text, struct tidegate_erro
         close(descriptor);
         return replace(path, &status, text, error);
     }
+    /* The kernel's files ignore this. A FUSE file may look like one, and would keep its old tail.
+     */
+    (void)!ftruncate(descriptor, 0);
     return write_and_close(descriptor, text) ||
            error_false(error, "%s refused \"%.*s\": %m", path, (int)strcspn(text, "\n"), text);
 }

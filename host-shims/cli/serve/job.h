@@ -64,6 +64,7 @@ struct job {
     int64_t limit;
     int64_t min_limit; /* 0 until the monitor has been looked at */
     bool warned_of_timeout;
+    bool warned_of_static_limit;
 
     struct job_source sources[ROLE_COUNT];
     size_t actuator_count;

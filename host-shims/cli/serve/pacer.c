@@ -5,6 +5,7 @@
 #include "number.h"
 #include "serve/log.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -148,6 +149,25 @@ static void warn_if_timeout_looks_healthy(struct job *job, double busy)
                   job->name);
 }
 
+/* `limit` is easily left unset, and its default means nothing in a job's own unit. */
+static void warn_if_held_back_unpaced(struct job *job, const struct tidegate_monitor_status *status)
+{
+    bool passes_limit = false;
+
+    if (status->action == TIDEGATE_MANUAL)
+        return;
+    for (size_t index = 0; index < job->actuator_count; index++)
+        passes_limit |= job->actuators[index].actuator.on_pause != NULL;
+    bool held_back = passes_limit && status->limit < status->max_limit &&
+                     (status->action == TIDEGATE_OBSERVE || status->action == TIDEGATE_OFF);
+    if (held_back && !job->warned_of_static_limit)
+        serve_log(TIDEGATE_LOG_WARNING,
+                  "monitor %s is not pacing, so its actuators apply `limit`, %" PRId64
+                  ", which is under max_limit",
+                  job->name, status->limit);
+    job->warned_of_static_limit = held_back;
+}
+
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
 static void look(struct job *job, bool tick, int64_t now)
 {
@@ -176,6 +196,7 @@ static void look(struct job *job, bool tick, int64_t now)
         if (status.remaining)
             job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
         warn_if_timeout_looks_healthy(job, status.busy);
+        warn_if_held_back_unpaced(job, &status);
     }
     tidegate_monitor_close(monitor);
 }
@@ -190,6 +211,15 @@ static void settle_actuator(struct job_actuator *each, const struct tidegate_err
     settle(&each->errand, fault);
 }
 
+/* A retired actuator may have written an old limit over its successor's. */
+static void have_successor_apply_again(const struct job *retired)
+{
+    struct job *successor = job_named(retired->pacer->jobs, retired->name);
+
+    for (size_t index = 0; successor && index < successor->actuator_count; index++)
+        successor->actuators[index].has_tried = false;
+}
+
 static void *run_actuator(void *errand)
 {
     struct job_actuator *each = errand;
@@ -198,7 +228,9 @@ static void *run_actuator(void *errand)
 
     actuator_apply(&each->actuator, each->tried, &job->cancelled, &fault);
     pthread_mutex_lock(&job->pacer->lock);
-    if (!atomic_load(&job->cancelled))
+    if (atomic_load(&job->cancelled))
+        have_successor_apply_again(job);
+    else
         settle_actuator(each, &fault);
     return land(&each->errand);
 }

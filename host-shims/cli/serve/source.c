@@ -157,21 +157,25 @@ static bool read_prometheus(struct attempt *attempt)
     return taken;
 }
 
-/* Turns a counter into its growth. False, with no cause, until there are two samples. */
+/* Turns a counter into its growth, scaled. False, with no cause, until there are two samples. */
 static bool take_growth(const struct source *source, const struct source_sample *sample,
                         double *value, struct tidegate_error *cause)
 {
     const struct source_sample *previous = &source->previous;
     const char *per = source->keys[SOURCE_PER]->text;
+    const struct tidegate_value *idle = source->keys[SOURCE_IDLE];
+    double scale = source->keys[SOURCE_SCALE]->number;
     double divisor = per ? sample->per - previous->per : sample->at - previous->at;
 
     if (!previous->known)
         return false;
     if (sample->value < previous->value || divisor < 0 || sample->series != previous->series)
         return error_false(cause, "the counter was reset");
-    if (divisor == 0)
-        return error_false(cause, "%s did not grow, so there is no mean", per ? per : "time");
-    *value = (sample->value - previous->value) / divisor;
+    /* An idle server and a stalled one look alike, so only the file can say which to assume. */
+    if (divisor == 0 && idle->origin != TIDEGATE_WRITTEN)
+        return error_false(cause, "%s did not grow, so there is no mean (see the key idle)",
+                           per ? per : "time");
+    *value = divisor == 0 ? idle->number : (sample->value - previous->value) / divisor * scale;
     return true;
 }
 
@@ -188,7 +192,7 @@ struct tidegate_reading source_read(struct source *source, const atomic_bool *ca
 
     *cause = (struct tidegate_error){0};
     bool known = readers[source->kind](&attempt);
-    double value = attempt.sample.value;
+    double value = attempt.sample.value * keys[SOURCE_SCALE]->number;
     if (known && (!isfinite(value) || value < 0))
         known = error_false(cause, "the reading is negative or not finite");
     attempt.sample.known = known;
@@ -199,7 +203,7 @@ struct tidegate_reading source_read(struct source *source, const atomic_bool *ca
     source->previous = attempt.sample;
     if (known)
         cause->code = TIDEGATE_OK;
-    return (struct tidegate_reading){known, value * keys[SOURCE_SCALE]->number};
+    return (struct tidegate_reading){known, value};
 }
 
 struct tidegate_reading source_timed_out(const struct source *source)

@@ -24,6 +24,7 @@ enum source_key {
     SOURCE_LABELS,
     SOURCE_COMBINE,
     SOURCE_PER,
+    SOURCE_IDLE,
 };
 
 extern const struct tidegate_setting source_settings[];

@@ -41,6 +41,9 @@ const struct tidegate_setting source_settings[] = {
                                         .help = "What to do when several series match."),
     [SOURCE_PER] = TIDEGATE_SETTING("per", TIDEGATE_TEXT,
                                     .help = "Reads the metric's growth over this one's."),
+    [SOURCE_IDLE] =
+        TIDEGATE_SETTING("idle", TIDEGATE_NUMBER, .at_least = "0",
+                         .help = "The reading when `per` has not grown. Default: missing."),
     {0},
 };
 
@@ -59,6 +62,7 @@ static const unsigned taken_by[] = {
     [SOURCE_LABELS] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_COMBINE] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_PER] = KIND(SOURCE_PROMETHEUS),
+    [SOURCE_IDLE] = KIND(SOURCE_PROMETHEUS),
 };
 
 static int check_prometheus(struct tidegate_prepare *prepare,
@@ -74,6 +78,8 @@ static int check_prometheus(struct tidegate_prepare *prepare,
                                    "must be a metric's bare name; labels go in `labels`");
     if (keys[SOURCE_PER]->text && keys[SOURCE_RATE]->origin == TIDEGATE_WRITTEN)
         return prepare->refuse(prepare, keys[SOURCE_RATE], "cannot go with per");
+    if (!keys[SOURCE_PER]->text && keys[SOURCE_IDLE]->origin == TIDEGATE_WRITTEN)
+        return prepare->refuse(prepare, keys[SOURCE_IDLE], "applies only with per");
     if (keys[SOURCE_COMBINE]->integer == COMBINE_MAX &&
         (keys[SOURCE_PER]->text || keys[SOURCE_RATE]->integer))
         return prepare->refuse(prepare, keys[SOURCE_COMBINE],

@@ -6,19 +6,53 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 from driver import PATIENCE, TIDEGATE, samples, tidegate
 
 TOKEN = "0123456789abcdef-token"
 # The keys of `serve` that open a free port on loopback.
 TCP = 'listen = "127.0.0.1:0"; token_file = "token";'
+STEPS = "limit = 1000; min_limit = 100; max_limit = 2000; ramp_up = 500; ramp_down = 500;"
+AWKWARD = 'a "b" \\ $(touch made) {limit} %s\nerror: forged\x1b[2J é'
+# Notes its child's id in the file `hung`, and never ends.
+HANG = ("sh", "-c", "sleep 120 & echo $! >> hung; wait")
 
 
-def eventually(look):
+def paced(job="", keys="", group="", top=""):
+    """A file with the enabled monitor `m`. `job` is its part of the `serve` group."""
+    return (
+        f"{top}\nmonitors = {{ m = {{ enabled = true; {STEPS} {keys} }}; }};\n"
+        f'serve = {{ {group} monitors = {{ m = {{ interval = "20ms"; {job} }}; }}; }};\n'
+    )
+
+
+def source(keys, role="signal"):
+    """A source that a loaded machine does not time out."""
+    return f'{role} = {{ timeout = "{PATIENCE}s"; {keys} }};'
+
+
+def words(*command):
+    return f"command = {json.dumps(command, ensure_ascii=False)};"
+
+
+def is_running(pid):
+    """False for a zombie too."""
+    try:
+        return Path(f"/proc/{int(pid)}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def text_of(path):
+    return path.read_text() if path.exists() else ""
+
+
+def eventually(look, explain=lambda: "it never happened"):
     """Calls `look` until it gives something true, and returns that."""
     deadline = time.monotonic() + PATIENCE
     while not (found := look()):
-        assert time.monotonic() < deadline, f"still {found!r} after {PATIENCE} s"
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.005)
     return found
 
@@ -87,6 +121,25 @@ class Daemon:
 
     def monitor(self, name="m"):
         return self.call("status", name=name)["monitors"][name]
+
+    def await_monitor(self, name="m", **wanted):
+        """Returns the monitor's status once it has these values."""
+        seen = []
+
+        def look():
+            seen[:] = [self.monitor(name)]
+            return wanted.items() <= seen[0].items()
+
+        eventually(look, lambda: f"wanted {wanted}, saw {seen[0]}")
+        return seen[0]
+
+    def ticks(self, name="m"):
+        series = f'tidegate_monitor_ticks_total{{monitor="{name}"'
+        return sum(count for key, count in self.metrics().items() if key.startswith(series))
+
+    def await_ticks(self, count=3, name="m"):
+        wanted = self.ticks(name) + count
+        eventually(lambda: self.ticks(name) >= wanted)
 
     def reload(self, text):
         self.write(text)

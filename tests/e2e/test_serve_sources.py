@@ -1,0 +1,316 @@
+"""Where `tidegate serve` gets its readings, and what it makes of a source that fails."""
+
+import http.server
+import os
+import socket
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from daemon import HANG, eventually, is_running, paced, replace, source, text_of, words
+
+PAGE = """\
+# HELP lag Seconds behind.
+# TYPE lag gauge
+lag_total 1000
+lag{replica="a",zone="x"} 3
+lag{zone="x", replica="b \\"} 9\\n"} 4.5e0 1700000000000\r
+lag{replica="c",zone="y",} 20
+stopped NaN
+"""
+
+
+@pytest.fixture
+def site():
+    """An HTTP server on loopback. `site.answer()` gives each status and page."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, page = server.answer()
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(page.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        server.answer = lambda: (200, PAGE)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def deaf_url():
+    """A port that takes connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        yield f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+
+
+def signals(daemon):
+    return [entry["signal"] for entry in daemon.call("history", name="m")["entries"]]
+
+
+def await_failure(daemon, cause):
+    def error():
+        return daemon.monitor()["sources"]["signal"]["error"]
+
+    eventually(lambda: cause in (error() or ""), error)
+
+
+def expect_missing(daemon, cause):
+    """It never gives a reading, holds the limit and says why."""
+    await_failure(daemon, cause)
+    daemon.await_ticks(1)
+    assert set(signals(daemon)) == {None}
+    status = daemon.await_monitor(action="unavailable", limit=1000)
+    assert status["sources"]["signal"]["failures"] >= 1
+    assert daemon.metrics()['tidegate_source_ok{monitor="m",reading="signal"}'] == 0
+    assert daemon.log().count("warning: monitor m: signal: ") == 1
+
+
+def is_near(daemon, rate):
+    return daemon.monitor()["signal"] == pytest.approx(rate, rel=0.1)
+
+
+@pytest.mark.parametrize("text", [b"12.5", b"\xef\xbb\xbf 12.5\r\n\r\n", b"1.25e1\n"])
+def test_a_file_gives_its_number(serve, tmp_path, text):
+    replace(tmp_path / "signal", text)
+    serve(paced(source('file = "signal"; scale = 2;'))).await_monitor(signal=25)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "gave nothing"),
+        ("NaN", 'gave "NaN"'),
+        ("inf", 'gave "inf"'),
+        ("1e999", "not finite"),
+        ("-1", "negative"),
+        ("12,5", 'gave "12,5", not one number'),
+        ("1\n2\n", "not one number"),
+        ("5".encode("utf-16"), "UTF-16"),
+        ("1" * 5000, "longer than 4096 bytes"),
+    ],
+    ids=lambda value: repr(value[:8]),
+)
+def test_a_file_with_no_usable_number_is_missing(serve, tmp_path, text, cause):
+    replace(tmp_path / "signal", text)
+    daemon = serve(paced(source('file = "signal";')))
+    expect_missing(daemon, cause)
+
+
+def test_a_file_that_is_absent_a_fifo_or_old_is_missing_until_it_is_written(serve, tmp_path):
+    daemon = serve(paced(source('file = "signal";')))
+    expect_missing(daemon, "cannot open signal: No such file")
+    os.mkfifo(tmp_path / "signal")
+    expect_missing(daemon, "not a regular file")
+    replace(tmp_path / "old", 3)
+    os.utime(tmp_path / "old", (0, time.time() - 301))
+    (tmp_path / "old").rename(tmp_path / "signal")
+    expect_missing(daemon, "max_age (5m)")
+
+    replace(tmp_path / "signal", 4)
+    assert daemon.await_monitor(signal=4)["sources"]["signal"]["error"] is None
+    assert "monitor m: signal works again" in daemon.log()
+
+
+def test_each_reading_has_its_own_source(serve):
+    readings = {"signal": 1, "override": 9, "used": 3, "demand": 4}
+    job = "".join(source(words("echo", str(value)), role) for role, value in readings.items())
+    daemon = serve(paced(job, "force_min_at = 9;"))
+    daemon.await_monitor(action="force_min", limit=100)
+    assert readings.items() <= daemon.call("history", name="m")["entries"][0].items()
+
+
+def test_a_command_runs_in_the_files_folder_and_may_leave_a_child(serve, tmp_path):
+    replace(tmp_path / "measure", "#!/bin/sh\necho noise >&2; cat reading; sleep 1 &", 0o755)
+    replace(tmp_path / "reading", 42)
+    serve(paced(source(words("./measure")))).await_monitor(signal=42)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["sh", "-c", "echo 0; echo denied >&2; exit 3"], "sh exited with 3: denied"),
+        (["sh", "-c", "echo 0; kill -9 $$"], "killed by signal 9"),
+        (["true"], "gave nothing"),
+        (["echo", "NULL"], 'gave "NULL"'),
+        (["echo", "nan"], 'gave "nan"'),
+        (["printf", "0\\0"], "NUL byte"),
+        (["seq", "9999"], "printed more than 4096 bytes"),
+        (["./absent"], "cannot run ./absent: No such file"),
+    ],
+)
+def test_a_command_that_fails_is_missing(serve, command, cause):
+    expect_missing(serve(paced(source(words(*command)))), cause)
+
+
+def test_a_command_that_hangs_is_missing_and_is_killed_with_its_children(serve, tmp_path):
+    daemon = serve(paced(f'signal = {{ {words(*HANG)} timeout = "100ms"; }};'))
+    expect_missing(daemon, "did not finish in 100ms")
+    child = eventually(lambda: text_of(tmp_path / "hung")).split()[0]
+    eventually(lambda: not is_running(child))
+
+
+def test_hung_sources_delay_no_other_monitor(serve, deaf_url):
+    jobs = {
+        "command": words(*HANG),
+        "probe": f'probe = "{deaf_url}";',
+        "page": f'prometheus = "{deaf_url}"; metric = "lag";',
+        "m": words("echo", "0"),
+    }
+    monitors = "".join(f"{name} = {{ enabled = true; }};" for name in jobs)
+    served = "".join(
+        f'{name} = {{ interval = "10ms"; signal = {{ timeout = "1h"; {keys} }}; }};'
+        for name, keys in jobs.items()
+    )
+    daemon = serve(f"monitors = {{ {monitors} }}; serve = {{ monitors = {{ {served} }}; }};")
+    daemon.await_ticks(10)
+    assert [daemon.ticks(name) for name in ("command", "probe", "page")] == [0, 0, 0]
+    assert daemon.call("set_limit", name="command", limit=0)["limit"] == 0
+
+
+def test_a_lost_signal_takes_back_a_raised_limit(serve, tmp_path):
+    replace(tmp_path / "signal", 0)
+    daemon = serve(paced(source('file = "signal";'), 'stale_after = "100ms";'))
+    daemon.await_monitor(limit=2000)
+    (tmp_path / "signal").unlink()
+    daemon.await_monitor(limit=1000, action="unavailable")
+
+
+def test_so_does_the_end_of_ticks_through_the_api(serve):
+    daemon = serve(paced(keys='stale_after = "100ms";'))
+    assert daemon.call("tick", name="m", signal=0)["limit"] == 1500
+    daemon.await_monitor(limit=1000, action="unavailable")
+
+
+@pytest.mark.parametrize(("keys", "percent"), [("", 40), ('stall = "full";', 10)])
+def test_pressure_is_the_percent_of_time_stalled(serve, tmp_path, keys, percent):
+    def stall():
+        line = "{} avg10=99.00 avg60=99.00 avg300=99.00 total={:.0f}\n"
+        now = time.monotonic()
+        replace(
+            tmp_path / "stalls", line.format("some", 4e5 * now) + line.format("full", 1e5 * now)
+        )
+
+    stall()
+    daemon = serve(paced(source(f'pressure = "./stalls"; {keys}')).replace("20ms", "100ms"))
+    daemon.await_monitor(signal=0)
+    assert signals(daemon)[0] is None
+    eventually(lambda: stall() or is_near(daemon, percent))
+
+
+def test_the_kernels_pressure_is_read_if_it_has_any(serve):
+    daemon = serve(paced(source('pressure = "cpu";')))
+    try:
+        Path("/proc/pressure/cpu").read_text()
+    except OSError:
+        expect_missing(daemon, "/proc/pressure/cpu")
+    else:
+        eventually(lambda: daemon.monitor()["signal"] is not None)
+
+
+def test_a_file_without_pressure_is_missing(serve, tmp_path):
+    replace(tmp_path / "pressure", "some avg10=0.00 total=5\n")
+    daemon = serve(paced(source('pressure = "./pressure"; stall = "full";')))
+    expect_missing(daemon, 'no "full" line')
+
+
+def test_a_probe_reads_milliseconds(serve, site):
+    site.answer = lambda: time.sleep(0.06) or (200, "ok")
+    daemon = serve(paced(source(f'probe = "{site.url}";')))
+    assert 60 <= daemon.await_monitor(action="down")["signal"] < 30000
+
+
+def test_a_probe_that_times_out_reads_as_its_timeout(serve, deaf_url):
+    daemon = serve(paced(f'signal = {{ probe = "{deaf_url}"; timeout = "70ms"; }};'))
+    daemon.await_monitor(limit=100, action="down")
+    assert set(signals(daemon)) == {70}
+    assert "cannot show overload" not in daemon.log()
+
+
+def test_a_timeout_under_busy_is_pointed_out(serve, site):
+    daemon = serve(paced(f'signal = {{ probe = "{site.url}"; }};'))
+    eventually(lambda: "the probe's timeout is under busy" in daemon.log())
+
+
+def test_a_probe_that_fails_fast_is_missing_and_shows_no_password(serve, site):
+    site.answer = lambda: (503, "")
+    with_password = site.url.replace("//", "//me:secret@")
+    daemon = serve(paced(source(f'probe = "{with_password}";')))
+    expect_missing(daemon, "HTTP 503")
+    assert "secret" not in daemon.log() + str(daemon.monitor())
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        daemon = serve(paced(source(f'probe = "http://127.0.0.1:{closed.getsockname()[1]}/";')))
+        expect_missing(daemon, "Connection refused")
+
+
+@pytest.mark.parametrize(
+    ("keys", "value"),
+    [
+        ('metric = "lag_total";', 1000),
+        ('metric = "lag"; labels = { replica = "a"; };', 3),
+        ('metric = "lag"; labels = { replica = "b \\"} 9\\n"; }; scale = 1000;', 4500),
+        ('metric = "lag"; labels = { zone = "x"; }; combine = "sum";', 7.5),
+        ('metric = "lag"; combine = "max";', 20),
+    ],
+)
+def test_a_prometheus_sample(serve, site, keys, value):
+    serve(paced(source(f'prometheus = "{site.url}"; {keys}'))).await_monitor(signal=value)
+
+
+@pytest.mark.parametrize(
+    ("answer", "keys", "cause"),
+    [
+        ((200, PAGE), 'metric = "la";', "no series of la matches"),
+        ((200, PAGE), 'metric = "lag"; labels = { zone = "xx"; };', "no series"),
+        ((200, PAGE), 'metric = "lag";', "several series of lag match"),
+        ((200, PAGE), 'metric = "stopped";', 'stopped is "NaN"'),
+        ((200, 'lag{a="b} 1\n'), 'metric = "lag";', "malformed labels"),
+        ((200, "lag\n1\n"), 'metric = "lag";', "not a finite number"),
+        ((500, "lag 0\n"), 'metric = "lag";', "HTTP 500"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_page_without_the_sample_is_missing(serve, site, answer, keys, cause):
+    site.answer = lambda: answer
+    expect_missing(serve(paced(source(f'prometheus = "{site.url}"; {keys}'))), cause)
+
+
+def test_a_page_that_times_out_is_missing(serve, deaf_url):
+    job = f'signal = {{ prometheus = "{deaf_url}"; metric = "lag"; timeout = "50ms"; }};'
+    expect_missing(serve(paced(job)), "no answer in 50ms")
+
+
+def test_a_prometheus_rate_is_per_second_and_skips_a_reset(serve, site):
+    site.answer = lambda: (200, f"served_total {5e9 + 300 * time.monotonic()}\n")
+    daemon = serve(
+        paced(source(f'prometheus = "{site.url}"; metric = "served_total"; rate = true;'))
+    )
+    eventually(lambda: is_near(daemon, 300))
+    assert signals(daemon)[0] is None
+
+    site.answer = lambda: (200, "served_total 1\n")
+    daemon.await_monitor(signal=0)
+    assert "the counter was reset" in daemon.log()
+    assert None in signals(daemon)[1:]
+
+
+@pytest.mark.parametrize(("keys", "when_idle"), [("", None), ("idle = 2;", 2)])
+def test_a_mean_is_one_counters_growth_over_anothers(serve, site, keys, when_idle):
+    def answer():
+        site.requests += site.step
+        return 200, f"wait_sum {100 + site.requests / 4}\nwait_count {site.requests}\n"
+
+    site.requests, site.step, site.answer = 0, 8, answer
+    mean = f'metric = "wait_sum"; per = "wait_count"; scale = 1000; {keys}'
+    daemon = serve(paced(source(f'prometheus = "{site.url}"; {mean}')))
+    daemon.await_monitor(signal=250)
+    site.step = 0
+    daemon.await_monitor(signal=when_idle)

@@ -11,6 +11,7 @@ from driver import ROOT, error_code, tidegate
 
 REQUEST_BYTES_MAX = 16 << 20
 CONNECTIONS_MAX = 256
+IDLE_SECONDS_MAX = 10
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 PAUSE = '{"name":"m","limit":0}'
 
@@ -109,6 +110,17 @@ def test_silent_clients_are_dropped_and_keep_nobody_from_the_socket(daemon):
         assert daemon.command("pause", "m").returncode == 0
         assert [each.recv(1) for each in (silent[0], silent[1], on_socket)] == [b""] * 3
         assert daemon.http("GET", "/healthz", tcp=True).text == "ok\n"
+
+
+def test_a_stop_does_not_wait_for_a_full_port_to_time_out(daemon):
+    with contextlib.ExitStack() as stack:
+        for _ in range(CONNECTIONS_MAX):
+            last = stack.enter_context(daemon.connect(tcp=True))
+        last.sendall(b"HEAD /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b" 200 " in last.recv(4096)
+        daemon.await_ticks()
+        daemon.process.terminate()
+        assert daemon.process.wait(IDLE_SECONDS_MAX - 1) == 0
 
 
 def test_over_tcp_all_of_v1_needs_the_token(daemon):

@@ -302,13 +302,16 @@ static void on_request_end(void *listener, struct MHD_Connection *connection, vo
 
 bool http_start(struct http_listener *listener, int descriptor, struct tidegate_error *error)
 {
+    /* Without its own channel, a thread at the connection limit would not hear of a stop. */
+    const unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO | MHD_USE_ITC;
+
     if (dispatcher_start(&listener->dispatcher))
-        listener->daemon = MHD_start_daemon(
-            MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO, 0, NULL, NULL, on_request, listener,
-            MHD_OPTION_LISTEN_SOCKET, descriptor, MHD_OPTION_CONNECTION_LIMIT,
-            (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS_MAX,
-            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES_MAX,
-            MHD_OPTION_NOTIFY_COMPLETED, on_request_end, listener, MHD_OPTION_END);
+        listener->daemon =
+            MHD_start_daemon(flags, 0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET,
+                             descriptor, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS_MAX,
+                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES_MAX,
+                             MHD_OPTION_NOTIFY_COMPLETED, on_request_end, listener, MHD_OPTION_END);
     if (!listener->daemon)
         error_format(error, TIDEGATE_BUSY, "cannot start the HTTP server: %m");
     return listener->daemon != NULL;

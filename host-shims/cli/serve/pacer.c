@@ -329,8 +329,9 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
             same->next = (*link)->next;
             job_release(*link);
             *link = same;
+        } else {
+            (*link)->pacer = pacer;
         }
-        (*link)->pacer = pacer;
         (*link)->next_look = 0;
     }
     jobs_release(retired);

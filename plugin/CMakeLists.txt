@@ -1,7 +1,9 @@
 # The rules, compiled once. Each shipped policy is a descriptor that picks among them.
-add_library(tidegate_rules STATIC monitor/step.c)
+add_library(tidegate_rules STATIC
+  gate/chase.c gate/cutover.c gate/readiness.c gate/reassign.c gate/trend.c
+  monitor/step.c)
 target_include_directories(tidegate_rules PUBLIC .)
-target_link_libraries(tidegate_rules PUBLIC tidegate::headers)
+target_link_libraries(tidegate_rules PUBLIC tidegate::headers m)
 
 foreach(policy classic)
   tidegate_add_policy(tidegate_${policy} ${policy}.c)

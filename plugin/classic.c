@@ -1,6 +1,6 @@
 #include "hooks.h"
 
-static const struct tidegate_hook *const hooks[] = {&step_monitor_hook, NULL};
+static const struct tidegate_hook *const hooks[] = {&step_monitor_hook, SHARED_HOOKS, NULL};
 
 const struct tidegate_policy tidegate_policy = {
     TIDEGATE_POLICY_ABI,

@@ -5,5 +5,10 @@
 #include <tidegate/policy.h>
 
 extern const struct tidegate_hook step_monitor_hook;
+extern const struct tidegate_hook cutover_hook;
+extern const struct tidegate_hook reassign_hook;
+
+/* Shipped policies differ only in how they pace. */
+#define SHARED_HOOKS &cutover_hook, &reassign_hook
 
 #endif

@@ -1,4 +1,9 @@
-add_library(tidegate_common STATIC arena.c error.c number.c path.c spelling.c text.c)
+pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
+find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+
+add_library(tidegate_common STATIC arena.c error.c id_table.c number.c path.c spelling.c text.c)
 # As -iquote, so that error.h here never stands in for the system's.
 target_compile_options(tidegate_common PUBLIC -iquote${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tidegate_common PUBLIC tidegate::headers m)
+# Both are used as headers alone, so that a host loads no more libraries.
+target_include_directories(tidegate_common SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR} ${xxhash_INCLUDE_DIRS})

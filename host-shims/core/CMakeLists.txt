@@ -1,9 +1,12 @@
-pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3)
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3.37)
 
 add_library(tidegate SHARED
-  binding.c describe.c generation.c generation_build.c instance.c kind.c library.c preparation.c
-  reload.c trusted_file.c
+  binding.c describe.c generation.c generation_build.c given_text.c instance.c kind.c library.c
+  preparation.c reload.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
+  cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
+  cutover/status.c cutover/verdict.c
+  gate/gate.c gate/reassign.c
   metrics/prometheus.c metrics/snapshot.c
   monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c

@@ -33,6 +33,8 @@ bool binding_acquire_memory(struct binding *binding, const struct binding *runni
 
     binding->state =
         share_or_allocate(same_kind ? running->state : NULL, binding->kind->state_size);
+    if (binding->state && !same_kind && binding->kind->start)
+        binding->kind->start(binding_state(binding));
     if (!binding->state || !hook->scratch_size)
         return binding->state != NULL;
 
@@ -46,7 +48,8 @@ bool binding_acquire_memory(struct binding *binding, const struct binding *runni
 void binding_release_memory(struct binding *binding)
 {
     if (was_last_reference(binding->state)) {
-        binding->kind->discard(binding->state->bytes);
+        if (binding->kind->discard)
+            binding->kind->discard(binding->state->bytes);
         free(binding->state);
     }
     if (was_last_reference(binding->scratch))
@@ -72,5 +75,6 @@ void binding_adopt(struct binding *binding, const struct binding *running)
     if (continues(binding, running))
         EACH_ROW (struct tidegate_metric, row, binding->hook->metrics)
             *value++ = metric_value(running, row->name);
-    binding->kind->adopt(binding, running && running->state == binding->state ? running : NULL);
+    if (binding->kind->adopt)
+        binding->kind->adopt(binding, running && running->state == binding->state ? running : NULL);
 }

@@ -38,6 +38,11 @@ void binding_release_memory(struct binding *);
 /* Takes over from `running`, which may be NULL. Under the instance's lock. */
 void binding_adopt(struct binding *, const struct binding *running);
 
+static inline void *binding_state(const struct binding *binding)
+{
+    return binding->state->bytes;
+}
+
 static inline void *binding_scratch(const struct binding *binding)
 {
     return binding->scratch ? binding->scratch->bytes : NULL;

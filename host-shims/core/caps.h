@@ -12,6 +12,13 @@ enum {
     POLICIES_MAX = 32,
     POLICY_BYTES_MAX = 64 << 20,
     LOGGED_WARNINGS_MAX = 20,
+
+    /* Per cut-over gate. */
+    OPEN_CUTOVERS_MAX = 10000,
+    VERDICTS_MAX = 10000,
+    TRACKED_TARGETS_MAX = 32768,
+    AUDIT_SHOWN_MAX = 1000,
+    AUDIT_STORED_CHANGES = 100000,
 };
 
 #endif

@@ -31,6 +31,7 @@ static void write_value(FILE *out, const struct tidegate_value *value, int depth
         fputs(value->integer ? "true" : "false", out);
         break;
     case TIDEGATE_INTEGER:
+    case TIDEGATE_INTEGER_OR_DURATION:
         fprintf(out, "%" PRId64, value->integer);
         break;
     case TIDEGATE_NUMBER:

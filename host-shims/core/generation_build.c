@@ -1,6 +1,7 @@
 /* The half of a reload that may fail: from a document to a generation that nobody uses yet. */
 #include "config/declarations.h"
 #include "error.h"
+#include "gate/gate.h"
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
@@ -74,6 +75,22 @@ static int bind_instance_keys(struct builder *builder, const struct tidegate_val
     return result;
 }
 
+static int choose_kind(struct builder *builder, enum section section,
+                       const struct tidegate_value *place, const struct node *node,
+                       struct binding *binding)
+{
+    static const struct tidegate_setting gate_settings[] = {GATE_KIND_SETTING, {0}};
+    const struct tidegate_value *gate_keys = NULL;
+
+    if (section == SECTION_GATES) {
+        int result = bind_table(&builder->binder, place, node, gate_settings, &gate_keys);
+        if (result)
+            return result;
+    }
+    binding->kind = kind_find(section, gate_keys ? gate_keys->items[0]->text : NULL);
+    return TIDEGATE_OK;
+}
+
 static int choose_hook(struct builder *builder, const struct tidegate_value *place,
                        const struct node *node, struct binding *binding)
 {
@@ -119,9 +136,9 @@ static int build_binding(struct builder *builder, enum section section,
     if (node->kind != NODE_GROUP)
         return bind_refuse(&builder->binder, place, "must be a group: each %s is NAME = { ... };",
                            sections[section].noun);
-    binding->kind = kinds[section];
-
-    int result = choose_hook(builder, place, node, binding);
+    int result = choose_kind(builder, section, place, node, binding);
+    if (!result)
+        result = choose_hook(builder, place, node, binding);
     if (!result)
         result = bind_instance_keys(builder, place, node, binding);
     if (!result)
@@ -260,7 +277,7 @@ static int restore_new_states(const struct generation *generation, struct store 
         struct binding *binding = &generation->bindings[index];
         const struct binding *running = binding->instance->binding;
 
-        if (!running || running->state != binding->state)
+        if (binding->kind->restore && (!running || running->state != binding->state))
             result = binding->kind->restore(binding, store);
     }
     int stored = store_end(store, error);

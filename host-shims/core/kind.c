@@ -1,12 +1,25 @@
 #include "kind.h"
 
+#include "gate/gate.h"
 #include "monitor/monitor.h"
+
+#include <string.h>
 
 const struct section_names sections[SECTION_COUNT] = {
     [SECTION_MONITORS] = {"monitors", "monitor"},
+    [SECTION_GATES] = {"gates", "gate"},
 };
 
-const struct kind *const kinds[] = {&monitor_kind, NULL};
+const struct kind *const kinds[] = {&monitor_kind, &cutover_kind, &reassign_kind, NULL};
+
+const struct kind *kind_find(enum section section, const char *name)
+{
+    const struct kind *const *kind = kinds;
+
+    while (*kind && ((*kind)->section != section || (name && strcmp((*kind)->name, name) != 0)))
+        kind++;
+    return *kind;
+}
 
 const struct tidegate_setting plugin_settings[] = {
     [KEY_PLUGIN] = TIDEGATE_SETTING(

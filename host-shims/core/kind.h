@@ -12,6 +12,7 @@ struct store;
 
 enum section {
     SECTION_MONITORS,
+    SECTION_GATES,
     SECTION_COUNT,
 };
 
@@ -22,11 +23,14 @@ struct section_names {
 
 struct kind {
     enum section section;
+    const char *name; /* the value of a gate's `kind` */
     const char *hook_id;
     const struct tidegate_setting *settings; /* the keys that the library itself acts on */
     size_t state_size;
 
     bool (*calls_are_whole)(const void *calls);
+    /* Readies a new state that is all zeros. Optional, as are `restore`, `adopt` and `discard`. */
+    void (*start)(void *state);
     /* Builds the binding's `rules` and `config`. It may fail, so it changes nothing else. */
     int (*prepare)(struct preparation *, struct binding *);
     /* Fills a new state from the store, inside a transaction. Fails only for want of memory; the
@@ -43,6 +47,9 @@ struct kind {
 
 extern const struct section_names sections[SECTION_COUNT];
 extern const struct kind *const kinds[]; /* ends with NULL */
+
+/* `name` is NULL outside the gates. */
+const struct kind *kind_find(enum section, const char *name);
 
 /* The keys that choose a policy, for the file or for one instance. */
 enum {

@@ -1,6 +1,7 @@
 #include "preparation.h"
 
 #include "error.h"
+#include "instance.h"
 
 static struct preparation *preparation_of(struct tidegate_prepare *calls)
 {
@@ -98,4 +99,16 @@ int preparation_end(struct preparation *preparation, int returned)
     if (returned != TIDEGATE_OK)
         return refuse(&preparation->calls, NULL, "refused with code %d and no reason", returned);
     return TIDEGATE_OK;
+}
+
+struct tidegate_prepare *preparation_begin_policy(struct preparation *preparation,
+                                                  const struct binding *binding)
+{
+    return preparation_begin(preparation, binding->instance->name, binding->policy_keys);
+}
+
+int preparation_end_policy(struct preparation *preparation, struct binding *binding, int returned)
+{
+    binding->config = preparation->calls.config;
+    return preparation_end(preparation, returned);
 }

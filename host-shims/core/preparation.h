@@ -21,4 +21,8 @@ struct tidegate_prepare *preparation_begin(struct preparation *, const char *nam
 /* Turns what the callee returned into a result that has a message. */
 int preparation_end(struct preparation *, int returned);
 
+/* The same pair around a policy's `prepare`, which leaves its `config` in the binding. */
+struct tidegate_prepare *preparation_begin_policy(struct preparation *, const struct binding *);
+int preparation_end_policy(struct preparation *, struct binding *, int returned);
+
 #endif

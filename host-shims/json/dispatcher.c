@@ -14,7 +14,9 @@ static const struct op {
     {"tick", op_tick, REQUIRED},       {"set_limit", op_set_limit, REQUIRED},
     {"resume", op_resume, REQUIRED},   {"history", op_history, REQUIRED},
     {"status", op_status, OPTIONAL},   {"reload", op_reload, OPTIONAL},
-    {"metrics", op_metrics, OPTIONAL},
+    {"metrics", op_metrics, OPTIONAL}, {"cutover", op_cutover, REQUIRED},
+    {"approve", op_approve, REQUIRED}, {"abort", op_abort, REQUIRED},
+    {"audit", op_audit, REQUIRED},     {"reassign", op_reassign, REQUIRED},
 };
 
 enum {
@@ -104,7 +106,9 @@ static int handle(struct dispatcher *dispatcher, const char *given_op, const str
     request.now = field_count(&request.fields, "now", OPTIONAL, TIDEGATE_NOW);
     if (dispatcher->keeps_time && request.now != TIDEGATE_NOW)
         fields_fault(error, "now is not accepted here: this host keeps the time itself");
-    return op->handle(&request);
+    int result = op->handle(&request);
+    tidegate_gate_close(request.gate);
+    return result;
 }
 
 struct response dispatch(struct dispatcher *dispatcher, const char *op, const char *bytes,

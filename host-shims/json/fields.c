@@ -4,7 +4,9 @@
 #include "number.h"
 #include "spelling.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static const char *const type_names[] = {
     [JSON_NULL] = "null",       [JSON_BOOLEAN] = "true or false", [JSON_NUMBER] = "a number",
@@ -106,6 +108,25 @@ struct tidegate_reading field_reading(struct fields *fields, const char *name)
     if (value)
         (void)real_parse(value->text, &reading.value);
     return reading;
+}
+
+uint32_t field_choice(struct fields *fields, const char *name, const char *(*name_of)(uint32_t))
+{
+    const char *text = field_text(fields, name, REQUIRED);
+    char offered[256] = "";
+
+    if (!text)
+        return 0;
+    for (uint32_t value = 0; name_of(value); value++)
+        if (!strcasecmp(name_of(value), text))
+            return value;
+    for (uint32_t value = 0; name_of(value); value++) {
+        size_t length = strlen(offered);
+        snprintf(offered + length, sizeof offered - length, "%s%s", value ? ", " : "",
+                 name_of(value));
+    }
+    fields_fault(fields->error, "%s must be one of %s, not \"%.80s\"", name, offered, text);
+    return 0;
 }
 
 static void fault_unexpected(struct fields *fields, const struct json *member)

@@ -42,6 +42,8 @@ bool field_flag(struct fields *, const char *name);
 /* A whole number that is not negative. */
 int64_t field_count(struct fields *, const char *name, enum presence, int64_t absent);
 struct tidegate_reading field_reading(struct fields *, const char *name);
+/* A required word, in any letter case. `name_of` gives NULL past the last value. */
+uint32_t field_choice(struct fields *, const char *name, const char *(*name_of)(uint32_t));
 
 /* The same for a value in hand, which may be NULL. */
 bool json_expect(const struct json *, enum json_type, const char *what, struct tidegate_error *);

@@ -14,11 +14,17 @@ struct request {
     int64_t now;
     yajl_gen out; /* inside the answer's object; thrown away if the handler fails */
     struct tidegate_error *error;
+    struct tidegate_gate *gate; /* closed after the handler */
 };
 
 /* Each reads its fields, calls fields_end before it acts, and returns a result. */
+int op_abort(struct request *);
+int op_approve(struct request *);
+int op_audit(struct request *);
+int op_cutover(struct request *);
 int op_history(struct request *);
 int op_metrics(struct request *);
+int op_reassign(struct request *);
 int op_reload(struct request *);
 int op_resume(struct request *);
 int op_set_limit(struct request *);
@@ -27,5 +33,10 @@ int op_tick(struct request *);
 
 /* Adds one instance to a section of the status, or returns false if it is not defined. */
 bool reply_monitor_status(struct request *, const char *name);
+bool reply_gate_status(struct request *, const char *name);
+void reply_cutover_status(struct request *, struct tidegate_gate *);
+
+/* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
+struct tidegate_gate *request_gate(struct request *);
 
 #endif

@@ -28,6 +28,7 @@ static const struct section {
     bool (*reply)(struct request *, const char *name);
 } sections[] = {
     {"monitors", reply_monitor_status},
+    {"gates", reply_gate_status},
 };
 
 struct section_walk {

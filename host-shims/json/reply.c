@@ -29,6 +29,14 @@ void reply_integer(yajl_gen out, const char *key, int64_t value)
     yajl_gen_integer(out, value);
 }
 
+void reply_unless_none(yajl_gen out, const char *key, int64_t value)
+{
+    if (value == TIDEGATE_NONE)
+        reply_null(out, key);
+    else
+        reply_integer(out, key, value);
+}
+
 void reply_text(yajl_gen out, const char *key, const char *text)
 {
     write_string(out, key);

@@ -8,6 +8,8 @@
 void reply_null(yajl_gen, const char *key);
 void reply_boolean(yajl_gen, const char *key, bool value);
 void reply_integer(yajl_gen, const char *key, int64_t value);
+/* Null for TIDEGATE_NONE. */
+void reply_unless_none(yajl_gen, const char *key, int64_t value);
 /* Null when `text` is NULL, or the reading is missing. */
 void reply_text(yajl_gen, const char *key, const char *text);
 void reply_reading(yajl_gen, const char *key, struct tidegate_reading);

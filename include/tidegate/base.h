@@ -19,6 +19,13 @@
 
 /* The longest name of an instance, a policy, a version, a setting or a metric, in bytes. */
 #define TIDEGATE_NAME_MAX 127
+/* The longest id of a cut-over, a replica, a run, a queued request or a pin, in bytes of UTF-8. */
+#define TIDEGATE_ID_MAX 256
+/* The longest reason that an operator gives, likewise. */
+#define TIDEGATE_REASON_MAX 1024
+
+/* Stands for an amount, a time or an index where there is none. */
+#define TIDEGATE_NONE (-1)
 
 /* Every call that can fail returns one of these as an int. */
 enum tidegate_result {

@@ -6,8 +6,10 @@
 #define TIDEGATE_HOST_H
 
 #include <tidegate/host/controls.h>
+#include <tidegate/host/cutover.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>
+#include <tidegate/host/reassign.h>
 
 #endif

@@ -6,7 +6,9 @@
 #define TIDEGATE_POLICY_H
 
 #include <tidegate/metric.h>
+#include <tidegate/policy/cutover.h>
 #include <tidegate/policy/monitor.h>
+#include <tidegate/policy/reassign.h>
 #include <tidegate/settings.h>
 
 /* A library loads a policy whose major equals its own and whose minor is no greater. */

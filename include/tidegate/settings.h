@@ -6,14 +6,15 @@
 
 enum tidegate_type {
     TIDEGATE_BOOLEAN = 1,
-    TIDEGATE_INTEGER,  /* exact over all of int64_t */
-    TIDEGATE_NUMBER,   /* a finite double */
-    TIDEGATE_DURATION, /* "30s" in the file, milliseconds in the tree */
-    TIDEGATE_TEXT,     /* valid UTF-8 */
-    TIDEGATE_CHOICE,   /* one of `choices` */
-    TIDEGATE_GROUP,    /* the keys that `members` declares */
-    TIDEGATE_MAP,      /* keys that the user names, each as `members[0]` declares */
-    TIDEGATE_LIST,     /* items in order, each as `members[0]` declares */
+    TIDEGATE_INTEGER,             /* exact over all of int64_t */
+    TIDEGATE_NUMBER,              /* a finite double */
+    TIDEGATE_DURATION,            /* "30s" in the file, milliseconds in the tree */
+    TIDEGATE_INTEGER_OR_DURATION, /* the value's `type` says which was written */
+    TIDEGATE_TEXT,                /* valid UTF-8 */
+    TIDEGATE_CHOICE,              /* one of `choices` */
+    TIDEGATE_GROUP,               /* the keys that `members` declares */
+    TIDEGATE_MAP,                 /* keys that the user names, each as `members[0]` declares */
+    TIDEGATE_LIST,                /* items in order, each as `members[0]` declares */
 };
 
 /* One row of a constant table, which ends with a row of zeros. A malformed table refuses the

@@ -30,7 +30,7 @@ static int check_bounds(const struct tidegate_setting *row, struct tidegate_erro
 {
     const char *const bounds[] = {row->at_least, row->above, row->at_most};
     bool ordered = row->type == TIDEGATE_INTEGER || row->type == TIDEGATE_NUMBER ||
-                   row->type == TIDEGATE_DURATION;
+                   row->type == TIDEGATE_DURATION || row->type == TIDEGATE_INTEGER_OR_DURATION;
 
     for (size_t index = 0; index < sizeof bounds / sizeof *bounds; index++) {
         struct tidegate_value value = {0};

@@ -25,6 +25,7 @@ static const struct {
     [TIDEGATE_NUMBER] = {NODE_BARE, "a number"},
     [TIDEGATE_DURATION] = {NODE_TEXT, "a duration in quotes, with a unit (\"250ms\", \"30s\", "
                                       "\"5m\", \"24h\")"},
+    [TIDEGATE_INTEGER_OR_DURATION] = {NODE_BARE, "a whole number, or a duration in quotes"},
     [TIDEGATE_TEXT] = {NODE_TEXT, "text in double quotes"},
     [TIDEGATE_CHOICE] = {NODE_TEXT, "text in double quotes"},
     [TIDEGATE_GROUP] = {NODE_GROUP, "a group, { ... }"},
@@ -144,6 +145,12 @@ static int read_text(const char *text, struct tidegate_value *value, struct tide
 static int read_unbounded(const struct tidegate_setting *setting, const struct node *node,
                           struct tidegate_value *value, struct tidegate_error *error)
 {
+    if (setting->type == TIDEGATE_INTEGER_OR_DURATION &&
+        (node->kind == NODE_TEXT || node->kind == NODE_BARE)) {
+        struct tidegate_setting as_written = *setting;
+        as_written.type = node->kind == NODE_TEXT ? TIDEGATE_DURATION : TIDEGATE_INTEGER;
+        return read_unbounded(&as_written, node, value, error);
+    }
     if (node->kind != types[setting->type].written_as)
         return scalar_refuse_type(setting, node, error);
     value->type = setting->type;

@@ -1,25 +1,12 @@
 /* An operator's hand on a monitor. */
 #include "error.h"
+#include "given_text.h"
 #include "instance.h"
 #include "monitor/monitor.h"
 #include "number.h"
-#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-static int check_reason(const char *reason, struct tidegate_error *error)
-{
-    size_t length = strnlen(reason, TIDEGATE_REASON_MAX + 1);
-
-    if (length > TIDEGATE_REASON_MAX)
-        return error_set(error, TIDEGATE_TOO_LARGE, "a reason is at most %d bytes",
-                         TIDEGATE_REASON_MAX);
-    if (!text_is_valid(reason, length))
-        return error_set(error, TIDEGATE_BAD_REQUEST, "the reason is not UTF-8");
-    return TIDEGATE_OK;
-}
 
 static void install(const struct binding *binding, struct past_action *action, int64_t manual_limit)
 {
@@ -103,7 +90,7 @@ int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
     if (manual->limit < 0 || manual->duration < 0)
         return error_set(error, TIDEGATE_BAD_REQUEST, "a limit or duration is negative");
     const char *reason = manual->reason ? manual->reason : "";
-    int result = check_reason(reason, error);
+    int result = given_text_check(reason, "a reason", TIDEGATE_REASON_MAX, error);
     if (result)
         return result;
 
@@ -127,7 +114,7 @@ int tidegate_monitor_resume(struct tidegate_monitor *monitor, int64_t now, const
     bool resumed = false;
 
     reason = reason ? reason : "";
-    int result = check_reason(reason, error);
+    int result = given_text_check(reason, "a reason", TIDEGATE_REASON_MAX, error);
     if (result)
         return result;
 

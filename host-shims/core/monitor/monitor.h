@@ -54,7 +54,7 @@ void monitor_expire(const struct binding *);
 
 static inline struct monitor_state *monitor_state(const struct binding *binding)
 {
-    return (struct monitor_state *)(void *)binding->state->bytes;
+    return binding_state(binding);
 }
 
 static inline bool monitor_enforces(const struct monitor_rules *rules)

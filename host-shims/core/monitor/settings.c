@@ -125,8 +125,6 @@ int monitor_prepare(struct preparation *preparation, struct binding *binding)
     if (!calls->prepare)
         return TIDEGATE_OK;
 
-    prepare = preparation_begin(preparation, name, binding->policy_keys);
-    int result = preparation_end(preparation, calls->prepare(prepare, &rules->bounds));
-    binding->config = prepare->config;
-    return result;
+    prepare = preparation_begin_policy(preparation, binding);
+    return preparation_end_policy(preparation, binding, calls->prepare(prepare, &rules->bounds));
 }

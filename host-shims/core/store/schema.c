@@ -21,5 +21,28 @@ const char store_schema[] =
     "  PRIMARY KEY (monitor, sequence)"
     ") WITHOUT ROWID;"
 
+    /* A cut-over is open while its verdict is a hold. A lag of -1 is none. */
+    "CREATE TABLE cutovers ("
+    "  gate TEXT NOT NULL,"
+    "  id TEXT NOT NULL,"
+    "  sequence INTEGER NOT NULL,"
+    "  started INTEGER NOT NULL CHECK (started >= 0),"
+    "  approved INTEGER NOT NULL CHECK (approved IN (0, 1)),"
+    "  verdict TEXT NOT NULL,"
+    "  reason TEXT NOT NULL,"
+    "  lag INTEGER NOT NULL CHECK (lag >= -1),"
+    "  PRIMARY KEY (gate, id)"
+    ") STRICT, WITHOUT ROWID;"
+
+    "CREATE TABLE gate_audit ("
+    "  gate TEXT NOT NULL,"
+    "  sequence INTEGER NOT NULL,"
+    "  at INTEGER NOT NULL CHECK (at >= 0),"
+    "  id TEXT NOT NULL,"
+    "  event TEXT NOT NULL,"
+    "  why TEXT NOT NULL,"
+    "  PRIMARY KEY (gate, sequence)"
+    ") STRICT, WITHOUT ROWID;"
+
     "COMMIT;";
 /* clang-format on */

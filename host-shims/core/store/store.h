@@ -7,7 +7,7 @@
 #include <tidegate/base.h>
 
 enum {
-    STORE_STATEMENTS_MAX = 32
+    STORE_STATEMENTS_MAX = 64
 };
 
 struct store {
@@ -42,6 +42,10 @@ bool store_row(struct store *, sqlite3_stmt *);
 
 /* Never NULL: a null column is empty text. */
 const char *store_text(sqlite3_stmt *, int column);
+
+/* The value that a column spells. `name_of` gives NULL past the last. Any other text fails the
+ * transaction, and gives 0. */
+uint32_t store_choice(struct store *, sqlite3_stmt *, int column, const char *(*name_of)(uint32_t));
 
 /* Fails the transaction because of what a row held. */
 void store_reject(struct store *, const char *what);

@@ -106,6 +106,16 @@ const char *store_text(sqlite3_stmt *statement, int column)
     return text ? text : "";
 }
 
+uint32_t store_choice(struct store *store, sqlite3_stmt *statement, int column,
+                      const char *(*name_of)(uint32_t))
+{
+    for (uint32_t value = 0; name_of(value); value++)
+        if (!strcmp(name_of(value), store_text(statement, column)))
+            return value;
+    store_reject(store, "a row holds a word that this release does not know");
+    return 0;
+}
+
 void store_begin(struct store *store)
 {
     pthread_mutex_lock(&store->lock);

@@ -5,9 +5,6 @@
 
 #include <tidegate/host/monitor.h>
 
-/* The longest reason, in bytes of UTF-8. */
-#define TIDEGATE_REASON_MAX 1024
-
 struct tidegate_manual_limit {
     uint32_t size;
     int64_t limit;      /* 0 pauses the work */

@@ -52,6 +52,8 @@ struct tidegate_options {
      * `sink`. Runs on the collecting thread with no lock held. Label names must be constant. */
     void (*publish)(void *context, void (*add)(void *sink, const struct tidegate_sample *),
                     void *sink);
+    /* An enum tidegate_unit: a cut-over gate in another unit refuses the file. 0 takes any. */
+    uint32_t frontier_unit;
 };
 
 struct tidegate_status {

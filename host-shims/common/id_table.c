@@ -1,0 +1,64 @@
+#include "id_table.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Seeded by an address, so that a client cannot choose ids that all collide. */
+static unsigned hash_of(const struct id_table *table, const char *id, size_t length)
+{
+    return (unsigned)XXH3_64bits_withSeed(id, length, (uintptr_t)table);
+}
+
+void *id_find(const struct id_table *table, const char *id)
+{
+    size_t length = strlen(id);
+    struct id_link *found = NULL;
+
+    unsigned hash = hash_of(table, id, length);
+    HASH_FIND_BYHASHVALUE(hh, table->oldest, id, length, hash, found);
+    return found;
+}
+
+bool id_add(struct id_table *table, void *entry, const char *id)
+{
+    size_t length = strlen(id);
+    struct id_link *link = entry;
+
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->oldest, id, length, hash_of(table, id, length), link);
+    return link->hh.tbl != NULL;
+}
+
+void *id_create(struct id_table *table, size_t entry_size, const char *id)
+{
+    size_t id_size = strlen(id) + 1;
+    char *entry = calloc(1, entry_size + id_size);
+
+    if (entry && id_add(table, entry, memcpy(entry + entry_size, id, id_size)))
+        return entry;
+    free(entry);
+    return NULL;
+}
+
+void id_remove(struct id_table *table, void *entry)
+{
+    struct id_link *link = entry;
+
+    HASH_DELETE(hh, table->oldest, link);
+}
+
+void id_table_clear(struct id_table *table)
+{
+    HASH_CLEAR(hh, table->oldest);
+}
+
+void id_table_free(struct id_table *table)
+{
+    struct id_link *entry = table->oldest;
+
+    id_table_clear(table);
+    while (entry) {
+        struct id_link *next = id_next(entry);
+        free(entry);
+        entry = next;
+    }
+}

@@ -1,0 +1,106 @@
+/* The library's half of a cut-over gate: what holds whichever policy is loaded. */
+#ifndef CORE_CUTOVER_CUTOVER_H
+#define CORE_CUTOVER_CUTOVER_H
+
+#include "clock.h"
+#include "cutover/audit.h"
+#include "gate/gate.h"
+#include "id_table.h"
+
+#include <sys/queue.h>
+#include <tidegate/host/cutover.h>
+
+enum {
+    RULING_COUNT = TIDEGATE_CUTOVER_ROLLBACK + 1,
+    CUTOVER_REASON_COUNT = TIDEGATE_CUTOVER_ABORTED + 1,
+    CITED_NAME_MAX = 95,
+};
+
+struct cutover_rules {
+    uint32_t unit;
+    bool manual;
+};
+
+/* The names behind a verdict's indexes, cut short, so that it can be explained later. */
+struct citation {
+    int64_t need;
+    uint32_t role;
+    char replica[CITED_NAME_MAX + 1];
+    char collection[CITED_NAME_MAX + 1];
+};
+
+/* The targets of one call, in one allocation. */
+struct target_set {
+    size_t count;
+    union tidegate_target_memory *memory;
+    const char **ids;
+};
+
+/* What the store keeps of a cut-over. */
+struct cutover_facts {
+    int64_t sequence; /* the gate's count of changes, when this one last changed */
+    int64_t started;
+    bool approved;
+    struct tidegate_verdict verdict; /* the last; final unless a hold */
+};
+
+struct cutover_record {
+    struct id_link link;
+    TAILQ_ENTRY(cutover_record) queued;
+    struct cutover_facts facts;
+
+    /* These matter only while it is open. Times are the gate's elapsed time. */
+    int64_t called_at;
+    int64_t ready_since; /* TIDEGATE_NONE unless the last call was ready */
+    struct target_set targets;
+    struct citation citation;
+};
+
+struct record_queue {
+    TAILQ_HEAD(, cutover_record) records;
+    size_t count;
+};
+
+struct cutover_state {
+    struct instance_clock clock;
+    int64_t sequence;
+    struct id_table records;
+    struct record_queue open;  /* longest idle first */
+    struct record_queue ended; /* oldest first */
+    size_t target_count;       /* over the open ones */
+    struct id_table milestones;
+    struct audit audit;
+
+    uint64_t verdicts[RULING_COUNT][CUTOVER_REASON_COUNT];
+    uint64_t forgotten_open;
+    uint64_t policy_failures;
+};
+
+static inline bool is_final(const struct cutover_record *record)
+{
+    return record && record->facts.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
+}
+
+/* A hold for an unknown reading. */
+struct tidegate_verdict verdict_blank(const struct binding *);
+bool verdict_is_coherent(uint32_t ruling, uint32_t reason);
+/* A final verdict as later calls get it. */
+struct tidegate_verdict verdict_recall(const struct binding *, const struct cutover_record *);
+
+struct citation citation_of(const struct tidegate_cutover *, const struct tidegate_verdict *);
+void verdict_explain(const struct citation *, const struct tidegate_verdict *,
+                     struct tidegate_explanation *);
+
+/* Stores new facts about an id, with an audit entry unless `event` is NULL, and then installs
+ * them. On failure nothing has changed. */
+int ledger_write(const struct binding *, const char *id, struct cutover_facts, const char *event,
+                 const char *why, struct tidegate_error *);
+int ledger_restore(struct binding *, struct store *);
+/* Takes the set, and counts the record as just called. */
+void ledger_touch(struct cutover_state *, struct cutover_record *, struct target_set);
+void ledger_start(struct cutover_state *);
+void ledger_free(struct cutover_state *);
+
+void cutover_publish(const struct binding *, struct sample_writer *);
+
+#endif

@@ -1,0 +1,193 @@
+/* Verdicts as values and as words. */
+#include "cutover/cutover.h"
+#include "names.h"
+#include "number.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+
+const char *tidegate_ruling_name(uint32_t ruling)
+{
+    static const char *const names[RULING_COUNT] = {"hold", "commit", "rollback"};
+
+    return NAME_IN(names, ruling);
+}
+
+const char *tidegate_cutover_reason_name(uint32_t reason)
+{
+    static const char *const names[CUTOVER_REASON_COUNT] = {
+        "unknown", "unhydrated", "lagging",        "settling", "awaiting_approval",
+        "ready",   "timeout",    "not_converging", "aborted",
+    };
+
+    return NAME_IN(names, reason);
+}
+
+const char *tidegate_role_name(uint32_t role)
+{
+    static const char *const names[] = {"other", "outgoing", "target"};
+
+    return NAME_IN(names, role);
+}
+
+struct tidegate_verdict verdict_blank(const struct binding *binding)
+{
+    const struct cutover_rules *rules = binding ? binding->rules : NULL;
+
+    return (struct tidegate_verdict){
+        .size = sizeof(struct tidegate_verdict),
+        .unit = rules ? rules->unit : 0,
+        .lag = TIDEGATE_NONE,
+        .replica = TIDEGATE_NONE,
+        .collection = TIDEGATE_NONE,
+        .ready_in = TIDEGATE_NONE,
+    };
+}
+
+bool verdict_is_coherent(uint32_t ruling, uint32_t reason)
+{
+    if (ruling == TIDEGATE_CUTOVER_HOLD)
+        return reason <= TIDEGATE_CUTOVER_AWAITING_APPROVAL;
+    if (ruling == TIDEGATE_CUTOVER_COMMIT)
+        return reason == TIDEGATE_CUTOVER_READY || reason == TIDEGATE_CUTOVER_TIMEOUT;
+    return ruling == TIDEGATE_CUTOVER_ROLLBACK && reason >= TIDEGATE_CUTOVER_TIMEOUT &&
+           reason <= TIDEGATE_CUTOVER_ABORTED;
+}
+
+struct tidegate_verdict verdict_recall(const struct binding *binding,
+                                       const struct cutover_record *record)
+{
+    struct tidegate_verdict verdict = verdict_blank(binding);
+
+    verdict.ruling = record->facts.verdict.ruling;
+    verdict.reason = record->facts.verdict.reason;
+    verdict.lag = record->facts.verdict.lag;
+    verdict.forced =
+        verdict.ruling == TIDEGATE_CUTOVER_COMMIT && verdict.reason == TIDEGATE_CUTOVER_TIMEOUT;
+    verdict.recalled = true;
+    return verdict;
+}
+
+struct citation citation_of(const struct tidegate_cutover *cutover,
+                            const struct tidegate_verdict *verdict)
+{
+    struct citation citation = {0};
+
+    if (!cutover)
+        return citation;
+    citation.need = cutover->need ? cutover->need : 1;
+    if ((uint64_t)verdict->replica < cutover->replica_count) {
+        citation.role = cutover->replicas[verdict->replica].role;
+        text_printable(citation.replica, sizeof citation.replica,
+                       cutover->replicas[verdict->replica].id);
+    }
+    if ((uint64_t)verdict->collection >= cutover->collection_count)
+        return citation;
+    if (cutover->collection_names)
+        text_printable(citation.collection, sizeof citation.collection,
+                       cutover->collection_names[verdict->collection]);
+    else
+        snprintf(citation.collection, sizeof citation.collection, "collection %" PRId64,
+                 verdict->collection);
+    return citation;
+}
+
+TIDEGATE_PRINTF(2, 3)
+static void say(struct tidegate_explanation *out, const char *format, ...)
+{
+    size_t length = strlen(out->text);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(out->text + length, sizeof out->text - length, format, arguments);
+    va_end(arguments);
+}
+
+static void say_lag(const struct citation *cited, const struct tidegate_verdict *verdict,
+                    struct tidegate_explanation *out)
+{
+    const char *unit = tidegate_unit_name(verdict->unit);
+
+    if (verdict->lag == TIDEGATE_NONE) {
+        say(out, "%s has not finished %s, as an outgoing replica has", cited->replica,
+            cited->collection);
+        return;
+    }
+    say(out, "%s is %" PRId64 " %s behind on %s", cited->replica, verdict->lag, unit,
+        cited->collection);
+    if (verdict->has_trend && verdict->trend == 0)
+        say(out, ", and not moving closer");
+    else if (verdict->has_trend)
+        say(out, ", %s by %s %s a second", verdict->trend < 0 ? "closing" : "slipping",
+            real_round(fabs(verdict->trend)).text, unit);
+    if (verdict->ready_in != TIDEGATE_NONE && verdict->ruling == TIDEGATE_CUTOVER_HOLD)
+        say(out, "; ready in about %s", duration_round(verdict->ready_in).text);
+}
+
+static void say_obstacle(const struct citation *cited, const struct tidegate_verdict *verdict,
+                         struct tidegate_explanation *out)
+{
+    if (cited->role == TIDEGATE_OUTGOING)
+        say(out, "no outgoing replica has a known, fresh reading of %s", cited->collection);
+    else if (!*cited->replica && verdict->reason == TIDEGATE_CUTOVER_UNKNOWN)
+        say(out, "no replica names a collection");
+    else if (!*cited->replica)
+        say(out, "too few targets can be judged");
+    else if (verdict->lagging)
+        say_lag(cited, verdict, out);
+    else if (!*cited->collection)
+        say(out, "the reading of %s is too old", cited->replica);
+    else if (verdict->unknown)
+        say(out, "the frontier of %s on %s is unknown", cited->replica, cited->collection);
+    else
+        say(out, "%s has not hydrated %s", cited->replica, cited->collection);
+}
+
+static void say_readiness(const struct citation *cited, const struct tidegate_verdict *verdict,
+                          struct tidegate_explanation *out)
+{
+    say(out, "%s is ready", *cited->replica ? cited->replica : "a target");
+    if (verdict->lag > 0)
+        say(out, ", %" PRId64 " %s behind", verdict->lag, tidegate_unit_name(verdict->unit));
+    if (verdict->reason == TIDEGATE_CUTOVER_SETTLING && verdict->ready_in != TIDEGATE_NONE)
+        say(out, ", and must stay so for %s more", duration_round(verdict->ready_in).text);
+    if (verdict->reason == TIDEGATE_CUTOVER_AWAITING_APPROVAL)
+        say(out, ", and a commit needs an operator's approval");
+}
+
+void verdict_explain(const struct citation *cited, const struct tidegate_verdict *verdict,
+                     struct tidegate_explanation *out)
+{
+    static const char *const endings[CUTOVER_REASON_COUNT] = {
+        [TIDEGATE_CUTOVER_READY] = "enough targets were ready",
+        [TIDEGATE_CUTOVER_TIMEOUT] = "the deadline passed",
+        [TIDEGATE_CUTOVER_NOT_CONVERGING] = "the lag showed no downward trend",
+        [TIDEGATE_CUTOVER_ABORTED] = "an operator aborted it",
+    };
+    const char *ending = NAME_IN(endings, verdict->reason);
+
+    *out->text = '\0';
+    if (verdict->recalled || !cited->need) {
+        say(out, "%s", ending ? ending : "it is waiting for its next readings");
+        return;
+    }
+    if (verdict->reason >= TIDEGATE_CUTOVER_TIMEOUT)
+        say(out, "%s: ", ending ? ending : "it ended");
+    if (verdict->reason >= TIDEGATE_CUTOVER_SETTLING && verdict->reason <= TIDEGATE_CUTOVER_READY)
+        say_readiness(cited, verdict, out);
+    else
+        say_obstacle(cited, verdict, out);
+    say(out, " (%u ready of %" PRId64 " needed; %u lagging, %u unhydrated, %u unknown)",
+        verdict->ready, cited->need, verdict->lagging, verdict->unhydrated, verdict->unknown);
+}
+
+void tidegate_cutover_explain(const struct tidegate_cutover *cutover,
+                              const struct tidegate_verdict *verdict,
+                              struct tidegate_explanation *out)
+{
+    struct citation cited = citation_of(cutover, verdict);
+
+    verdict_explain(&cited, verdict, out);
+}

@@ -1,0 +1,49 @@
+#include "gate/gate.h"
+
+#include "error.h"
+
+const char *const gate_kind_names[] = {"cutover", "reassign", NULL};
+
+struct tidegate_gate *tidegate_gate_open(struct tidegate *library, const char *name)
+{
+    return (struct tidegate_gate *)instance_open(library, SECTION_GATES, name);
+}
+
+void tidegate_gate_close(struct tidegate_gate *gate)
+{
+    instance_close((struct instance *)gate);
+}
+
+const char *tidegate_gate_kind(struct tidegate_gate *gate)
+{
+    struct instance *instance = (struct instance *)gate;
+    const struct binding *binding = instance_lock(instance);
+    const char *name = binding ? binding->kind->name : NULL;
+
+    instance_unlock(instance);
+    return name;
+}
+
+int gate_lock(struct tidegate_gate *gate, const struct kind *kind, const struct binding **locked,
+              struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)gate;
+    const struct binding *binding = instance_lock(instance);
+    const struct kind *actual = binding ? binding->kind : NULL;
+
+    *locked = binding;
+    if (binding && actual == kind)
+        return TIDEGATE_OK;
+    instance_unlock(instance);
+    if (!actual)
+        return instance_not_found(instance, error);
+    return error_set(error, TIDEGATE_BAD_REQUEST, "the gate %s is of kind \"%s\", not \"%s\"",
+                     instance->name, actual->name, kind->name);
+}
+
+int gate_policy_failed(const struct binding *binding, const char *fault,
+                       struct tidegate_error *error)
+{
+    return error_set(error, TIDEGATE_POLICY_FAILED, "the gate %s stays shut: its policy %s %s",
+                     binding->instance->name, binding->policy->descriptor->name, fault);
+}

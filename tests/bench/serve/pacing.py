@@ -55,7 +55,7 @@ class Story:
             unpaced = self.phase("load, held at ceiling")
             self.tell("resume")
             self.reach("min_limit")
-            paced = self.phase("load, paced", 2 * PHASE_SECONDS)
+            paced = self.phase("load, paced", 3 * PHASE_SECONDS)
         self.reach("max_limit")
         recovered = self.phase("after the load")
         self.tell("pause")

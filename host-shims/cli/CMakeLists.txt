@@ -2,7 +2,8 @@ pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd)
 
 add_executable(tidegate_cli
   capture.c check.c command.c fetch.c main.c pipe.c process.c small_file.c
-  client/controls.c client/daemon.c client/history.c client/status.c client/table.c
+  client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
+  client/progress.c client/status.c client/table.c client/wait.c
   serve/actuator.c serve/command_line.c serve/control_file.c serve/duty.c serve/exposition.c
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
   serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c)

@@ -134,5 +134,6 @@ int command_main(const struct command *command, int argc, char **argv)
     }
     arguments.operands = argv + optind;
     arguments.operand_count = argc - optind;
+    arguments.has_separator = !strcmp(argv[optind - 1], "--");
     return check_and_run(&arguments);
 }

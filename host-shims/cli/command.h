@@ -11,6 +11,9 @@ enum exit_code {
     EXIT_UNREACHABLE = 3,
     EXIT_NOT_FOUND = 4,
     EXIT_ATTENTION = 5, /* done, but something is failing */
+    EXIT_FORCED = 10,
+    EXIT_ROLLBACK = 11,
+    EXIT_SIGNAL = 128, /* plus its number, as in a shell */
 };
 
 enum {
@@ -36,6 +39,7 @@ struct arguments {
     const char *options[OPTIONS_MAX];
     char **operands; /* ends with NULL */
     int operand_count;
+    bool has_separator; /* a -- ended the options */
 };
 
 struct command {
@@ -49,6 +53,9 @@ struct command {
     int (*run)(const struct arguments *);
 };
 
+extern const struct command abort_command;
+extern const struct command approve_command;
+extern const struct command audit_command;
 extern const struct command check_command;
 extern const struct command history_command;
 extern const struct command pause_command;
@@ -58,6 +65,7 @@ extern const struct command resume_command;
 extern const struct command serve_command;
 extern const struct command set_limit_command;
 extern const struct command status_command;
+extern const struct command wait_command;
 
 /* Parses `argv`, which starts with the command's name, and runs it or prints its help. */
 int command_main(const struct command *, int argc, char **argv);

@@ -74,6 +74,7 @@ bool fetch_run(struct fetch *fetch, struct tidegate_error *error)
     curl_easy_cleanup(curl);
 
     fetch->timed_out = result == CURLE_OPERATION_TIMEDOUT;
+    fetch->nobody_listens = cause == ENOENT || cause == ECONNREFUSED;
     if (fetch->timed_out)
         return error_false(error, "no answer in %s", duration_format(fetch->timeout_ms).text);
     if (fetch->body && fetch->body->overflowed)

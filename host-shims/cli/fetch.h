@@ -20,6 +20,7 @@ struct fetch {
     /* Results. */
     long status;
     bool timed_out;
+    bool nobody_listens;
 };
 
 /* Call once, before any other thread starts. */

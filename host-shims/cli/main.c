@@ -5,8 +5,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command, &pipe_command,      &serve_command,  &status_command, &history_command,
-    &pause_command, &set_limit_command, &resume_command, &reload_command, NULL,
+    &check_command,   &pipe_command,  &serve_command,     &status_command,
+    &history_command, &pause_command, &set_limit_command, &resume_command,
+    &reload_command,  &wait_command,  &approve_command,   &abort_command,
+    &audit_command,   NULL,
 };
 
 static int print_usage(FILE *out, int code)
@@ -18,7 +20,7 @@ static int print_usage(FILE *out, int code)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
     fputs("\n`tidegate COMMAND --help` describes one, and `tidegate --version` this release.\n"
           "\nExit codes: 0 done, 1 refused, 2 wrong usage, 3 no daemon answers, 4 no such name,\n"
-          "5 done, but something needs attention.\n",
+          "5 done, but something needs attention. From wait: 10 forced commit, 11 rollback.\n",
           out);
     return code;
 }

@@ -141,7 +141,7 @@ bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cance
 
     errno = spawn(&child, argv);
     if (errno)
-        (void)error_false(error, "cannot run %s: %m", argv[0]);
+        error_format(error, PROCESS_NOT_STARTED, "cannot run %s: %m", argv[0]);
     else if (!await(&child, monotonic_ms() + timeout_ms, cancelled, &status))
         (void)error_false(error, "%s did not finish in %s", argv[0],
                           duration_format(timeout_ms).text);

@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 #include <tidegate/base.h>
 
+/* The error's code when the command never ran. */
+#define PROCESS_NOT_STARTED TIDEGATE_NOT_FOUND
+
 /* True if it exits with 0. At the timeout, or once `cancelled` is set, its whole process group is
  * killed. What it prints goes to `output`, which may be NULL. */
 bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cancelled,

@@ -68,3 +68,20 @@ void reply_array(yajl_gen out, const char *key)
     write_string(out, key);
     yajl_gen_array_open(out);
 }
+
+/* NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth. */
+void reply_copy(yajl_gen out, const struct json *value)
+{
+    if (value->type == JSON_OBJECT || value->type == JSON_ARRAY) {
+        (value->type == JSON_OBJECT ? reply_object : reply_array)(out, value->key);
+        EACH_JSON (child, value)
+            reply_copy(out, child);
+        (value->type == JSON_OBJECT ? yajl_gen_map_close : yajl_gen_array_close)(out);
+    } else if (value->type == JSON_NUMBER || value->type == JSON_BOOLEAN) {
+        if (value->key)
+            reply_text(out, NULL, value->key);
+        yajl_gen_number(out, value->text, strlen(value->text));
+    } else {
+        reply_text(out, value->key, value->type == JSON_NULL ? NULL : value->text);
+    }
+}

@@ -2,6 +2,8 @@
 #ifndef JSON_REPLY_H
 #define JSON_REPLY_H
 
+#include "json_tree.h"
+
 #include <tidegate/monitor.h>
 #include <yajl/yajl_gen.h>
 
@@ -13,6 +15,8 @@ void reply_unless_none(yajl_gen, const char *key, int64_t value);
 /* Null when `text` is NULL, or the reading is missing. */
 void reply_text(yajl_gen, const char *key, const char *text);
 void reply_reading(yajl_gen, const char *key, struct tidegate_reading);
+/* A parsed value, under its own key. */
+void reply_copy(yajl_gen, const struct json *);
 
 /* End these with yajl_gen_map_close and yajl_gen_array_close. */
 void reply_object(yajl_gen, const char *key);

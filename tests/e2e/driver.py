@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import select
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,6 +24,22 @@ def samples(text):
     """Prometheus text as {'name{labels}': value}."""
     rows = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
     return {series: float(value) for series, value in rows}
+
+
+def rows(table):
+    """Each row as {heading: cell}, cut where the headings start."""
+    headings, *lines = table.splitlines()
+    starts = [match.start() for match in re.finditer(r"\S+", headings)]
+    spans = dict(zip(headings.split(), zip(starts, [*starts[1:], None], strict=True), strict=True))
+    return [{key: line[slice(*span)].strip() for key, span in spans.items()} for line in lines]
+
+
+def promtool(page):
+    """Its exit code and all that it says about a page of metrics."""
+    program = shutil.which("promtool") or ROOT / "build" / "promtool" / "promtool"
+    command = [program, "check", "metrics"]
+    result = subprocess.run(command, input=page, capture_output=True, text=True, check=False)
+    return result.returncode, result.stdout + result.stderr
 
 
 def error_code(answer):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from daemon import AWKWARD, TCP, paced, replace, source
-from driver import tidegate
+from driver import rows, tidegate
 
 DURABLE = 'state_dir = "state";'
 REFUSED, USAGE, UNREACHABLE, NOT_FOUND, ATTENTION = range(1, 6)
@@ -27,14 +27,6 @@ def daemon(serve):
 def printed(result):
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
-
-
-def rows(table):
-    """Each row as {heading: cell}, cut where the headings start."""
-    headings, *lines = table.splitlines()
-    starts = [match.start() for match in re.finditer(r"\S+", headings)]
-    spans = dict(zip(headings.split(), zip(starts, [*starts[1:], None], strict=True), strict=True))
-    return [{key: line[slice(*span)].strip() for key, span in spans.items()} for line in lines]
 
 
 def test_status_says_what_each_limit_is_and_why(serve):

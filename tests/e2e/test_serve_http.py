@@ -2,12 +2,10 @@
 
 import contextlib
 import json
-import shutil
-import subprocess
 
 import pytest
 from daemon import AWKWARD, TCP, TOKEN, paced, replace, source, words
-from driver import ROOT, error_code, tidegate
+from driver import error_code, promtool, tidegate
 
 REQUEST_BYTES_MAX = 16 << 20
 CONNECTIONS_MAX = 256
@@ -180,7 +178,6 @@ def test_a_weak_token_is_refused_and_not_printed(tmp_path, token, mode, cause):
 
 
 def test_promtool_accepts_the_metrics_whatever_users_typed(serve):
-    promtool = shutil.which("promtool") or ROOT / "build" / "promtool" / "promtool"
     failing = words("sh", "-c", 'echo "$0" >&2; exit 1', 'a "quoted"\\ \n{limit}')
     odd_file = 'file = "no \\"such\\"\\n/file"; on_pause = "zero";'
     job = source(failing) + f'actuators = ({{ {odd_file} }}, {{ {failing} on_pause = "zero"; }});'
@@ -194,10 +191,7 @@ def test_promtool_accepts_the_metrics_whatever_users_typed(serve):
     assert 'tidegate_monitor_limit{monitor="m"} 0\n' in page.text
     assert 'tidegate_actuator_ok{monitor="m",actuator="1"} 0\n' in page.text
     assert [word for word in ("forged", "quoted", "such") if word in page.text] == []
-    verdict = subprocess.run(
-        [promtool, "check", "metrics"], input=page.text, capture_output=True, text=True, check=False
-    )
-    assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+    assert promtool(page.text) == (0, "")
 
     log = daemon.log().splitlines()
     assert [line for line in log if not line[:4].isdigit() or not line.isprintable()] == []

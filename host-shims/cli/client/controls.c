@@ -18,7 +18,7 @@ enum {
     ACTUATOR_CHECK_US = 20000,
 };
 
-#define REASON_OPTION [REASON] = {"reason", 'r', "TEXT", "why, for status, history and the log"}
+#define REASON_OPTION [REASON] = DAEMON_REASON_OPTION("status, history")
 #define FOR_OPTION [FOR] = {"for", 'f', "DURATION", "end by itself after this long, such as 30m"}
 #define WAITS_FOR_ACTUATORS                                                                        \
     "Returns once the monitor's actuators have applied it, and exits with 5 if one fails to.\n"

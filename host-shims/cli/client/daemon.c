@@ -102,10 +102,17 @@ int daemon_session(const struct arguments *arguments,
         code = talk(&daemon, arguments);
     if (daemon.socket_folder >= 0)
         close(daemon.socket_folder);
+    dispatcher_stop(&daemon.local);
+    tidegate_close(daemon.local.library);
     free(daemon.socket);
     arena_free(&daemon.arena);
     yajl_gen_free(daemon.request);
     return code;
+}
+
+void daemon_allow_fallback(struct daemon *daemon, const struct arguments *arguments)
+{
+    daemon->fallback_config = arguments->options[DAEMON_CONFIG];
 }
 
 yajl_gen daemon_request(struct daemon *daemon, const char *name)
@@ -118,16 +125,12 @@ yajl_gen daemon_request(struct daemon *daemon, const char *name)
     return daemon->request;
 }
 
-static bool post(struct daemon *daemon, const char *op, struct capture *body)
+static bool post(struct daemon *daemon, const char *op, const char *request, struct capture *body)
 {
     const char *base = daemon->url ? daemon->url : "http://localhost";
-    const unsigned char *request = NULL;
-    size_t length = 0;
     char socket[PATH_MAX];
     char url[PATH_MAX];
 
-    yajl_gen_map_close(daemon->request);
-    yajl_gen_get_buf(daemon->request, &request, &length);
     snprintf(url, sizeof url, "%s%sv1/%s", base, base[strlen(base) - 1] == '/' ? "" : "/", op);
     if (daemon->socket)
         snprintf(socket, sizeof socket, "/proc/self/fd/%d/%s", daemon->socket_folder,
@@ -137,11 +140,14 @@ static bool post(struct daemon *daemon, const char *op, struct capture *body)
         .url = url,
         .timeout_ms = PATIENCE_MS,
         .unix_socket = daemon->socket ? socket : NULL,
-        .post = (const char *)request,
+        .post = request,
         .bearer_token = daemon->url ? daemon->token.text : NULL,
         .body = body,
     };
-    if (fetch_run(&fetch, &daemon->fault))
+    bool answered = fetch_run(&fetch, &daemon->fault);
+    if (answered || !fetch.nobody_listens)
+        daemon->fallback_config = NULL;
+    if (answered)
         return true;
     error_prefix(&daemon->fault,
                  "no daemon answers at %s: ", daemon->socket ? daemon->socket : "--url");
@@ -153,16 +159,55 @@ static bool post(struct daemon *daemon, const char *op, struct capture *body)
     return false;
 }
 
+static bool stand_in(struct daemon *daemon)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = daemon->fallback_config,
+    };
+    struct tidegate *library = tidegate_open(&options, &daemon->fault);
+
+    if (library && !daemon->fault.code && !dispatcher_start(&daemon->local))
+        (void)error_no_memory(&daemon->fault);
+    if (!library || daemon->fault.code) {
+        tidegate_close(library);
+        return false;
+    }
+    daemon->local.library = library;
+    return true;
+}
+
+/* Gets the request answered into `body`, and returns an exit code. */
+static int exchange(struct daemon *daemon, const char *op, struct capture *body)
+{
+    const unsigned char *request = NULL;
+    size_t length = 0;
+
+    yajl_gen_map_close(daemon->request);
+    yajl_gen_get_buf(daemon->request, &request, &length);
+    if (!daemon->local.library) {
+        if (post(daemon, op, (const char *)request, body))
+            return EXIT_OK;
+        if (!daemon->fallback_config)
+            return EXIT_UNREACHABLE;
+        if (!stand_in(daemon))
+            return EXIT_REFUSED;
+    }
+    struct response response = dispatch(&daemon->local, op, (const char *)request, length);
+    capture_append(body, response.text, response.length);
+    return EXIT_OK;
+}
+
 int daemon_send(struct daemon *daemon, const char *op)
 {
     struct capture body = {.most = ANSWER_BYTES_MAX};
-    bool answered = post(daemon, op, &body);
+    int failure = exchange(daemon, op, &body);
 
     arena_reset(&daemon->arena);
-    daemon->answer_text = answered ? arena_copy(&daemon->arena, capture_text(&body)) : NULL;
+    daemon->answer_text = failure ? NULL : arena_copy(&daemon->arena, capture_text(&body));
     free(body.bytes);
-    if (!answered)
-        return EXIT_UNREACHABLE;
+    if (failure)
+        return failure;
     if (!daemon->answer_text ||
         json_parse(&daemon->arena, daemon->answer_text, body.length, &daemon->answer, NULL) ||
         daemon->answer->type != JSON_OBJECT) {

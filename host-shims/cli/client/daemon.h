@@ -3,6 +3,7 @@
 #define CLIENT_DAEMON_H
 
 #include "command.h"
+#include "dispatcher.h"
 #include "json_tree.h"
 #include "small_file.h"
 
@@ -25,6 +26,12 @@ enum {
     [DAEMON_TOKEN_FILE] = {"token-file", 0, "FILE", "the bearer token for --url"},                 \
     [DAEMON_JSON] = {"json", 0, NULL, "print the daemon's answer as JSON"}
 
+/* For those that act in an operator's name. */
+#define DAEMON_REASON_OPTION(where)                                                                \
+    {                                                                                              \
+        "reason", 'r', "TEXT", "why, for " where " and the log"                                    \
+    }
+
 struct daemon {
     bool prints_json;
     const char *url; /* NULL for a socket */
@@ -32,6 +39,8 @@ struct daemon {
     char *socket;
     int socket_folder;                  /* so that a long path still fits a socket address */
     struct tidegate_error config_fault; /* why the socket is only a guess */
+    const char *fallback_config;        /* NULL unless this process may still stand in */
+    struct dispatcher local;            /* it has a library once this process stands in */
 
     yajl_gen request;
     struct arena arena;
@@ -44,6 +53,12 @@ struct daemon {
 /* Finds the daemon, runs `talk` and cleans up. Returns an exit code. */
 int daemon_session(const struct arguments *,
                    int (*talk)(struct daemon *, const struct arguments *));
+
+/* Call before the first request. If -c names a file and nothing listens on its socket, this
+ * process then opens the library and its store, and answers every request itself. It never takes
+ * over from a daemon that has answered, because holding the store would block that one's restart.
+ */
+void daemon_allow_fallback(struct daemon *, const struct arguments *);
 
 /* Starts a request, for the caller to add fields to. `name` may be NULL. */
 yajl_gen daemon_request(struct daemon *, const char *name);

@@ -1,8 +1,11 @@
 /* `tidegate status`. */
 #include "client/daemon.h"
 #include "client/table.h"
+#include "number.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 
 static void print_monitors(const struct json *monitors)
 {
@@ -21,10 +24,52 @@ static void print_monitors(const struct json *monitors)
         table_add(&table, answer_text(monitor, "action"));
         table_add(&table, answer_text(monitor, "why"));
     }
-    if (table.first)
-        putchar('\n');
-    table_print(&table);
+    table_print_apart(&table);
 }
+
+static void print_gates(const struct json *gates)
+{
+    struct table table = {{"GATE", "KIND", "OPEN"}};
+
+    EACH_JSON (gate, gates) {
+        const struct json *open = json_member(gate, "open");
+
+        table_add(&table, gate->key);
+        table_add(&table, answer_text(gate, "kind"));
+        table_add(&table, open ? real_round(open->count).text : NULL);
+    }
+    table_print_apart(&table);
+}
+
+static void print_cutovers(const struct json *gates)
+{
+    struct table table = {{"GATE", "CUT-OVER", "AGE", "IDLE", "APPROVED", "REASON", "WHY"}};
+
+    EACH_JSON (gate, gates) {
+        if (strcmp(answer_text(gate, "kind"), "cutover") != 0)
+            continue;
+        EACH_JSON (cutover, json_member(gate, "open")) {
+            table_add(&table, gate->key);
+            table_add(&table, answer_text(cutover, "id"));
+            table_add(&table, duration_round(MAX(answer_integer(cutover, "age"), 0)).text);
+            table_add(&table, duration_round(answer_integer(cutover, "idle")).text);
+            table_add(&table, answer_flag(cutover, "approved") ? "yes" : NULL);
+            table_add(&table, answer_text(cutover, "reason"));
+            table_add(&table, answer_text(cutover, "why"));
+        }
+    }
+    table_print_apart(&table);
+}
+
+/* Each prints a table from one member of the status, or nothing if it has no rows. */
+static const struct {
+    const char *section;
+    void (*print)(const struct json *section);
+} tables[] = {
+    {"monitors", print_monitors},
+    {"gates", print_gates},
+    {"gates", print_cutovers},
+};
 
 static void add_faults(struct table *table, const struct json *monitor, const char *parts)
 {
@@ -62,10 +107,9 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
                answer_text(status, "plugin"), answer_text(status, "version"));
     if (reload_error)
         print_line("the last reload was refused: %s", reload_error);
-    print_monitors(json_member(status, "monitors"));
-    if (faults.first)
-        putchar('\n');
-    table_print(&faults);
+    for (size_t index = 0; index < sizeof tables / sizeof *tables; index++)
+        tables[index].print(json_member(status, tables[index].section));
+    table_print_apart(&faults);
     return code;
 }
 

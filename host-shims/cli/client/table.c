@@ -70,6 +70,13 @@ void table_print(struct table *table)
     arena_free(&table->arena);
 }
 
+void table_print_apart(struct table *table)
+{
+    if (table->first)
+        putchar('\n');
+    table_print(table);
+}
+
 void print_line(const char *format, ...)
 {
     char raw[LINE_BYTES_MAX];

@@ -25,6 +25,8 @@ void table_add_number(struct table *, const char *text);
 
 /* Prints nothing if there are no cells, and frees them. */
 void table_print(struct table *);
+/* The same, after an empty line. */
+void table_print_apart(struct table *);
 
 /* One printable line on stdout. */
 void print_line(const char *format, ...) TIDEGATE_PRINTF(1, 2);

@@ -23,10 +23,12 @@ void chase_follow(struct chase *chase, const struct target_reading *target, bool
         chase->first_lag = (int64_t)target->lag;
     double lag =
         is_endless ? -target->endless_frontier : (double)((int64_t)target->lag - chase->first_lag);
-    if (!chase->is_running && (chase->was_held || chase->paused_for + elapsed > brief_gap * window))
-        chase->shift = chase->last_sample - lag;
-    chase->last_sample = lag + chase->shift;
-    trend_add(&chase->trend, chase->is_running ? elapsed : 0, chase->last_sample, window);
+    if (!chase->is_running &&
+        (chase->was_held || chase->paused_for + elapsed > brief_gap * window)) {
+        chase->shift = chase->trend.last_lag - lag;
+        trend_splice(&chase->trend);
+    }
+    trend_add(&chase->trend, chase->is_running ? elapsed : 0, lag + chase->shift, window);
     chase->is_running = true;
     chase->was_held = false;
     chase->paused_for = 0;

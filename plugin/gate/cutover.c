@@ -106,11 +106,10 @@ static bool is_hopeless(const struct tidegate_cutover_call *call, const struct c
                         const struct target_reading *target)
 {
     const struct cutover_rules *rules = call->config;
-    double time_left = fmax((double)rules->timeout - (double)call->age, 1);
-    double needed = chase->is_endless ? 0 : -excess_lag(rules, target) / time_left;
+    double goal = chase->is_endless ? INFINITY : chase->trend.last_lag - excess_lag(rules, target);
 
     return rules->gives_up && chase->is_running &&
-           trend_is_hopeless(&chase->trend, rules->window, needed);
+           trend_is_hopeless(&chase->trend, rules->window, goal);
 }
 
 static void follow_targets(const struct tidegate_cutover_call *call,

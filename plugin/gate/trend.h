@@ -12,14 +12,17 @@ enum {
 struct trend_point {
     double time;
     double lag;
-    double weight;
+    float weight;
+    float splices;
 };
 
 /* Zeroed, it is empty. Times are counted milliseconds. */
 struct trend {
     double counted;
-    double stretch;        /* how long a point takes samples for */
-    double stretch_opened; /* when the newest point began to */
+    double last_lag;
+    double fell_at; /* when a sample was last below the one before */
+    double steps;   /* from one sample to the next */
+    double jitter;  /* their mean square */
     size_t count;
     struct trend_point points[TREND_POINTS];
 };
@@ -29,15 +32,19 @@ struct slope {
     bool known;
     double per_ms;
     double error; /* its standard error */
+    double mean_lag;
 };
 
-/* `window` is the time over which hope is judged. About four of them are remembered. */
+/* `window` is the time over which hope is judged. */
 void trend_add(struct trend *, double elapsed, double lag, double window);
+
+/* Notes that later samples are shifted to join the last, so that two samples' noise is in all. */
+void trend_splice(struct trend *);
 
 /* Over the newest points, for forecasts. */
 struct slope trend_lately(const struct trend *);
 
-/* `needed` is the slope that would just meet the deadline. */
-bool trend_is_hopeless(const struct trend *, double window, double needed);
+/* `goal` is the lag to be reached, or infinity where any fall at all is progress. */
+bool trend_is_hopeless(const struct trend *, double window, double goal);
 
 #endif

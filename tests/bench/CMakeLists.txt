@@ -1,4 +1,10 @@
-add_executable(bench_calls bench.c main.c pipe.c reload.c tick.c)
-target_compile_definitions(bench_calls PRIVATE TIDEGATE_PROGRAM="$<TARGET_FILE:tidegate_cli>")
-target_link_libraries(bench_calls PRIVATE tidegate Threads::Threads)
-add_dependencies(bench_calls tidegate_cli)
+add_library(bench_support STATIC bench.c piping.c)
+target_compile_definitions(bench_support PRIVATE TIDEGATE_PROGRAM="$<TARGET_FILE:tidegate_cli>")
+target_link_libraries(bench_support PUBLIC tidegate Threads::Threads m)
+add_dependencies(bench_support tidegate_cli)
+
+add_executable(bench_calls main.c pipe.c reload.c tick.c)
+target_link_libraries(bench_calls PRIVATE bench_support)
+
+add_executable(bench_gates gate_calls.c gates_main.c giving_up.c lag_series.c)
+target_link_libraries(bench_gates PRIVATE bench_support)

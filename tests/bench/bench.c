@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -10,7 +11,7 @@ void bench_require(bool holds, const char *what)
 {
     if (holds)
         return;
-    (void)fprintf(stderr, "bench_calls: failed: %s\n", what);
+    (void)fprintf(stderr, "%s: failed: %s\n", program_invocation_short_name, what);
     exit(2);
 }
 
@@ -67,13 +68,22 @@ bool bench_compare(const struct trial *subject, const struct trial *baseline, in
     return ratio <= ratio_max;
 }
 
-struct bench_file bench_monitors_file(int count)
+struct bench_file bench_file_of(const char *content)
 {
     struct bench_file file = {P_tmpdir "/tidegate-bench-XXXXXX"};
     FILE *stream = fdopen(mkstemp(file.path), "w");
 
-    bench_require(stream, "making a temporary file");
-    (void)fputs("monitors = {\n", stream);
+    bench_require(stream && fputs(content, stream) >= 0 && !fclose(stream),
+                  "writing a temporary file");
+    return file;
+}
+
+struct bench_file bench_monitors_file(int count)
+{
+    struct bench_file file = bench_file_of("monitors = {\n");
+    FILE *stream = fopen(file.path, "a");
+
+    bench_require(stream, "opening a temporary file");
     for (int index = 0; index < count; index++)
         (void)fprintf(stream, "  m%d = { enabled = true; busy = 50; healthy = 1; };\n", index);
     bench_require(fputs("};\n", stream) >= 0 && !fclose(stream), "writing a file");

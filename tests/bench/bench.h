@@ -9,6 +9,8 @@
 bool bench_tick(void);
 bool bench_pipe(void);
 bool bench_reload(void);
+bool bench_giving_up(void);
+bool bench_gate_calls(void);
 
 struct trial {
     const char *name;
@@ -31,10 +33,16 @@ struct bench_file {
     char path[64];
 };
 
+/* Writes a temporary file. The caller unlinks it. */
+struct bench_file bench_file_of(const char *content);
+
 /* Writes a file of `count` enabled monitors, m0 and on. The caller unlinks it. */
 struct bench_file bench_monitors_file(int count);
 
 struct tidegate *bench_open(const char *config_path);
+
+/* Feeds a file of requests to `tidegate pipe`, and counts the answers that hold `wanted`. */
+long bench_pipe_answers(const char *config_path, FILE *requests, const char *wanted);
 
 /* Goes through healthy, middling and busy levels, so that every rule fires. */
 static inline int bench_signal(long tick)

@@ -1,11 +1,7 @@
 /* Pipelined ticks through `tidegate pipe`, beside a bare sscanf and fprintf of the same lines. */
 #include "bench.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -20,38 +16,12 @@ struct piping {
     FILE *requests;
 };
 
-/* Returns the reading end of its output. */
-static FILE *start_pipe(struct piping *piping, pid_t *child)
-{
-    char *arguments[] = {TIDEGATE_PROGRAM, "pipe", "-c", piping->config.path, NULL};
-    posix_spawn_file_actions_t actions;
-    int ends[2];
-
-    bench_require(lseek(fileno(piping->requests), 0, SEEK_SET) == 0, "rewinding the requests");
-    bench_require(!pipe2(ends, O_CLOEXEC), "making a pipe");
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(piping->requests), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    bench_require(!posix_spawn(child, arguments[0], &actions, NULL, arguments, environ),
-                  "starting " TIDEGATE_PROGRAM);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    return fdopen(ends[0], "r");
-}
-
 static void run_pipe(void *context)
 {
-    pid_t child = 0;
-    FILE *answers = start_pipe(context, &child);
-    char line[256];
-    long limits = 0;
-    int status = 0;
+    struct piping *piping = context;
 
-    bench_require(answers, "reading the answers");
-    while (fgets(line, sizeof line, answers))
-        limits += strstr(line, "\"limit\":") != NULL;
-    (void)fclose(answers);
-    bench_require(waitpid(child, &status, 0) == child && !status && limits == REQUESTS,
+    bench_require(bench_pipe_answers(piping->config.path, piping->requests, "\"limit\":") ==
+                      REQUESTS,
                   "every request is answered with a limit");
 }
 

@@ -1,9 +1,11 @@
 /* Each of the library's own allocations fails in turn. It is linked in, with its calls wrapped. */
+#include "support/gates.h"
 #include "support/story.h"
 
 #define FILE_WITH(version, more)                                                                   \
-    "state_dir = \"state\"; plugin = \"./" version ".so\"; other = { a = (1, \"b\"); };"           \
-    "monitors = { " more " m = { enabled = true; limit = 100; max_limit = 9999; }; };"
+    "state_dir = \"state\"; plugin = \"./" version ".so\"; other = { a = (1, \"b\"); };" CUTOVER(  \
+        "plugin = \"" CLASSIC_POLICY                                                               \
+        "\";") "monitors = { " more " m = { enabled = true; limit = 100; max_limit = 9999; }; };"
 
 static long allocations_until_failure; /* none fails while it is 0 */
 
@@ -148,6 +150,54 @@ STORY(a_question_fails_cleanly)
     fail_each_allocation(ask_everything, check_still_pacing);
 }
 
+static char latest_id[16];
+
+static int hold_and_commit(void)
+{
+    static int count;
+    const struct tidegate_cutover cutover = {.id = latest_id};
+    struct tidegate_verdict verdict;
+
+    snprintf(latest_id, sizeof latest_id, "%d", ++count);
+    int result = try_lagging(0, NO_LAG, cutover, &verdict);
+    result = result ? result : try_approve(latest_id, NULL);
+    result = result ? result : try_lagging(0, 0, cutover, &verdict);
+    assert_int_equal(verdict.ruling, result ? TIDEGATE_CUTOVER_HOLD : TIDEGATE_CUTOVER_COMMIT);
+    return result;
+}
+
+static void check_committed(bool committed)
+{
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(strstr(audit_lines(), text("commit %s:", latest_id)) != NULL, committed);
+        assert_int_equal(ask_lagging(latest_id, 0, NO_LAG).ruling == TIDEGATE_CUTOVER_COMMIT,
+                         committed);
+        start(NULL);
+    }
+}
+
+STORY(a_commit_is_stored_audited_and_answered_or_none_of_them)
+{
+    fail_each_allocation(hold_and_commit, check_committed);
+}
+
+static void check_still_committed(bool started)
+{
+    if (!host.library)
+        return;
+    if (!started)
+        reload(NULL);
+    expect_verdict(ask_lagging("x", 0, NO_LAG), "commit ready");
+    assert_int_equal(count_lines(audit_lines()), 1);
+}
+
+STORY(a_start_forgets_no_verdict)
+{
+    start_linked_in(FILE_WITH("1", ""));
+    ask_lagging("x", 0, 0);
+    fail_each_allocation(restart, check_still_committed);
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -155,6 +205,8 @@ int main(void)
         TELL(a_start_forgets_no_pause_and_keeps_no_lock),
         TELL(a_pause_is_both_stored_and_in_force_or_neither),
         TELL(a_question_fails_cleanly),
+        TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
+        TELL(a_start_forgets_no_verdict),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

@@ -155,14 +155,13 @@ static int record_hold(struct draft *draft, struct tidegate_error *error)
     const struct tidegate_verdict *verdict = &draft->facts.verdict;
     struct cutover_record *record = draft->record;
 
-    if (!record) {
+    if (!record || record->facts.started != draft->facts.started) {
         int result =
             ledger_write(draft->binding, draft->cutover->id, draft->facts, NULL, NULL, error);
         if (result)
             return result;
         record = id_find(&state->records, draft->cutover->id);
     }
-    record->facts.started = draft->facts.started;
     record->facts.verdict = *verdict;
     record->citation = citation_of(draft->cutover, verdict);
     if (verdict->reason < TIDEGATE_CUTOVER_SETTLING)

@@ -1,0 +1,241 @@
+/* The cut-over gate's settings, rules and explanations. */
+#include "support/gates.h"
+#include "support/story.h"
+
+#define DONE                                                                                       \
+    {                                                                                              \
+        .mark = TIDEGATE_DONE                                                                      \
+    }
+#define UNNAMED                                                                                    \
+    {                                                                                              \
+        .mark = TIDEGATE_UNNAMED                                                                   \
+    }
+#define PAST(snapshot, place)                                                                      \
+    {                                                                                              \
+        TIDEGATE_AT, true, (place), (snapshot)                                                     \
+    }
+
+/* Each replica has a position on orders, and one on users. */
+#define REPLICA(id, role, age, ...)                                                                \
+    {                                                                                              \
+        (id), (role), (age), (struct tidegate_position[2])                                         \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define OLD(...) REPLICA("old", TIDEGATE_OUTGOING, 0, __VA_ARGS__)
+#define NEW(id, ...) REPLICA(id, TIDEGATE_TARGET, 0, __VA_ARGS__)
+#define PROBE(need, ...) probe((need), (struct tidegate_replica[8]){__VA_ARGS__})
+
+static struct tidegate_verdict probe(int64_t need, const struct tidegate_replica *replicas)
+{
+    static const char *const names[] = {"orders", "users"};
+    struct tidegate_cutover cutover = {.need = need,
+                                       .probe = true,
+                                       .replicas = replicas,
+                                       .collection_count = 2,
+                                       .collection_names = names};
+
+    while (replicas[cutover.replica_count].id)
+        cutover.replica_count++;
+    return ask_cutover(0, cutover);
+}
+
+STORY(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance)
+{
+    start(CUTOVER("allowed_lag = 60;"));
+    expect_verdict(PROBE(1, OLD(AT(100)), NEW("new", PAST(100, 100))), "hold unhydrated");
+    expect_text(explanation(), "new has not hydrated orders");
+    expect_verdict(PROBE(1, OLD(AT(9), AT(9)), NEW("new", AT(9), UNNAMED)), "hold unhydrated");
+    expect_verdict(PROBE(1, OLD(AT(162)), NEW("new", PAST(100, 101))), "hold lagging");
+    expect_verdict(PROBE(1, OLD(AT(161)), NEW("new", PAST(100, 101))), "commit ready");
+    expect_verdict(PROBE(1, OLD(AT(0)), NEW("new", AT(0), AT(0))), "commit ready");
+    reload(CUTOVER("allowed_lag = 0;"));
+    expect_verdict(PROBE(1, OLD(AT(1)), NEW("new", AT(0))), "hold lagging");
+}
+
+STORY(only_outgoing_replicas_set_the_bar_and_old_readings_still_raise_it)
+{
+    start(CUTOVER("allowed_lag = 60;"));
+    expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(5)),
+                         REPLICA("burst", TIDEGATE_OTHER, 0, AT(999), AT(9))),
+                   "commit ready");
+    assert_int_equal(
+        PROBE(1, OLD(AT(5)), NEW("new", AT(5)), REPLICA("stale", TIDEGATE_OUTGOING, 30001, AT(105)))
+            .lag,
+        100);
+}
+
+STORY(an_unknown_or_old_reading_never_counts_as_caught_up)
+{
+    start(CUTOVER(""));
+    expect_verdict(PROBE(1, OLD(AT(-1)), NEW("new", DONE)), "hold unknown");
+    expect_text(explanation(), "no outgoing replica has a known, fresh reading of orders");
+    expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(-2))), "hold unknown");
+    expect_text(explanation(), "the frontier of new on orders is unknown");
+    expect_verdict(PROBE(1, OLD(AT(5)), REPLICA("new", TIDEGATE_TARGET, 30001, AT(5))),
+                   "hold unknown");
+    expect_text(explanation(), "the reading of new is too old");
+    expect_verdict(PROBE(1, OLD(AT(5)), REPLICA("new", TIDEGATE_TARGET, 30000, AT(5))),
+                   "commit ready");
+    expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", UNNAMED)), "hold unknown");
+    expect_text(explanation(), "no replica names a collection");
+    reload(CUTOVER("lag_gate = false;"));
+    expect_verdict(PROBE(1, OLD(AT(-1), DONE), NEW("new", AT(0), AT(0))), "commit ready");
+}
+
+STORY(done_is_past_every_number)
+{
+    start(CUTOVER("allowed_lag = 9223372036854775807L;"));
+    struct tidegate_verdict verdict = PROBE(1, OLD(DONE), NEW("new", AT(INT64_MAX)));
+    expect_verdict(verdict, "hold lagging");
+    assert_int_equal(verdict.lag, TIDEGATE_NONE);
+    expect_text(explanation(), "new has not finished orders");
+    expect_verdict(PROBE(1, OLD(DONE, AT(INT64_MAX)), NEW("new", DONE, AT(0))), "commit ready");
+}
+
+STORY(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest)
+{
+    start(CUTOVER("unit = \"bytes\"; allowed_lag = 10;"));
+    expect_verdict(PROBE(2, OLD(AT(900), AT(900)), NEW("far", AT(100), AT(900)),
+                         NEW("near", AT(880), AT(850)), NEW("there", AT(900), DONE),
+                         NEW("empty", UNNAMED), NEW("mute", AT(-1), AT(0))),
+                   "hold lagging");
+    assert_string_equal(explanation(), "near is 50 bytes behind on users (1 ready of 2 needed; "
+                                       "2 lagging, 1 unhydrated, 1 unknown)");
+}
+
+STORY(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one)
+{
+    start(CUTOVER("allowed_lag = 1000;"));
+    assert_false(ask_lagging("x", 0, 10000).has_trend);
+    ask_lagging("x", 1000, 9500);
+    assert_int_equal(ask_lagging("x", 2000, 9000).ready_in, 16000);
+    expect_text(explanation(), "closing by 500 ms a second; ready in about 16s");
+    ask_lagging("y", 2000, 5000);
+    assert_int_equal(ask_lagging("y", 4000, 5040).ready_in, TIDEGATE_NONE);
+    expect_text(explanation(), "slipping by 20 ms a second (");
+}
+
+STORY(readiness_must_hold_on_every_call_and_outranks_the_deadline)
+{
+    start(CUTOVER("allowed_lag = 0; settle = \"5s\"; timeout = \"6s\";"));
+    expect_verdict(ask_lagging("x", 0, 0), "hold settling");
+    expect_verdict(ask_lagging("x", 4000, NO_LAG), "hold unknown");
+    assert_int_equal(ask_lagging("x", 5000, 0).ready_in, 5000);
+    expect_verdict(ask_lagging("x", 9999, 0), "hold settling");
+    expect_verdict(ask_lagging("x", 10000, 0), "commit ready");
+}
+
+STORY(the_deadline_forces_only_enough_targets_and_never_a_manual_gate)
+{
+    struct tidegate_verdict verdict;
+
+    start(CUTOVER("timeout = \"1s\"; on_timeout = \"commit\";"));
+    ask_lagging("x", 500, NO_LAG);
+    expect_verdict(ask_lagging("x", 1499, NO_LAG), "hold unknown");
+    assert_true(ask_lagging("x", 1500, NO_LAG).forced);
+    try_lagging(1500, 0, (struct tidegate_cutover){.id = "y", .has_started = true, .need = 2},
+                &verdict);
+    expect_verdict(verdict, "rollback timeout");
+
+    reload(CUTOVER("timeout = \"1s\"; on_timeout = \"commit\"; approval = \"manual\";"));
+    expect_verdict(ask_lagging("z", 2000, 0), "hold awaiting_approval");
+    assert_int_equal(try_approve("z", NULL), TIDEGATE_OK);
+    expect_verdict(ask_lagging("z", 3000, NO_LAG), "rollback timeout");
+}
+
+STORY(a_probe_records_nothing)
+{
+    const struct tidegate_cutover probing = {.probe = true};
+    struct tidegate_verdict verdict;
+
+    start(CUTOVER("settle = \"1s\";"));
+    assert_int_equal(try_lagging(0, 0, probing, &verdict), TIDEGATE_OK);
+    assert_int_equal(try_abort("x", NULL), TIDEGATE_NOT_FOUND);
+    ask_lagging("x", 0, 0);
+    try_lagging(500, NO_LAG, probing, &verdict);
+    expect_verdict(verdict, "hold unknown");
+    try_lagging(9000, 0, probing, &verdict);
+    expect_verdict(verdict, "commit ready");
+    assert_string_equal(audit_lines(), "");
+    expect_metric("cutover_verdicts_total{gate='g',verdict='commit',reason='ready'}", 0);
+    assert_int_equal(ask_lagging("x", 600, 0).ready_in, 400);
+}
+
+STORY(a_bad_request_is_refused_and_holds)
+{
+    const struct tidegate_replica twins[] = {NEW("new", AT(0)), NEW("new", AT(0))};
+    const struct tidegate_replica early[] = {REPLICA("new", TIDEGATE_TARGET, -1, AT(0))};
+    const struct tidegate_cutover requests[] = {
+        {.id = ""},
+        {.need = -1},
+        {.has_started = true, .started = -1},
+        {.replicas = twins, .replica_count = 2},
+        {.replicas = early, .replica_count = 1},
+    };
+    struct tidegate_verdict verdict;
+
+    start(CUTOVER(""));
+    for (size_t index = 0; index < COUNT_OF(requests); index++) {
+        assert_int_equal(try_cutover(0, requests[index], &verdict), TIDEGATE_BAD_REQUEST);
+        expect_verdict(verdict, "hold unknown");
+    }
+    assert_int_equal(
+        try_cutover(0, (struct tidegate_cutover){.replica_count = TIDEGATE_REPLICAS_MAX + 1},
+                    &verdict),
+        TIDEGATE_TOO_LARGE);
+    reload(REASSIGN(""));
+    assert_int_equal(try_lagging(0, 0, (struct tidegate_cutover){0}, &verdict),
+                     TIDEGATE_BAD_REQUEST);
+    reload(MONITOR(""));
+    assert_int_equal(try_lagging(0, 0, (struct tidegate_cutover){0}, &verdict), TIDEGATE_NOT_FOUND);
+}
+
+STORY(the_allowance_must_suit_the_unit_and_the_unit_the_host)
+{
+    start(CUTOVER(""));
+    expect_verdict(ask_lagging("x", 0, 60001), "hold lagging");
+    expect_verdict(ask_lagging("x", 0, 60000), "commit ready");
+    expect_refusal(CUTOVER("unit = \"bytes\";"), "allowed_lag: is required unless");
+    expect_refusal(CUTOVER("unit = \"offsets\"; allowed_lag = \"1s\";"), "not a duration");
+    expect_refusal(CUTOVER("allowed_lag = -1;"), "allowed_lag");
+    expect_refusal(CUTOVER("allowed_lag = 1.5;"), "allowed_lag");
+    expect_refusal(CUTOVER("timeout = 5;"), "timeout");
+
+    host.options.frontier_unit = TIDEGATE_BYTES;
+    start(CUTOVER("unit = \"bytes\"; allowed_lag = 0;"));
+    expect_refusal(CUTOVER(""), "must be \"bytes\" in this host");
+}
+
+STORY(near_misses_and_another_kinds_keys_are_refused)
+{
+    start(CUTOVER(""));
+    expect_refusal(CUTOVER("") "gate = {};", "gates");
+    expect_refusal(CUTOVER("") "router = {};", "routers");
+    expect_refusal(CUTOVER("alowed_lag = 1;"), "allowed_lag");
+    expect_refusal(CUTOVER("wait_for = \"all\";"), "wait_for: unknown key");
+    expect_refusal(REASSIGN("settle = \"1s\";"), "settle: unknown key");
+    expect_refusal("gates = { g = { kind = \"cutovr\"; }; };", "cutover");
+    expect_refusal("gates = { g = {}; };", "kind");
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance),
+        TELL(only_outgoing_replicas_set_the_bar_and_old_readings_still_raise_it),
+        TELL(an_unknown_or_old_reading_never_counts_as_caught_up),
+        TELL(done_is_past_every_number),
+        TELL(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
+        TELL(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),
+        TELL(readiness_must_hold_on_every_call_and_outranks_the_deadline),
+        TELL(the_deadline_forces_only_enough_targets_and_never_a_manual_gate),
+        TELL(a_probe_records_nothing),
+        TELL(a_bad_request_is_refused_and_holds),
+        TELL(the_allowance_must_suit_the_unit_and_the_unit_the_host),
+        TELL(near_misses_and_another_kinds_keys_are_refused),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

@@ -112,8 +112,25 @@ static bool scan_signed(const char *text, struct decimal *decimal)
     return end && !*end;
 }
 
+/* Most numbers are only digits, and too few to overflow. */
+static bool parse_plain(const char *text, int64_t *value)
+{
+    int64_t whole = 0;
+    size_t length = 0;
+
+    for (; length < 18 && text[length] >= '0' && text[length] <= '9'; length++)
+        whole = whole * 10 + (text[length] - '0');
+    if (!length || text[length])
+        return false;
+    *value = whole;
+    return true;
+}
+
 enum number_fault integer_parse(const char *text, int64_t *value)
 {
+    if (parse_plain(text, value))
+        return NUMBER_OK;
+
     bool negative = *text == '-';
     struct decimal decimal;
     wide whole = 0;

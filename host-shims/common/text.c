@@ -28,7 +28,11 @@ static size_t decode(const char *at, size_t available, uint32_t *character)
 
 bool text_is_valid(const char *bytes, size_t length)
 {
-    for (size_t at = 0; at < length;) {
+    size_t at = 0;
+
+    while (at < length && (signed char)bytes[at] > 0)
+        at++;
+    while (at < length) {
         uint32_t character = 0;
         size_t taken = decode(bytes + at, length - at, &character);
         if (!taken || !character)

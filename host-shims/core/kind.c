@@ -8,6 +8,7 @@
 const struct section_names sections[SECTION_COUNT] = {
     [SECTION_MONITORS] = {"monitors", "monitor"},
     [SECTION_GATES] = {"gates", "gate"},
+    [SECTION_ROUTERS] = {"routers", "router"},
 };
 
 const struct kind *const kinds[] = {&monitor_kind, &cutover_kind, &reassign_kind, NULL};

@@ -13,6 +13,7 @@ struct store;
 enum section {
     SECTION_MONITORS,
     SECTION_GATES,
+    SECTION_ROUTERS,
     SECTION_COUNT,
 };
 

@@ -37,11 +37,12 @@ static double time_round(const struct trial *trial)
 
 static void print_trial(const struct trial *trial, double ns)
 {
-    bool is_long = ns >= 1e5;
+    bool is_long = ns >= 1e4;
     double scale = is_long ? 1e6 : 1;
     const char *unit = is_long ? "ms" : "ns";
 
-    printf("%-42s %8.1f %s %11.0f a second", trial->name, ns / scale, unit, 1e9 / ns);
+    printf("%-42s %8.*f %s %11.0f a second", trial->name, is_long ? 3 : 1, ns / scale, unit,
+           1e9 / ns);
     if (trial->guide_ns > 0)
         printf("  (%s the guide of %g %s)", ns <= trial->guide_ns ? "within" : "over",
                trial->guide_ns / scale, unit);

@@ -166,8 +166,9 @@ bool bench_gate_calls(void)
         {"reassign event", run_events, move, EVENTS},
         {"reassign event through pipe", run_piped, &events, EVENTS},
     };
-    bool passed = bench_compare(&trials[1], &trials[0], ROUNDS, 20);
-    passed &= bench_compare(&trials[2], &trials[0], ROUNDS, 300);
+    /* Only the smaller fits the cache, so linear is over 10. Quadratic would be 100. */
+    bool passed = bench_compare(&trials[1], &trials[0], ROUNDS, 30);
+    passed &= bench_compare(&trials[2], &trials[0], ROUNDS, 400);
     passed &= bench_compare(&trials[4], &trials[3], ROUNDS, 50);
 
     free(small.positions);

@@ -2,7 +2,7 @@ pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3
 
 add_library(tidegate SHARED
   binding.c describe.c generation.c generation_build.c given_text.c instance.c kind.c library.c
-  preparation.c reload.c trusted_file.c
+  preparation.c reload.c retirement.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
   cutover/status.c cutover/verdict.c
@@ -11,6 +11,8 @@ add_library(tidegate SHARED
   monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
+  router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c
+  router/status.c
   store/open.c store/schema.c store/transaction.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_include_directories(tidegate PRIVATE .)

@@ -47,6 +47,8 @@ bool binding_acquire_memory(struct binding *binding, const struct binding *runni
 
 void binding_release_memory(struct binding *binding)
 {
+    if (binding->state && binding->kind->release)
+        binding->kind->release(binding);
     if (was_last_reference(binding->state)) {
         if (binding->kind->discard)
             binding->kind->discard(binding->state->bytes);

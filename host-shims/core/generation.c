@@ -3,6 +3,18 @@
 #include "instance.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+const struct binding *generation_find(const struct generation *generation, enum section section,
+                                      const char *name)
+{
+    for (size_t index = generation->binding_count; index-- > 0;) {
+        const struct instance *instance = generation->bindings[index].instance;
+        if (instance && instance->section == section && !strcmp(instance->name, name))
+            return &generation->bindings[index];
+    }
+    return NULL;
+}
 
 struct generation *generation_acquire(struct tidegate *library)
 {
@@ -18,7 +30,8 @@ void generation_release(struct generation *generation)
 {
     if (!generation || atomic_fetch_sub(&generation->references, 1) > 1)
         return;
-    for (size_t index = 0; index < generation->binding_count; index++) {
+    /* Backwards, because a router holds on to parts of gates. */
+    for (size_t index = generation->binding_count; index-- > 0;) {
         binding_release_memory(&generation->bindings[index]);
         instance_close(generation->bindings[index].instance);
     }

@@ -6,6 +6,7 @@
 #include "config/binder.h"
 #include "library.h"
 #include "policy/policy_set.h"
+#include "retirement.h"
 
 enum {
     KEY_STATE_DIR
@@ -15,6 +16,7 @@ extern const struct tidegate_setting file_settings[];
 struct generation {
     atomic_size_t references;
     uint64_t number;
+    struct generation *retired_before; /* guarded by the library's lock */
     struct arena arena;
     struct remark *remarks;
 
@@ -35,6 +37,9 @@ struct generation {
  * a caller can see. Under the reload lock. */
 int generation_build(struct tidegate *, const struct node *root, struct generation **,
                      struct tidegate_error *);
+
+/* Gives NULL if it has no such instance, or none so far while it is being built. */
+const struct binding *generation_find(const struct generation *, enum section, const char *name);
 
 /* Gives a reference to the current one, or NULL before the first. */
 struct generation *generation_acquire(struct tidegate *);

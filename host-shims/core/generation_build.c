@@ -295,9 +295,10 @@ static int attach_store(struct builder *builder)
 
     if (!generation->state_dir || library->options.ignore_state_dir)
         return TIDEGATE_OK;
-    int result =
-        store ? TIDEGATE_OK : store_open(generation->state_dir, &store, builder->binder.error);
-    if (!result)
+    int result = store ? TIDEGATE_OK
+                       : (library->options.peek_state_dir ? store_peek : store_open)(
+                             generation->state_dir, &store, builder->binder.error);
+    if (!result && store)
         result = restore_new_states(generation, store, builder->binder.error);
     if (result)
         bind_locate(&builder->binder, generation->file_keys->items[KEY_STATE_DIR]);

@@ -20,6 +20,8 @@ static void destroy(void *node)
 {
     struct instance *instance = node;
 
+    if (sections[instance->section].end_instance)
+        sections[instance->section].end_instance(instance);
     pthread_mutex_destroy(&instance->lock);
     free(instance);
 }
@@ -27,12 +29,14 @@ static void destroy(void *node)
 static struct instance *add(const struct instance *wanted)
 {
     size_t name_size = strlen(wanted->name) + 1;
-    struct instance *instance = malloc(sizeof *instance + name_size);
+    size_t lasting_size = sections[wanted->section].lasting_size;
+    struct instance *instance = calloc(1, sizeof *instance + lasting_size + name_size);
 
     if (!instance)
         return NULL;
     *instance = *wanted;
-    instance->name = memcpy(instance + 1, wanted->name, name_size);
+    instance->lasting = instance + 1;
+    instance->name = memcpy((char *)instance->lasting + lasting_size, wanted->name, name_size);
     pthread_mutex_init(&instance->lock, NULL);
     if (tsearch(instance, &wanted->library->instances, compare))
         return instance;
@@ -51,6 +55,13 @@ struct instance *instance_open(struct tidegate *library, enum section section, c
         instance->references++;
     pthread_mutex_unlock(&library->lock);
     return instance;
+}
+
+void instance_retain(struct instance *instance)
+{
+    pthread_mutex_lock(&instance->library->lock);
+    instance->references++;
+    pthread_mutex_unlock(&instance->library->lock);
 }
 
 void instance_close(struct instance *instance)
@@ -83,6 +94,8 @@ void instance_adopt_staged(struct instance *instance)
 {
     if (instance->staged)
         binding_adopt(instance->staged, instance->binding);
+    else if (instance->binding && instance->binding->kind->drop)
+        instance->binding->kind->drop(instance->binding);
     instance->binding = instance->staged;
     instance->staged = NULL;
     instance->staged_for = 0;

@@ -16,10 +16,12 @@ struct instance {
     struct binding *staged;  /* takes over once generation `staged_for` is in force */
     uint64_t staged_for;     /* 0 when nothing is staged */
     int64_t last_limit;      /* what a dropped monitor goes on answering */
+    void *lasting;           /* as its section declares */
 };
 
 /* Finds or makes it, and gives one reference. NULL means no memory. */
 struct instance *instance_open(struct tidegate *, enum section, const char *name);
+void instance_retain(struct instance *);
 void instance_close(struct instance *);
 void instances_free(struct tidegate *);
 

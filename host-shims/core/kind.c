@@ -2,16 +2,18 @@
 
 #include "gate/gate.h"
 #include "monitor/monitor.h"
+#include "router/router.h"
 
 #include <string.h>
 
-const struct section_names sections[SECTION_COUNT] = {
+const struct section_traits sections[SECTION_COUNT] = {
     [SECTION_MONITORS] = {"monitors", "monitor"},
     [SECTION_GATES] = {"gates", "gate"},
-    [SECTION_ROUTERS] = {"routers", "router"},
+    [SECTION_ROUTERS] = {"routers", "router", sizeof(struct router_state), router_end_instance},
 };
 
-const struct kind *const kinds[] = {&monitor_kind, &cutover_kind, &reassign_kind, NULL};
+const struct kind *const kinds[] = {&monitor_kind, &cutover_kind, &reassign_kind, &router_kind,
+                                    NULL};
 
 const struct kind *kind_find(enum section section, const char *name)
 {

@@ -6,6 +6,7 @@
 #include <tidegate/policy.h>
 
 struct binding;
+struct instance;
 struct preparation;
 struct sample_writer;
 struct store;
@@ -17,9 +18,13 @@ enum section {
     SECTION_COUNT,
 };
 
-struct section_names {
+struct section_traits {
     const char *key;  /* "monitors" */
     const char *noun; /* "monitor" */
+    /* Zeroed memory that an instance has for as long as any handle does, and what frees its parts.
+     */
+    size_t lasting_size;
+    void (*end_instance)(struct instance *);
 };
 
 struct kind {
@@ -30,7 +35,7 @@ struct kind {
     size_t state_size;
 
     bool (*calls_are_whole)(const void *calls);
-    /* Readies a new state that is all zeros. Optional, as are `restore`, `adopt` and `discard`. */
+    /* Readies a new state that is all zeros. Optional, as is all but `prepare` and `publish`. */
     void (*start)(void *state);
     /* Builds the binding's `rules` and `config`. It may fail, so it changes nothing else. */
     int (*prepare)(struct preparation *, struct binding *);
@@ -40,13 +45,17 @@ struct kind {
     /* Fits the state to a new binding, under the instance's lock. It cannot fail. `previous` is
      * NULL when the state is new. */
     void (*adopt)(struct binding *, const struct binding *previous);
+    /* The file no longer has the instance. Under its lock. */
+    void (*drop)(const struct binding *);
+    /* Undoes `prepare`, even one that failed. On any thread, with no lock. */
+    void (*release)(const struct binding *);
     /* Under the instance's lock. */
     void (*publish)(const struct binding *, struct sample_writer *);
     /* Frees what a state owns, once no binding shares it. */
     void (*discard)(void *state);
 };
 
-extern const struct section_names sections[SECTION_COUNT];
+extern const struct section_traits sections[SECTION_COUNT];
 extern const struct kind *const kinds[]; /* ends with NULL */
 
 /* `name` is NULL outside the gates. */

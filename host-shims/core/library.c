@@ -5,6 +5,7 @@
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
+#include "router/router.h"
 #include "store/store.h"
 
 #include <dlfcn.h>
@@ -101,6 +102,8 @@ void tidegate_close(struct tidegate *library)
 {
     if (!library)
         return;
+    callers_free(library);
+    retired_collect(library);
     generation_release(library->current);
     instances_free(library);
     store_close(library->store);
@@ -117,6 +120,7 @@ int tidegate_status(struct tidegate *library, struct tidegate_status *status)
     if (status->size < sizeof *status)
         return TIDEGATE_BAD_REQUEST;
     *status = (struct tidegate_status){.size = status->size};
+    retired_collect(library);
 
     pthread_mutex_lock(&library->lock);
     status->failed_reloads = library->failed_reloads;

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sha2.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 #include <tidegate/host/library.h>
 
 struct tidegate {
@@ -25,10 +26,16 @@ struct tidegate {
 
     /* The number of the generation that answers. Storing it is what commits a reload. */
     _Atomic uint64_t in_force;
+    /* For readers, who take no lock. Stored just before `in_force`. */
+    struct generation *_Atomic serving;
+    atomic_bool has_retired;
 
+    char apart[128];      /* so that taking the lock does not slow the readers of what is above */
     pthread_mutex_t lock; /* guards the rest, and is only ever held briefly */
     void *instances;      /* a tsearch tree */
     struct generation *current;
+    struct generation *retired; /* the newest of those that a reader may still be in */
+    LIST_HEAD(, reader) readers;
     uint64_t failed_reloads;
     struct tidegate_error last_reload;
 };

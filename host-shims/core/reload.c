@@ -47,6 +47,7 @@ static void commit(struct tidegate *library, struct generation *next)
         instance_stage(next->bindings[index].instance, &next->bindings[index], next->number);
 
     pthread_mutex_lock(&library->lock);
+    atomic_store(&library->serving, next);
     atomic_store(&library->in_force, next->number);
     library->current = next;
     library->last_reload = (struct tidegate_error){0};
@@ -56,7 +57,7 @@ static void commit(struct tidegate *library, struct generation *next)
     finish_swaps(retired);
     if (group && group->commit)
         group->commit(library->options.context, next->host_keys, next->host_config);
-    generation_release(retired);
+    retire(library, retired);
 }
 
 static void log_accepted(const struct tidegate *library, const struct generation *generation)

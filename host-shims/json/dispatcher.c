@@ -17,6 +17,8 @@ static const struct op {
     {"metrics", op_metrics, OPTIONAL}, {"cutover", op_cutover, REQUIRED},
     {"approve", op_approve, REQUIRED}, {"abort", op_abort, REQUIRED},
     {"audit", op_audit, REQUIRED},     {"reassign", op_reassign, REQUIRED},
+    {"route", op_route, REQUIRED},     {"backend", op_backend, REQUIRED},
+    {"sweep", op_sweep, REQUIRED},     {"unpin", op_unpin, REQUIRED},
 };
 
 enum {
@@ -108,6 +110,7 @@ static int handle(struct dispatcher *dispatcher, const char *given_op, const str
         fields_fault(error, "now is not accepted here: this host keeps the time itself");
     int result = op->handle(&request);
     tidegate_gate_close(request.gate);
+    tidegate_router_close(request.router);
     return result;
 }
 

@@ -14,26 +14,33 @@ struct request {
     int64_t now;
     yajl_gen out; /* inside the answer's object; thrown away if the handler fails */
     struct tidegate_error *error;
-    struct tidegate_gate *gate; /* closed after the handler */
+    /* These are closed after the handler. */
+    struct tidegate_gate *gate;
+    struct tidegate_router *router;
 };
 
 /* Each reads its fields, calls fields_end before it acts, and returns a result. */
 int op_abort(struct request *);
 int op_approve(struct request *);
 int op_audit(struct request *);
+int op_backend(struct request *);
 int op_cutover(struct request *);
 int op_history(struct request *);
 int op_metrics(struct request *);
 int op_reassign(struct request *);
 int op_reload(struct request *);
 int op_resume(struct request *);
+int op_route(struct request *);
 int op_set_limit(struct request *);
 int op_status(struct request *);
+int op_sweep(struct request *);
 int op_tick(struct request *);
+int op_unpin(struct request *);
 
 /* Adds one instance to a section of the status, or returns false if it is not defined. */
 bool reply_monitor_status(struct request *, const char *name);
 bool reply_gate_status(struct request *, const char *name);
+bool reply_router_status(struct request *, const char *name);
 void reply_cutover_status(struct request *, struct tidegate_gate *);
 
 /* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */

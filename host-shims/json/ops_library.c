@@ -29,6 +29,7 @@ static const struct section {
 } sections[] = {
     {"monitors", reply_monitor_status},
     {"gates", reply_gate_status},
+    {"routers", reply_router_status},
 };
 
 struct section_walk {

@@ -5,11 +5,13 @@
 #ifndef TIDEGATE_HOST_H
 #define TIDEGATE_HOST_H
 
+#include <tidegate/host/backends.h>
 #include <tidegate/host/controls.h>
 #include <tidegate/host/cutover.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>
 #include <tidegate/host/reassign.h>
+#include <tidegate/host/router.h>
 
 #endif

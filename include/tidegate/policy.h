@@ -9,6 +9,7 @@
 #include <tidegate/policy/cutover.h>
 #include <tidegate/policy/monitor.h>
 #include <tidegate/policy/reassign.h>
+#include <tidegate/policy/router.h>
 #include <tidegate/settings.h>
 
 /* A library loads a policy whose major equals its own and whose minor is no greater. */

@@ -1,6 +1,7 @@
 /* One tick, from a host's readings to the limit that it applies. */
 #include "instance.h"
 #include "monitor/monitor.h"
+#include "retirement.h"
 
 #include <float.h>
 #include <sys/param.h>
@@ -174,6 +175,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
     bool began_failing = state->policy_is_failing && !was_failing;
     instance_unlock(instance);
 
+    retired_collect(instance->library);
     if (began_failing)
         library_log(instance->library, TIDEGATE_LOG_ERROR,
                     "monitor %s: its policy failed or gave an impossible answer; the limit holds",

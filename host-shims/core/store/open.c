@@ -114,13 +114,20 @@ static int64_t read_integer(struct store *store, const char *sql)
 
 static int verify(struct store *store, struct tidegate_error *error)
 {
+    struct stat status;
+
     store_begin(store);
     if (read_integer(store, "PRAGMA application_id") != STORE_APPLICATION_ID)
         store_reject(store, "it is empty, or not a tidegate store");
     int64_t format = read_integer(store, "PRAGMA user_version");
     if (format < 1)
         store_reject(store, "it has no format version");
-    if (format == STORE_FORMAT)
+    /* SQLite reads what is missing from the last page as zeros. */
+    int64_t page_size = read_integer(store, "PRAGMA page_size");
+    if (page_size && !store->is_peek && !stat(store->path, &status) && status.st_size % page_size)
+        store_reject(store, "it has been cut short");
+    /* Reading all of it would hold up the owner's writes. */
+    if (format == STORE_FORMAT && !store->is_peek)
         for (sqlite3_stmt *rows = store_query(store, "PRAGMA integrity_check(1)", "");
              store_row(store, rows);)
             if (strcmp(store_text(rows, 0), "ok") != 0)
@@ -132,37 +139,53 @@ static int verify(struct store *store, struct tidegate_error *error)
     return result;
 }
 
-static int connect_to(struct store *store, struct tidegate_error *error)
+static bool is_absent(const char *path)
 {
-    /* A rollback journal keeps every committed change in one file. A write-ahead log that is
-     * damaged or left out of a copy would lose changes in silence. */
-    static const char durability[] = "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL";
     struct stat status;
 
-    int result = fstatat(store->folder, FILE_NAME, &status, AT_SYMLINK_NOFOLLOW) && errno == ENOENT
-                     ? create(store, error)
-                     : TIDEGATE_OK;
-    if (result)
-        return result;
-    if (stat(store->path, &status) || !S_ISREG(status.st_mode))
+    return lstat(path, &status) && errno == ENOENT;
+}
+
+static int connect_to(struct store *store, struct tidegate_error *error)
+{
+    int access = store->is_peek ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+    struct stat status;
+
+    if (stat(store->path, &status))
+        return refuse(error, "cannot open the store %s: %m", store->path);
+    if (!S_ISREG(status.st_mode))
         return refuse(error, "the store %s is not a regular file", store->path);
-    if (sqlite3_open_v2(store->path, &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                        NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(store->path, &store->database, access | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK)
         return refuse(error, "cannot open the store %s: %s", store->path,
                       sqlite3_errmsg(store->database));
-    if (sqlite3_db_readonly(store->database, "main"))
+    if (!store->is_peek && sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is not writable", store->path);
     sqlite3_busy_timeout(store->database, READER_PATIENCE_MS);
     /* Closing would otherwise fold a refused store's write-ahead log into it. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    result = verify(store, error);
+    return verify(store, error);
+}
+
+static int take_over(struct store *store, const char *folder, struct tidegate_error *error)
+{
+    /* A rollback journal keeps every committed change in one file. A write-ahead log that is
+     * damaged or left out of a copy would lose changes in silence. */
+    static const char durability[] = "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL";
+
+    int result = own_folder(store, folder, error);
+    if (!result && is_absent(store->path))
+        result = create(store, error);
+    if (!result)
+        result = connect_to(store, error);
     if (!result && sqlite3_exec(store->database, durability, NULL, NULL, NULL) != SQLITE_OK)
         return refuse(error, "cannot open the store %s: %s", store->path,
                       sqlite3_errmsg(store->database));
     return result;
 }
 
-int store_open(const char *folder, struct store **opened, struct tidegate_error *error)
+static int open_as(bool is_peek, const char *folder, struct store **opened,
+                   struct tidegate_error *error)
 {
     struct store *store = calloc(1, sizeof *store);
 
@@ -171,16 +194,29 @@ int store_open(const char *folder, struct store **opened, struct tidegate_error 
         return error_no_memory(error);
     }
     store->folder = -1;
+    store->is_peek = is_peek;
     pthread_mutex_init(&store->lock, NULL);
 
-    int result = own_folder(store, folder, error);
-    if (!result)
+    int result = TIDEGATE_OK;
+    if (!is_peek)
+        result = take_over(store, folder, error);
+    else if (!is_absent(store->path))
         result = connect_to(store, error);
-    if (result)
+    if (result || !store->database)
         store_close(store);
     else
         *opened = store;
     return result;
+}
+
+int store_open(const char *folder, struct store **opened, struct tidegate_error *error)
+{
+    return open_as(false, folder, opened, error);
+}
+
+int store_peek(const char *folder, struct store **opened, struct tidegate_error *error)
+{
+    return open_as(true, folder, opened, error);
 }
 
 void store_close(struct store *store)

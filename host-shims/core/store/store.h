@@ -14,6 +14,7 @@ struct store {
     char *path;
     int folder; /* locked for as long as it is open */
     sqlite3 *database;
+    bool is_peek;
 
     pthread_mutex_t lock; /* held from store_begin to store_end */
     struct tidegate_error fault;
@@ -27,6 +28,8 @@ struct store {
 /* Makes the folder and the store if there are none. Refuses, and leaves as it is, a store that
  * is damaged, newer, or owned by another process. */
 int store_open(const char *folder, struct store **, struct tidegate_error *);
+/* Only for reading, with no lock on the folder. Gives NULL if there is no store yet. */
+int store_peek(const char *folder, struct store **, struct tidegate_error *);
 void store_close(struct store *);
 
 /* One transaction at a time. The first fault sticks, and store_end reports it. */

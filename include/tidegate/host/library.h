@@ -45,6 +45,9 @@ struct tidegate_options {
     /* For a tool that only looks at the file: `state_dir` is neither locked nor read, and nothing
      * is durable. Otherwise this process owns it, so open after any fork. */
     bool ignore_state_dir;
+    /* For a tool that only looks at the store, beside its owner or not: it is read as it stands at
+     * open, if there is one, and never locked or written. A call that must write it fails. */
+    bool peek_state_dir;
     /* For a host that only ever passes TIDEGATE_NOW: a manual limit that was restored from the
      * store then expires on time, even on a monitor that gets no tick. */
     bool uses_library_clock;

@@ -1,0 +1,84 @@
+/* What a router keeps from one generation to the next: backends, pins and counts. */
+#ifndef CORE_ROUTER_BOARD_H
+#define CORE_ROUTER_BOARD_H
+
+#include "id_table.h"
+
+#include <stdatomic.h>
+#include <tidegate/host/backends.h>
+
+enum {
+    REJECTION_COUNT = TIDEGATE_REJECTED_BACKEND_REMOVED + 1,
+    RELEASE_COUNT = TIDEGATE_RELEASE_EXPIRED + 1,
+    /* Room for one file's backends beside its successor's. */
+    BACKEND_SLOTS = 2 * TIDEGATE_BACKENDS_MAX,
+};
+
+/* Never freed while the board lives, only reused, so that a route may read it with no lock. */
+struct backend {
+    struct id_link link;
+    struct backend *older;
+    char name[TIDEGATE_NAME_MAX + 1];
+    uint32_t slot;
+    _Atomic uint32_t state; /* enum tidegate_backend_state */
+    bool is_defined;
+    uint64_t claimed_in; /* the latest round of claims that named it */
+    uint64_t pins;
+    uint64_t queue_depth;
+
+    uint64_t sent_offset; /* added to its slot's tallies, which may have served another backend */
+    _Atomic uint64_t queued;
+    _Atomic uint64_t rejected[REJECTION_COUNT];
+};
+
+/* Counts that one thread at a time adds to, so that routes share no cache line. */
+struct tally {
+    struct tally *older;
+    bool is_taken;
+    _Atomic uint64_t rejected[REJECTION_COUNT]; /* before any backend was chosen */
+    _Atomic uint64_t sent[BACKEND_SLOTS];
+};
+
+struct pin {
+    struct id_link link;
+    struct backend *backend;
+};
+
+/* Zeroed, it is empty. The instance's lock guards it. */
+struct board {
+    struct id_table backends;
+    struct backend *newest_backend;
+    uint32_t slots_used;
+    uint64_t round;
+    struct id_table pins;
+    struct tally *newest_tally;
+    uint64_t rejected[REJECTION_COUNT]; /* as a tally's, for routes that have none */
+};
+
+/* Finds the backend or makes it, for the file being loaded. One that is not defined at present
+ * starts again from `initial`. Returns TIDEGATE_NO_MEMORY, or TIDEGATE_BUSY with no slot free. */
+int board_claim(struct board *, const char *name, uint32_t initial, struct backend **);
+
+/* A tally that is given back keeps its counts. NULL means no memory. */
+struct tally *board_take_tally(struct board *);
+uint64_t board_sent(const struct board *, const struct backend *);
+
+bool board_pin(struct board *, const char *pin, struct backend *);
+bool board_unpin(struct board *, const char *pin);
+
+/* The router has left the file. */
+void board_clear(struct board *);
+void board_free(struct board *);
+
+static inline void count_alone(_Atomic uint64_t *counter)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
+
+static inline void count_together(_Atomic uint64_t *counter)
+{
+    atomic_fetch_add_explicit(counter, 1, memory_order_relaxed);
+}
+
+#endif

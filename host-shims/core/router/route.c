@@ -1,0 +1,176 @@
+/* Routes under the router's lock: by name, with a pin, or with an id to queue. */
+#include "error.h"
+#include "given_text.h"
+#include "names.h"
+#include "router/answer.h"
+
+const char rejection_names[REJECTION_COUNT][LABEL_BLOCK] = {
+    "",       "no_route", "rule",   "policy_failed", "unavailable", "disabled",
+    "failed", "closing",  "closed", "queue_full",    "pins_full",   "backend_removed",
+};
+
+const char *tidegate_rejection_name(uint32_t rejection)
+{
+    return NAME_IN(rejection_names, rejection);
+}
+
+const char *tidegate_routing_name(uint32_t routing)
+{
+    static const char *const names[] = {"reject", "send", "queue"};
+
+    return NAME_IN(names, routing);
+}
+
+static bool reached(const struct tidegate_route_call *call, int32_t milestone)
+{
+    const struct router_rules *rules = ((const struct route_call *)call)->rules;
+
+    return (uint32_t)milestone < rules->milestone_count &&
+           atomic_load(&rules->milestones[milestone]->reached);
+}
+
+struct route_call route_call_of(const struct router_rules *rules,
+                                const struct tidegate_text *values)
+{
+    return (struct route_call){{sizeof(struct tidegate_route_call), rules->config, values, reached},
+                               rules};
+}
+
+int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
+{
+    if (ticket->size < sizeof *ticket)
+        return library_refuse_size("tidegate_ticket", error);
+    int result = ticket->id ? given_name_check(ticket->id, "the id", TIDEGATE_ID_MAX, error) : 0;
+    if (!result && ticket->pin)
+        result = given_name_check(ticket->pin, "the pin", TIDEGATE_ID_MAX, error);
+    return result;
+}
+
+static void answer_for(const struct router_rules *rules, const char *backend,
+                       struct tidegate_route *route)
+{
+    answer_begin(route, rules->generation);
+    route->backend_index = destination_find(rules, backend);
+    stpcpy(route->backend, backend);
+}
+
+/* Takes the place in the queue and the pin that the answer needs, both or neither. */
+static int admit(struct router_state *state, const struct router_rules *rules, const char *id,
+                 const char *new_pin, struct tidegate_route *route)
+{
+    struct backend *backend = rules->destinations[route->backend_index].backend;
+    bool queues = route->routing == TIDEGATE_QUEUE && id;
+
+    if (queues && (int64_t)id_count(&state->queue) >= rules->queue_limit)
+        answer_reject(route, TIDEGATE_REJECTED_QUEUE_FULL);
+    if (route->routing != TIDEGATE_REJECT && new_pin &&
+        (int64_t)id_count(&state->board.pins) >= rules->pin_limit)
+        answer_reject(route, TIDEGATE_REJECTED_PINS_FULL);
+    if (route->routing != TIDEGATE_REJECT) {
+        if (new_pin && !board_pin(&state->board, new_pin, backend))
+            return TIDEGATE_NO_MEMORY;
+        if (queues && !queue_add(state, id, backend)) {
+            if (new_pin)
+                board_unpin(&state->board, new_pin);
+            return TIDEGATE_NO_MEMORY;
+        }
+    }
+    if (route->routing == TIDEGATE_SEND)
+        backend->sent_offset++;
+    else
+        count_unsent(backend, route);
+    return TIDEGATE_OK;
+}
+
+int route_locked(const struct binding *binding, const struct tidegate_text *values,
+                 const struct tidegate_ticket *ticket, struct tidegate_route *route,
+                 struct tidegate_error *error)
+{
+    const struct router_rules *rules = binding->rules;
+    struct router_state *state = router_state(binding->instance);
+    const struct waiter *waiter = ticket->id ? id_find(&state->queue, ticket->id) : NULL;
+    const struct pin *pin = ticket->pin ? id_find(&state->board.pins, ticket->pin) : NULL;
+
+    clock_advance(&state->clock, binding->instance->library, ticket->now);
+    /* Any other answer would have the host act on it twice: now, and when it comes back. */
+    if (waiter) {
+        answer_for(rules, waiter->backend_name, route);
+        answer_accept(route, TIDEGATE_QUEUE);
+        return TIDEGATE_OK;
+    }
+    if (pin) {
+        answer_for(rules, pin->backend->name, route);
+    } else {
+        struct route_call call = route_call_of(rules, values);
+        route->backend_index = answer_by_policy(&call, route);
+    }
+
+    if (route->backend_index != TIDEGATE_NONE) {
+        answer_by_state(&rules->destinations[route->backend_index], route);
+        if (!admit(state, rules, ticket->id, pin ? NULL : ticket->pin, route))
+            return TIDEGATE_OK;
+        answer_unavailable(route);
+        return error_no_memory(error);
+    }
+    if (pin) {
+        answer_reject(route, TIDEGATE_REJECTED_BACKEND_REMOVED);
+        count_unsent(pin->backend, route);
+    } else {
+        state->board.rejected[route->rejection]++;
+    }
+    return TIDEGATE_OK;
+}
+
+static void gather(const struct router_rules *rules, size_t count, const char *const *names,
+                   const struct tidegate_text *given, struct tidegate_text *values)
+{
+    for (size_t attribute = 0; attribute < rules->attribute_count; attribute++) {
+        size_t position = 0;
+
+        while (position < count && strcmp(names[position], rules->attributes[attribute]) != 0)
+            position++;
+        values[attribute] = position < count ? given[position] : (struct tidegate_text){0};
+    }
+}
+
+int tidegate_router_route(struct tidegate_router *router, size_t count, const char *const *names,
+                          const struct tidegate_text *given, const struct tidegate_ticket *ticket,
+                          struct tidegate_route *route, struct tidegate_error *error)
+{
+    static const struct tidegate_ticket plain = {sizeof plain, TIDEGATE_NOW};
+    struct instance *instance = (struct instance *)router;
+    struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
+
+    if (route->size < sizeof *route)
+        return library_refuse_size("tidegate_route", error);
+    answer_unavailable(route);
+    ticket = ticket ? ticket : &plain;
+    int result = ticket_check(ticket, error);
+    if (result)
+        return result;
+
+    const struct binding *binding = instance_lock(instance);
+    if (binding) {
+        gather(binding->rules, count, names, given, values);
+        result = route_locked(binding, values, ticket, route, error);
+    }
+    instance_unlock(instance);
+    route->backend_index = TIDEGATE_NONE;
+    return binding ? result : instance_not_found(instance, error);
+}
+
+int tidegate_router_unpin(struct tidegate_router *router, const char *pin, bool *was_pinned,
+                          struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)router;
+    int result = given_name_check(pin, "the pin", TIDEGATE_ID_MAX, error);
+
+    if (result)
+        return result;
+    bool is_defined = instance_lock(instance) != NULL;
+    bool found = board_unpin(&router_state(instance)->board, pin);
+    instance_unlock(instance);
+    if (was_pinned)
+        *was_pinned = found;
+    return is_defined ? TIDEGATE_OK : instance_not_found(instance, error);
+}

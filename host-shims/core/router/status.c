@@ -1,0 +1,131 @@
+/* Showing a router's backends, one by one or as metrics. */
+#include "error.h"
+#include "metrics/snapshot.h"
+#include "router/router.h"
+
+enum {
+    STATE,
+    SENT,
+    QUEUED,
+    REJECTED,
+    QUEUE_DEPTH,
+    PINS,
+    DEQUEUED,
+};
+
+static const struct tidegate_metric metrics[] = {
+    [STATE] = TIDEGATE_METRIC("tidegate_router_backend_state", TIDEGATE_GAUGE,
+                              "1 for a backend's state, or for disabled or removed."),
+    [SENT] = TIDEGATE_METRIC("tidegate_router_sent_total", TIDEGATE_COUNTER,
+                             "Requests that were sent straight away."),
+    [QUEUED] = TIDEGATE_METRIC("tidegate_router_queued_total", TIDEGATE_COUNTER,
+                               "Requests that were told to wait."),
+    [REJECTED] = TIDEGATE_METRIC("tidegate_router_rejected_total", TIDEGATE_COUNTER,
+                                 "Rejected requests. The backend is empty if none was chosen."),
+    [QUEUE_DEPTH] = TIDEGATE_METRIC("tidegate_router_queue_depth", TIDEGATE_GAUGE, "Waiting ids."),
+    [PINS] = TIDEGATE_METRIC("tidegate_router_pins", TIDEGATE_GAUGE, "Pins that are held."),
+    [DEQUEUED] = TIDEGATE_METRIC("tidegate_router_dequeued_total", TIDEGATE_COUNTER,
+                                 "Ids that left the queue, by how."),
+};
+
+static bool is_shown(const struct backend *backend)
+{
+    return backend->is_defined || backend->pins;
+}
+
+static struct tidegate_backend_status status_of(const struct binding *binding,
+                                                const struct backend *backend)
+{
+    const struct router_rules *rules = binding->rules;
+    int32_t index = destination_find(rules, backend->name);
+    struct tidegate_backend_status status = {
+        .size = sizeof status,
+        .state = atomic_load(&backend->state),
+        .enabled = index != TIDEGATE_NONE && rules->destinations[index].enabled,
+        .removed = index == TIDEGATE_NONE,
+        .queue_depth = backend->queue_depth,
+        .pins = backend->pins,
+        .sent = board_sent(&router_state(binding->instance)->board, backend),
+        .queued = atomic_load(&backend->queued),
+    };
+
+    for (size_t rejection = 0; rejection < REJECTION_COUNT; rejection++)
+        status.rejected += atomic_load(&backend->rejected[rejection]);
+    stpcpy(status.name, backend->name);
+    return status;
+}
+
+static void publish_rejections(struct sample_writer *writer, const char *backend,
+                               uint32_t rejection, uint64_t count)
+{
+    const struct tidegate_label labels[] = {{"backend", backend},
+                                            {"reason", tidegate_rejection_name(rejection)}};
+
+    sample_add_labelled(writer, &metrics[REJECTED], (double)count, labels, 2);
+}
+
+static void publish_backend(const struct binding *binding, const struct backend *backend,
+                            struct sample_writer *writer)
+{
+    struct tidegate_backend_status status = status_of(binding, backend);
+    const char *absence = status.removed ? "removed" : "disabled";
+    const struct tidegate_label labels[] = {
+        {"backend", status.name},
+        {"state", status.enabled ? tidegate_backend_state_name(status.state) : absence},
+    };
+
+    sample_add_labelled(writer, &metrics[STATE], 1, labels, 2);
+    sample_add_labelled(writer, &metrics[SENT], (double)status.sent, labels, 1);
+    sample_add_labelled(writer, &metrics[QUEUED], (double)status.queued, labels, 1);
+    for (uint32_t rejection = TIDEGATE_REJECTED_DISABLED; rejection < REJECTION_COUNT; rejection++)
+        publish_rejections(writer, status.name, rejection,
+                           atomic_load(&backend->rejected[rejection]));
+    sample_add_labelled(writer, &metrics[QUEUE_DEPTH], (double)status.queue_depth, labels, 1);
+    sample_add_labelled(writer, &metrics[PINS], (double)status.pins, labels, 1);
+}
+
+void router_publish(const struct binding *binding, struct sample_writer *writer)
+{
+    const struct router_state *state = router_state(binding->instance);
+
+    EACH_ID (struct backend, backend, &state->board.backends)
+        if (is_shown(backend))
+            publish_backend(binding, backend, writer);
+    for (uint32_t rejection = TIDEGATE_REJECTED_NO_ROUTE;
+         rejection <= TIDEGATE_REJECTED_POLICY_FAILED; rejection++) {
+        uint64_t count = state->board.rejected[rejection];
+
+        for (const struct tally *tally = state->board.newest_tally; tally; tally = tally->older)
+            count += atomic_load(&tally->rejected[rejection]);
+        publish_rejections(writer, "", rejection, count);
+    }
+    for (uint32_t release = 0; release < RELEASE_COUNT; release++) {
+        const struct tidegate_label label = {"outcome", tidegate_release_name(release)};
+        sample_add_labelled(writer, &metrics[DEQUEUED], (double)state->releases[release], &label,
+                            1);
+    }
+}
+
+int tidegate_router_each_backend(struct tidegate_router *router,
+                                 void (*visit)(void *context,
+                                               const struct tidegate_backend_status *),
+                                 void *context, struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)router;
+    const struct board *board = &router_state(instance)->board;
+    const struct binding *binding = instance_lock(instance);
+    struct tidegate_backend_status *copies =
+        binding ? calloc(board->slots_used, sizeof *copies) : NULL;
+    size_t count = 0;
+
+    EACH_ID (struct backend, backend, &board->backends)
+        if (copies && is_shown(backend))
+            copies[count++] = status_of(binding, backend);
+    instance_unlock(instance);
+    if (!copies)
+        return binding ? error_no_memory(error) : instance_not_found(instance, error);
+    for (size_t index = 0; index < count; index++)
+        visit(context, &copies[index]);
+    free(copies);
+    return TIDEGATE_OK;
+}

@@ -1,0 +1,61 @@
+/* Finding rules that can never match. Conditions only ever ask for more, so it is enough to route
+ * the barest request that meets a rule: whatever catches that one catches them all. */
+#include "router/table.h"
+
+struct witness {
+    struct tidegate_route_call call;
+    int32_t milestone; /* the only one that has been reached */
+    struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
+};
+
+static bool reached(const struct tidegate_route_call *call, int32_t milestone)
+{
+    return ((const struct witness *)call)->milestone == milestone;
+}
+
+static void meet(struct rule *rule, struct witness *witness)
+{
+    witness->milestone = rule->milestone;
+    /* With the byte that follows it, a prefix equals no text and starts no longer prefix. */
+    for (size_t index = 0; index < rule->condition_count; index++) {
+        const struct condition *condition = rule_condition(rule, index);
+        struct tidegate_text *value = &witness->values[condition->attribute];
+
+        if (condition->is_prefix && condition->length >= value->length)
+            *value = (struct tidegate_text){condition->bytes, condition->length + 1};
+    }
+    for (size_t index = 0; index < rule->condition_count; index++) {
+        const struct condition *condition = rule_condition(rule, index);
+
+        if (!condition->is_prefix)
+            witness->values[condition->attribute] =
+                (struct tidegate_text){condition->bytes, condition->length};
+    }
+}
+
+/* With no rule, it is the key `default` that `at` stands for. */
+static void check_reach(struct tidegate_prepare *prepare, const struct rule_index *index,
+                        struct rule *rule, const struct tidegate_value *at)
+{
+    struct witness witness = {{sizeof witness.call, NULL, witness.values, reached}, TIDEGATE_NONE};
+
+    if (rule)
+        meet(rule, &witness);
+    if (rule && !rule_holds(rule, &witness.call)) {
+        prepare->warn(prepare, at, "can never match: its equals and prefix contradict each other");
+        return;
+    }
+    uint32_t winner = index_find(index, &witness.call);
+    if (winner != NO_RULE && &index->rules[winner] != rule)
+        prepare->warn(prepare, at, "can never match: the rule on line %u takes all its requests",
+                      index->rules[winner].line);
+}
+
+void table_lint(struct tidegate_prepare *prepare, const struct routing_table *table,
+                const struct tidegate_value *rules, const struct tidegate_value *fallback)
+{
+    for (size_t index = 0; index < rules->count; index++)
+        check_reach(prepare, &table->index, &table->index.rules[index], rules->items[index]);
+    if (fallback->origin == TIDEGATE_WRITTEN)
+        check_reach(prepare, &table->index, NULL, fallback);
+}

@@ -1,0 +1,34 @@
+/* The routing rule: the first rule that holds, or else the default. */
+#include "hooks.h"
+#include "router/table.h"
+
+static int route(const struct tidegate_route_call *call, struct tidegate_choice *choice)
+{
+    const struct routing_table *table = call->config;
+    uint32_t found = index_find(&table->index, call);
+
+    if (found == NO_RULE) {
+        *choice = table->otherwise;
+        return TIDEGATE_OK;
+    }
+    const struct rule *rule = &table->index.rules[found];
+    *choice = (struct tidegate_choice){rule->backend, rule->rejection, found + 1, rule->line};
+    if (rule->split) {
+        const struct split *split = &table->splits[rule->split - 1];
+        choice->backend = split_choose(split, call->values[split->attribute]);
+    }
+    return TIDEGATE_OK;
+}
+
+static const struct tidegate_router_calls calls = {
+    .size = sizeof calls,
+    .prepare = table_compile,
+    .route = route,
+};
+
+const struct tidegate_hook router_hook = {
+    .size = sizeof router_hook,
+    .id = TIDEGATE_ROUTER_HOOK,
+    .calls = &calls,
+    .settings = router_settings,
+};

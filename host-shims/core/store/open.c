@@ -151,9 +151,10 @@ static int connect_to(struct store *store, struct tidegate_error *error)
     int access = store->is_peek ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
     struct stat status;
 
-    if (stat(store->path, &status))
+    bool exists = !stat(store->path, &status);
+    if (!exists && errno != ENOENT)
         return refuse(error, "cannot open the store %s: %m", store->path);
-    if (!S_ISREG(status.st_mode))
+    if (!exists || !S_ISREG(status.st_mode))
         return refuse(error, "the store %s is not a regular file", store->path);
     if (sqlite3_open_v2(store->path, &store->database, access | SQLITE_OPEN_NOMUTEX, NULL) !=
         SQLITE_OK)

@@ -1,7 +1,7 @@
 #include "gate/chase.h"
 
-/* A gap in the readings shorter than this share of the window is not worth a splice, each of
- * which adds its own noise to all that follows. */
+/* A gap in the readings shorter than this share of the window does not end a spell: short spells
+ * show little through noise. */
 static const double brief_gap = 1.0 / 16;
 
 void chase_follow(struct chase *chase, const struct target_reading *target, bool throttled,
@@ -23,12 +23,12 @@ void chase_follow(struct chase *chase, const struct target_reading *target, bool
         chase->first_lag = (int64_t)target->lag;
     double lag =
         is_endless ? -target->endless_frontier : (double)((int64_t)target->lag - chase->first_lag);
-    if (!chase->is_running &&
-        (chase->was_held || chase->paused_for + elapsed > brief_gap * window)) {
+    bool opens_spell =
+        !chase->is_running && (chase->was_held || chase->paused_for + elapsed > brief_gap * window);
+    if (opens_spell)
         chase->shift = chase->trend.last_lag - lag;
-        trend_splice(&chase->trend);
-    }
-    trend_add(&chase->trend, chase->is_running ? elapsed : 0, lag + chase->shift, window);
+    trend_add(&chase->trend, chase->is_running ? elapsed : 0, lag + chase->shift, opens_spell,
+              window);
     chase->is_running = true;
     chase->was_held = false;
     chase->paused_for = 0;

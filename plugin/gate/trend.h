@@ -13,7 +13,7 @@ struct trend_point {
     double time;
     double lag;
     float weight;
-    float splices;
+    bool opens_spell; /* its level says nothing beside earlier points' */
 };
 
 /* Zeroed, it is empty. Times are counted milliseconds. */
@@ -21,13 +21,11 @@ struct trend {
     double counted;
     double last_lag;
     double fell_at; /* when a sample was last below the one before */
-    double steps;   /* from one sample to the next */
-    double jitter;  /* their mean square */
     size_t count;
     struct trend_point points[TREND_POINTS];
 };
 
-/* A least-squares line through the points. */
+/* Of parallel least-squares lines, one through each spell. */
 struct slope {
     bool known;
     double per_ms;
@@ -36,10 +34,7 @@ struct slope {
 };
 
 /* `window` is the time over which hope is judged. */
-void trend_add(struct trend *, double elapsed, double lag, double window);
-
-/* Notes that later samples are shifted to join the last, so that two samples' noise is in all. */
-void trend_splice(struct trend *);
+void trend_add(struct trend *, double elapsed, double lag, bool opens_spell, double window);
 
 /* Over the newest points, for forecasts. */
 struct slope trend_lately(const struct trend *);

@@ -23,8 +23,10 @@ void chase_follow(struct chase *chase, const struct target_reading *target, bool
         chase->first_lag = (int64_t)target->lag;
     double lag =
         is_endless ? -target->endless_frontier : (double)((int64_t)target->lag - chase->first_lag);
-    bool opens_spell =
-        !chase->is_running && (chase->was_held || chase->paused_for + elapsed > brief_gap * window);
+    /* A fall while the target was only out of sight is still progress. */
+    bool rose_unseen = chase->paused_for + elapsed > brief_gap * window &&
+                       lag + chase->shift > chase->trend.last_lag;
+    bool opens_spell = !chase->is_running && (chase->was_held || rose_unseen);
     if (opens_spell)
         chase->shift = chase->trend.last_lag - lag;
     trend_add(&chase->trend, chase->is_running ? elapsed : 0, lag + chase->shift, opens_spell,

@@ -19,7 +19,7 @@ struct id_table {
 
 /* Steps safely over an entry that the body removes. */
 #define EACH_ID(type, entry, table)                                                                \
-    for (type * (entry) = (void *)(table)->oldest, *entry##_next = NULL;                           \
+    for (__typeof__(type) *(entry) = (void *)(table)->oldest, *entry##_next = NULL;                \
          (entry) && (entry##_next = id_next(entry), true); (entry) = entry##_next)
 
 void *id_find(const struct id_table *, const char *id);

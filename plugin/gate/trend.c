@@ -11,7 +11,7 @@ enum {
 /* In standard errors. A mistaken rollback costs more than a late one, so doubt favours hope. */
 static const double hint = 1;
 static const double proof = 2.5;
-static const double change_of_course = 6;
+static const double change_of_course = 5;
 /* Added to `proof` over one window, where slow noise passes for a trend. It fades quickly. */
 static const double early_doubt = 10;
 

@@ -163,28 +163,29 @@ STORY(a_probe_records_nothing)
     assert_int_equal(ask_lagging("x", 600, 0).ready_in, 400);
 }
 
+#define expect_refused(code, ...) expect_code((code), (struct tidegate_cutover){__VA_ARGS__})
+
+static void expect_code(int code, struct tidegate_cutover cutover)
+{
+    struct tidegate_verdict verdict;
+
+    assert_int_equal(try_cutover(0, cutover, &verdict), code);
+    expect_verdict(verdict, "hold unknown");
+}
+
 STORY(a_bad_request_is_refused_and_holds)
 {
     const struct tidegate_replica twins[] = {NEW("new", AT(0)), NEW("new", AT(0))};
     const struct tidegate_replica early[] = {REPLICA("new", TIDEGATE_TARGET, -1, AT(0))};
-    const struct tidegate_cutover requests[] = {
-        {.id = ""},
-        {.need = -1},
-        {.has_started = true, .started = -1},
-        {.replicas = twins, .replica_count = 2},
-        {.replicas = early, .replica_count = 1},
-    };
     struct tidegate_verdict verdict;
 
     start(CUTOVER(""));
-    for (size_t index = 0; index < COUNT_OF(requests); index++) {
-        assert_int_equal(try_cutover(0, requests[index], &verdict), TIDEGATE_BAD_REQUEST);
-        expect_verdict(verdict, "hold unknown");
-    }
-    assert_int_equal(
-        try_cutover(0, (struct tidegate_cutover){.replica_count = TIDEGATE_REPLICAS_MAX + 1},
-                    &verdict),
-        TIDEGATE_TOO_LARGE);
+    expect_refused(TIDEGATE_BAD_REQUEST, .id = "");
+    expect_refused(TIDEGATE_BAD_REQUEST, .need = -1);
+    expect_refused(TIDEGATE_BAD_REQUEST, .has_started = true, .started = -1);
+    expect_refused(TIDEGATE_BAD_REQUEST, .replicas = twins, .replica_count = 2);
+    expect_refused(TIDEGATE_BAD_REQUEST, .replicas = early, .replica_count = 1);
+    expect_refused(TIDEGATE_TOO_LARGE, .replica_count = TIDEGATE_REPLICAS_MAX + 1);
     reload(REASSIGN(""));
     assert_int_equal(try_lagging(0, 0, (struct tidegate_cutover){0}, &verdict),
                      TIDEGATE_BAD_REQUEST);

@@ -55,21 +55,21 @@ static void expect_shut(struct tidegate_verdict told, int64_t need)
 STORY(a_failure_or_an_impossible_verdict_leaves_the_gate_shut)
 {
     const struct tidegate_verdict commit = {0, TIDEGATE_CUTOVER_COMMIT, TIDEGATE_CUTOVER_READY};
-    const struct tidegate_verdict lies[] = {
-        {.ruling = 3},
-        {.reason = UINT32_MAX},
-        {.ruling = TIDEGATE_CUTOVER_COMMIT, .reason = TIDEGATE_CUTOVER_LAGGING},
-        {.ruling = TIDEGATE_CUTOVER_ROLLBACK, .reason = TIDEGATE_CUTOVER_ABORTED},
-        {.replica = 2},
-        {.collection = -2},
-        {.lag = -2},
-        {.trend = __builtin_nan("")},
-    };
 
     install_obedient();
     start(PUPPET CUTOVER(""));
-    for (size_t index = 0; index < COUNT_OF(lies); index++)
-        expect_shut(lies[index], 1);
+    expect_shut((struct tidegate_verdict){.ruling = 3}, 1);
+    expect_shut((struct tidegate_verdict){.reason = UINT32_MAX}, 1);
+    expect_shut((struct tidegate_verdict){.ruling = TIDEGATE_CUTOVER_COMMIT,
+                                          .reason = TIDEGATE_CUTOVER_LAGGING},
+                1);
+    expect_shut((struct tidegate_verdict){.ruling = TIDEGATE_CUTOVER_ROLLBACK,
+                                          .reason = TIDEGATE_CUTOVER_ABORTED},
+                1);
+    expect_shut((struct tidegate_verdict){.replica = 2}, 1);
+    expect_shut((struct tidegate_verdict){.collection = -2}, 1);
+    expect_shut((struct tidegate_verdict){.lag = -2}, 1);
+    expect_shut((struct tidegate_verdict){.trend = __builtin_nan("")}, 1);
     expect_shut(commit, 2);
     reload(PUPPET CUTOVER("approval = \"manual\";"));
     expect_shut(commit, 1);

@@ -28,7 +28,8 @@ static void drop_oldest(struct audit *audit)
 
 void audit_add(struct audit *audit, struct audit_entry *entry)
 {
-    *(audit->count++ ? &audit->newest->next : &audit->oldest) = entry;
+    *(audit->oldest ? &audit->newest->next : &audit->oldest) = entry;
+    audit->count++;
     audit->newest = entry;
     if (audit->count > AUDIT_SHOWN_MAX)
         drop_oldest(audit);
@@ -36,7 +37,7 @@ void audit_add(struct audit *audit, struct audit_entry *entry)
 
 void audit_free(struct audit *audit)
 {
-    while (audit->count)
+    while (audit->oldest)
         drop_oldest(audit);
 }
 

@@ -153,8 +153,6 @@ static int build_section(struct builder *builder, enum section section, const st
 
     if (!result && node->kind != NODE_GROUP)
         return bind_refuse(&builder->binder, place, "must be a group, { NAME = { ... }; }");
-    if (!result && node->count && !kind_find(section, NULL))
-        return bind_refuse(&builder->binder, place, "this version has none");
     for (size_t index = 0; !result && index < node->count; index++)
         result = build_binding(builder, section, place, &node->children[index]);
     return result;

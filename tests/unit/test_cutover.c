@@ -214,7 +214,6 @@ STORY(near_misses_and_another_kinds_keys_are_refused)
     start(CUTOVER(""));
     expect_refusal(CUTOVER("") "gate = {};", "gates");
     expect_refusal(CUTOVER("") "router = {};", "routers");
-    expect_refusal(CUTOVER("") "routers = { r = {}; };", "routers");
     expect_refusal(CUTOVER("alowed_lag = 1;"), "allowed_lag");
     expect_refusal(CUTOVER("wait_for = \"all\";"), "wait_for: unknown key");
     expect_refusal(REASSIGN("settle = \"1s\";"), "settle: unknown key");

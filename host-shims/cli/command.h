@@ -56,15 +56,18 @@ struct command {
 extern const struct command abort_command;
 extern const struct command approve_command;
 extern const struct command audit_command;
+extern const struct command backend_command;
 extern const struct command check_command;
 extern const struct command history_command;
 extern const struct command pause_command;
 extern const struct command pipe_command;
 extern const struct command reload_command;
 extern const struct command resume_command;
+extern const struct command route_command;
 extern const struct command serve_command;
 extern const struct command set_limit_command;
 extern const struct command status_command;
+extern const struct command unpin_command;
 extern const struct command wait_command;
 
 /* Parses `argv`, which starts with the command's name, and runs it or prints its help. */

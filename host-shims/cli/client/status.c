@@ -61,6 +61,27 @@ static void print_cutovers(const struct json *gates)
     table_print_apart(&table);
 }
 
+static void print_routers(const struct json *routers)
+{
+    static const char *const counts[] = {"queue_depth", "pins", "sent", "queued", "rejected", NULL};
+    struct table table = {
+        {"ROUTER", "BACKEND", "STATE", "WAITING", "PINS", "SENT", "QUEUED", "REJECTED"}};
+
+    EACH_JSON (router, routers) {
+        EACH_JSON (backend, json_member(router, "backends")) {
+            const char *absence = answer_flag(backend, "removed") ? "removed" : "disabled";
+
+            table_add(&table, router->key);
+            table_add(&table, backend->key);
+            table_add(&table,
+                      answer_flag(backend, "enabled") ? answer_text(backend, "state") : absence);
+            for (const char *const *count = counts; *count; count++)
+                table_add(&table, answer_text(backend, *count));
+        }
+    }
+    table_print_apart(&table);
+}
+
 /* Each prints a table from one member of the status, or nothing if it has no rows. */
 static const struct {
     const char *section;
@@ -69,6 +90,7 @@ static const struct {
     {"monitors", print_monitors},
     {"gates", print_gates},
     {"gates", print_cutovers},
+    {"routers", print_routers},
 };
 
 static void add_faults(struct table *table, const struct json *monitor, const char *parts)

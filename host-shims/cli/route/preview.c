@@ -1,0 +1,190 @@
+/* Rules are read from the settings in effect, which have one key a line, indented by depth. */
+#include "route/preview.h"
+
+#include "command.h"
+#include "spelling.h"
+#include "text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum indent {
+    ROUTER_KEY = 4,
+    RULE = 6,
+    RULE_KEY = 8,
+    CONDITION = 10,
+};
+
+#define EACH_RULE_LINE(line, preview)                                                              \
+    for (const char *(line) = (preview)->rules; (line) && indent_of(line) >= RULE;                 \
+         (line) = next_line(line))
+
+static size_t indent_of(const char *line)
+{
+    return strspn(line, " ");
+}
+
+static const char *next_line(const char *line)
+{
+    return strchr(line, '\n') + 1;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+size_t attribute_find(const struct attribute_names *attributes, const char *name)
+{
+    size_t index = 0;
+
+    while (index < attributes->count && strcmp(attributes->names[index], name) != 0)
+        index++;
+    return index;
+}
+
+void attribute_add(struct attribute_names *attributes, const char *name)
+{
+    if (attribute_find(attributes, name) == attributes->count &&
+        attributes->count < ATTRIBUTE_NAMES_MAX)
+        attributes->names[attributes->count++] = name;
+}
+
+static const char *find_rules(const char *settings, const char *name)
+{
+    char opening[TIDEGATE_NAME_MAX + sizeof "\n   = {\n"];
+    const char *line = strstr(settings, "\nrouters = {\n");
+
+    snprintf(opening, sizeof opening, "\n  %s = {\n", name);
+    line = line ? strstr(line, opening) : NULL;
+    if (!line)
+        return NULL;
+    for (line += strlen(opening); indent_of(line) >= ROUTER_KEY; line = next_line(line))
+        if (starts_with(line, "    rules = ("))
+            return next_line(line);
+    return NULL;
+}
+
+static char *unquoted(struct arena *arena, const char *quoted)
+{
+    char *text = arena_allocate(arena, strcspn(quoted, "\n"));
+
+    for (char *end = text; text && *++quoted != '"'; end++) {
+        if (starts_with(quoted, "\\x")) {
+            *end = (char)strtol((char[]){quoted[2], quoted[3], 0}, NULL, 16);
+            quoted += 3;
+        } else {
+            quoted += *quoted == '\\';
+            *end = *quoted;
+        }
+    }
+    return text;
+}
+
+static bool read_attributes(struct preview *preview)
+{
+    bool in_conditions = false;
+
+    EACH_RULE_LINE (line, preview) {
+        size_t indent = indent_of(line);
+        const char *key = line + indent;
+        const char *name = NULL;
+
+        if (indent == RULE_KEY)
+            in_conditions = starts_with(key, "equals = ") || starts_with(key, "prefix = ");
+        if (indent == RULE_KEY && starts_with(key, "by = \""))
+            name = unquoted(&preview->arena, strchr(key, '"'));
+        else if (indent == CONDITION && in_conditions)
+            name = arena_copy_bytes(&preview->arena, key, strcspn(key, " "));
+        else
+            continue;
+        if (!name)
+            return false;
+        attribute_add(&preview->read, name);
+    }
+    return true;
+}
+
+char *preview_rule_text(const struct preview *preview, uint32_t number)
+{
+    struct text_stream stream;
+    uint32_t seen = 0;
+
+    if (!number || !preview->rules || !text_stream_open(&stream))
+        return NULL;
+    EACH_RULE_LINE (line, preview) {
+        size_t indent = indent_of(line);
+        const char *text = line + indent;
+
+        seen += indent == RULE && *text == '{';
+        if (seen == number && indent == RULE)
+            fputs(*text == '{' ? "{ " : "}", stream.file);
+        else if (seen == number)
+            fprintf(stream.file, "%.*s ", (int)strcspn(text, "\n"), text);
+    }
+    return text_stream_finish(&stream);
+}
+
+struct search {
+    struct arena *arena;
+    struct spelling spelling;
+    size_t count;
+    bool found;
+};
+
+static void consider(void *context, const char *name)
+{
+    struct search *search = context;
+    const char *copy = arena_copy(search->arena, name);
+
+    if (copy)
+        spelling_consider(&search->spelling, copy);
+    search->count += copy != NULL;
+    search->found |= !strcmp(name, search->spelling.typed);
+}
+
+static int choose_router(struct preview *preview, const char *name)
+{
+    struct search search = {&preview->arena, {.typed = name ? name : ""}};
+
+    tidegate_each_instance(preview->library, "routers", consider, &search);
+    preview->name = search.found ? name : search.spelling.nearest;
+    if (!search.count)
+        return command_fail(EXIT_NOT_FOUND, "%s has no router", preview->path);
+    if (!name && search.count > 1)
+        return command_misused(&route_command, "%s has %zu routers, so name one, such as %s",
+                               preview->path, search.count, preview->name);
+    if (name && !search.found)
+        return command_fail(EXIT_NOT_FOUND, "%s has no router \"%.200s\"; the nearest is %s",
+                            preview->path, name, preview->name);
+    return EXIT_OK;
+}
+
+int preview_open(struct preview *preview, const char *path, const char *name)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = path,
+        .log = command_log,
+        .peek_state_dir = true,
+    };
+
+    *preview = (struct preview){.path = path, .library = command_open(&options)};
+    int code = preview->library ? choose_router(preview, name) : EXIT_REFUSED;
+    if (code)
+        return code;
+    preview->router = tidegate_router_open(preview->library, preview->name);
+    preview->settings = tidegate_describe(preview->library);
+    if (preview->settings)
+        preview->rules = find_rules(preview->settings, preview->name);
+    if (!preview->router || !preview->settings || !read_attributes(preview))
+        return command_fail(EXIT_REFUSED, "out of memory");
+    return EXIT_OK;
+}
+
+void preview_close(struct preview *preview)
+{
+    tidegate_close(preview->library);
+    free(preview->settings);
+    arena_free(&preview->arena);
+}

@@ -118,6 +118,7 @@ static int reload(struct tidegate *library, const struct file_bytes *given,
     struct tidegate_error refusal = {0};
 
     pthread_mutex_lock(&library->reload_lock);
+    retired_collect(library);
     int result = given ? load(library, given, &refusal) : load_file(library, &refusal);
     if (result) {
         pthread_mutex_lock(&library->lock);

@@ -14,7 +14,7 @@ uint64_t board_sent(const struct board *board, const struct backend *backend)
 static struct backend *reuse_slot(struct board *board)
 {
     EACH_ID (struct backend, backend, &board->backends) {
-        if (backend->is_defined || backend->pins || backend->claimed_in == board->round)
+        if (backend->pins || atomic_load(&backend->claims))
             continue;
         id_remove(&board->backends, backend);
         backend->sent_offset -= board_sent(board, backend);
@@ -51,7 +51,7 @@ int board_claim(struct board *board, const char *name, uint32_t initial, struct 
         if (!id_add(&board->backends, backend, backend->name))
             return TIDEGATE_NO_MEMORY;
     }
-    backend->claimed_in = board->round;
+    atomic_fetch_add(&backend->claims, 1);
     if (!backend->is_defined)
         atomic_store(&backend->state, initial);
     *claimed = backend;

@@ -22,7 +22,7 @@ struct backend {
     uint32_t slot;
     _Atomic uint32_t state; /* enum tidegate_backend_state */
     bool is_defined;
-    uint64_t claimed_in; /* the latest round of claims that named it */
+    atomic_size_t claims; /* by generations, retired ones too, since a route may be inside them */
     uint64_t pins;
     uint64_t queue_depth;
 
@@ -49,7 +49,6 @@ struct board {
     struct id_table backends;
     struct backend *newest_backend;
     uint32_t slots_used;
-    uint64_t round;
     struct id_table pins;
     struct tally *newest_tally;
     uint64_t rejected[REJECTION_COUNT]; /* as a tally's, for routes that have none */
@@ -58,6 +57,12 @@ struct board {
 /* Finds the backend or makes it, for the file being loaded. One that is not defined at present
  * starts again from `initial`. Returns TIDEGATE_NO_MEMORY, or TIDEGATE_BUSY with no slot free. */
 int board_claim(struct board *, const char *name, uint32_t initial, struct backend **);
+
+/* Needs no lock. */
+static inline void backend_unclaim(struct backend *backend)
+{
+    atomic_fetch_sub(&backend->claims, 1);
+}
 
 /* A tally that is given back keeps its counts. NULL means no memory. */
 struct tally *board_take_tally(struct board *);

@@ -53,6 +53,9 @@ static void release(const struct binding *binding)
 
     for (size_t index = 0; rules && index < rules->milestone_count; index++)
         milestone_unwatch(rules->milestones[index]);
+    for (size_t index = 0; rules && index < rules->destination_count; index++)
+        if (rules->destinations[index].backend)
+            backend_unclaim(rules->destinations[index].backend);
 }
 
 const struct kind router_kind = {

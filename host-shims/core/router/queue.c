@@ -111,7 +111,7 @@ static int sweep(struct instance *instance, int64_t now, const char *backend, ui
         binding && backend ? set_state(binding, backend, to, &changed, error) : TIDEGATE_OK;
     if (!result) {
         clock_advance(&state->clock, instance->library, now);
-        due = take_due(state, binding ? binding->rules : NULL);
+        due = visit ? take_due(state, binding ? binding->rules : NULL) : NULL;
     }
     instance_unlock(instance);
 

@@ -170,19 +170,23 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
         return prepare->refuse(prepare, at, "needs state_dir, or a restart would undo the commit");
     if (given_name_check(id, "the id", TIDEGATE_ID_MAX, &fault))
         return prepare->refuse(prepare, at, "%s", fault.message);
-    struct milestone **watched =
-        with_room(setup, rules->milestones, rules->milestone_count, sizeof *watched);
-    struct milestone *milestone = watched ? milestone_watch(gate, id) : NULL;
+    struct milestone *milestone = milestone_watch(gate, id);
     if (!milestone)
         return TIDEGATE_NO_MEMORY;
-    rules->milestones = watched;
-
-    watched[rules->milestone_count] = milestone;
-    for (*index = 0; watched[*index] != milestone;)
-        ++*index;
-    if ((uint32_t)*index < rules->milestone_count)
+    for (*index = 0; (uint32_t)*index < rules->milestone_count; ++*index)
+        if (rules->milestones[*index] == milestone) {
+            milestone_unwatch(milestone);
+            return TIDEGATE_OK;
+        }
+    struct milestone **watched =
+        with_room(setup, rules->milestones, rules->milestone_count, sizeof *watched);
+    if (!watched) {
         milestone_unwatch(milestone);
-    else if (++rules->milestone_count > TIDEGATE_MILESTONES_MAX)
+        return TIDEGATE_NO_MEMORY;
+    }
+    rules->milestones = watched;
+    watched[rules->milestone_count++] = milestone;
+    if (rules->milestone_count > TIDEGATE_MILESTONES_MAX)
         return prepare->refuse(prepare, at, "a router waits for at most %d cut-overs",
                                TIDEGATE_MILESTONES_MAX);
     return TIDEGATE_OK;
@@ -191,7 +195,6 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
 static int claim_backends(struct binder *binder, const struct tidegate_value *backends,
                           struct board *board, struct router_rules *rules)
 {
-    board->round++;
     for (size_t index = 0; index < backends->count; index++) {
         const struct tidegate_value *written = backends->items[index];
         struct destination *destination = &rules->destinations[rules->destination_count++];
@@ -199,7 +202,8 @@ static int claim_backends(struct binder *binder, const struct tidegate_value *ba
                                  &destination->backend);
 
         if (result == TIDEGATE_BUSY)
-            return bind_refuse(binder, written, "too many removed backends still have pins");
+            return bind_refuse(binder, written,
+                               "too many removed backends still have pins or calls in flight");
         if (result || !make_label(binder->arena, written->name, &destination->name))
             return error_no_memory(binder->error);
         destination->slot = destination->backend->slot;

@@ -40,7 +40,8 @@ static struct tidegate_backend_status status_of(const struct binding *binding,
     int32_t index = destination_find(rules, backend->name);
     struct tidegate_backend_status status = {
         .size = sizeof status,
-        .state = atomic_load(&backend->state),
+        /* A file that names a removed backend resets its state, even if it is then refused. */
+        .state = index == TIDEGATE_NONE ? TIDEGATE_BACKEND_CLOSED : atomic_load(&backend->state),
         .enabled = index != TIDEGATE_NONE && rules->destinations[index].enabled,
         .removed = index == TIDEGATE_NONE,
         .queue_depth = backend->queue_depth,

@@ -33,7 +33,8 @@ TIDEGATE_API int tidegate_router_sweep(struct tidegate_router *, int64_t now,
                                        tidegate_release_visitor *, void *context,
                                        struct tidegate_error *);
 
-/* Sets the state, which outlives reloads, and sweeps in the same step. */
+/* Sets the state, which outlives reloads, and sweeps in the same step. With a NULL visitor, ids
+ * stay for a later sweep. */
 TIDEGATE_API int tidegate_router_set_backend(struct tidegate_router *, int64_t now,
                                              const char *backend, uint32_t state,
                                              tidegate_release_visitor *, void *context,
@@ -43,7 +44,7 @@ struct tidegate_backend_status {
     uint32_t size;
     uint32_t state; /* enum tidegate_backend_state */
     bool enabled;
-    bool removed; /* it has left the file, and is shown while it has pins */
+    bool removed; /* it has left the file, and is shown as closed while it has pins */
     uint64_t queue_depth;
     uint64_t pins;
     uint64_t sent; /* straight away, so not counting the released */

@@ -1,5 +1,6 @@
 /* Each of the library's own allocations fails in turn. It is linked in, with its calls wrapped. */
 #include "support/gates.h"
+#include "support/routers.h"
 #include "support/story.h"
 
 #define FILE_WITH(version, more)                                                                   \
@@ -22,6 +23,7 @@ static bool fails_now(void)
         return fails_now() ? NULL : real_##name arguments;                                         \
     }
 
+WRAP(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 WRAP(void *, malloc, (size_t size), (size))
 WRAP(void *, calloc, (size_t count, size_t size), (count, size))
 WRAP(void *, realloc, (void *block, size_t size), (block, size))
@@ -198,6 +200,90 @@ STORY(a_start_forgets_no_verdict)
     fail_each_allocation(restart, check_still_committed);
 }
 
+static const char *router_file(const char *to)
+{
+    return text("state_dir = \"state\"; plugin = \"%s\";" CUTOVER("")
+                    ROUTER("backends = { a = { initial = \"connecting\"; }; %s = {}; };"
+                           "rules = (%s { after = { gate = \"g\"; id = \"x\"; }; to = \"a\"; },"
+                           "{ split = { a = 1; }; by = \"y\"; }); default = \"%s\";"),
+                CLASSIC_POLICY, to,
+                numbered("{ equals = { x = \"", "\"; }; reject = \"no\"; },", 20), to);
+}
+
+static void start_router_linked_in(void)
+{
+    host.options.policy_dir = ".";
+    start_router(router_file("b"));
+}
+
+STORY(a_router_is_reloaded_whole_or_not_at_all)
+{
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        start_router_linked_in();
+        expect_route("queue a", .y = "", .id = "1", .pin = "p");
+        write_file(CONFIG_FILE, router_file("c"));
+
+        allocations_until_failure = failing;
+        int result = reload_file();
+        spare = allocations_until_failure;
+        allocations_until_failure = 0;
+
+        assert_true(!result || (!spare && result == TIDEGATE_NO_MEMORY));
+        expect_route(result ? "send b" : "send c", .x = "other");
+        assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_READY), "released 1 a;");
+        reload(NULL);
+        expect_route("send a", .pin = "p");
+    }
+}
+
+STORY(a_request_gets_its_place_and_its_pin_or_neither)
+{
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        start_router_linked_in();
+        allocations_until_failure = failing;
+        int result = try_route((struct route_request){.y = "", .id = "1", .pin = "p"});
+        spare = allocations_until_failure;
+        allocations_until_failure = 0;
+
+        assert_int_equal(result, spare ? TIDEGATE_OK : TIDEGATE_NO_MEMORY);
+        assert_string_equal(answer_text(), spare ? "queue a" : "reject unavailable");
+        assert_int_equal(unpin("p"), spare != 0);
+        assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_READY),
+                            spare ? "released 1 a;" : "");
+    }
+}
+
+STORY(a_caller_opens_or_holds_nothing)
+{
+    start_router_linked_in();
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        allocations_until_failure = failing;
+        struct tidegate_caller *caller =
+            tidegate_caller_open(routing.router, route_attributes, NULL);
+        spare = allocations_until_failure;
+        allocations_until_failure = 0;
+        assert_int_equal(caller != NULL, spare != 0);
+        tidegate_caller_close(caller);
+    }
+}
+
+STORY(a_plain_route_allocates_nothing_even_after_a_reload)
+{
+    static const struct route_request requests[] = {{.x = "7"}, {.y = "key"}, {.z = ""}};
+
+    start_router_linked_in();
+    for (size_t index = 0; index < 2 * COUNT_OF(requests); index++) {
+        reload(NULL);
+        routing.by_name = index % 2;
+        allocations_until_failure = 1;
+        int result = try_route(requests[index / 2]);
+        long spare = allocations_until_failure;
+        allocations_until_failure = 0;
+        assert_int_equal(result, TIDEGATE_OK);
+        assert_int_equal(spare, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -207,6 +293,10 @@ int main(void)
         TELL(a_question_fails_cleanly),
         TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
         TELL(a_start_forgets_no_verdict),
+        TELL(a_router_is_reloaded_whole_or_not_at_all),
+        TELL(a_request_gets_its_place_and_its_pin_or_neither),
+        TELL(a_caller_opens_or_holds_nothing),
+        TELL(a_plain_route_allocates_nothing_even_after_a_reload),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

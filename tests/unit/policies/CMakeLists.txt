@@ -12,6 +12,8 @@ endfunction()
 
 forge_policy(puppet puppet.c)
 forge_policy(no_policy no_policy.c)
+forge_policy(signpost_1 signpost.c VERSION=1)
+forge_policy(signpost_2 signpost.c VERSION=2)
 forge_policy(tally_1 tally.c TALLY_VERSION=1)
 forge_policy(tally_2 tally.c TALLY_VERSION=2)
 forge_policy(tally_3 tally.c TALLY_VERSION=3)

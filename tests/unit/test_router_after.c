@@ -1,0 +1,133 @@
+/* Rules that wait for a cut-over. Each story is told through a caller, then by name. */
+#include "caps.h"
+#include "support/gates.h"
+#include "support/routers.h"
+#include "support/story.h"
+
+#include <unistd.h>
+
+#define STATE "state_dir = \"state\";"
+#define AFTER(gate, id) "{ after = { gate = \"" gate "\"; id = \"" id "\"; }; to = \"b\"; }"
+#define WAITS_FOR(gate, id) ROUTER(A_AND_B "rules = (" AFTER(gate, id) "); default = \"a\";")
+#define MIGRATION STATE CUTOVER("") WAITS_FOR("g", "x")
+
+STORY(a_rule_applies_from_its_own_commit_on)
+{
+    start_router(MIGRATION);
+    expect_no_text(host.log, "warning");
+    expect_route("send a", .pin = "p");
+    ask_lagging("x", 0, NO_LAG);
+    expect_verdict(ask_lagging("other", 0, 0), "commit ready");
+    expect_route("send a", .x = "");
+    expect_verdict(ask_lagging("x", 0, 0), "commit ready");
+    expect_route("send b", .x = "");
+    expect_route("send a", .pin = "p");
+    reload(MONITOR("") STATE);
+    reload(MIGRATION);
+    expect_route("send b", .x = "");
+    start_router(NULL);
+    expect_route("send b", .x = "");
+}
+
+STORY(an_abort_never_applies_a_rule)
+{
+    start_router(MIGRATION);
+    ask_lagging("x", 0, NO_LAG);
+    assert_int_equal(try_abort("x", NULL), TIDEGATE_OK);
+    ask_lagging("x", 0, 0);
+    expect_route("send a", .x = "");
+    start_router(NULL);
+    expect_route("send a", .x = "");
+}
+
+STORY(a_rule_that_is_added_after_the_commit_applies_at_once)
+{
+    start_router(STATE CUTOVER(""));
+    ask_lagging("x", 0, 0);
+    reload(MIGRATION);
+    expect_route("send b", .x = "");
+}
+
+STORY(a_watched_verdict_outlasts_the_cap)
+{
+    /* The cap is the same with no store, and ten thousand synced commits would take too long. */
+    host.options.ignore_state_dir = true;
+    start_router(MIGRATION);
+    ask_lagging("x", 0, 0);
+    for (int id = 0; id <= VERDICTS_MAX; id++)
+        ask_lagging(text("%d", id), 0, 0);
+    reload(NULL);
+    expect_route("send b", .x = "");
+    assert_int_equal(ask_lagging("0", 0, NO_LAG).ruling, TIDEGATE_CUTOVER_HOLD);
+}
+
+STORY(a_peek_reads_commits_beside_the_owner_and_writes_nothing)
+{
+    struct tidegate_verdict verdict;
+
+    host.options.peek_state_dir = true;
+    start_router(MIGRATION);
+    expect_route("send a", .x = "");
+    assert_int_not_equal(access("state", F_OK), 0);
+
+    host.options.peek_state_dir = false;
+    start(NULL);
+    ask_lagging("x", 0, 0);
+    struct tidegate *owner = host.library;
+    host.library = NULL;
+    host.options.peek_state_dir = true;
+    start_router(NULL);
+    expect_route("send b", .x = "");
+    assert_int_not_equal(try_lagging(0, 0, (struct tidegate_cutover){.id = "y"}, &verdict),
+                         TIDEGATE_OK);
+    tidegate_close(owner);
+}
+
+STORY(a_rule_needs_a_cutover_gate_and_a_store)
+{
+    start(MONITOR(""));
+    expect_refusal(CUTOVER("") WAITS_FOR("g", "x"), "needs state_dir");
+    start_router(MIGRATION);
+    expect_refusal(STATE CUTOVER("") WAITS_FOR("h", "x"), "no cut-over gate \"h\"");
+    expect_refusal(STATE WAITS_FOR("g", "x"), "no cut-over gate \"g\"");
+    expect_refusal(STATE REASSIGN("") WAITS_FOR("g", "x"), "no cut-over gate \"g\"");
+    expect_refusal(STATE CUTOVER("") WAITS_FOR("g", ""), "the id");
+    ask_lagging("x", 0, 0);
+    expect_route("send b", .x = "");
+}
+
+static const char *waiting_for(size_t distinct, size_t repeats)
+{
+    return text(STATE CUTOVER("") ROUTER(A_AND_B "rules = (%s %s { to = \"a\"; });"),
+                numbered("{ after = { gate = \"g\"; id = \"", "\"; }; to = \"b\"; },", distinct),
+                repeated(AFTER("g", "0") ",", repeats));
+}
+
+STORY(only_distinct_cutovers_count_towards_the_cap_or_take_room)
+{
+    size_t before = heap_in_use();
+
+    start_router(waiting_for(TIDEGATE_MILESTONES_MAX, 2000));
+    assert_in_range(heap_in_use(), 0, before + (16 << 20));
+    expect_text(host.log, "can never match");
+    expect_refusal(waiting_for(TIDEGATE_MILESTONES_MAX + 1, 0), "at most 1024 cut-overs");
+    ask_lagging("1023", 0, 0);
+    expect_route("send b", .x = "");
+    assert_int_equal(routing.answer.rule, TIDEGATE_MILESTONES_MAX);
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_rule_applies_from_its_own_commit_on),
+        TELL(an_abort_never_applies_a_rule),
+        TELL(a_rule_that_is_added_after_the_commit_applies_at_once),
+        TELL(a_watched_verdict_outlasts_the_cap),
+        TELL(a_peek_reads_commits_beside_the_owner_and_writes_nothing),
+        TELL(a_rule_needs_a_cutover_gate_and_a_store),
+        TELL(only_distinct_cutovers_count_towards_the_cap_or_take_room),
+    };
+    int failed = cmocka_run_group_tests(stories, NULL, NULL);
+
+    return failed + cmocka_run_group_tests(stories, route_by_name, NULL);
+}

@@ -8,3 +8,6 @@ target_link_libraries(bench_calls PRIVATE bench_support)
 
 add_executable(bench_gates gate_calls.c gates_main.c giving_up.c lag_series.c)
 target_link_libraries(bench_gates PRIVATE bench_support)
+
+add_executable(bench_splits splits.c)
+target_link_libraries(bench_splits PRIVATE bench_support)

@@ -80,7 +80,7 @@ bool columns_open(struct columns *columns, struct lines *lines, const char *cons
         heading = best_heading(columns);
     if (!heading.found)
         return lines_fault(lines, 1,
-                           "no header: none of the first %d lines names a column such as %s, "
+                           "no CSV header: none of the first %d lines names a column such as %s, "
                            "between commas, semicolons or tabs",
                            HEADER_LINE_MAX, names[0]);
     if (heading.repeated)

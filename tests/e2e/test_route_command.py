@@ -36,7 +36,7 @@ REFUSED = {
     "latin-1": (CSV.encode("latin-1"), "sample:5: the url is not UTF-8"),
     "empty": (b"\n", "sample is empty"),
     "only a header": (b"kind\n", "holds no request"),
-    "no header": (b"new,a\n", "no header"),
+    "no header": (b"new,a\n", "no CSV header"),
     "one name twice": (b"kind,KIND\na,b\n", "two columns are named kind"),
     "long row": (b"kind,url\na,b,c\n", "sample:2: the header has 2 cells, but this row has 3"),
     "short row": (b"kind,url\na,b\na\n", "sample:3: the header has 2 cells"),

@@ -1,4 +1,4 @@
-/* The background job: copies orders in small batches, at a given number of rows a second. */
+/* The copy: first a snapshot of every order, then the tail of those that changed meanwhile. */
 #ifndef DEMO_BACKFILL_H
 #define DEMO_BACKFILL_H
 
@@ -7,16 +7,29 @@
 struct backfill {
     struct store *from;
     struct store *to;
-    int64_t total;
-    int64_t batch; /* rows */
-    int64_t copied;
+    int64_t total;    /* orders in the snapshot */
+    int64_t batch;    /* rows */
+    int64_t copied;   /* of the snapshot */
+    int64_t replayed; /* the last position in the old store's log of changes that is copied */
     double last_due;
 };
 
-/* When the next batch is due under `limit`: INFINITY if paused or finished. */
+/* Starts afresh, with `rows` orders in the old store and none in the new. */
+bool backfill_reset(struct backfill *, int64_t rows, struct tidegate_error *);
+
+/* When the next batch is due under `limit`: INFINITY if paused. */
 double backfill_due(const struct backfill *, int64_t limit);
 
 /* Copies the batch that was due at `due`. */
 bool backfill_step(struct backfill *, double due, struct tidegate_error *);
+
+/* Copies all that is left of the tail, unpaced. */
+bool backfill_drain(struct backfill *, struct tidegate_error *);
+
+/* The position of the old store's latest change, or 0. */
+bool backfill_head(const struct backfill *, int64_t *position, struct tidegate_error *);
+
+/* Rows copied so far, of both kinds. */
+int64_t backfill_work(const struct backfill *);
 
 #endif

@@ -1,5 +1,6 @@
 #include "comparison.h"
 
+#include "latencies.h"
 #include "screen.h"
 
 /* Beyond this, a run has not kept its p99 within the bound. */
@@ -18,7 +19,7 @@ static void print_row(const char *name, const struct outcome *outcome)
 
 void comparison_print(const struct comparison *runs)
 {
-    screen_say(STYLE_HEADING, "Measured on the same wave of %zu queries", runs->low.queries);
+    screen_say(STYLE_HEADING, "Measured on the same wave of %zu requests", runs->low.requests);
     screen_say(STYLE_HEADING, "%-11s %7s %7s over %2.0f ms", "limit", "rows/s", "p99 ms",
                LATENCY_BOUND_MS);
     print_row("paced", &runs->paced);

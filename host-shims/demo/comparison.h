@@ -1,4 +1,4 @@
-/* The closing table. */
+/* The rehearsal's closing table. */
 #ifndef DEMO_COMPARISON_H
 #define DEMO_COMPARISON_H
 

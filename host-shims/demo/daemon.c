@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include "config.h"
 #include "failure.h"
 #include "screen.h"
 
@@ -37,8 +38,10 @@ bool daemon_open(struct daemon *daemon, struct tidegate_error *error)
     daemon->library = tidegate_open(&options, error);
     if (!daemon->library || error->code != TIDEGATE_OK)
         return false;
-    daemon->monitor = tidegate_monitor_open(daemon->library, "backfill");
-    if (!daemon->monitor)
+    daemon->monitor = tidegate_monitor_open(daemon->library, MONITOR_NAME);
+    daemon->gate = tidegate_gate_open(daemon->library, GATE_NAME);
+    daemon->router = tidegate_router_open(daemon->library, ROUTER_NAME);
+    if (!daemon->monitor || !daemon->gate || !daemon->router)
         return failure(error, "out of memory");
     log_generation(daemon, STYLE_GOOD, "loaded");
     return true;

@@ -4,11 +4,11 @@
 
 #include <tidegate/host.h>
 
-#define CONFIG_FILE "tidegate.conf"
-
 struct daemon {
     struct tidegate *library;
     struct tidegate_monitor *monitor;
+    struct tidegate_gate *gate;
+    struct tidegate_router *router;
     int changes; /* inotify: readable when something in the folder has been replaced */
 };
 

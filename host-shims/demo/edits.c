@@ -1,74 +1,23 @@
 #include "edits.h"
 
-#include "daemon.h"
 #include "failure.h"
-#include "latencies.h"
 #include "path.h"
 #include "screen.h"
+#include "server.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DRAFT_FILE CONFIG_FILE ".new"
 #define NEXT_POLICY "classic-next.so"
 
-struct edit {
-    int after_sample;
-    const char *story;
-    const char *plugin;
-    double ceiling; /* as a share of the server's time */
-    const char *ramp_down_key;
+enum {
+    RAISE_AFTER = SAMPLES_PER_WAVE - 1,
+    MISSPELL_AFTER = SAMPLES_PER_WAVE + 4,
+    SWAP_AFTER = 2 * SAMPLES_PER_WAVE, /* so that each policy has whole waves */
+    WRITES_OF_LAG = 10,
 };
-
-static const struct edit first_file = {0, NULL, "classic", 0.3, "ramp_down"};
-
-static const struct edit script[] = {
-    {11, "raises max_limit", "classic", 0.9, "ramp_down"},
-    {16, "misspells a key", "classic", 0.9, "ramp_dwon"},
-    {26, "mends it, and sets plugin = \"./" NEXT_POLICY "\"", "./" NEXT_POLICY, 0.9, "ramp_down"},
-};
-
-/* By rename, so that the daemon never reads half a file. */
-TIDEGATE_PRINTF(2, 3)
-static bool save(struct tidegate_error *error, const char *format, ...)
-{
-    FILE *draft = fopen(DRAFT_FILE, "we");
-    va_list arguments;
-
-    if (!draft)
-        return failure(error, "cannot write " DRAFT_FILE ": %m");
-    va_start(arguments, format);
-    int written = vfprintf(draft, format, arguments);
-    va_end(arguments);
-    if (fclose(draft) || written < 0 || rename(DRAFT_FILE, CONFIG_FILE))
-        return failure(error, "cannot write " CONFIG_FILE ": %m");
-    return true;
-}
-
-static bool save_paced(const struct edit *edit, const struct calibration *speed,
-                       struct tidegate_error *error)
-{
-    return save(error,
-                "plugin = \"%s\";\n"
-                "monitors = {\n"
-                "  backfill = {\n"
-                "    enabled = true;\n"
-                "    limit = %" PRId64 ";\n"
-                "    min_limit = %" PRId64 ";\n"
-                "    max_limit = %" PRId64 ";\n"
-                "    healthy = %g;\n"
-                "    busy = %g;\n"
-                "    ramp_up = %" PRId64 ";\n"
-                "    %s = %" PRId64 ";\n"
-                "  };\n"
-                "};\n",
-                edit->plugin, calibration_limit(speed, 0.15), calibration_limit(speed, 0.02),
-                calibration_limit(speed, edit->ceiling), LATENCY_BOUND_MS / 10,
-                LATENCY_BOUND_MS / 5, calibration_limit(speed, 0.015), edit->ramp_down_key,
-                calibration_limit(speed, 0.08));
-}
 
 static bool link_next_policy(struct tidegate_error *error)
 {
@@ -82,27 +31,64 @@ static bool link_next_policy(struct tidegate_error *error)
     return linked;
 }
 
-bool edits_begin(const struct calibration *speed, struct tidegate_error *error)
+bool edits_begin(struct config *config, const struct calibration *speed,
+                 struct tidegate_error *error)
 {
-    return link_next_policy(error) && save_paced(&first_file, speed, error);
+    *config = (struct config){
+        .plugin = "classic",
+        .is_paced = true,
+        .limit = calibration_limit(speed, 0.15),
+        .min_limit = calibration_limit(speed, 0.02),
+        .max_limit = calibration_limit(speed, 0.3),
+        .ramp_up = calibration_limit(speed, 0.015),
+        .ramp_down = calibration_limit(speed, 0.08),
+        .ramp_down_key = "ramp_down",
+    };
+    return link_next_policy(error) && config_save(config, error);
 }
 
-bool edits_after_sample(const struct calibration *speed, int number, struct tidegate_error *error)
+bool edits_after_sample(struct config *config, int number, struct tidegate_error *error)
 {
-    for (size_t i = 0; i < sizeof script / sizeof *script; i++) {
-        if (script[i].after_sample != number)
-            continue;
-        screen_say(STYLE_NOTE, "operator: %s", script[i].story);
-        return save_paced(&script[i], speed, error);
+    switch (number) {
+    case RAISE_AFTER:
+        screen_say(STYLE_NOTE, "operator: raises max_limit");
+        config->max_limit *= 3;
+        break;
+    case MISSPELL_AFTER:
+        screen_say(STYLE_NOTE, "operator: misspells a key");
+        config->ramp_down_key = "ramp_dwon";
+        break;
+    case SWAP_AFTER:
+        screen_say(STYLE_NOTE, "operator: mends it, and sets plugin = \"./" NEXT_POLICY "\"");
+        config->ramp_down_key = "ramp_down";
+        config->plugin = "./" NEXT_POLICY;
+        break;
+    default:
+        return true;
     }
-    return true;
+    return config_save(config, error);
 }
 
-bool edits_fix_limit(int64_t limit, struct tidegate_error *error)
+bool edits_fix_limit(struct config *config, int64_t limit, struct tidegate_error *error)
 {
     screen_say(STYLE_NOTE, "operator: sets enabled = false and limit = %" PRId64, limit);
-    return save(error,
-                "plugin = \"./" NEXT_POLICY "\";\n"
-                "monitors = { backfill = { enabled = false; limit = %" PRId64 "; }; };\n",
-                limit);
+    config->is_paced = false;
+    config->limit = limit;
+    return config_save(config, error);
+}
+
+bool edits_plan_migration(struct config *config, const struct load_shape *shape, double rate,
+                          struct tidegate_error *error)
+{
+    config->is_paced = true;
+    config->limit = llround(rate);
+    /* Well above the rate of changes, so that the copy catches up however busy the machine is. */
+    config->min_limit = llround(1.7 * CHANGES_PER_COPIED_ROW * rate);
+    config->max_limit = llround(1.5 * rate);
+    config->allowed_lag = WRITES_OF_LAG * shape->write_span;
+    config->settle_ms = llround(1000 * shape->wave_seconds / SAMPLES_PER_WAVE);
+    screen_say(STYLE_NOTE,
+               "operator: sets enabled = true, min_limit = %" PRId64 " and allowed_lag = %" PRId64,
+               config->min_limit, config->allowed_lag);
+    return config_save(config, error);
 }

@@ -3,14 +3,19 @@
 #define DEMO_EDITS_H
 
 #include "calibration.h"
+#include "config.h"
 
 /* Writes the first file, and puts the next policy version beside it. */
-bool edits_begin(const struct calibration *, struct tidegate_error *);
+bool edits_begin(struct config *, const struct calibration *, struct tidegate_error *);
 
-/* Makes the edit, if any, that follows this sample of the paced run. */
-bool edits_after_sample(const struct calibration *, int number, struct tidegate_error *);
+/* Makes the edit, if any, that follows this sample, counted from the start of the demo. */
+bool edits_after_sample(struct config *, int number, struct tidegate_error *);
 
 /* Turns pacing off. */
-bool edits_fix_limit(int64_t limit, struct tidegate_error *);
+bool edits_fix_limit(struct config *, int64_t limit, struct tidegate_error *);
+
+/* Turns pacing back on around `rate`, and sets the gate's terms for this load. */
+bool edits_plan_migration(struct config *, const struct load_shape *, double rate,
+                          struct tidegate_error *);
 
 #endif

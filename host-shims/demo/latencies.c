@@ -1,19 +1,17 @@
 #include "latencies.h"
 
+#include "array.h"
 #include "failure.h"
 
 #include <stdlib.h>
 
 bool latencies_add(struct latencies *latencies, double milliseconds, struct tidegate_error *error)
 {
-    if (latencies->count == latencies->room) {
-        size_t room = latencies->room ? 2 * latencies->room : 4096;
-        double *values = reallocarray(latencies->values, room, sizeof *values);
-        if (!values)
-            return failure(error, "out of memory");
-        latencies->values = values;
-        latencies->room = room;
-    }
+    double *values = array_with_room(latencies->values, latencies->count, sizeof *values);
+
+    if (!values)
+        return failure(error, "out of memory");
+    latencies->values = values;
     latencies->values[latencies->count++] = milliseconds;
     return true;
 }

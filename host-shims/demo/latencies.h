@@ -10,7 +10,6 @@
 struct latencies {
     double *values; /* the owner frees it */
     size_t count;
-    size_t room;
 };
 
 bool latencies_add(struct latencies *, double milliseconds, struct tidegate_error *);

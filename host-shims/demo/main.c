@@ -11,11 +11,11 @@
 enum {
     EXIT_USAGE = 2,
     SHORTEST = 2,
-    USUAL = 30,
+    USUAL = 42,
     LONGEST = 300,
 };
 
-struct request {
+struct choices {
     double seconds;
     bool wants_help;
 };
@@ -23,17 +23,18 @@ struct request {
 static void print_help(void)
 {
     printf("Usage: tidegate-demo [--seconds N]\n\n"
-           "Runs a SQLite daemon whose backfill is paced by its queries' latency. On the way it\n"
-           "takes an edited file, refuses a broken one and swaps its policy. It then repeats the\n"
-           "load under two fixed limits, and compares.\n\n"
-           "  --seconds N  Time under load, from %d to %d. Default: %d.\n"
+           "Moves a table between two SQLite stores while clients read and write it. A rehearsal\n"
+           "compares a paced copy with fixed limits, takes an edited file, refuses a broken one\n"
+           "and swaps the policy. The migration then copies, waits for the gate, reroutes the\n"
+           "clients, and checks that every acknowledged write is there.\n\n"
+           "  --seconds N  Rough time under load, from %d to %d. Default: %d.\n"
            "  -h, --help   Print this.\n\n"
            "It works in a folder under TMPDIR, which it removes. NO_COLOR turns colour off.\n"
            "Exits with 0, with 1 if it or one of its checks fails, or with 2 on bad usage.\n",
            SHORTEST, LONGEST, USUAL);
 }
 
-static bool parse(int argc, char **argv, struct request *request, struct tidegate_error *error)
+static bool parse(int argc, char **argv, struct choices *choices, struct tidegate_error *error)
 {
     static const struct option options[] = {
         {"seconds", required_argument, NULL, 's'}, {"help", no_argument, NULL, 'h'}, {0}};
@@ -48,9 +49,9 @@ static bool parse(int argc, char **argv, struct request *request, struct tidegat
         if (option == ':')
             return failure(error, "--seconds needs a number");
         if (option == 'h')
-            request->wants_help = true;
-        else if (real_parse(optarg, &request->seconds) != NUMBER_OK ||
-                 request->seconds < SHORTEST || request->seconds > LONGEST)
+            choices->wants_help = true;
+        else if (real_parse(optarg, &choices->seconds) != NUMBER_OK ||
+                 choices->seconds < SHORTEST || choices->seconds > LONGEST)
             return failure(error, "--seconds must be a number from %d to %d, not \"%s\"", SHORTEST,
                            LONGEST, optarg);
     }
@@ -78,14 +79,14 @@ static int complain(int code, const char *message)
 
 int main(int argc, char **argv)
 {
-    struct request request = {.seconds = USUAL};
+    struct choices choices = {.seconds = USUAL};
     struct tidegate_error error = {0};
 
-    if (!parse(argc, argv, &request, &error))
+    if (!parse(argc, argv, &choices, &error))
         return complain(EXIT_USAGE, error.message);
-    if (request.wants_help)
+    if (choices.wants_help)
         print_help();
-    else if (!play_in_workspace(request.seconds, &error))
+    else if (!play_in_workspace(choices.seconds, &error))
         return complain(EXIT_FAILURE, error.message);
     if (fflush(stdout) || ferror(stdout))
         return complain(EXIT_FAILURE, "cannot write the output");

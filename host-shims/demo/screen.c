@@ -47,8 +47,8 @@ static bool speaks_utf8(void)
 static void set_style(enum style style)
 {
     static const int codes[] = {
-        [STYLE_PLAIN] = 0, [STYLE_HEADING] = 1, [STYLE_GOOD] = 32,  [STYLE_BAD] = 31,
-        [STYLE_NOTE] = 33, [STYLE_LOAD] = 34,   [STYLE_LIMIT] = 36,
+        [STYLE_PLAIN] = 0, [STYLE_HEADING] = 1, [STYLE_GOOD] = 32, [STYLE_BAD] = 31,
+        [STYLE_NOTE] = 33, [STYLE_HOLD] = 35,   [STYLE_LOAD] = 34, [STYLE_LIMIT] = 36,
     };
 
     if (screen_columns() && !variable("NO_COLOR"))
@@ -83,6 +83,12 @@ void screen_say(enum style style, const char *format, ...)
     print_wrapped(line, (size_t)screen_columns());
     set_style(STYLE_PLAIN);
     screen_end_line();
+}
+
+void screen_title(const char *title)
+{
+    screen_end_line();
+    screen_say(STYLE_HEADING, "%s", title);
 }
 
 void screen_bar(enum style style, double share, int width)

@@ -10,6 +10,7 @@ enum style {
     STYLE_GOOD,
     STYLE_BAD,
     STYLE_NOTE,
+    STYLE_HOLD,
     STYLE_LOAD,
     STYLE_LIMIT,
 };
@@ -19,6 +20,9 @@ int screen_columns(void);
 
 /* One printable line, wrapped between words on a terminal. */
 void screen_say(enum style, const char *format, ...) TIDEGATE_PRINTF(2, 3);
+
+/* A heading, after an empty line. */
+void screen_title(const char *title);
 
 /* Takes exactly `width` columns, of which `share` are filled. */
 void screen_bar(enum style, double share, int width);

@@ -1,32 +1,38 @@
 #include "server.h"
 
+#include "cutover.h"
 #include "failure.h"
+#include "latencies.h"
+#include "pacing.h"
 #include "seconds.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define TICK_SECONDS 0.025
+
+enum {
+    SAMPLES_ON_NEW_STORE = 4,
+    SAMPLES_PER_EXPLANATION = 4,
+};
 
 /* Times are seconds since `start`. */
 struct run {
     struct server *server;
     struct tidegate_error *error;
     double start;
-    double length;
+    double slice; /* that one sample covers */
     struct load load;
     struct latencies latencies;
-    int64_t limit;
 
-    double ticked_at;
-    double worst_since_tick;
-    int64_t copied_at_tick;
+    struct pacing pacing;
+    struct cutover cutover;
+    struct routing routing;
 
     int samples_sent;
-    size_t queries_sampled;
+    int samples_since_move;
+    size_t requests_sampled;
 };
 
 static double elapsed(const struct run *run)
@@ -34,67 +40,78 @@ static double elapsed(const struct run *run)
     return seconds_now() - run->start;
 }
 
-/* All that pacing asks of a host: report what it measured, and apply the answer. */
-static bool tick(struct run *run, double now)
+/* Latency counts from the scheduled arrival, so neither a busy server nor a queue can hide. */
+static bool acknowledge(void *context, const struct request *request)
 {
-    struct backfill *backfill = run->server->backfill;
-    double used = (double)(backfill->copied - run->copied_at_tick) / (now - run->ticked_at);
-    const struct tidegate_readings readings = {
-        .size = sizeof readings,
-        .signal = {true, run->worst_since_tick},
-        .used = {true, used},
-    };
-    struct tidegate_pace pace = {.size = sizeof pace};
+    struct run *run = context;
+    double latency = (elapsed(run) - request->due) * 1000;
 
-    if (tidegate_monitor_tick(run->server->monitor, TIDEGATE_NOW, &readings, &pace, run->error))
-        return false;
-    if (!run->limit)
-        backfill->last_due = now; /* a pause earns no credit */
-    run->limit = pace.limit;
-    run->ticked_at = now;
-    run->worst_since_tick = 0;
-    run->copied_at_tick = backfill->copied;
-    return true;
-}
-
-/* Latency counts from the scheduled arrival, so a busy server cannot hide its queue. */
-static bool answer_query(struct run *run)
-{
-    struct load *load = &run->load;
-
-    if (!store_report(run->server->backfill->from, load->first, load->shape.span, run->error))
-        return false;
-    double latency = (elapsed(run) - load->due) * 1000;
-    run->worst_since_tick = fmax(run->worst_since_tick, latency);
-    load_advance(load);
+    run->pacing.worst_latency = fmax(run->pacing.worst_latency, latency);
+    ledger_acknowledge(run->server->ledger, request);
     return latencies_add(&run->latencies, latency, run->error);
 }
 
-static bool send_sample(struct run *run, double slice)
+static void refuse(void *context, const struct request *request, const char *reason)
 {
-    const struct sample sample = {
-        .number = ++run->samples_sent,
-        .queries = (double)(run->latencies.count - run->queries_sampled) / slice,
-        .p99 = latencies_p99(&run->latencies, run->queries_sampled),
-        .limit = run->limit,
-        .copied = run->server->backfill->copied,
-    };
+    struct run *run = context;
 
-    run->queries_sampled = run->latencies.count;
-    return write(run->server->samples[1], &sample, sizeof sample) == sizeof sample ||
-           failure(run->error, "cannot pass a sample on: %m");
+    if (run->server->waves == UNTIL_MIGRATED && run->routing.tallies[request->client].refused == 1)
+        feed_say(&run->server->feed, STYLE_HOLD, "router: refusing %s clients' tips: %s",
+                 client_name(request->client), reason);
 }
 
-/* Does the one thing that is most overdue, or sleeps. A sample queues like the rest, so it covers
- * exactly the arrivals of its slice, and the last one ends the run with every query answered. */
+static bool tick(struct run *run, double now)
+{
+    return pacing_tick(&run->pacing, now, run->error) && routing_sweep(&run->routing) &&
+           (run->server->waves != UNTIL_MIGRATED || cutover_ask_gate(&run->cutover));
+}
+
+static bool take_request(struct run *run)
+{
+    const struct request request = run->load.next;
+
+    load_advance(&run->load);
+    return routing_submit(&run->routing, &request) && cutover_try_handover(&run->cutover);
+}
+
+static int64_t limit_in_force(const struct run *run)
+{
+    return run->cutover.phase == PHASE_MOVED ? 0 : run->pacing.limit;
+}
+
+static bool send_sample(struct run *run)
+{
+    static const char *const routes[] = {
+        [PHASE_COPYING] = "old", [PHASE_DRAINING] = "queue", [PHASE_MOVED] = "new"};
+    const struct backfill *backfill = run->server->backfill;
+    int64_t head = 0;
+
+    if (!backfill_head(backfill, &head, run->error))
+        return false;
+    const struct sample sample = {
+        .number = ++run->samples_sent,
+        .requests = (double)(run->latencies.count - run->requests_sampled) / run->slice,
+        .p99 = latencies_p99(&run->latencies, run->requests_sampled),
+        .limit = limit_in_force(run),
+        .copied = backfill->copied,
+        .lag = head - backfill->replayed,
+        .route = routes[run->cutover.phase],
+    };
+    run->requests_sampled = run->latencies.count;
+    run->samples_since_move += run->cutover.phase == PHASE_MOVED;
+    feed_sample(&run->server->feed, &sample);
+    return true;
+}
+
+/* Does the one thing that is most overdue, or sleeps. A sample waits its turn like the rest, so
+ * the last one ends the run with every request answered. */
 static bool step(struct run *run)
 {
     double now = elapsed(run);
-    double slice = run->load.shape.wave_seconds / SAMPLES_PER_WAVE;
-    double tick_due = run->ticked_at + TICK_SECONDS;
-    double sample_due = (run->samples_sent + 1) * slice;
-    double batch_due = backfill_due(run->server->backfill, run->limit);
-    double first_due = fmin(run->load.due, fmin(batch_due, sample_due));
+    double tick_due = run->pacing.ticked_at + TICK_SECONDS;
+    double sample_due = (run->samples_sent + 1) * run->slice;
+    double batch_due = backfill_due(run->server->backfill, limit_in_force(run));
+    double first_due = fmin(run->load.next.due, fmin(batch_due, sample_due));
 
     if (tick_due <= now)
         return tick(run, now);
@@ -102,60 +119,102 @@ static bool step(struct run *run)
         seconds_sleep_until(run->start + fmin(first_due, tick_due));
         return true;
     }
-    if (run->load.due <= first_due)
-        return answer_query(run);
+    if (run->load.next.due <= first_due)
+        return take_request(run);
     if (batch_due <= first_due)
         return backfill_step(run->server->backfill, batch_due, run->error);
-    return send_sample(run, slice);
+    return send_sample(run);
+}
+
+static bool is_over(const struct run *run)
+{
+    int waves = run->server->waves;
+
+    return waves == UNTIL_MIGRATED ? run->samples_since_move == SAMPLES_ON_NEW_STORE
+                                   : run->samples_sent == waves * SAMPLES_PER_WAVE;
+}
+
+static void begin(struct run *run, struct server *server)
+{
+    *run = (struct run){
+        .server = server,
+        .error = &server->error,
+        .start = seconds_now(),
+        .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
+    };
+    run->pacing = (struct pacing){
+        .monitor = server->daemon->monitor,
+        .backfill = server->backfill,
+        .ticked_at = -TICK_SECONDS,
+        .work_at_tick = backfill_work(server->backfill),
+    };
+    run->routing = (struct routing){
+        .router = server->daemon->router,
+        .stores = server->stores,
+        .acknowledge = acknowledge,
+        .refuse = refuse,
+        .context = run,
+        .error = run->error,
+    };
+    run->cutover = (struct cutover){
+        .gate = server->daemon->gate,
+        .backfill = server->backfill,
+        .routing = &run->routing,
+        .feed = &server->feed,
+        .explain_every = SAMPLES_PER_EXPLANATION * run->slice,
+        .error = run->error,
+    };
+    load_start(&run->load, server->shape);
 }
 
 static void *serve(void *context)
 {
     struct server *server = context;
     const struct backfill *backfill = server->backfill;
-    int64_t copied_before = backfill->copied;
-    struct run run = {
-        .server = server,
-        .error = &server->error,
-        .start = seconds_now(),
-        .length = server->waves * server->shape->wave_seconds,
-        .ticked_at = -TICK_SECONDS,
-        .copied_at_tick = copied_before,
-    };
-    bool working = true;
+    int64_t work_before = backfill_work(backfill);
+    struct run run;
 
-    load_start(&run.load, server->shape, server->waves);
-    while (working && !server->stopping && run.samples_sent < server->waves * SAMPLES_PER_WAVE)
+    begin(&run, server);
+    bool working = routing_open(&run.routing);
+    while (working && !server->stopping && !is_over(&run))
         working = step(&run);
-    server->succeeded = working;
+    server->succeeded = working && routing_hang_up(&run.routing);
+    ledger_hang_up(server->ledger);
     server->outcome = (struct outcome){
-        .rows_per_second = (double)(backfill->copied - copied_before) / run.length,
+        .rows_per_second =
+            (double)(backfill_work(backfill) - work_before) / (run.samples_sent * run.slice),
         .p99 = latencies_p99(&run.latencies, 0),
         .share_over_bound = latencies_share_over_bound(&run.latencies),
-        .queries = run.latencies.count,
+        .requests = run.latencies.count,
         .ran_out_of_rows = backfill->copied == backfill->total,
     };
+    memcpy(server->outcome.tallies, run.routing.tallies, sizeof run.routing.tallies);
+    routing_close(&run.routing);
     free(run.latencies.values);
-    close(server->samples[1]);
+    feed_end(&server->feed);
     return NULL;
 }
 
 bool server_start(struct server *server, struct tidegate_error *error)
 {
-    if (pipe2(server->samples, O_CLOEXEC))
-        return failure(error, "cannot make a pipe: %m");
+    if (!feed_open(&server->feed, error))
+        return false;
     int fault = pthread_create(&server->thread, NULL, serve, server);
     if (!fault)
         return true;
-    close(server->samples[0]);
-    close(server->samples[1]);
+    feed_end(&server->feed);
+    feed_close(&server->feed);
     return failure(error, "cannot start the serving thread: %s", strerror(fault));
 }
 
 bool server_finish(struct server *server, struct tidegate_error *error)
 {
+    struct news unread;
+
     server->stopping = true;
+    while (feed_read(&server->feed, &unread))
+        continue; /* a full pipe would hold the thread up */
     pthread_join(server->thread, NULL);
-    close(server->samples[0]);
+    feed_close(&server->feed);
     return server->succeeded || failure(error, "%s", server->error.message);
 }

@@ -1,44 +1,41 @@
-/* The serving thread. Queries and backfill batches share it, in the order they fall due. */
+/* The serving thread. Requests and the copy's batches share it, in the order they fall due. */
 #ifndef DEMO_SERVER_H
 #define DEMO_SERVER_H
 
 #include "backfill.h"
-#include "latencies.h"
+#include "daemon.h"
+#include "feed.h"
+#include "ledger.h"
 #include "load.h"
+#include "routing.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <tidegate/host.h>
 
 enum {
-    SAMPLES_PER_WAVE = 12
-};
-
-/* One slice of a run. */
-struct sample {
-    int number;     /* from 1 */
-    double queries; /* answered, a second */
-    double p99;     /* milliseconds */
-    int64_t limit;  /* in force at its end */
-    int64_t copied; /* since the backfill began */
+    SAMPLES_PER_WAVE = 12,
+    UNTIL_MIGRATED = 0, /* as a number of waves. Only such a run asks the gate. */
 };
 
 struct outcome {
     double rows_per_second;
     double p99;
     double share_over_bound;
-    size_t queries;
+    size_t requests; /* answered */
     bool ran_out_of_rows;
+    struct tally tallies[CLIENT_KINDS];
 };
 
 struct server {
-    /* The caller sets these, and leaves what they point to alone until server_finish. */
-    struct tidegate_monitor *monitor;
-    struct backfill *backfill;
-    const struct load_shape *shape;
+    /* The caller sets these, and leaves the last four alone until server_finish. */
     int waves;
+    const struct daemon *daemon;
+    struct store *stores; /* one for each side */
+    struct backfill *backfill;
+    struct ledger *ledger;
+    const struct load_shape *shape;
 
-    int samples[2]; /* a pipe of struct sample, so that a slow terminal delays no query */
+    struct feed feed;
     pthread_t thread;
     atomic_bool stopping;
     bool succeeded;
@@ -46,7 +43,7 @@ struct server {
     struct tidegate_error error;
 };
 
-/* The caller then reads samples[0], which ends when the run does. */
+/* The caller then reads the feed, which ends when the run does. */
 bool server_start(struct server *, struct tidegate_error *);
 
 /* Cuts the run short if it has not ended. */

@@ -3,7 +3,7 @@
 #define DEMO_TIMELINE_H
 
 #include "calibration.h"
-#include "server.h"
+#include "feed.h"
 
 void timeline_print_heading(void);
 void timeline_print(const struct calibration *, double seconds, const struct sample *);

@@ -15,7 +15,7 @@ import pytest
 from driver import BUILD, PATIENCE, tidegate
 
 DEMO = BUILD / "bin" / "tidegate-demo"
-SAMPLE = re.compile(r"^ *[\d.]+ +\d+ +[\d.]+ +(\d+) +([\d.]+)%$", re.MULTILINE)
+SAMPLE = re.compile(r"^ *[\d.]+ +\d+ +[\d.]+ +(\d+) +([\d.]+)% +(\d+) (\w+)$", re.MULTILINE)
 
 
 @contextlib.contextmanager
@@ -40,14 +40,23 @@ def wait_for_samples(process):
     assert any("load/s" in line for line in process.stdout)
 
 
-def test_a_run_takes_an_edit_refuses_a_broken_file_swaps_and_compares(tmp_path):
-    with demo(tmp_path, "--seconds", "2", TERM="xterm") as process:
-        output, errors = process.communicate(timeout=PATIENCE)
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    with demo(tmp_path_factory.mktemp("demo"), "--seconds", "2", TERM="xterm") as process:
+        text, errors = process.communicate(timeout=PATIENCE)
     assert (process.returncode, errors) == (0, "")
-    assert "\x1b" not in output
+    assert "\x1b" not in text
+    return text
 
+
+def figure(pattern, text):
+    return int(re.search(pattern, text)[1])
+
+
+def test_the_rehearsal_takes_an_edit_refuses_a_broken_file_swaps_and_compares(output):
+    rehearsal = output.partition("\nMigration:")[0]
     version = tidegate("--version").stdout.split()[1]
-    assert re.findall(r"^daemon: (.*)", output, re.MULTILINE) == [
+    assert re.findall(r"^daemon: (.*)", rehearsal, re.MULTILINE) == [
         f"loaded generation 1, policy classic {version}",
         f"loaded generation 2, policy classic {version}",
         "refused tidegate.conf:11: monitors.backfill.ramp_dwon: unknown key; "
@@ -56,23 +65,48 @@ def test_a_run_takes_an_edit_refuses_a_broken_file_swaps_and_compares(tmp_path):
         *(f"loaded generation {n}, policy classic {version}-next" for n in (3, 4, 5)),
     ]
 
-    limits, progress = zip(*SAMPLE.findall(output), strict=True)
-    low, equal = re.findall(r"enabled = false and limit = (\d+)", output)
+    limits, progress, _, routes = zip(*SAMPLE.findall(rehearsal), strict=True)
+    low, equal = re.findall(r"enabled = false and limit = (\d+)", rehearsal)
     assert limits[36:] == (low,) * 12 + (equal,) * 12
     assert list(progress) == sorted(progress, key=float)
+    assert set(routes) == {"old"}
 
     rates = dict(re.findall(r"^(paced|fixed \w+) +(\d+) +[\d.]+ +[\d.]+%$", output, re.MULTILINE))
     assert list(rates) == ["paced", "fixed low", "fixed equal"]
     assert int(equal) == pytest.approx(int(rates["paced"]), abs=1)
-    total = int(re.search(r"The table has (\d+) rows", output)[1])
-    copied = int(re.search(r"all (\d+) copied rows match", output)[1])
-    assert copied > 0
-    assert 100 * copied / total == pytest.approx(float(progress[-1]), abs=0.06)
 
 
-def test_a_copy_that_differs_fails_the_run_also_on_a_narrow_terminal(tmp_path):
+def test_the_gate_holds_until_the_copy_has_caught_up(output):
+    migration = output.partition("\nMigration:")[2]
+    reasons = " ".join(re.findall(r"^gate: \w+, (\w+): ", migration, re.MULTILINE))
+    assert re.fullmatch(r"(unhydrated )+(lagging )*settling (lagging |settling )*ready", reasons)
+    allowed = figure(r"allowed_lag = (\d+)", migration)
+    assert all(int(lag) > allowed for lag in re.findall(r"new is (\d+) offsets", migration))
+    assert all(int(lag) <= allowed for lag in re.findall(r"ready, (\d+) offsets", migration))
+
+    before, after = (SAMPLE.findall(part) for part in migration.split("gate: commit"))
+    assert {route for *_, route in before} == {"old"}
+    assert {copied for _, copied, *_ in after} == {"100.0"}
+    assert [(lag, route) for *_, lag, route in after if route != "queue"] == [("0", "new")] * 4
+
+
+def test_both_kinds_of_client_cross_over_and_lose_no_write(output):
+    assert figure(r"pinned to old: (\d+)", output) > 0
+    assert figure(r"drained the last (\d+) changes", output) > 0
+    old, new = (
+        dict(zip(("old", "new", "queued", "refused"), map(int, row.split()), strict=True))
+        for row in re.findall(r"^(?:old|new)-style ([ \d]+)$", output, re.MULTILINE)
+    )
+    assert min(old["old"], old["new"], new["old"], new["new"]) > 0
+    assert old["queued"] + new["queued"] == figure(r"releasing (\d+) queued", output)
+    assert old["refused"] == 0
+    assert (new["refused"] > 0) == ("only the new store can keep a tip" in output)
+    assert figure(r"all (\d+) acknowledged writes are in the new store", output) > 0
+
+
+def test_a_lost_write_fails_the_run_also_on_a_narrow_terminal(tmp_path):
     screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 50, 0, 0))
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 60, 0, 0))
     variables = {"TERM": "xterm", "NO_COLOR": "1", "LC_ALL": "C.UTF-8"}
     lines = []
     with demo(tmp_path, "--seconds", "2", stdout=terminal, **variables) as process:
@@ -81,22 +115,28 @@ def test_a_copy_that_differs_fails_the_run_also_on_a_narrow_terminal(tmp_path):
         with open(screen, encoding="utf-8") as text, contextlib.suppress(OSError):
             for line in text:
                 lines.append(line.rstrip("\n"))
-                if line.startswith("Paced:"):
-                    add_stray_row(tmp_path, terminal_of=screen)
+                if line.startswith("Rehearsal, paced:"):
+                    break_change_capture(tmp_path, terminal_of=screen)
         errors = process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 1
-    assert "the copy differs from the source" in errors
-    assert max(map(len, lines)) <= 50
+    assert "new.db differs from what was acknowledged" in errors
+    assert not any("Checked" in line for line in lines)
+    assert max(map(len, lines)) <= 60
     assert "█" in "".join(lines)
     assert "\x1b" not in "".join(lines)
 
 
-def add_stray_row(folder, terminal_of):
+def break_change_capture(folder, terminal_of):
+    """Makes the old store log every change under one order, so that the tail misses the rest."""
     # Ctrl-S holds the demo at its next line, so that it cannot finish first.
     os.write(terminal_of, b"\x13")
-    (path,) = folder.glob("*/new.db")
-    with contextlib.closing(sqlite3.connect(path, timeout=PATIENCE)) as store, store:
-        store.execute("INSERT INTO orders VALUES (0, 0, 0, 'stray')")
+    (path,) = folder.glob("*/old.db")
+    with contextlib.closing(sqlite3.connect(path, timeout=PATIENCE)) as store:
+        store.executescript(
+            "BEGIN IMMEDIATE; DROP TRIGGER capture;"
+            "CREATE TRIGGER capture AFTER UPDATE ON orders "
+            "BEGIN INSERT INTO changes (id) VALUES (1); END; COMMIT"
+        )
     os.write(terminal_of, b"\x11")
 
 

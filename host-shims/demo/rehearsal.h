@@ -1,0 +1,15 @@
+/* The first part: the same load beside a paced copy and two fixed ones, which are thrown away. */
+#ifndef DEMO_REHEARSAL_H
+#define DEMO_REHEARSAL_H
+
+#include "stage.h"
+
+enum {
+    PACED_WAVES = 3,
+    REHEARSAL_WAVES = PACED_WAVES + 2,
+};
+
+/* `paced_rate` gets the rows a second that pacing found room for. */
+bool rehearsal_play(struct stage *, double *paced_rate);
+
+#endif

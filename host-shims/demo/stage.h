@@ -1,0 +1,28 @@
+/* What both parts of the demo run on, and the main thread's loop while the server runs. */
+#ifndef DEMO_STAGE_H
+#define DEMO_STAGE_H
+
+#include "calibration.h"
+#include "config.h"
+#include "server.h"
+
+struct stage {
+    struct store stores[SIDES];
+    struct backfill backfill;
+    struct ledger ledger;
+    struct calibration speed;
+    struct config config;
+    struct daemon daemon;
+    int samples_shown;
+    int64_t copied_shown;
+    int64_t copied_at_peaks; /* in the busiest third of each wave */
+    struct tidegate_error *error;
+};
+
+/* Serves for `waves`, or UNTIL_MIGRATED, while it draws, makes the scripted edits and reloads. */
+bool stage_run(struct stage *, int waves, struct outcome *);
+
+/* Between runs: has the daemon take the file that was just saved, and fails if it does not. */
+bool stage_take_edit(struct stage *);
+
+#endif

@@ -3,8 +3,9 @@ target_compile_definitions(bench_support PRIVATE TIDEGATE_PROGRAM="$<TARGET_FILE
 target_link_libraries(bench_support PUBLIC tidegate Threads::Threads m)
 add_dependencies(bench_support tidegate_cli)
 
-add_executable(bench_calls main.c pipe.c reload.c tick.c)
-target_link_libraries(bench_calls PRIVATE bench_support)
+pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
+add_executable(bench_calls main.c pipe.c reload.c route.c route_rivals.c tick.c)
+target_link_libraries(bench_calls PRIVATE bench_support PkgConfig::luajit)
 
 add_executable(bench_gates gate_calls.c gates_main.c giving_up.c lag_series.c)
 target_link_libraries(bench_gates PRIVATE bench_support)

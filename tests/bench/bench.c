@@ -64,7 +64,7 @@ bool bench_compare(const struct trial *subject, const struct trial *baseline, in
     double ratio = subject_ns / baseline_ns;
     print_trial(subject, subject_ns);
     print_trial(baseline, baseline_ns);
-    printf("ratio %.1f, at most %g: %s\n\n", ratio, ratio_max,
+    printf("ratio %.2f, at most %.3g: %s\n\n", ratio, ratio_max,
            ratio <= ratio_max ? "ok" : "FAILED");
     return ratio <= ratio_max;
 }

@@ -7,6 +7,7 @@
 
 /* Each returns whether its ratios are within their bounds. */
 bool bench_tick(void);
+bool bench_route(void);
 bool bench_pipe(void);
 bool bench_reload(void);
 bool bench_giving_up(void);

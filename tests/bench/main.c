@@ -9,6 +9,7 @@ static const struct feature {
     bool (*run)(void);
 } features[] = {
     {"tick", bench_tick},
+    {"route", bench_route},
     {"pipe", bench_pipe},
     {"reload", bench_reload},
     {0},

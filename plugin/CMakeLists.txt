@@ -2,7 +2,7 @@
 add_library(tidegate_rules STATIC
   gate/chase.c gate/cutover.c gate/readiness.c gate/reassign.c gate/trend.c
   monitor/step.c
-  router/compile.c router/index.c router/lint.c router/route.c router/split.c)
+  router/compile.c router/index.c router/lint.c router/route.c router/sieve.c router/split.c)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 target_include_directories(tidegate_rules SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(tidegate_rules PUBLIC .)

@@ -11,7 +11,7 @@ add_library(tidegate SHARED
   monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
-  router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c
+  router/answer.c router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c
   router/status.c
   store/open.c store/schema.c store/transaction.c)
 add_library(tidegate::tidegate ALIAS tidegate)

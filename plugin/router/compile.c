@@ -66,6 +66,7 @@ struct compiler {
     struct tidegate_router_setup *setup;
     struct routing_table *table;
     uint32_t split_count;
+    struct condition *spare_conditions;
 };
 
 static bool is_written(const struct tidegate_value *key)
@@ -92,19 +93,21 @@ static int add_condition(struct compiler *compiler, struct rule *rule,
     return TIDEGATE_OK;
 }
 
+static size_t count_later_conditions(const struct tidegate_value *const *keys)
+{
+    size_t count = keys[EQUALS]->count + keys[PREFIX]->count + is_written(keys[BY]);
+
+    return count ? count - 1 : 0;
+}
+
 static int compile_conditions(struct compiler *compiler, const struct tidegate_value *const *keys,
                               struct rule *rule)
 {
-    size_t count = keys[EQUALS]->count + keys[PREFIX]->count + is_written(keys[BY]);
     int32_t milestone = TIDEGATE_NONE;
     int result = TIDEGATE_OK;
 
-    if (count > 1) {
-        rule->others =
-            compiler->prepare->allocate(compiler->prepare, (count - 1) * sizeof *rule->others);
-        if (!rule->others)
-            return TIDEGATE_NO_MEMORY;
-    }
+    rule->others = (uint32_t)((char *)compiler->spare_conditions - (char *)rule);
+    compiler->spare_conditions += count_later_conditions(keys);
     for (int kind = EQUALS; kind <= PREFIX; kind++) {
         for (size_t index = 0; !result && index < keys[kind]->count; index++) {
             const struct tidegate_value *item = keys[kind]->items[index];
@@ -158,24 +161,39 @@ static int compile_rule(struct compiler *compiler, const struct tidegate_value *
         return prepare->refuse(prepare, keys[BY], "%s",
                                is_written(keys[BY]) ? "goes only with split"
                                                     : "is required: it names the split's key");
-    rule->backend = rule->rejection = TIDEGATE_NONE;
-    rule->line = written->line;
+    rule->choice = (struct tidegate_choice){
+        TIDEGATE_NONE, TIDEGATE_NONE, (uint32_t)(rule - compiler->table->rules) + 1, written->line};
     int result = compile_conditions(compiler, keys, rule);
     if (result)
         return result;
     if (is_written(keys[TO]))
-        return setup->backend(setup, keys[TO], keys[TO]->text, &rule->backend);
+        return setup->backend(setup, keys[TO], keys[TO]->text, &rule->choice.backend);
     if (is_written(keys[REJECT]))
-        return setup->rejection(setup, keys[REJECT], keys[REJECT]->text, &rule->rejection);
+        return setup->rejection(setup, keys[REJECT], keys[REJECT]->text, &rule->choice.rejection);
     rule->split = ++compiler->split_count;
     return compile_split(compiler, keys, &compiler->table->splits[rule->split - 1]);
 }
 
-static struct rule *allocate_rules(struct tidegate_prepare *prepare, size_t count)
+/* The rules, the default, and then the conditions that do not fit in a rule. */
+static struct rule *allocate_rules(struct tidegate_prepare *prepare,
+                                   const struct tidegate_value *written)
 {
-    char *memory = prepare->allocate(prepare, count * sizeof(struct rule) + CACHE_LINE);
+    size_t bytes = (written->count + 1) * sizeof(struct rule) + CACHE_LINE;
 
+    for (size_t index = 0; index < written->count; index++)
+        bytes += count_later_conditions(written->items[index]->items) * sizeof(struct condition);
+    char *memory = prepare->allocate(prepare, bytes);
     return memory ? (void *)(memory + -(uintptr_t)memory % CACHE_LINE) : NULL;
+}
+
+static int compile_default(struct tidegate_router_setup *setup, const struct tidegate_value *key,
+                           struct rule *rule)
+{
+    *rule = (struct rule){.milestone = TIDEGATE_NONE, .choice = {TIDEGATE_NONE, TIDEGATE_NONE}};
+    if (!is_written(key))
+        return TIDEGATE_OK;
+    rule->choice.line = key->line;
+    return setup->backend(setup, key, key->text, &rule->choice.backend);
 }
 
 int table_compile(struct tidegate_prepare *prepare, struct tidegate_router_setup *setup)
@@ -183,23 +201,23 @@ int table_compile(struct tidegate_prepare *prepare, struct tidegate_router_setup
     const struct tidegate_value *written = prepare->settings->items[RULES];
     const struct tidegate_value *fallback = prepare->settings->items[DEFAULT];
     struct routing_table *table = prepare->allocate(prepare, sizeof *table);
-    struct rule *rules = allocate_rules(prepare, written->count);
+    struct rule *rules = allocate_rules(prepare, written);
     struct split *splits = prepare->allocate(prepare, written->count * sizeof *splits);
-    struct compiler compiler = {prepare, setup, table};
     int result = TIDEGATE_OK;
 
     if (!table || !rules || !splits)
         return TIDEGATE_NO_MEMORY;
-    table->splits = splits;
-    table->otherwise = (struct tidegate_choice){TIDEGATE_NONE, TIDEGATE_NONE};
-    for (size_t index = 0; !result && index < written->count; index++)
+    *table =
+        (struct routing_table){.rules = rules, .count = (uint32_t)written->count, .splits = splits};
+    struct compiler compiler = {prepare, setup, table, 0, (void *)(rules + table->count + 1)};
+    for (size_t index = 0; !result && index < table->count; index++)
         result = compile_rule(&compiler, written->items[index], &rules[index]);
-    if (!result && is_written(fallback)) {
-        table->otherwise.line = fallback->line;
-        result = setup->backend(setup, fallback, fallback->text, &table->otherwise.backend);
-    }
     if (!result)
-        result = index_build(prepare, rules, written->count, &table->index);
+        result = compile_default(setup, fallback, &rules[table->count]);
+    if (!result)
+        result = sieve_build(prepare, rules, table->count, &table->sieve);
+    if (!result && !table->sieve)
+        result = index_build(prepare, rules, table->count, &table->index);
     if (!result)
         table_lint(prepare, table, written, fallback);
     prepare->config = table;

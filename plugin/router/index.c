@@ -3,11 +3,53 @@
 #include <stdlib.h>
 
 enum {
-    /* Trying this many rules in turn is quicker than hashing. */
-    FEW_RULES = 12,
+    /* Trying this many in turn is quicker than hashing again. */
     FEW_PREFIXES = 2,
     DEPTH_MAX = 32,
 };
+
+static uint64_t hash_fold(uint64_t first, uint64_t second)
+{
+    __extension__ unsigned __int128 product =
+        (unsigned __int128)(first ^ 0x9E3779B97F4A7C15) * (second ^ 0xD1B54A32D192ED03);
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint64_t index_hash(uint64_t seed, const char *bytes, size_t length)
+{
+    seed += length;
+    for (; length > 16; bytes += 16, length -= 16) {
+        struct ends block = ends_of(bytes, 16);
+        seed = hash_fold(block.head, block.tail ^ seed);
+    }
+    struct ends ends = ends_of(bytes, length);
+    return hash_fold(ends.head, ends.tail ^ seed) | 1;
+}
+
+static uint64_t index_seed(uint32_t attribute, bool is_prefix)
+{
+    return (2 * (uint64_t)attribute + is_prefix) * 0xA24BAED4963EE407;
+}
+
+/* The node with that hash, or the empty slot where it would go. */
+static struct index_node *index_slot(const struct rule_index *index, uint64_t hash)
+{
+    size_t slot = (hash ^ hash >> 32) >> 1 & index->slot_mask;
+
+    while (index->nodes[slot].hash != hash && index->nodes[slot].hash)
+        slot = (slot + 1) & index->slot_mask;
+    return &index->nodes[slot];
+}
+
+static inline uint32_t first_holding(const struct rule_index *index, uint32_t rule, uint32_t best,
+                                     const struct tidegate_route_call *call)
+{
+    for (; rule < best; rule = index->rules[rule].next)
+        if (rule_holds(&index->rules[rule], call))
+            return rule;
+    return best;
+}
 
 static uint32_t search_root(const struct rule_index *index, const struct index_root *root,
                             uint32_t best, const struct tidegate_route_call *call)
@@ -29,9 +71,10 @@ static uint32_t search_root(const struct rule_index *index, const struct index_r
     return best;
 }
 
-uint32_t index_search(const struct rule_index *index, uint32_t best,
-                      const struct tidegate_route_call *call)
+uint32_t index_find(const struct rule_index *index, uint32_t best,
+                    const struct tidegate_route_call *call)
 {
+    best = first_holding(index, index->unfiled, best, call);
     for (uint32_t root = 0; root < index->root_count && index->roots[root].lowest_rule < best;
          root++)
         best = search_root(index, &index->roots[root], best, call);
@@ -145,7 +188,6 @@ static uint32_t *use_count(uint32_t *counts, size_t mask, const struct condition
     return &counts[hash >> 32 & mask];
 }
 
-/* The rarest is the best key, and also the quickest way to rule a rule out. */
 static void put_rarest_first(struct rule *rules, size_t count, uint32_t *counts, size_t mask)
 {
     for (struct rule *rule = rules; rule < rules + count; rule++)
@@ -197,21 +239,17 @@ int index_build(struct tidegate_prepare *prepare, struct rule *rules, size_t cou
         slots *= 2;
     struct builder builder = {index, prepare->allocate(prepare, count + 1)};
     uint32_t *counts = prepare->allocate(prepare, slots * sizeof *counts);
-    if (!builder.is_filed || !counts)
+    struct key *keys = prepare->allocate(prepare, count * sizeof *keys);
+    *index = (struct rule_index){
+        .rules = rules,
+        .roots = prepare->allocate(prepare, sizeof *index->roots * 2 * TIDEGATE_ATTRIBUTES_MAX),
+        .nodes = prepare->allocate(prepare, slots * sizeof *index->nodes),
+        .slot_mask = slots - 1,
+    };
+    if (!builder.is_filed || !counts || !keys || !index->roots || !index->nodes)
         return TIDEGATE_NO_MEMORY;
-    index->rules = rules;
     put_rarest_first(rules, count, counts, slots - 1);
-
-    if (count > FEW_RULES) {
-        struct key *keys = prepare->allocate(prepare, count * sizeof *keys);
-        index->roots =
-            prepare->allocate(prepare, sizeof *index->roots * 2 * TIDEGATE_ATTRIBUTES_MAX);
-        index->nodes = prepare->allocate(prepare, slots * sizeof *index->nodes);
-        if (!keys || !index->roots || !index->nodes)
-            return TIDEGATE_NO_MEMORY;
-        index->slot_mask = slots - 1;
-        file_rules(&builder, keys, count);
-    }
+    file_rules(&builder, keys, count);
 
     uint32_t *end = &index->unfiled;
     for (uint32_t rule = 0; rule < count; rule++) {

@@ -13,7 +13,7 @@ static bool reached(const struct tidegate_route_call *call, int32_t milestone)
     return ((const struct witness *)call)->milestone == milestone;
 }
 
-static void meet(struct rule *rule, struct witness *witness)
+static void meet(const struct rule *rule, struct witness *witness)
 {
     witness->milestone = rule->milestone;
     /* With the byte that follows it, a prefix equals no text and starts no longer prefix. */
@@ -33,29 +33,25 @@ static void meet(struct rule *rule, struct witness *witness)
     }
 }
 
-/* With no rule, it is the key `default` that `at` stands for. */
-static void check_reach(struct tidegate_prepare *prepare, const struct rule_index *index,
-                        struct rule *rule, const struct tidegate_value *at)
+static void check_reach(struct tidegate_prepare *prepare, const struct routing_table *table,
+                        const struct rule *rule, const struct tidegate_value *at)
 {
-    struct witness witness = {{sizeof witness.call, NULL, witness.values, reached}, TIDEGATE_NONE};
+    struct witness witness = {{sizeof witness.call, NULL, witness.values, reached}};
 
-    if (rule)
-        meet(rule, &witness);
-    if (rule && !rule_holds(rule, &witness.call)) {
+    meet(rule, &witness);
+    const struct rule *winner = table_find(table, &witness.call);
+    if (!rule_holds(rule, &witness.call))
         prepare->warn(prepare, at, "can never match: its equals and prefix contradict each other");
-        return;
-    }
-    uint32_t winner = index_find(index, &witness.call);
-    if (winner != NO_RULE && &index->rules[winner] != rule)
+    else if (winner != rule)
         prepare->warn(prepare, at, "can never match: the rule on line %u takes all its requests",
-                      index->rules[winner].line);
+                      winner->choice.line);
 }
 
 void table_lint(struct tidegate_prepare *prepare, const struct routing_table *table,
                 const struct tidegate_value *rules, const struct tidegate_value *fallback)
 {
-    for (size_t index = 0; index < rules->count; index++)
-        check_reach(prepare, &table->index, &table->index.rules[index], rules->items[index]);
+    for (size_t index = 0; index < table->count; index++)
+        check_reach(prepare, table, &table->rules[index], rules->items[index]);
     if (fallback->origin == TIDEGATE_WRITTEN)
-        check_reach(prepare, &table->index, NULL, fallback);
+        check_reach(prepare, table, &table->rules[table->count], fallback);
 }

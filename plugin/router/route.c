@@ -5,14 +5,9 @@
 static int route(const struct tidegate_route_call *call, struct tidegate_choice *choice)
 {
     const struct routing_table *table = call->config;
-    uint32_t found = index_find(&table->index, call);
+    const struct rule *rule = table_find(table, call);
 
-    if (found == NO_RULE) {
-        *choice = table->otherwise;
-        return TIDEGATE_OK;
-    }
-    const struct rule *rule = &table->index.rules[found];
-    *choice = (struct tidegate_choice){rule->backend, rule->rejection, found + 1, rule->line};
+    *choice = rule->choice;
     if (rule->split) {
         const struct split *split = &table->splits[rule->split - 1];
         choice->backend = split_choose(split, call->values[split->attribute]);

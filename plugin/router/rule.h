@@ -5,7 +5,7 @@
 #include <string.h>
 #include <tidegate/policy/router.h>
 
-/* Ends a list of rules, and outranks none. */
+/* Ends a list of rules. */
 #define NO_RULE UINT32_MAX
 
 /* The first and last bytes of a text. Up to 16 bytes, with its length, they are all of it. */
@@ -22,17 +22,15 @@ struct condition {
     bool is_prefix;
 };
 
-/* One cache line has all that most rules need. */
+/* What a request is first checked against, and the answer, share a cache line. */
 struct rule {
     struct condition first; /* unused if there are no conditions */
     uint32_t next;          /* in whichever list has it */
     uint16_t condition_count;
     int16_t milestone;
-    int32_t backend;
-    int32_t rejection;
-    uint32_t line;
-    uint32_t split; /* counted from 1; 0 for none */
-    struct condition *others;
+    struct tidegate_choice choice;
+    uint32_t split;  /* counted from 1; 0 for none */
+    uint32_t others; /* where the rest of its conditions are, in bytes from the rule */
 };
 
 static inline struct ends ends_of(const char *bytes, size_t length)
@@ -71,9 +69,15 @@ static inline bool condition_holds(const struct condition *condition,
     return length <= 16 || !memcmp(value.bytes + 8, condition->bytes + 8, length - 16);
 }
 
-static inline struct condition *rule_condition(struct rule *rule, size_t index)
+static inline struct condition *rule_condition(const struct rule *rule, size_t index)
 {
-    return index ? &rule->others[index - 1] : &rule->first;
+    return index ? (struct condition *)(void *)((char *)rule + rule->others) + index - 1
+                 : (struct condition *)&rule->first;
+}
+
+static inline bool rule_applies(const struct rule *rule, const struct tidegate_route_call *call)
+{
+    return rule->milestone == TIDEGATE_NONE || call->reached(call, rule->milestone);
 }
 
 static inline bool rule_holds(const struct rule *rule, const struct tidegate_route_call *call)
@@ -81,9 +85,9 @@ static inline bool rule_holds(const struct rule *rule, const struct tidegate_rou
     if (rule->condition_count && !condition_holds(&rule->first, call->values))
         return false;
     for (size_t index = 1; index < rule->condition_count; index++)
-        if (!condition_holds(&rule->others[index - 1], call->values))
+        if (!condition_holds(rule_condition(rule, index), call->values))
             return false;
-    return rule->milestone == TIDEGATE_NONE || call->reached(call, rule->milestone);
+    return rule_applies(rule, call);
 }
 
 #endif

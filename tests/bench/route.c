@@ -11,8 +11,8 @@ enum {
     FEW_RULES = 8,
     MANY_RULES = 10000,
     TEXT_MAX = 48,
-    /* A host has just parsed a request, so its text is in the cache. */
-    DISTINCT_TEXTS = 256,
+    /* A host has just parsed a request, so it is in the cache. */
+MIXED_REQUESTS = 10 * (FEW_RULES + 1),
 };
 
 #define BACKENDS "backends = { v4 = {}; v5 = {}; blue = {}; green = {}; }; default = \"v4\";"
@@ -46,7 +46,8 @@ static const char *const mixed_requests[FEW_RULES + 1][ATTRIBUTE_COUNT] = {
 };
 
 struct traffic {
-    struct request requests[REQUEST_COUNT];
+    const struct request *order[REQUEST_COUNT];
+struct request requests[REQUEST_COUNT];
     char texts[REQUEST_COUNT][TEXT_MAX];
 };
 
@@ -61,13 +62,11 @@ static struct traffic *mixed_traffic(void)
     unsigned seed = 1;
 
     bench_require(traffic, "allocating requests");
-    for (size_t index = 0; index < REQUEST_COUNT; index++) {
-        struct request *request = &traffic->requests[index];
+for (size_t index = 0; index < REQUEST_COUNT; index++)
+traffic->order[index] = &traffic->requests[rand_r(&seed) % MIXED_REQUESTS];
+for (size_t index = 0; index < MIXED_REQUESTS; index++) {
+struct request *request = &traffic->requests[index];
 
-        if (index >= DISTINCT_TEXTS * (size_t)(FEW_RULES + 1)) {
-            *request = traffic->requests[rand_r(&seed) % (DISTINCT_TEXTS * (FEW_RULES + 1))];
-            continue;
-        }
         for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
             const char *stem = mixed_requests[index % (FEW_RULES + 1)][attribute];
             char *text = traffic->texts[index * ATTRIBUTE_COUNT + attribute];
@@ -90,7 +89,7 @@ static void route_by_caller(void *context)
 
     bench_require(caller, "opening a caller");
     for (size_t index = 0; index < REQUEST_COUNT; index++) {
-        (void)tidegate_route(caller, job->requests[index].values, &route);
+        (void)tidegate_route(caller, job->requests[index]->values, &route);
         endings[route.routing == TIDEGATE_SEND ? route.backend_index : REJECTED]++;
     }
     memcpy(job->endings, endings, sizeof endings);
@@ -149,7 +148,7 @@ static bool compare_with(const struct trial *ours, const char *name, void (*run)
 static bool bench_mixed_rules(void)
 {
     struct traffic *traffic = mixed_traffic();
-    struct routing_job job = {traffic->requests};
+    struct routing_job job = {traffic->order};
     struct tidegate *library = open_rules(mixed_rules, &job);
     const struct trial ours = {"route, 8 mixed rules", route_by_caller, &job, REQUEST_COUNT};
     void *lua = lua_router_open();
@@ -205,8 +204,9 @@ static struct scaled *scaled_open(const char *condition, unsigned rule_count)
         name_tenant(scaled->traffic.texts[index], (unsigned)rand_r(&seed) % (rule_count * 9 / 8),
                     *condition == 'p' ? "orders" : "");
         scaled->traffic.requests[index].values[TOPIC] = text_of(scaled->traffic.texts[index]);
+scaled->traffic.order[index] = &scaled->traffic.requests[index];
     }
-    scaled->job.requests = scaled->traffic.requests;
+    scaled->job.requests = scaled->traffic.order;
     scaled->library = open_rules(text, &scaled->job);
     free(text);
     return scaled;

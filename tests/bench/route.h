@@ -32,7 +32,7 @@ enum {
 };
 
 struct routing_job {
-    const struct request *requests;
+    const struct request *const *requests;
     void *router;
     long endings[ENDING_COUNT]; /* of the last round */
 };

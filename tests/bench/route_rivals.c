@@ -71,7 +71,7 @@ void route_naively(void *context)
 
     memset(job->endings, 0, sizeof job->endings);
     for (size_t index = 0; index < REQUEST_COUNT; index++)
-        job->endings[naive_route(&job->requests[index])]++;
+        job->endings[naive_route(job->requests[index])]++;
 }
 
 /* The rules are written out as code, which the compiler traces best. The first hook takes Lua
@@ -135,6 +135,8 @@ void *lua_router_open(void)
 
     bench_require(lua, "starting LuaJIT");
     luaL_openlibs(lua);
+/* The best case for the first hook: every string stays interned. */
+lua_gc(lua, LUA_GCSTOP, 0);
     bool loaded = !luaL_loadstring(lua, hooks);
     if (loaded) {
         lua_pushlightuserdata(lua, (void *)&current_request);
@@ -156,7 +158,7 @@ static void route_in_lua(struct routing_job *job, int hook)
 
     memset(job->endings, 0, sizeof job->endings);
     for (size_t index = 0; index < REQUEST_COUNT; index++) {
-        current_request = &job->requests[index];
+        current_request = job->requests[index];
         lua_pushvalue(lua, hook);
         for (int attribute = 0; attribute < arguments; attribute++)
             lua_pushlstring(lua, current_request->values[attribute].bytes,

@@ -7,7 +7,8 @@ uint64_t board_sent(const struct board *board, const struct backend *backend)
     uint64_t sent = backend->sent_offset;
 
     for (const struct tally *tally = board->newest_tally; tally; tally = tally->older)
-        sent += atomic_load_explicit(&tally->sent[backend->slot], memory_order_relaxed);
+        sent += atomic_load_explicit(&tally->counts[REJECTION_COUNT + backend->slot],
+                                     memory_order_relaxed);
     return sent;
 }
 

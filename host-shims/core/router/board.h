@@ -35,8 +35,8 @@ struct backend {
 struct tally {
     struct tally *older;
     bool is_taken;
-    _Atomic uint64_t rejected[REJECTION_COUNT]; /* before any backend was chosen */
-    _Atomic uint64_t sent[BACKEND_SLOTS];
+    /* Rejections before any backend was chosen, and then what each slot was sent. */
+    _Atomic uint64_t counts[REJECTION_COUNT + BACKEND_SLOTS];
 };
 
 struct pin {

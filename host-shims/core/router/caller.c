@@ -4,6 +4,8 @@
 #include "generation.h"
 #include "router/answer.h"
 
+#include <sys/param.h>
+
 enum {
     /* Two cache lines, because processors fetch them in pairs. */
     PRIVATE_ALIGNMENT = 128
@@ -18,6 +20,7 @@ struct tidegate_caller {
     alignas(PRIVATE_ALIGNMENT) struct reader reader;
     struct tidegate *library;
     struct tally *tally;
+    struct tidegate_choice choice;
 
     /* The view. `call.rules` is NULL if that generation lacks the router. */
     uint64_t generation;
@@ -25,7 +28,7 @@ struct tidegate_caller {
     size_t source_count;
     struct source sources[TIDEGATE_ATTRIBUTES_MAX];
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
-    int32_t backend_indexes[TIDEGATE_BACKENDS_MAX];
+    int32_t backend_indexes[TIDEGATE_BACKENDS_MAX + 1]; /* by destination, counted from 1 */
 
     struct instance *instance;
     const char *const *attributes;
@@ -92,12 +95,12 @@ static void view_rules(struct tidegate_caller *caller, const struct router_rules
             caller->sources[caller->source_count++] = (struct source){attribute, position};
         caller->values[attribute] = (struct tidegate_text){0};
     }
-    for (uint32_t index = 0; index < rules->destination_count; index++)
+    for (uint32_t index = 0; index <= rules->destination_count; index++)
         caller->backend_indexes[index] = TIDEGATE_NONE;
     for (int32_t position = 0; caller->backends && caller->backends[position]; position++) {
         int32_t index = destination_find(rules, caller->backends[position]);
         if (index != TIDEGATE_NONE)
-            caller->backend_indexes[index] = position;
+            caller->backend_indexes[index + 1] = position;
     }
 }
 
@@ -119,24 +122,48 @@ static inline void gather(struct tidegate_caller *caller, const struct tidegate_
 }
 
 /* Under `leaves_queueing`, a request that must queue is not counted. */
-__attribute__((always_inline)) static inline void route_by_view(struct tidegate_caller *caller,
-                                                                const struct tidegate_text *given,
-                                                                bool leaves_queueing,
-                                                                struct tidegate_route *route)
+__attribute__((noinline)) static void answer_afresh(struct tidegate_caller *caller, int result,
+                                                    bool leaves_queueing,
+                                                    struct tidegate_route *route)
 {
-    gather(caller, given);
-    int32_t index = answer_by_policy(&caller->call, route);
+    int32_t index = answer_choice(caller->call.rules, result, &caller->choice, route);
+
     if (index == TIDEGATE_NONE) {
-        count_alone(&caller->tally->rejected[route->rejection]);
+        count_alone(&caller->tally->counts[route->rejection]);
         return;
     }
     const struct destination *destination = &caller->call.rules->destinations[index];
-    route->backend_index = caller->backend_indexes[index];
+    route->backend_index = caller->backend_indexes[index + 1];
     answer_by_state(destination, route);
     if (route->routing == TIDEGATE_SEND)
-        count_alone(&caller->tally->sent[destination->slot]);
+        count_alone(&caller->tally->counts[REJECTION_COUNT + destination->backend->slot]);
     else if (route->routing == TIDEGATE_REJECT || !leaves_queueing)
         count_unsent(destination->backend, route);
+}
+
+static inline bool answer_from_stock(struct tidegate_caller *caller, struct tidegate_route *route)
+{
+    const struct router_rules *rules = caller->call.rules;
+    uint32_t backend = (uint32_t)caller->choice.backend;
+    uint32_t rejection = (uint32_t)caller->choice.rejection + 1;
+
+    if (backend + 1 > rules->destination_count || rejection > rules->rejection_count)
+        return false;
+    /* TIDEGATE_NONE is the largest value here. */
+    const struct stock_answer *stock =
+        &rules->stock[MIN(backend, rules->destination_count + rejection)];
+    if (atomic_load(stock->state) != TIDEGATE_BACKEND_READY)
+        return false;
+    route->routing = stock->routing;
+    route->rejection = stock->rejection;
+    route->backend_index = caller->backend_indexes[stock->destination];
+    route->rule = caller->choice.rule;
+    route->line = caller->choice.line;
+    route->generation = rules->generation;
+    memcpy(route->backend, stock->backend, SHORT_TEXT);
+    memcpy(route->reason, stock->reason, SHORT_TEXT);
+    count_alone(&caller->tally->counts[stock->counter]);
+    return true;
 }
 
 __attribute__((always_inline)) static inline int route_unlocked(struct tidegate_caller *caller,
@@ -150,7 +177,10 @@ __attribute__((always_inline)) static inline int route_unlocked(struct tidegate_
     if (atomic_load(&caller->library->in_force) != caller->generation)
         view_latest(caller);
     if (caller->call.rules) {
-        route_by_view(caller, given, leaves_queueing, route);
+        gather(caller, given);
+        int decided = ask_policy(&caller->call, &caller->choice);
+        if (decided || !answer_from_stock(caller, route))
+            answer_afresh(caller, decided, leaves_queueing, route);
     } else {
         answer_unavailable(route);
         result = TIDEGATE_NOT_FOUND;
@@ -196,6 +226,6 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
     if (!binding)
         answer_unavailable(route);
     if (route->backend_index != TIDEGATE_NONE)
-        route->backend_index = caller->backend_indexes[route->backend_index];
+        route->backend_index = caller->backend_indexes[route->backend_index + 1];
     return binding ? result : instance_not_found(instance, error);
 }

@@ -1,40 +1,7 @@
 /* Routes under the router's lock: by name, with a pin, or with an id to queue. */
 #include "error.h"
 #include "given_text.h"
-#include "names.h"
 #include "router/answer.h"
-
-const char rejection_names[REJECTION_COUNT][LABEL_BLOCK] = {
-    "",       "no_route", "rule",   "policy_failed", "unavailable", "disabled",
-    "failed", "closing",  "closed", "queue_full",    "pins_full",   "backend_removed",
-};
-
-const char *tidegate_rejection_name(uint32_t rejection)
-{
-    return NAME_IN(rejection_names, rejection);
-}
-
-const char *tidegate_routing_name(uint32_t routing)
-{
-    static const char *const names[] = {"reject", "send", "queue"};
-
-    return NAME_IN(names, routing);
-}
-
-static bool reached(const struct tidegate_route_call *call, int32_t milestone)
-{
-    const struct router_rules *rules = ((const struct route_call *)call)->rules;
-
-    return (uint32_t)milestone < rules->milestone_count &&
-           atomic_load(&rules->milestones[milestone]->reached);
-}
-
-struct route_call route_call_of(const struct router_rules *rules,
-                                const struct tidegate_text *values)
-{
-    return (struct route_call){{sizeof(struct tidegate_route_call), rules->config, values, reached},
-                               rules};
-}
 
 int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
 {
@@ -102,7 +69,10 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
         answer_for(rules, pin->backend->name, route);
     } else {
         struct route_call call = route_call_of(rules, values);
-        route->backend_index = answer_by_policy(&call, route);
+        struct tidegate_choice choice;
+        int result = ask_policy(&call, &choice);
+
+        route->backend_index = answer_choice(rules, result, &choice, route);
     }
 
     if (route->backend_index != TIDEGATE_NONE) {

@@ -8,20 +8,26 @@
 #include "router/board.h"
 
 enum {
-    /* A label has at least this many bytes, so that a short one is copied in one step. */
-    LABEL_BLOCK = 32
+    SHORT_TEXT = 32
 };
 
-struct label {
-    const char *text;
-    size_t length;
+/* The usual answer to one choice, worked out beforehand. Sending and rejecting then take the same
+ * steps, with no branch for the processor to guess wrong. */
+struct stock_answer {
+    char backend[SHORT_TEXT];
+    char reason[SHORT_TEXT];
+    uint32_t routing;
+    uint32_t rejection;
+    uint32_t counter;     /* in a tally */
+    uint32_t destination; /* counted from 1; 0 for none */
+    /* The answer stands only while this is TIDEGATE_BACKEND_READY. */
+    const _Atomic uint32_t *state;
 };
 
 /* A backend as one file defines it. */
 struct destination {
-    struct label name;
+    const char *name;
     struct backend *backend;
-    uint32_t slot;
     bool enabled;
 };
 
@@ -35,7 +41,8 @@ struct router_rules {
     uint32_t rejection_count;
     uint32_t milestone_count;
     struct destination *destinations; /* by name */
-    struct label *rejections;
+    const char **rejections;
+    struct stock_answer *stock; /* the destinations, no route, and the rejections */
     const char **attributes;
     struct milestone **milestones;
     int64_t queue_limit;

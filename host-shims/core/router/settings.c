@@ -4,7 +4,7 @@
 #include "given_text.h"
 #include "names.h"
 #include "preparation.h"
-#include "router/router.h"
+#include "router/answer.h"
 #include "spelling.h"
 
 #include <sys/param.h>
@@ -64,27 +64,18 @@ struct setup {
 
 static int compare_destinations(const void *left, const void *right)
 {
-    return strcmp(((const struct destination *)left)->name.text,
-                  ((const struct destination *)right)->name.text);
+    return strcmp(((const struct destination *)left)->name,
+                  ((const struct destination *)right)->name);
 }
 
 int32_t destination_find(const struct router_rules *rules, const char *name)
 {
-    const struct destination wanted = {.name.text = name};
+    const struct destination wanted = {.name = name};
     const struct destination *found =
         bsearch(&wanted, rules->destinations, rules->destination_count, sizeof wanted,
                 compare_destinations);
 
     return found ? (int32_t)(found - rules->destinations) : TIDEGATE_NONE;
-}
-
-static bool make_label(struct arena *arena, const char *text, struct label *label)
-{
-    size_t length = strlen(text);
-    char *copy = arena_allocate(arena, MAX(length + 1, LABEL_BLOCK));
-
-    *label = (struct label){copy ? memcpy(copy, text, length + 1) : NULL, length};
-    return copy != NULL;
 }
 
 /* Gives an array with room for one more item, or NULL. It doubles at each power of two. */
@@ -94,6 +85,19 @@ static void *with_room(const struct setup *setup, void *items, size_t count, siz
         return items;
     void *larger = arena_array(setup->preparation->binder->arena, MAX(2 * count, 1), item_size);
     return larger && count ? memcpy(larger, items, count * item_size) : larger;
+}
+
+static int append_text(const struct setup *setup, const char ***texts, uint32_t *count,
+                       const char *text)
+{
+    const char **larger = with_room(setup, *texts, *count, sizeof *larger);
+    const char *copy = arena_copy(setup->preparation->binder->arena, text);
+
+    if (!larger || !copy)
+        return TIDEGATE_NO_MEMORY;
+    larger[(*count)++] = copy;
+    *texts = larger;
+    return TIDEGATE_OK;
 }
 
 static int name_backend(struct tidegate_router_setup *calls, const struct tidegate_value *at,
@@ -106,7 +110,7 @@ static int name_backend(struct tidegate_router_setup *calls, const struct tidega
     if (*index != TIDEGATE_NONE)
         return TIDEGATE_OK;
     for (size_t each = 0; each < setup->rules->destination_count; each++)
-        spelling_consider(&spelling, setup->rules->destinations[each].name.text);
+        spelling_consider(&spelling, setup->rules->destinations[each].name);
     return setup->prepare->refuse(setup->prepare, at,
                                   "there is no backend \"%.200s\"; the nearest known one is %s",
                                   name, spelling.nearest);
@@ -126,13 +130,7 @@ static int name_attribute(struct tidegate_router_setup *calls, const struct tide
     if (rules->attribute_count == TIDEGATE_ATTRIBUTES_MAX)
         return setup->prepare->refuse(setup->prepare, at, "a router reads at most %d attributes",
                                       TIDEGATE_ATTRIBUTES_MAX);
-    const char **names = with_room(setup, rules->attributes, rules->attribute_count, sizeof *names);
-    const char *copy = arena_copy(setup->preparation->binder->arena, name);
-    if (!names || !copy)
-        return TIDEGATE_NO_MEMORY;
-    rules->attributes = names;
-    names[rules->attribute_count++] = copy;
-    return TIDEGATE_OK;
+    return append_text(setup, &rules->attributes, &rules->attribute_count, name);
 }
 
 static int name_rejection(struct tidegate_router_setup *calls, const struct tidegate_value *at,
@@ -144,14 +142,8 @@ static int name_rejection(struct tidegate_router_setup *calls, const struct tide
 
     if (given_name_check(text, "a reason", TIDEGATE_REJECTION_MAX, &fault))
         return setup->prepare->refuse(setup->prepare, at, "%s", fault.message);
-    struct label *labels =
-        with_room(setup, rules->rejections, rules->rejection_count, sizeof *labels);
-    if (!labels ||
-        !make_label(setup->preparation->binder->arena, text, &labels[rules->rejection_count]))
-        return TIDEGATE_NO_MEMORY;
-    rules->rejections = labels;
-    *index = (int32_t)rules->rejection_count++;
-    return TIDEGATE_OK;
+    *index = (int32_t)rules->rejection_count;
+    return append_text(setup, &rules->rejections, &rules->rejection_count, text);
 }
 
 static int name_milestone(struct tidegate_router_setup *calls, const struct tidegate_value *at,
@@ -204,9 +196,9 @@ static int claim_backends(struct binder *binder, const struct tidegate_value *ba
         if (result == TIDEGATE_BUSY)
             return bind_refuse(binder, written,
                                "too many removed backends still have pins or calls in flight");
-        if (result || !make_label(binder->arena, written->name, &destination->name))
+        if (result)
             return error_no_memory(binder->error);
-        destination->slot = destination->backend->slot;
+        destination->name = written->name;
         destination->enabled = written->items[ENABLED]->integer;
     }
     qsort(rules->destinations, rules->destination_count, sizeof *rules->destinations,
@@ -258,5 +250,7 @@ int router_prepare(struct preparation *preparation, struct binding *binding)
     rules->generation = preparation->generation->number;
     rules->route = calls->route;
     rules->config = binding->config;
+    if (!result && !answer_stock_up(preparation->binder->arena, rules))
+        return error_no_memory(preparation->binder->error);
     return result;
 }

@@ -97,7 +97,7 @@ void router_publish(const struct binding *binding, struct sample_writer *writer)
         uint64_t count = state->board.rejected[rejection];
 
         for (const struct tally *tally = state->board.newest_tally; tally; tally = tally->older)
-            count += atomic_load(&tally->rejected[rejection]);
+            count += atomic_load(&tally->counts[rejection]);
         publish_rejections(writer, "", rejection, count);
     }
     for (uint32_t release = 0; release < RELEASE_COUNT; release++) {

@@ -16,8 +16,7 @@ enum {
 
 /* In points. Sampling alone gives a standard error of up to 0.11. */
 static const double share_error_max = 0.5;
-/* No split that keeps no history reaches the least for every change. For a least of d, this kind
- * moves at most 2d / (1 + d). */
+/* For a least of d, rendezvous hashing moves at most 2d / (1 + d), and sampling adds this. */
 static const double sampling_slack = 0.005;
 
 struct placement {

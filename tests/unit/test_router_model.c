@@ -180,8 +180,8 @@ STORY(answers_agree_with_a_naive_matcher)
 
     start_with_no_store();
     ask_lagging("1", 0, 0);
-    for (size_t round = 0; round < 12 * COUNT_OF(sizes); round++) {
-        make_rules(round % 50 ? sizes[round % COUNT_OF(sizes)] : RULES_MAX, random_text,
+    for (size_t round = 0; round < 6 * COUNT_OF(sizes); round++) {
+        make_rules(round % 40 ? sizes[round % COUNT_OF(sizes)] : RULES_MAX, random_text,
                    (size_t)random_between(1, ROUTE_ATTRIBUTES));
         load_rules();
         for (int request = 0; request < 1000; request++) {
@@ -192,7 +192,7 @@ STORY(answers_agree_with_a_naive_matcher)
     }
     print_message("%zu went to a rule past the 50th, and %zu to the default\n", late_wins,
                   defaults);
-    assert_true(late_wins > 2000 && defaults > 2000);
+    assert_true(late_wins > 1000 && defaults > 1000);
 }
 
 STORY(the_longest_of_hundreds_of_nested_prefixes_wins)

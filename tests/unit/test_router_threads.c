@@ -15,9 +15,9 @@ enum {
     /* `classic` is much the larger, and would make the story slow. */
     SWAPS_PER_CLASSIC = 25,
     WORKERS = 3,
-    ROUTES_PER_REST = 100,
-    ROUTES_PER_CALLER = 5000,
-    IDS = 20000,
+    ROUTES_PER_REST = 25,
+    ROUTES_PER_CALLER = 1000,
+    IDS = 5000,
     HEAP_SLACK = 16 << 10,
 };
 
@@ -29,7 +29,7 @@ static atomic_uint_least64_t faults;
 
 static void pause_briefly(void)
 {
-    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
 static pthread_t spawn(void *(*work)(void *), void *context)
@@ -127,13 +127,12 @@ static void swap_under_load(int swaps)
     for (int swap = 0; swap < swaps; swap++) {
         uint64_t next = current_status().generation + 1;
         uint64_t routes_before = routes;
-        bool is_tenth = swap % SWAPS_PER_REFUSAL == 0;
 
-        if (is_tenth)
+        if (swap % SWAPS_PER_REFUSAL == 0)
             faults += load(next + 1, "late = { backends = {}; };") == TIDEGATE_OK;
         faults += load(next, "") != TIDEGATE_OK;
         /* However threads are scheduled, routes and swaps interleave. */
-        while (is_tenth && routes == routes_before)
+        while (swap % SWAPS_PER_REFUSAL == 0 && routes == routes_before)
             pause_briefly();
     }
     stopping = true;

@@ -76,8 +76,11 @@ void tidegate_caller_close(struct tidegate_caller *caller)
 
 void callers_free(struct tidegate *library)
 {
-    while (!LIST_EMPTY(&library->readers))
-        tidegate_caller_close((struct tidegate_caller *)LIST_FIRST(&library->readers));
+    for (struct reader *reader = LIST_FIRST(&library->readers), *next = NULL; reader;
+         reader = next) {
+        next = LIST_NEXT(reader, listed);
+        tidegate_caller_close((struct tidegate_caller *)reader);
+    }
 }
 
 static void view_rules(struct tidegate_caller *caller, const struct router_rules *rules)

@@ -15,3 +15,6 @@ foreach(policy classic)
     OUTPUT_NAME ${policy} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tidegate)
   install(TARGETS tidegate_${policy} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tidegate)
 endforeach()
+
+# A route's loops run a handful of times, so vector code only slows them.
+set_source_files_properties(router/route.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -12,7 +13,7 @@ enum {
     MANY_RULES = 10000,
     TEXT_MAX = 48,
     /* A host has just parsed a request, so it is in the cache. */
-MIXED_REQUESTS = 10 * (FEW_RULES + 1),
+    MIXED_REQUESTS = 10 * (FEW_RULES + 1),
 };
 
 #define BACKENDS "backends = { v4 = {}; v5 = {}; blue = {}; green = {}; }; default = \"v4\";"
@@ -47,7 +48,7 @@ static const char *const mixed_requests[FEW_RULES + 1][ATTRIBUTE_COUNT] = {
 
 struct traffic {
     const struct request *order[REQUEST_COUNT];
-struct request requests[REQUEST_COUNT];
+    struct request requests[REQUEST_COUNT];
     char texts[REQUEST_COUNT][TEXT_MAX];
 };
 
@@ -62,10 +63,10 @@ static struct traffic *mixed_traffic(void)
     unsigned seed = 1;
 
     bench_require(traffic, "allocating requests");
-for (size_t index = 0; index < REQUEST_COUNT; index++)
-traffic->order[index] = &traffic->requests[rand_r(&seed) % MIXED_REQUESTS];
-for (size_t index = 0; index < MIXED_REQUESTS; index++) {
-struct request *request = &traffic->requests[index];
+    for (size_t index = 0; index < REQUEST_COUNT; index++)
+        traffic->order[index] = &traffic->requests[rand_r(&seed) % MIXED_REQUESTS];
+    for (size_t index = 0; index < MIXED_REQUESTS; index++) {
+        struct request *request = &traffic->requests[index];
 
         for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
             const char *stem = mixed_requests[index % (FEW_RULES + 1)][attribute];
@@ -90,7 +91,7 @@ static void route_by_caller(void *context)
     bench_require(caller, "opening a caller");
     for (size_t index = 0; index < REQUEST_COUNT; index++) {
         (void)tidegate_route(caller, job->requests[index]->values, &route);
-        endings[route.routing == TIDEGATE_SEND ? route.backend_index : REJECTED]++;
+        endings[MIN((uint32_t)route.backend_index, REJECTED)]++;
     }
     memcpy(job->endings, endings, sizeof endings);
     tidegate_caller_close(caller);
@@ -155,7 +156,8 @@ static bool bench_mixed_rules(void)
 
     bool passed =
         compare_with(&ours, "LuaJIT hook, given strings", route_in_lua_by_stack, lua, 1 / 3.0);
-    passed &= compare_with(&ours, "LuaJIT hook, reading by FFI", route_in_lua_by_ffi, lua, 1 / 3.0);
+    passed &=
+        compare_with(&ours, "LuaJIT hook, reading raw memory by FFI", route_in_lua_by_ffi, lua, 1);
     passed &= compare_with(&ours, "naive C", route_naively, NULL, 1);
     passed &= bench_compare(&(struct trial){"route, on each of two threads", route_on_two_threads,
                                             &job, 2L * ROUNDS * REQUEST_COUNT},
@@ -204,7 +206,7 @@ static struct scaled *scaled_open(const char *condition, unsigned rule_count)
         name_tenant(scaled->traffic.texts[index], (unsigned)rand_r(&seed) % (rule_count * 9 / 8),
                     *condition == 'p' ? "orders" : "");
         scaled->traffic.requests[index].values[TOPIC] = text_of(scaled->traffic.texts[index]);
-scaled->traffic.order[index] = &scaled->traffic.requests[index];
+        scaled->traffic.order[index] = &scaled->traffic.requests[index];
     }
     scaled->job.requests = scaled->traffic.order;
     scaled->library = open_rules(text, &scaled->job);

@@ -137,6 +137,17 @@ STORY(each_cap_is_reached_and_not_passed)
     expect_route(text("send %s", repeated("n", TIDEGATE_NAME_MAX)), .x = "");
 }
 
+STORY(names_and_reasons_of_any_length_arrive_whole)
+{
+    start_router(ROUTER(A_AND_B));
+    for (size_t length = 1; length <= 40; length++) {
+        reload(with_reason(length));
+        expect_route(text("reject %s", repeated("r", length)), .x = "");
+        reload(with_name(length));
+        expect_route(text("send %s", repeated("n", length)), .x = "");
+    }
+}
+
 STORY(a_backend_that_takes_over_a_slot_starts_from_nothing)
 {
     start_router(ROUTER(A_AND_B));
@@ -279,6 +290,7 @@ int main(void)
         TELL(a_handle_follows_its_name_through_reloads),
         TELL(a_faulty_rule_refuses_the_file),
         TELL(each_cap_is_reached_and_not_passed),
+        TELL(names_and_reasons_of_any_length_arrive_whole),
         TELL(a_backend_that_takes_over_a_slot_starts_from_nothing),
         TELL(a_bad_call_is_refused),
         TELL(a_rule_that_can_never_match_is_pointed_out),

@@ -174,7 +174,7 @@ static size_t compare_one_request(unsigned committed)
 
 STORY(answers_agree_with_a_naive_matcher)
 {
-    static const size_t sizes[] = {0, 1, 2, 5, 8, 12, 13, 20, 50, 200, 1000};
+    static const size_t sizes[] = {0, 1, 2, 5, 8, 12, 15, 16, 50, 200, 1000};
     size_t late_wins = 0;
     size_t defaults = 0;
 
@@ -204,6 +204,52 @@ STORY(the_longest_of_hundreds_of_nested_prefixes_wins)
     expect_no_text(host.log, "warning");
     for (int request = 0; request < 3000; request++)
         compare_one_request(0);
+}
+
+/* The sieve takes short texts and few words for each rule, and leaves the rest to the index. */
+STORY(every_byte_counts_in_a_text_of_any_length)
+{
+    char value[140] = "";
+
+    start_with_no_store();
+    for (size_t length = 1; length + 1 < sizeof value; length++) {
+        value[length - 1] = (char)random_between('a', 'z');
+        const char *whole = text("%s", value);
+        rules[0] = (struct naive_rule){.equals = {whole, whole, length % 2 ? whole : NULL}};
+        rules[1] = (struct naive_rule){.prefix = {whole}};
+        rule_count = 2;
+        load_rules();
+        for (size_t at = 0; at <= length; at++) {
+            value[at] ^= 1;
+            expect_route(at < length ? "send a" : "send b", .x = value, .y = whole, .z = whole);
+            value[at] ^= 1;
+        }
+        for (int request = 0; request < 50; request++)
+            compare_one_request(0);
+    }
+}
+
+STORY(every_condition_counts_in_a_rule_of_any_width)
+{
+    const char *names[TIDEGATE_ATTRIBUTES_MAX + 1] = {0};
+    struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
+    struct tidegate_route route = {.size = sizeof route};
+
+    start_router(ROUTER(A_AND_B));
+    for (size_t count = 1; count <= TIDEGATE_ATTRIBUTES_MAX; count++) {
+        names[count - 1] = text("n%zu", count - 1);
+        reload(text(ROUTER(A_AND_B "rules = ({ equals = { %s }; to = \"b\"; }); default = \"a\";"),
+                    numbered("n", " = \"both\";", count)));
+        struct tidegate_caller *caller = tidegate_caller_open(routing.router, names, NULL);
+
+        for (size_t wrong = 0; wrong <= count; wrong++) {
+            for (size_t each = 0; each < count; each++)
+                values[each] = value_of(each == wrong ? "bath" : "both");
+            assert_int_equal(tidegate_route(caller, values, &route), TIDEGATE_OK);
+            assert_string_equal(route.backend, wrong < count ? "a" : "b");
+        }
+        tidegate_caller_close(caller);
+    }
 }
 
 static const char *const short_texts[] = {"", "a", "b", "aa", "ab", "ba", "bb"};
@@ -256,6 +302,8 @@ int main(void)
     const struct CMUnitTest stories[] = {
         TELL(answers_agree_with_a_naive_matcher),
         TELL(the_longest_of_hundreds_of_nested_prefixes_wins),
+        TELL(every_byte_counts_in_a_text_of_any_length),
+        TELL(every_condition_counts_in_a_rule_of_any_width),
         TELL(exactly_the_rules_that_no_request_reaches_are_warned_of),
     };
 

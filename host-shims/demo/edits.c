@@ -13,7 +13,7 @@
 #define NEXT_POLICY "classic-next.so"
 
 enum {
-    RAISE_AFTER = SAMPLES_PER_WAVE - 1,
+    RAISE_AFTER = 2, /* early, or the first ceiling would set the paced mean */
     MISSPELL_AFTER = SAMPLES_PER_WAVE + 4,
     SWAP_AFTER = 2 * SAMPLES_PER_WAVE, /* so that each policy has whole waves */
     WRITES_OF_LAG = 10,

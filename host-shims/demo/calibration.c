@@ -11,7 +11,7 @@
 #define BATCH_SECONDS 0.001
 
 /* More of the server's time than the backfill gets over all the runs. */
-#define COPYING_SHARE 0.65
+#define COPYING_SHARE 0.7
 
 /* Rough shares, for sizing only. */
 #define PACED_SHARE 0.35 /* of the server's time that pacing finds for the copy */

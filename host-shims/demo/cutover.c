@@ -10,10 +10,11 @@ static void explain(struct cutover *cutover, const struct tidegate_cutover *ques
                     const struct tidegate_verdict *verdict)
 {
     uint32_t reason = 1U << verdict->reason;
+    bool is_due_again = verdict->reason == TIDEGATE_CUTOVER_LAGGING &&
+                        seconds_now() - cutover->explained_at >= cutover->explain_every;
     struct tidegate_explanation why;
 
-    if (cutover->reasons_explained & reason &&
-        seconds_now() - cutover->explained_at < cutover->explain_every)
+    if (cutover->reasons_explained & reason && !is_due_again)
         return;
     cutover->reasons_explained |= reason;
     cutover->explained_at = seconds_now();

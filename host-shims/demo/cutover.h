@@ -18,7 +18,7 @@ struct cutover {
     struct backfill *backfill;
     struct routing *routing;
     struct feed *feed;
-    double explain_every; /* seconds between explanations of a hold */
+    double explain_every; /* seconds between explanations of a lag, which keeps changing */
     struct tidegate_error *error;
 
     enum phase phase;

@@ -14,7 +14,7 @@
 
 enum {
     SAMPLES_ON_NEW_STORE = 4,
-    SAMPLES_PER_EXPLANATION = 4,
+    SAMPLES_PER_EXPLANATION = 2,
 };
 
 /* Times are seconds since `start`. */

@@ -79,7 +79,7 @@ def test_the_rehearsal_takes_an_edit_refuses_a_broken_file_swaps_and_compares(ou
 def test_the_gate_holds_until_the_copy_has_caught_up(output):
     migration = output.partition("\nMigration:")[2]
     reasons = " ".join(re.findall(r"^gate: \w+, (\w+): ", migration, re.MULTILINE))
-    assert re.fullmatch(r"(unhydrated )+(lagging )*settling (lagging |settling )*ready", reasons)
+    assert re.fullmatch(r"unhydrated (lagging )*settling (lagging )*ready", reasons)
     allowed = figure(r"allowed_lag = (\d+)", migration)
     assert all(int(lag) > allowed for lag in re.findall(r"new is (\d+) offsets", migration))
     assert all(int(lag) <= allowed for lag in re.findall(r"ready, (\d+) offsets", migration))

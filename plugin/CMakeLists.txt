@@ -1,6 +1,7 @@
 # The rules, compiled once. Each shipped policy is a descriptor that picks among them.
 add_library(tidegate_rules STATIC
-  gate/chase.c gate/cutover.c gate/readiness.c gate/reassign.c gate/trend.c
+  gate/bounds.c gate/chase.c gate/cutover.c gate/maintenance.c gate/readiness.c gate/reassign.c
+  gate/trend.c gate/walk.c
   monitor/step.c
   router/compile.c router/index.c router/lint.c router/route.c router/sieve.c router/split.c)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)

@@ -7,13 +7,16 @@ add_library(tidegate SHARED
   cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
   cutover/status.c cutover/verdict.c
   gate/gate.c gate/reassign.c
+  maintenance/book.c maintenance/kind.c maintenance/record.c maintenance/requests.c
+  maintenance/runner.c maintenance/settler.c maintenance/status.c maintenance/step.c
+  maintenance/stored_runs.c maintenance/submit.c maintenance/words.c
   metrics/prometheus.c metrics/snapshot.c
   monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
   router/answer.c router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c
   router/status.c
-  store/open.c store/schema.c store/transaction.c)
+  store/commit.c store/open.c store/schema.c store/statement.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_include_directories(tidegate PRIVATE .)
 target_link_libraries(tidegate

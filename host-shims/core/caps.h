@@ -19,6 +19,10 @@ enum {
     TRACKED_TARGETS_MAX = 32768,
     AUDIT_SHOWN_MAX = 1000,
     AUDIT_STORED_CHANGES = 100000,
+
+    /* Per maintenance gate. */
+    RUN_RECORD_BYTES_MAX = 1 << 20,
+    ENDED_RECORDS_BYTES_MAX = 4 << 20,
 };
 
 #endif

@@ -267,6 +267,27 @@ static int build_host_group(struct builder *builder)
     return result;
 }
 
+/* Tells each running instance that `next` would drop. With no `next`, it calls that off. */
+static int announce_departures(const struct generation *running, const struct generation *next,
+                               struct tidegate_error *error)
+{
+    int result = TIDEGATE_OK;
+
+    for (size_t index = 0; running && !result && index < running->binding_count; index++) {
+        const struct binding *binding = &running->bindings[index];
+
+        if (!binding->kind->set_leaving)
+            continue;
+        const struct binding *successor =
+            next ? generation_find(next, binding->kind->section, binding->instance->name) : binding;
+        instance_lock(binding->instance);
+        result = binding->kind->set_leaving(
+            binding, !successor || successor->state != binding->state, error);
+        instance_unlock(binding->instance);
+    }
+    return result;
+}
+
 static int restore_new_states(const struct generation *generation, struct store *store,
                               struct tidegate_error *error)
 {
@@ -336,11 +357,17 @@ int generation_build(struct tidegate *library, const struct node *root, struct g
         result = build_sections(&builder);
     if (!result && builder.binder.lost_a_remark)
         result = error_no_memory(error);
+    if (!result && announce_departures(library->current, generation, error)) {
+        bind_locate(&builder.binder, builder.file);
+        result = TIDEGATE_BAD_CONFIG;
+    }
     if (!result)
         result = attach_store(&builder);
-    if (result)
+    if (result) {
+        (void)announce_departures(library->current, NULL, NULL);
         generation_release(generation);
-    else
-        *built = generation;
-    return result;
+        return result;
+    }
+    *built = generation;
+    return TIDEGATE_OK;
 }

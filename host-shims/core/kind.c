@@ -12,8 +12,8 @@ const struct section_traits sections[SECTION_COUNT] = {
     [SECTION_ROUTERS] = {"routers", "router", sizeof(struct router_state), router_end_instance},
 };
 
-const struct kind *const kinds[] = {&monitor_kind, &cutover_kind, &reassign_kind, &router_kind,
-                                    NULL};
+const struct kind *const kinds[] = {&monitor_kind,     &cutover_kind, &reassign_kind,
+                                    &maintenance_kind, &router_kind,  NULL};
 
 const struct kind *kind_find(enum section section, const char *name)
 {

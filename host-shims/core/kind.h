@@ -45,6 +45,9 @@ struct kind {
     /* Fits the state to a new binding, under the instance's lock. It cannot fail. `previous` is
      * NULL when the state is new. */
     void (*adopt)(struct binding *, const struct binding *previous);
+    /* A reload would drop the state, and may be refused for that; false calls it off. Under the
+     * instance's lock. */
+    int (*set_leaving)(const struct binding *, bool is_leaving, struct tidegate_error *);
     /* The file no longer has the instance. Under its lock. */
     void (*drop)(const struct binding *);
     /* Undoes `prepare`, even one that failed. On any thread, with no lock. */

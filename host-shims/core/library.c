@@ -185,6 +185,7 @@ const char *tidegate_result_name(int result)
         [TIDEGATE_NO_MEMORY] = "no_memory",
         [TIDEGATE_POLICY_FAILED] = "policy_failed",
         [TIDEGATE_STORE_FAILED] = "store_failed",
+        [TIDEGATE_HOST_FAILED] = "host_failed",
     };
 
     return (size_t)result < sizeof names / sizeof *names ? names[result] : "unknown";

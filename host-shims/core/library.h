@@ -1,6 +1,7 @@
 /* The state behind a host's struct tidegate.
  *
- * Locks are taken in this order: `reload_lock`, an instance's lock, the store's, `lock`. */
+ * Locks are taken in this order: `reload_lock`, a gate's, any other instance's, the store's,
+ * `lock`. */
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 

@@ -17,6 +17,10 @@ static const struct op {
     {"metrics", op_metrics, OPTIONAL}, {"cutover", op_cutover, REQUIRED},
     {"approve", op_approve, REQUIRED}, {"abort", op_abort, REQUIRED},
     {"audit", op_audit, REQUIRED},     {"reassign", op_reassign, REQUIRED},
+    {"submit", op_submit, REQUIRED},   {"next", op_next, REQUIRED},
+    {"publish", op_publish, REQUIRED}, {"finish", op_finish, REQUIRED},
+    {"cancel", op_cancel, REQUIRED},   {"lookup", op_lookup, REQUIRED},
+    {"resolve", op_resolve, REQUIRED}, {"runs", op_runs, REQUIRED},
     {"route", op_route, REQUIRED},     {"backend", op_backend, REQUIRED},
     {"sweep", op_sweep, REQUIRED},     {"unpin", op_unpin, REQUIRED},
 };

@@ -24,6 +24,8 @@ bool reply_gate_status(struct request *request, const char *name)
         reply_text(request->out, "kind", kind);
         if (!strcmp(kind, "cutover"))
             reply_cutover_status(request, gate);
+        if (!strcmp(kind, "maintenance"))
+            reply_maintenance_status(request, gate);
         yajl_gen_map_close(request->out);
     }
     tidegate_gate_close(gate);

@@ -39,6 +39,7 @@ enum tidegate_result {
     TIDEGATE_NO_MEMORY,
     TIDEGATE_POLICY_FAILED,
     TIDEGATE_STORE_FAILED,
+    TIDEGATE_HOST_FAILED, /* one of the host's own callbacks did */
 };
 
 /* Owned by the caller, and written only on failure. Any call accepts NULL for it. */

@@ -9,9 +9,11 @@
 #include <tidegate/host/controls.h>
 #include <tidegate/host/cutover.h>
 #include <tidegate/host/library.h>
+#include <tidegate/host/maintenance.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>
 #include <tidegate/host/reassign.h>
 #include <tidegate/host/router.h>
+#include <tidegate/host/runner.h>
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <tidegate/metric.h>
 #include <tidegate/policy/cutover.h>
+#include <tidegate/policy/maintenance.h>
 #include <tidegate/policy/monitor.h>
 #include <tidegate/policy/reassign.h>
 #include <tidegate/policy/router.h>

@@ -190,6 +190,8 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
     struct cutover_state *state = binding_state(draft->binding);
     struct tidegate_verdict *verdict = &draft->facts.verdict;
 
+    if (store_confirm(draft->binding->instance->library->store, error))
+        return TIDEGATE_STORE_FAILED;
     draft->clock = state->clock;
     clock_advance(&draft->clock, draft->binding->instance->library, now);
     if (!cutover->probe)

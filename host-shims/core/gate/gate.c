@@ -2,7 +2,7 @@
 
 #include "error.h"
 
-const char *const gate_kind_names[] = {"cutover", "reassign", NULL};
+const char *const gate_kind_names[] = {"cutover", "reassign", "maintenance", NULL};
 
 struct tidegate_gate *tidegate_gate_open(struct tidegate *library, const char *name)
 {
@@ -46,4 +46,13 @@ int gate_policy_failed(const struct binding *binding, const char *fault,
 {
     return error_set(error, TIDEGATE_POLICY_FAILED, "the gate %s stays shut: its policy %s %s",
                      binding->instance->name, binding->policy->descriptor->name, fault);
+}
+
+int gate_policy_refused(const struct binding *binding, int result,
+                        const struct tidegate_error *refusal, struct tidegate_error *error)
+{
+    if (result != TIDEGATE_BAD_REQUEST && result != TIDEGATE_CONFLICT &&
+        result != TIDEGATE_TOO_LARGE && result != TIDEGATE_BUSY)
+        return gate_policy_failed(binding, "failed", error);
+    return error_set(error, result, "%.*s", (int)sizeof refusal->message, refusal->message);
 }

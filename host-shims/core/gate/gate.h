@@ -8,6 +8,7 @@
 
 extern const char *const gate_kind_names[];
 extern const struct kind cutover_kind;
+extern const struct kind maintenance_kind;
 extern const struct kind reassign_kind;
 
 /* The first row of each kind's settings. */
@@ -21,5 +22,9 @@ int gate_lock(struct tidegate_gate *, const struct kind *, const struct binding 
 
 /* Says what the policy did, as in "failed", and returns TIDEGATE_POLICY_FAILED. */
 int gate_policy_failed(const struct binding *, const char *fault, struct tidegate_error *);
+
+/* Passes on a policy's refusal of a request. Any other `result` counts as its failure. */
+int gate_policy_refused(const struct binding *, int result, const struct tidegate_error *refusal,
+                        struct tidegate_error *);
 
 #endif

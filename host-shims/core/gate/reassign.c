@@ -116,11 +116,8 @@ static int ask_policy(const struct binding *binding, const struct tidegate_reass
     *refusal.message = '\0';
     next.hand_off.count = 0;
     int result = calls->decide(&call, &next, &refusal);
-    if (result == TIDEGATE_BAD_REQUEST || result == TIDEGATE_CONFLICT ||
-        result == TIDEGATE_TOO_LARGE)
-        return error_set(error, result, "%.*s", (int)sizeof refusal.message, refusal.message);
     if (result)
-        return gate_policy_failed(binding, "failed", error);
+        return gate_policy_refused(binding, result, &refusal, error);
     if (!is_possible(&next))
         return gate_policy_failed(binding, "gave an impossible partition", error);
     *partition = next;

@@ -52,6 +52,11 @@ int monitor_store_action(const struct instance *, const struct past_action *,
                          struct tidegate_error *);
 void monitor_expire(const struct binding *);
 
+/* Whether it is paused or sees overload at the asker's time, with the cause in `why`. It takes
+ * the monitor's lock, which ranks after a gate's, and changes nothing. */
+bool monitor_is_pressed(struct instance *, const struct instance_clock *asker,
+                        struct tidegate_error *why);
+
 static inline struct monitor_state *monitor_state(const struct binding *binding)
 {
     return binding_state(binding);

@@ -173,3 +173,36 @@ int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
         return instance_not_found(instance, error);
     return copied ? TIDEGATE_OK : error_no_memory(error);
 }
+
+static const char *pressure_on(const struct binding *binding, const struct instance_clock *asker)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+    struct instance_clock clock = state->clock;
+
+    clock_advance(&clock, binding->instance->library,
+                  asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
+    if (manual && !manual->limit &&
+        (!manual->duration || clock.elapsed - state->manual_since < manual->duration))
+        return "is paused";
+    if (!monitor_enforces(rules))
+        return NULL;
+    bool is_fresh = clock.elapsed - state->heard_at < rules->stale_after;
+    if (state->action == TIDEGATE_FORCE_MIN ||
+        (is_fresh && state->smoothed.known && state->smoothed.value >= rules->bounds.busy))
+        return "sees overload";
+    return NULL;
+}
+
+bool monitor_is_pressed(struct instance *instance, const struct instance_clock *asker,
+                        struct tidegate_error *why)
+{
+    const struct binding *binding = instance_lock(instance);
+    const char *pressure = binding ? pressure_on(binding, asker) : NULL;
+
+    instance_unlock(instance);
+    if (pressure)
+        error_format(why, TIDEGATE_BUSY, "the monitor %s %s", instance->name, pressure);
+    return pressure != NULL;
+}

@@ -68,8 +68,11 @@ static int own_folder(struct store *store, const char *folder, struct tidegate_e
         return refuse(error, "cannot open the folder %s: %m", folder);
     if ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX))
         return refuse(error, "the folder %s is world-writable (chmod o-w)", folder);
-    if (flock(store->folder, LOCK_EX | LOCK_NB) == 0)
+    if (flock(store->folder, LOCK_EX | LOCK_NB) == 0) {
+        /* A second lock, of the kind that a peek can test without taking it. */
+        (void)fcntl(store->folder, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
         return TIDEGATE_OK;
+    }
     if (errno == EWOULDBLOCK)
         return error_set(error, TIDEGATE_BUSY, "%s is in use: another process owns it", folder);
     return refuse(error, "cannot lock the folder %s: %m", folder);
@@ -168,6 +171,17 @@ static int connect_to(struct store *store, struct tidegate_error *error)
     return verify(store, error);
 }
 
+static int peek(struct store *store, const char *folder, struct tidegate_error *error)
+{
+    struct flock probe = {.l_type = F_WRLCK};
+
+    store->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* If there is no telling, what the store says is taken as it stands. */
+    store->has_another_owner =
+        store->folder < 0 || fcntl(store->folder, F_OFD_GETLK, &probe) || probe.l_type != F_UNLCK;
+    return connect_to(store, error);
+}
+
 static int take_over(struct store *store, const char *folder, struct tidegate_error *error)
 {
     /* A rollback journal keeps every committed change in one file. A write-ahead log that is
@@ -202,7 +216,7 @@ static int open_as(bool is_peek, const char *folder, struct store **opened,
     if (!is_peek)
         result = take_over(store, folder, error);
     else if (!is_absent(store->path))
-        result = connect_to(store, error);
+        result = peek(store, folder, error);
     if (result || !store->database)
         store_close(store);
     else

@@ -44,5 +44,59 @@ const char store_schema[] =
     "  PRIMARY KEY (gate, sequence)"
     ") STRICT, WITHOUT ROWID;"
 
+    /* Every run there has been. */
+    "CREATE TABLE runs ("
+    "  gate TEXT NOT NULL,"
+    "  id TEXT NOT NULL,"
+    "  digest TEXT NOT NULL,"
+    "  state TEXT NOT NULL,"
+    "  PRIMARY KEY (gate, id)"
+    ") STRICT, WITHOUT ROWID;"
+
+    /* The rest of each record that is kept whole. An integer of -1 is none. */
+    "CREATE TABLE run_details ("
+    "  gate TEXT NOT NULL,"
+    "  id TEXT NOT NULL,"
+    "  sequence INTEGER NOT NULL,"
+    "  resource TEXT NOT NULL,"
+    "  principal TEXT,"
+    "  work TEXT,"
+    "  asked_hold INTEGER NOT NULL,"
+    "  submitted INTEGER NOT NULL,"
+    "  updated INTEGER NOT NULL,"
+    "  unresolved INTEGER NOT NULL,"
+    "  exhausted INTEGER NOT NULL,"
+    "  max_hold INTEGER NOT NULL,"
+    "  held INTEGER NOT NULL,"
+    "  unit INTEGER NOT NULL,"
+    "  stopped_at INTEGER NOT NULL,"
+    "  head TEXT NOT NULL,"
+    "  nonce TEXT NOT NULL,"
+    "  cursor TEXT NOT NULL,"
+    "  last_call TEXT NOT NULL,"
+    "  PRIMARY KEY (gate, id)"
+    ") STRICT, WITHOUT ROWID;"
+
+    "CREATE TABLE run_units ("
+    "  gate TEXT NOT NULL,"
+    "  id TEXT NOT NULL,"
+    "  position INTEGER NOT NULL,"
+    "  name TEXT NOT NULL,"
+    "  bytes INTEGER NOT NULL,"
+    "  outcome TEXT NOT NULL,"
+    "  PRIMARY KEY (gate, id, position)"
+    ") STRICT, WITHOUT ROWID;"
+
+    /* Where a bound stopped the last run on a resource. */
+    "CREATE TABLE resume_points ("
+    "  gate TEXT NOT NULL,"
+    "  resource TEXT NOT NULL,"
+    "  unit TEXT NOT NULL,"
+    "  PRIMARY KEY (gate, resource)"
+    ") STRICT, WITHOUT ROWID;"
+
+    "CREATE TABLE commits (count INTEGER NOT NULL) STRICT;"
+    "INSERT INTO commits VALUES (0);"
+
     "COMMIT;";
 /* clang-format on */

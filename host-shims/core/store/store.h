@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdatomic.h>
 #include <tidegate/base.h>
 
 enum {
@@ -15,9 +16,12 @@ struct store {
     int folder; /* locked for as long as it is open */
     sqlite3 *database;
     bool is_peek;
+    bool has_another_owner; /* when it was opened for a peek */
 
     pthread_mutex_t lock; /* held from store_begin to store_end */
     struct tidegate_error fault;
+    _Atomic int64_t
+        doubted_commit; /* the count of one that failed and may have taken effect, or 0 */
     size_t statement_count;
     struct {
         const char *sql;
@@ -53,7 +57,11 @@ uint32_t store_choice(struct store *, sqlite3_stmt *, int column, const char *(*
 /* Fails the transaction because of what a row held. */
 void store_reject(struct store *, const char *what);
 
-/* TIDEGATE_OK means that every change is on disk. */
+/* TIDEGATE_OK means that every change is on disk. After a failure none is, or else every later
+ * transaction fails. */
 int store_end(struct store *, struct tidegate_error *);
+
+/* Fails if memory may disagree with the disk, so that no answer is given from it. Accepts NULL. */
+int store_confirm(struct store *, struct tidegate_error *);
 
 #endif

@@ -11,11 +11,6 @@ TIDEGATE_API int tidegate_cutover_decide(struct tidegate_gate *, int64_t now,
                                          const struct tidegate_cutover *,
                                          struct tidegate_verdict *verdict, struct tidegate_error *);
 
-/* One printable line for people. */
-struct tidegate_explanation {
-    char text[768];
-};
-
 /* `cutover` is the request that was answered, or NULL for an operator's action. */
 TIDEGATE_API void tidegate_cutover_explain(const struct tidegate_cutover *cutover,
                                            const struct tidegate_verdict *,

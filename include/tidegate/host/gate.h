@@ -9,6 +9,11 @@
  * with TIDEGATE_BAD_REQUEST while it is of another kind than the call's. */
 struct tidegate_gate;
 
+/* One printable line for people. */
+struct tidegate_explanation {
+    char text[768];
+};
+
 /* Succeeds whether or not the file defines `name` yet. NULL means no memory. */
 TIDEGATE_API struct tidegate_gate *tidegate_gate_open(struct tidegate *, const char *name);
 

@@ -24,8 +24,8 @@ struct tidegate_reassign_calls {
     int (*prepare)(struct tidegate_prepare *);
     /* Runs on any host thread under the gate's lock, so it must not block. `next` arrives as a
      * copy of the partition. To refuse the event, write a message to `refusal` and return
-     * TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT or TIDEGATE_TOO_LARGE. Any other failure, or a
-     * leader or list outside the replicas, leaves the host's partition as it was. */
+     * TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT, TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. Any other
+     * failure, or a leader or list outside the replicas, leaves the host's partition as it was. */
     int (*decide)(const struct tidegate_reassign_call *, struct tidegate_partition *next,
                   struct tidegate_error *refusal);
 };

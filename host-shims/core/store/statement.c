@@ -1,3 +1,4 @@
+/* Running statements inside a transaction. */
 #include "error.h"
 #include "store/store.h"
 
@@ -114,23 +115,4 @@ uint32_t store_choice(struct store *store, sqlite3_stmt *statement, int column,
             return value;
     store_reject(store, "a row holds a word that this release does not know");
     return 0;
-}
-
-void store_begin(struct store *store)
-{
-    pthread_mutex_lock(&store->lock);
-    store->fault.code = TIDEGATE_OK;
-    store_execute(store, "BEGIN", "");
-}
-
-int store_end(struct store *store, struct tidegate_error *error)
-{
-    store_execute(store, "COMMIT", "");
-    int result = store->fault.code;
-    if (result && !sqlite3_get_autocommit(store->database))
-        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
-    if (result && error)
-        *error = store->fault;
-    pthread_mutex_unlock(&store->lock);
-    return result;
 }

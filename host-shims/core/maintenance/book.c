@@ -67,15 +67,15 @@ int book_require(const struct binding *binding, const char *id, struct record **
                      binding->instance->name, id);
 }
 
-/* With `newest` ended too, the ended records before this index are too old to keep whole. */
-static size_t first_kept(const struct binding *binding, const struct record *newest)
+/* Ended records before this index are too old to keep whole, once `coming`, if any, has joined. */
+static size_t first_kept(const struct binding *binding, const struct record *coming)
 {
     const struct maintenance_rules *rules = binding->rules;
     const struct maintenance_state *state = binding_state(binding);
-    size_t bytes = newest->plan->size;
-    size_t count = 1;
+    size_t count = coming && has_ended(coming);
+    size_t bytes = count ? coming->plan->size : 0;
 
-    for (size_t index = state->count; has_ended(newest) && index-- > 0;) {
+    for (size_t index = state->count; index-- > 0;) {
         if (!has_ended(state->records[index]))
             continue;
         bytes += state->records[index]->plan->size;
@@ -85,6 +85,30 @@ static size_t first_kept(const struct binding *binding, const struct record *new
     return 0;
 }
 
+static void shorten_stored(const struct binding *binding, struct store *store, size_t kept_from)
+{
+    const struct maintenance_state *state = binding_state(binding);
+
+    for (size_t index = 0; index < kept_from; index++)
+        if (has_ended(state->records[index]))
+            stored_run_shorten(store, binding->instance->name, state->records[index]->shown.id);
+}
+
+static void forget(struct maintenance_state *state, const struct record *replaced, size_t kept_from)
+{
+    size_t count = 0;
+
+    for (size_t index = 0; index < state->count; index++) {
+        struct record *each = state->records[index];
+
+        if (each == replaced || (index < kept_from && has_ended(each)))
+            record_release(each);
+        else
+            state->records[count++] = each;
+    }
+    state->count = count;
+}
+
 static void count_change(struct maintenance_state *state, const struct record *before,
                          const struct record *record)
 {
@@ -92,9 +116,8 @@ static void count_change(struct maintenance_state *state, const struct record *b
     if (!before)
         return;
     state->runs[before->progress.state]--;
-    for (size_t unit = 0; unit < record->plan->submission.unit_count; unit++)
-        if (before->outcomes[unit] != record->outcomes[unit])
-            state->outcomes[record->outcomes[unit]]++;
+    EACH_CHANGED_UNIT (unit, record, before)
+        state->outcomes[record->outcomes[unit]]++;
     if (is_active(before) && !is_active(record) &&
         before->progress.state != TIDEGATE_RUN_ACCEPTED) {
         state->last_hold_seconds = (double)record->progress.held / 1000;
@@ -106,19 +129,9 @@ static void count_change(struct maintenance_state *state, const struct record *b
 static void install(struct maintenance_state *state, const struct record *before,
                     struct record *record, size_t kept_from)
 {
-    size_t count = 0;
-
     count_change(state, before, record);
-    for (size_t index = 0; index < state->count; index++) {
-        struct record *each = state->records[index];
-
-        if (each == before || (index < kept_from && has_ended(each)))
-            record_release(each);
-        else
-            state->records[count++] = each;
-    }
-    state->records[count] = record_retain(record);
-    state->count = count + 1;
+    forget(state, before, kept_from);
+    state->records[state->count++] = record_retain(record);
     state->sequence = record->sequence;
 }
 
@@ -139,9 +152,7 @@ int book_write(const struct binding *binding, const struct record *before, struc
     size_t kept_from = first_kept(binding, record);
     store_begin(store);
     stored_run_write(store, gate, before, record);
-    for (size_t index = 0; index < kept_from; index++)
-        if (has_ended(state->records[index]))
-            stored_run_shorten(store, gate, state->records[index]->shown.id);
+    shorten_stored(binding, store, kept_from);
     int result = store_end(store, error);
     if (!result)
         install(state, before, record, kept_from);
@@ -188,5 +199,11 @@ int book_restore(struct binding *binding, struct store *store)
     for (size_t index = 0; had_memory && index < state->count; index++)
         if (is_active(state->records[index]) && !store->has_another_owner)
             had_memory = cut_short(state, index, store, gate);
-    return had_memory ? TIDEGATE_OK : TIDEGATE_NO_MEMORY;
+    if (!had_memory)
+        return TIDEGATE_NO_MEMORY;
+    /* A host that dies in every run ends its runs only here. */
+    size_t kept_from = store->is_peek ? 0 : first_kept(binding, NULL);
+    shorten_stored(binding, store, kept_from);
+    forget(state, NULL, kept_from);
+    return TIDEGATE_OK;
 }

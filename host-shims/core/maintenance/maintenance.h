@@ -26,6 +26,7 @@ struct maintenance_state {
     /* Of the active run, in the gate's elapsed time. */
     int64_t called_at;
     int64_t hold_began;
+    bool is_forsaken; /* its runner has let the writers in and gone */
 
     int64_t runs[RUN_STATE_COUNT]; /* every id, the old ones too */
     uint64_t outcomes[OUTCOME_COUNT];
@@ -62,6 +63,9 @@ void stored_runs_count(struct store *, const char *gate, int64_t counts[RUN_STAT
 /* Leaves `unit` empty if the last run on the resource was not stopped by a bound. */
 void stored_resume_point(struct store *, const char *gate, const char *resource,
                          char unit[TIDEGATE_SUBJECT_MAX + 1]);
+
+/* For a runner that could not store its run's end: the next submit abandons the run at once. */
+void run_forsake(struct tidegate_gate *, const char *id);
 
 void maintenance_publish(const struct binding *, struct sample_writer *);
 

@@ -5,7 +5,9 @@
 
 enum {
     /* What a unit takes besides its name. */
-    UNIT_OVERHEAD = 24
+    UNIT_OVERHEAD = 24,
+    /* Most calls change one outcome, so the rest are compared this many at a time. */
+    OUTCOME_STRIDE = 256,
 };
 
 static size_t length_of(const char *text)
@@ -128,6 +130,19 @@ void record_release(struct record *record)
 void tidegate_run_release(const struct tidegate_run *run)
 {
     record_release((struct record *)run);
+}
+
+size_t changed_unit(const struct record *record, const struct record *other, size_t from)
+{
+    size_t count = record->plan->submission.unit_count;
+
+    while (from < count && record->outcomes[from] == other->outcomes[from]) {
+        bool is_stride_same =
+            from % OUTCOME_STRIDE == 0 && count - from >= OUTCOME_STRIDE &&
+            !memcmp(record->outcomes + from, other->outcomes + from, OUTCOME_STRIDE);
+        from += is_stride_same ? OUTCOME_STRIDE : 1;
+    }
+    return from;
 }
 
 void record_cut_short(struct record *record)

@@ -49,6 +49,14 @@ void record_release(struct record *);
 
 size_t submission_size(const struct tidegate_submission *);
 
+/* The first unit at or after `from` whose outcome differs, or the count of units. */
+size_t changed_unit(const struct record *, const struct record *other, size_t from);
+
+#define EACH_CHANGED_UNIT(unit, record, other)                                                     \
+    for (size_t unit = changed_unit(record, other, 0);                                             \
+         (unit) < (record)->plan->submission.unit_count;                                           \
+         (unit) = changed_unit(record, other, (unit) + 1))
+
 /* What a restart makes of a run that has not ended. */
 void record_cut_short(struct record *);
 

@@ -1,6 +1,6 @@
-/* Taking one run from submission to its end, through the public calls alone. */
+/* Taking one run from submission to its end. */
 #include "error.h"
-#include "instance.h"
+#include "maintenance/maintenance.h"
 
 #include <tidegate/host/runner.h>
 
@@ -32,7 +32,8 @@ static int work_through(struct runner *runner)
 {
     int result = TIDEGATE_OK;
 
-    while (!result && !runner->run->progress->exhausted) {
+    while (!result && runner->run->progress->state == TIDEGATE_RUN_RUNNING &&
+           !runner->run->progress->exhausted) {
         const struct tidegate_work_unit *unit =
             &runner->run->submission->units[runner->run->progress->unit];
         uint32_t outcome = runner->host->work(runner->host->context, unit);
@@ -86,8 +87,8 @@ static int drive(struct runner *runner)
     if (result || runner->run->progress->state != TIDEGATE_RUN_RUNNING)
         return result;
     result = run_under_hold(runner, &publication);
-    if (result)
-        (void)take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_CANCEL}, NULL);
+    if (result && take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_CANCEL}, NULL))
+        run_forsake(runner->gate, runner->run->id);
     if (result || runner->run->progress->state != TIDEGATE_RUN_PUBLISHING)
         return result;
 
@@ -95,7 +96,10 @@ static int drive(struct runner *runner)
     result = take_step(
         runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_FINISH, .publication = publication},
         &runner->error);
-    if (runner->run->progress->unresolved)
+    if (result)
+        run_forsake(runner->gate, runner->run->id);
+    /* A slow commit may have been abandoned meanwhile, and then finish is refused. */
+    if (result || runner->run->progress->unresolved)
         (void)tidegate_settle(runner->gate, runner->host, NULL);
     return result;
 }

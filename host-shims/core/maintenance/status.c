@@ -48,7 +48,8 @@ void maintenance_publish(const struct binding *binding, struct sample_writer *wr
         const struct record *record = state->records[index];
 
         unresolved += record->progress.unresolved;
-        if (is_active(record) && record->progress.state != TIDEGATE_RUN_ACCEPTED)
+        if (is_active(record) && !state->is_forsaken &&
+            record->progress.state != TIDEGATE_RUN_ACCEPTED)
             holding = (double)(clock.elapsed - state->hold_began) / 1000;
     }
     for (uint32_t each = 0; each < RUN_STATE_COUNT; each++) {

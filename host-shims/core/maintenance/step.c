@@ -29,9 +29,8 @@ static bool are_units_possible(const struct record *before, const struct record 
     const struct tidegate_progress *progress = &record->progress;
     int64_t count = (int64_t)record->plan->submission.unit_count;
 
-    for (int64_t unit = 0; unit < count; unit++)
-        if (record->outcomes[unit] != before->outcomes[unit] &&
-            (before->outcomes[unit] || record->outcomes[unit] >= OUTCOME_COUNT))
+    EACH_CHANGED_UNIT (unit, record, before)
+        if (before->outcomes[unit] || record->outcomes[unit] >= OUTCOME_COUNT)
             return false;
     if (progress->unit < TIDEGATE_NONE || progress->unit >= count ||
         progress->stopped_at < TIDEGATE_NONE || progress->stopped_at >= count ||
@@ -59,6 +58,23 @@ static bool has_grounds_for_success(const struct tidegate_run_event *event,
     return false;
 }
 
+/* What the host reported is recorded as it was. */
+static bool is_true_to(const struct tidegate_run_event *event, const struct record *before,
+                       const struct record *record)
+{
+    uint32_t state = record->progress.state;
+
+    if (state == TIDEGATE_RUN_SUCCEEDED && !has_grounds_for_success(event, record))
+        return false;
+    if (event->op == TIDEGATE_RUN_NEXT && before->progress.unit != TIDEGATE_NONE)
+        return event->outcome && record->outcomes[before->progress.unit] == event->outcome;
+    if (event->op == TIDEGATE_RUN_FINISH && state == TIDEGATE_RUN_FAILED)
+        return event->publication == TIDEGATE_NOT_COMMITTED;
+    if (event->op == TIDEGATE_RUN_RESOLVE && state == TIDEGATE_RUN_FAILED)
+        return event->commit_count > 0;
+    return state != TIDEGATE_RUN_UNSETTLED || event->gone;
+}
+
 static bool is_possible(const struct tidegate_run_event *event, const struct record *before,
                         const struct record *record)
 {
@@ -73,7 +89,7 @@ static bool is_possible(const struct tidegate_run_event *event, const struct rec
                 : !progress->unresolved) &&
            cursor_length < sizeof progress->cursor &&
            text_is_valid(progress->cursor, cursor_length) && are_units_possible(before, record) &&
-           (progress->state != TIDEGATE_RUN_SUCCEEDED || has_grounds_for_success(event, record));
+           is_true_to(event, before, record);
 }
 
 static int ask_policy(const struct binding *binding, const struct tidegate_run_event *event,
@@ -153,8 +169,8 @@ static int step(const struct binding *binding, const struct tidegate_run_event *
         return error_set(error, TIDEGATE_BAD_REQUEST,
                          "only the history of \"%.300s\" can settle the run \"%s\"", resource,
                          event->id);
-    /* Anyone may look at history, so a resolve does not show that the run's host is alive. */
-    if (is_active(before) && event->op != TIDEGATE_RUN_RESOLVE)
+    /* Anyone may resolve or cancel, so neither shows that the run's host is alive. */
+    if (is_active(before) && event->op != TIDEGATE_RUN_RESOLVE && event->op != TIDEGATE_RUN_CANCEL)
         state->called_at = state->clock.elapsed;
     if (!event->is_no_retry && !strcmp(before->last_call.text, digest->text))
         return TIDEGATE_OK;

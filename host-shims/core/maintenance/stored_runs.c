@@ -9,19 +9,19 @@ static void write_units(struct store *store, const char *gate, const struct reco
 {
     const struct tidegate_submission *submission = &record->plan->submission;
 
-    for (size_t unit = 0; unit < submission->unit_count; unit++) {
-        const char *outcome = tidegate_outcome_name(record->outcomes[unit]);
-
-        if (!before)
-            store_execute(store, "INSERT INTO run_units VALUES (?, ?, ?, ?, ?, ?)", "ttitit", gate,
-                          submission->id, (int64_t)unit, submission->units[unit].name,
-                          submission->units[unit].bytes, outcome);
-        else if (before->outcomes[unit] != record->outcomes[unit])
+    if (before) {
+        EACH_CHANGED_UNIT (unit, record, before)
             store_execute(
                 store,
                 "UPDATE run_units SET outcome = ? WHERE gate = ? AND id = ? AND position = ?",
-                "ttti", outcome, gate, submission->id, (int64_t)unit);
+                "ttti", tidegate_outcome_name(record->outcomes[unit]), gate, submission->id,
+                (int64_t)unit);
+        return;
     }
+    for (size_t unit = 0; unit < submission->unit_count; unit++)
+        store_execute(store, "INSERT INTO run_units VALUES (?, ?, ?, ?, ?, ?)", "ttitit", gate,
+                      submission->id, (int64_t)unit, submission->units[unit].name,
+                      submission->units[unit].bytes, tidegate_outcome_name(record->outcomes[unit]));
 }
 
 static void write_resume_point(struct store *store, const char *gate, const struct record *record)
@@ -87,12 +87,11 @@ void stored_resume_point(struct store *store, const char *gate, const char *reso
 
 void stored_runs_count(struct store *store, const char *gate, int64_t counts[RUN_STATE_COUNT])
 {
-    sqlite3_stmt *rows = store_query(
-        store, "SELECT state, count(*) FROM runs WHERE gate = ? GROUP BY state", "t", gate);
+    /* GROUP BY would sort every id in memory. */
+    sqlite3_stmt *rows = store_query(store, "SELECT state FROM runs WHERE gate = ?", "t", gate);
 
     while (store_row(store, rows))
-        counts[store_choice(store, rows, 0, tidegate_run_state_name)] =
-            sqlite3_column_int64(rows, 1);
+        counts[store_choice(store, rows, 0, tidegate_run_state_name)]++;
 }
 
 /* In the order of the queries below. */

@@ -5,16 +5,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const struct record *active_run(const struct maintenance_state *state)
+{
+    for (size_t index = state->count; index-- > 0;)
+        if (is_active(state->records[index]))
+            return state->records[index];
+    return NULL;
+}
+
+void run_forsake(struct tidegate_gate *gate, const char *id)
+{
+    const struct binding *binding = NULL;
+
+    if (gate_lock(gate, &maintenance_kind, &binding, NULL))
+        return;
+    struct maintenance_state *state = binding_state(binding);
+    const struct record *active = active_run(state);
+    state->is_forsaken |= active && !strcmp(active->shown.id, id);
+    instance_unlock((struct instance *)gate);
+}
+
 static int abandon_if_idle(const struct binding *binding, struct tidegate_error *error)
 {
     const struct maintenance_rules *rules = binding->rules;
     const struct maintenance_state *state = binding_state(binding);
-    const struct record *active = NULL;
+    const struct record *active = active_run(state);
+    bool is_idle = state->clock.elapsed - state->called_at >= rules->abandon_after;
 
-    for (size_t index = 0; index < state->count; index++)
-        if (is_active(state->records[index]))
-            active = state->records[index];
-    if (!active || state->clock.elapsed - state->called_at < rules->abandon_after)
+    if (!active || !(is_idle || state->is_forsaken))
         return TIDEGATE_OK;
 
     struct record *record = record_copy(active);
@@ -56,20 +74,17 @@ static int ask_policy(const struct binding *binding, const char *resume_unit, st
     };
     struct tidegate_progress progress = record->progress;
     struct tidegate_error refusal = {0};
-    bool has_active = false;
 
     if (!unended)
         return error_no_memory(error);
-    for (size_t index = 0; index < state->count; index++) {
-        has_active |= is_active(state->records[index]);
+    for (size_t index = 0; index < state->count; index++)
         if (!has_ended(state->records[index]))
             unended[admission.unended_count++] = &state->records[index]->shown;
-    }
     int result = calls->admit(&admission, &progress, &refusal);
     free(unended);
     if (result)
         return gate_policy_refused(binding, result, &refusal, error);
-    if (has_active || progress.max_hold < 0 ||
+    if (active_run(state) || progress.max_hold < 0 ||
         (progress.first_unit && (uint64_t)progress.first_unit >= admission.submission->unit_count))
         return gate_policy_failed(binding, "admitted an impossible run", error);
     record->progress.max_hold = progress.max_hold;
@@ -89,9 +104,11 @@ static int admit(const struct binding *binding, struct record *record, struct ti
     int result = read_resume_point(binding, record->plan->submission.resource, resume_unit, error);
     result = result ? result : ask_policy(binding, resume_unit, record, error);
     result = result ? result : book_write(binding, NULL, record, error);
-    if (!result)
-        state->called_at = state->clock.elapsed;
-    return result;
+    if (result)
+        return result;
+    state->called_at = state->clock.elapsed;
+    state->is_forsaken = false;
+    return TIDEGATE_OK;
 }
 
 static int submit(const struct binding *binding, const struct tidegate_submission *submission,

@@ -168,6 +168,9 @@ static int connect_to(struct store *store, struct tidegate_error *error)
     sqlite3_busy_timeout(store->database, READER_PATIENCE_MS);
     /* Closing would otherwise fold a refused store's write-ahead log into it. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    /* A small cache, so that memory does not grow with the file. If this fails, so will verify. */
+    sqlite3_exec(store->database, "PRAGMA cache_size = -256; PRAGMA cache_spill = OFF", NULL, NULL,
+                 NULL);
     return verify(store, error);
 }
 

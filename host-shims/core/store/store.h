@@ -20,8 +20,8 @@ struct store {
 
     pthread_mutex_t lock; /* held from store_begin to store_end */
     struct tidegate_error fault;
-    _Atomic int64_t
-        doubted_commit; /* the count of one that failed and may have taken effect, or 0 */
+    /* The count of one that failed and may have taken effect, or 0. */
+    _Atomic int64_t doubted_commit;
     size_t statement_count;
     struct {
         const char *sql;

@@ -45,7 +45,8 @@ TIDEGATE_API int tidegate_settle(struct tidegate_gate *, const struct tidegate_m
 /* Settles, submits, and takes the run as far as it can go, on the library's clock. An id that has
  * already started runs nothing and gives its record, so a retry is always safe. TIDEGATE_OK means
  * that there is a record, whatever its state. After TIDEGATE_BUSY, try the same id again later or
- * cancel it: it may have been accepted. */
+ * cancel it: it may have been accepted. If the store fails midway, the writers are let in, and the
+ * next submit treats the run as after a restart. */
 TIDEGATE_API int tidegate_maintain(struct tidegate_gate *, const struct tidegate_maintainer *,
                                    const struct tidegate_submission *,
                                    const struct tidegate_run **run, struct tidegate_error *);

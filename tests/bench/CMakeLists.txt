@@ -12,3 +12,6 @@ target_link_libraries(bench_gates PRIVATE bench_support)
 
 add_executable(bench_splits splits.c)
 target_link_libraries(bench_splits PRIVATE bench_support)
+
+add_executable(bench_maintenance maintenance.c)
+target_link_libraries(bench_maintenance PRIVATE bench_support ${core_needs_LDFLAGS})

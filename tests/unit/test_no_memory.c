@@ -1,6 +1,7 @@
 /* Each of the library's own allocations fails in turn. It is linked in, with its calls wrapped. */
 #include "support/gates.h"
 #include "support/routers.h"
+#include "support/runs.h"
 #include "support/story.h"
 
 #define FILE_WITH(version, more)                                                                   \
@@ -284,6 +285,37 @@ STORY(a_plain_route_allocates_nothing_even_after_a_reload)
     }
 }
 
+STORY(a_step_of_a_run_is_stored_and_answered_or_neither)
+{
+    const char *id = "a";
+
+    start_linked_in("plugin = \"" CLASSIC_POLICY "\";" MAINTENANCE(""));
+    for (enum stage stage = ACCEPTED; stage < STAGE_COUNT; stage++) {
+        for (long failing = 1;; failing++) {
+            const char *before = text("%s", lookup(id));
+
+            allocations_until_failure = failing;
+            bool was_refused = !strcmp(enter(id, stage), "no_memory");
+            long spare = allocations_until_failure;
+            allocations_until_failure = 0;
+            if (!was_refused)
+                break;
+            assert_int_equal(spare, 0);
+            assert_string_equal(lookup(id), before);
+        }
+        assert_string_equal(lookup(id), stage_answers[stage]);
+    }
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        allocations_until_failure = failing;
+        int result = restart();
+        spare = allocations_until_failure;
+        allocations_until_failure = 0;
+        if (result)
+            start(NULL);
+        assert_string_equal(lookup(id), stage_answers[SETTLED]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -293,6 +325,7 @@ int main(void)
         TELL(a_question_fails_cleanly),
         TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
         TELL(a_start_forgets_no_verdict),
+        TELL(a_step_of_a_run_is_stored_and_answered_or_neither),
         TELL(a_router_is_reloaded_whole_or_not_at_all),
         TELL(a_request_gets_its_place_and_its_pin_or_neither),
         TELL(a_caller_opens_or_holds_nothing),

@@ -1,0 +1,221 @@
+/* Each write, sync and truncation of each kind of stored change fails in turn. */
+#include "support/disk.h"
+#include "support/gates.h"
+#include "support/runs.h"
+#include "support/story.h"
+
+#define DATABASE "state/tidegate.db"
+
+struct change {
+    void (*prepare)(void); /* from a start on an empty store */
+    bool (*make)(void);    /* whether it was acknowledged */
+    const char *(*look)(void);
+};
+
+static struct bytes empty_store;
+static long points, refused, recovered, doubted;
+
+static void prepare(const struct change *change)
+{
+    stop();
+    write_bytes(DATABASE, empty_store.data, empty_store.length);
+    write_file(DATABASE "-journal", "");
+    start(NULL);
+    change->prepare();
+}
+
+/* What is seen at once, and what after a restart. */
+struct sight {
+    const char *live;
+    const char *restarted;
+};
+
+static struct sight look_twice(const struct change *change)
+{
+    const char *live = text("%s", change->look());
+
+    start(NULL);
+    return (struct sight){live, text("%s", change->look())};
+}
+
+static bool is_same(struct sight sight, struct sight other)
+{
+    return !strcmp(sight.live, other.live) && !strcmp(sight.restarted, other.restarted);
+}
+
+/* Returns whether the change made that many calls. */
+static bool inject(const struct change *change, enum disk_fault fault, long nth, bool persists,
+                   struct sight old, struct sight new)
+{
+    prepare(change);
+    disk_break(fault, nth, persists);
+    bool made = change->make();
+    struct tidegate_error error = host.error;
+    const char *while_broken = text("%s", change->look());
+    if (!disk_mend())
+        return false;
+    struct sight seen = look_twice(change);
+
+    points++;
+    if (strcmp(while_broken, "store_failed") != 0)
+        assert_string_equal(while_broken, made ? new.live : old.live);
+    if (made) {
+        assert_true(is_same(seen, new));
+        recovered++;
+        return true;
+    }
+    assert_int_equal(error.code, TIDEGATE_STORE_FAILED);
+    expect_text(error.message, fault == DISK_FULL ? "disk is full" : "disk I/O error");
+    expect_text(error.message, DATABASE);
+    if (is_same(seen, old)) {
+        refused++;
+        return true;
+    }
+    /* Only the last sync comes after the change has taken effect. */
+    assert_true(persists && (fault == DISK_BAD_SYNC || fault == DISK_DEAD));
+    expect_text(error.message, "a restart may find the change made or not");
+    assert_string_equal(while_broken, "store_failed");
+    assert_true(is_same(seen, (struct sight){"store_failed", new.restarted}));
+    doubted++;
+    return true;
+}
+
+static void fail_each_call(const char *config, const struct change *change)
+{
+    stop();
+    (void)remove(DATABASE);
+    start(config);
+    empty_store = read_bytes(DATABASE);
+    prepare(change);
+    struct sight old = look_twice(change);
+    prepare(change);
+    assert_true(change->make());
+    struct sight new = look_twice(change);
+    assert_false(is_same(old, new));
+
+    for (enum disk_fault fault = 0; fault < DISK_FAULT_COUNT; fault++) {
+        /* A dead disk that fails once is one of the others. */
+        for (int persists = fault == DISK_DEAD; persists <= 1; persists++) {
+            long nth = 1;
+            while (inject(change, fault, nth, persists, old, new))
+                nth++;
+            assert_true(nth > 1);
+        }
+    }
+    free(empty_store.data);
+}
+
+static enum stage stage;
+
+static void reach_stage_before(void)
+{
+    reach("a", stage - 1);
+}
+
+static bool is_record(const char *answer)
+{
+    return strchr(answer, '[') != NULL;
+}
+
+static bool enter_stage(void)
+{
+    return is_record(enter("a", stage));
+}
+
+static const char *look_up_run(void)
+{
+    return lookup("a");
+}
+
+STORY(each_step_of_a_run)
+{
+    for (stage = ACCEPTED; stage < STAGE_COUNT; stage++)
+        fail_each_call(MAINTENANCE(""),
+                       &(struct change){reach_stage_before, enter_stage, look_up_run});
+}
+
+static bool cancel_run(void)
+{
+    return is_record(cancel("a"));
+}
+
+static bool finish_run(void)
+{
+    return is_record(finish("a", TIDEGATE_COMMITTED));
+}
+
+STORY(a_cancel_and_a_finish)
+{
+    stage = WORKED;
+    fail_each_call(MAINTENANCE(""), &(struct change){reach_stage_before, cancel_run, look_up_run});
+    stage = IN_DOUBT;
+    fail_each_call(MAINTENANCE(""), &(struct change){reach_stage_before, finish_run, look_up_run});
+}
+
+static void hold_cutover(void)
+{
+    ask_lagging("x", 0, NO_LAG);
+}
+
+static bool commit_cutover(void)
+{
+    struct tidegate_verdict verdict;
+    int result = try_lagging(0, 0, (struct tidegate_cutover){0}, &verdict);
+
+    assert_int_equal(verdict.ruling, result ? TIDEGATE_CUTOVER_HOLD : TIDEGATE_CUTOVER_COMMIT);
+    return !result;
+}
+
+static const char *probe_cutover(void)
+{
+    struct tidegate_verdict verdict;
+    int result = try_lagging(0, NO_LAG, (struct tidegate_cutover){.probe = true}, &verdict);
+
+    return result ? tidegate_result_name(result) : tidegate_ruling_name(verdict.ruling);
+}
+
+STORY(a_cutovers_verdict)
+{
+    fail_each_call("state_dir = \"state\";" CUTOVER(""),
+                   &(struct change){hold_cutover, commit_cutover, probe_cutover});
+}
+
+static void limit_work(void)
+{
+    set_limit(0, 7, UNTIL_RESUMED, NULL);
+}
+
+static bool pause_work(void)
+{
+    return !try_set_limit(0, 0, UNTIL_RESUMED, NULL);
+}
+
+/* A monitor goes on pacing whatever the store's state, so the gate is asked about a doubt. */
+static const char *look_at_limit(void)
+{
+    const char *limit = text("%d", (int)monitor_status(0).limit);
+
+    return strcmp(lookup("a"), "store_failed") != 0 ? limit : "store_failed";
+}
+
+STORY(an_operators_pause)
+{
+    fail_each_call(MAINTENANCE("") MONITOR(""),
+                   &(struct change){limit_work, pause_work, look_at_limit});
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(each_step_of_a_run),
+        TELL(a_cancel_and_a_finish),
+        TELL(a_cutovers_verdict),
+        TELL(an_operators_pause),
+    };
+
+    disk_install();
+    int failures = cmocka_run_group_tests(stories, NULL, NULL);
+    printf("%ld faults: %ld refused and undone, %ld made good, %ld in doubt until a restart\n",
+           points, refused, recovered, doubted);
+    return failures;
+}

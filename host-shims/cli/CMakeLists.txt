@@ -4,7 +4,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 add_executable(tidegate_cli
   capture.c check.c columns.c command.c fetch.c lines.c main.c pipe.c process.c small_file.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
-  client/progress.c client/routers.c client/status.c client/table.c client/wait.c
+  client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
   serve/actuator.c serve/command_line.c serve/control_file.c serve/duty.c serve/exposition.c

@@ -59,6 +59,7 @@ extern const struct command audit_command;
 extern const struct command backend_command;
 extern const struct command check_command;
 extern const struct command history_command;
+extern const struct command ops_command;
 extern const struct command pause_command;
 extern const struct command pipe_command;
 extern const struct command reload_command;

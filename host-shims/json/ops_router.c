@@ -108,16 +108,17 @@ static void collect(void *context, const char *id, const char *backend,
     ids->end = &entry->next;
 }
 
-static int sweep(struct request *request, const char *backend, uint32_t state)
+static int sweep(struct request *request, const char *backend, uint32_t state,
+                 tidegate_release_visitor *visit)
 {
     struct tidegate_router *router = request_router(request);
     struct released_ids ids = {request, NULL, &ids.first};
 
     if (router && backend)
-        (void)tidegate_router_set_backend(router, request->now, backend, state, collect, &ids,
+        (void)tidegate_router_set_backend(router, request->now, backend, state, visit, &ids,
                                           request->error);
     else if (router)
-        (void)tidegate_router_sweep(router, request->now, collect, &ids, request->error);
+        (void)tidegate_router_sweep(router, request->now, visit, &ids, request->error);
 
     for (uint32_t release = 0; tidegate_release_name(release); release++) {
         reply_array(request->out, tidegate_release_name(release));
@@ -132,14 +133,15 @@ static int sweep(struct request *request, const char *backend, uint32_t state)
 int op_backend(struct request *request)
 {
     const char *backend = field_text(&request->fields, "backend", REQUIRED);
+    uint32_t state = field_choice(&request->fields, "state", tidegate_backend_state_name);
 
-    return sweep(request, backend,
-                 field_choice(&request->fields, "state", tidegate_backend_state_name));
+    return sweep(request, backend, state,
+                 field_flag(&request->fields, "keep_queue") ? NULL : collect);
 }
 
 int op_sweep(struct request *request)
 {
-    return sweep(request, NULL, 0);
+    return sweep(request, NULL, 0, collect);
 }
 
 struct backend_walk {

@@ -150,9 +150,9 @@ def test_an_operator_sees_backends_sets_their_state_and_unpins(serve):
         ["r", "new", "connecting", "1", "1", "0", "1", "0"],
     ]
 
-    taken = daemon.command("backend", "r", "new", "failed")
-    assert (taken.returncode, "handed to this command alone" in taken.stderr) == (5, True)
-    assert rows(taken.stdout.split("\n\n")[1]) == [{"OUTCOME": "failed", "ID": "a"}]
+    failed = daemon.command("backend", "r", "new", "failed")
+    assert (failed.returncode, failed.stdout, failed.stderr) == (0, "r: new is failed\n", "")
+    assert daemon.call("sweep", name="r") == NOTHING | {"failed": ["a"]}
     quiet = daemon.command("backend", "r", "new", "ready", "--json")
     assert (quiet.returncode, json.loads(quiet.stdout), quiet.stderr) == (0, NOTHING, "")
     assert daemon.command("backend", "r", "new", "up").returncode == 1

@@ -2,6 +2,8 @@
 #include "support/routers.h"
 #include "support/story.h"
 
+#include <string.h>
+
 #define RULES(list) ROUTER(A_AND_B "rules = (" list ");")
 
 STORY(the_first_rule_whose_conditions_all_hold_wins)
@@ -20,6 +22,36 @@ STORY(the_first_rule_whose_conditions_all_hold_wins)
     expect_route("send a", .x = "11", .y = "http://h");
     assert_int_equal(routing.answer.rule, 0);
     assert_int_equal(routing.answer.line, 4);
+}
+
+static void append_name(void *names, const char *name)
+{
+    stpcpy(stpcpy((char *)names + strlen(names), name), ";");
+}
+
+STORY(it_lists_each_attribute_once_and_needs_no_ticket)
+{
+    const struct tidegate_text values[ROUTE_ATTRIBUTES] = {value_of("1")};
+    struct tidegate_route route = {.size = sizeof route};
+    char names[16] = "";
+
+    start_router(RULES("{ equals = { x = \"1\"; }; to = \"b\"; },"
+                       "{ prefix = { x = \"2\"; }; split = { a = 1; }; by = \"z\"; }"));
+    assert_int_equal(tidegate_router_each_attribute(routing.router, append_name, names, NULL),
+                     TIDEGATE_OK);
+    assert_string_equal(names, "x;z;");
+    assert_int_equal(tidegate_route_ticket(routing.caller, values, NULL, &route, NULL),
+                     TIDEGATE_OK);
+    assert_int_equal(route.routing, TIDEGATE_SEND);
+    set_backend(0, "b", TIDEGATE_BACKEND_CONNECTING);
+    assert_int_equal(tidegate_route_ticket(routing.caller, values, NULL, &route, NULL),
+                     TIDEGATE_OK);
+    assert_int_equal(route.routing, TIDEGATE_QUEUE);
+    assert_string_equal(route.backend, "b");
+
+    open_router("absent");
+    assert_int_equal(tidegate_router_each_attribute(routing.router, append_name, names, NULL),
+                     TIDEGATE_NOT_FOUND);
 }
 
 STORY(an_absent_attribute_matches_nothing_and_an_empty_one_is_there)
@@ -285,6 +317,7 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(the_first_rule_whose_conditions_all_hold_wins),
+        TELL(it_lists_each_attribute_once_and_needs_no_ticket),
         TELL(an_absent_attribute_matches_nothing_and_an_empty_one_is_there),
         TELL(nothing_falls_back_from_a_disabled_backend),
         TELL(a_handle_follows_its_name_through_reloads),

@@ -164,9 +164,11 @@ static bool stand_in(struct daemon *daemon)
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = daemon->fallback_config,
+        .peek_state_dir = daemon->only_peeks,
     };
     struct tidegate *library = tidegate_open(&options, &daemon->fault);
 
+    daemon->store_is_taken = daemon->fault.code == TIDEGATE_BUSY;
     if (library && !daemon->fault.code && !dispatcher_start(&daemon->local))
         (void)error_no_memory(&daemon->fault);
     if (!library || daemon->fault.code) {
@@ -226,13 +228,16 @@ int daemon_send(struct daemon *daemon, const char *op)
     return code && !strcmp(code, "not_found") ? EXIT_NOT_FOUND : EXIT_REFUSED;
 }
 
-int daemon_call(struct daemon *daemon, const char *op)
+int daemon_report(const struct daemon *daemon, int code)
 {
-    int code = daemon_send(daemon, op);
-
     if (daemon->prints_json && daemon->answer_text)
         puts(daemon->answer_text);
     return code ? command_fail(code, "%s", daemon->fault.message) : EXIT_OK;
+}
+
+int daemon_call(struct daemon *daemon, const char *op)
+{
+    return daemon_report(daemon, daemon_send(daemon, op));
 }
 
 const char *answer_text(const struct json *object, const char *key)

@@ -40,7 +40,9 @@ struct daemon {
     int socket_folder;                  /* so that a long path still fits a socket address */
     struct tidegate_error config_fault; /* why the socket is only a guess */
     const char *fallback_config;        /* NULL unless this process may still stand in */
-    struct dispatcher local;            /* it has a library once this process stands in */
+    bool only_peeks;                    /* as a stand-in, it neither locks nor writes the store */
+    bool store_is_taken;     /* it could not stand in, because another host owns the store */
+    struct dispatcher local; /* it has a library once this process stands in */
 
     yajl_gen request;
     struct arena arena;
@@ -66,7 +68,10 @@ yajl_gen daemon_request(struct daemon *, const char *name);
 /* Sends it, and returns an exit code. Any other than EXIT_OK sets `fault`. */
 int daemon_send(struct daemon *, const char *op);
 
-/* The same, and prints a failure, or any answer under --json. */
+/* Prints the last call's failure, and any answer under --json. Returns `code`. */
+int daemon_report(const struct daemon *, int code);
+
+/* Sends, then reports. */
 int daemon_call(struct daemon *, const char *op);
 
 /* A member of an answer as text; NULL when it is absent or null. */

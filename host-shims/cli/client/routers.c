@@ -7,29 +7,13 @@ static int set_backend(struct daemon *daemon, const struct arguments *arguments)
 {
     char *const *operands = arguments->operands;
     yajl_gen request = daemon_request(daemon, operands[0]);
-    struct table table = {{"OUTCOME", "ID"}};
 
     reply_text(request, "backend", operands[1]);
     reply_text(request, "state", operands[2]);
+    reply_boolean(request, "keep_queue", true);
     int code = daemon_call(daemon, "backend");
-    if (code)
-        return code;
-
-    for (uint32_t release = 0; tidegate_release_name(release); release++) {
-        EACH_JSON (id, json_member(daemon->answer, tidegate_release_name(release))) {
-            table_add(&table, tidegate_release_name(release));
-            table_add(&table, id->text);
-        }
-    }
-    if (table.first)
-        code = command_fail(EXIT_ATTENTION, "these ids left the queue and were handed to this "
-                                            "command alone; pass them on to whoever queued them");
-    if (daemon->prints_json) {
-        arena_free(&table.arena);
-        return code;
-    }
-    print_line("%s: %s is %s", operands[0], operands[1], operands[2]);
-    table_print_apart(&table);
+    if (!code && !daemon->prints_json)
+        print_line("%s: %s is %s", operands[0], operands[1], operands[2]);
     return code;
 }
 
@@ -67,8 +51,7 @@ const struct command backend_command = {
     .summary = "Set the state of a router's backend.",
     .details =
         "ready sends; uninitialized and connecting queue; failed, closing and closed reject.\n\n"
-        "Ids that leave the queue are handed to whoever sets the state, once. So this command\n"
-        "gets them, and whoever queued them does not. It then prints them and exits with 5.\n",
+        "Queued ids stay for the next sweep by whoever queued them.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_backend,
 };

@@ -1,5 +1,6 @@
 /* `tidegate status`. */
 #include "client/daemon.h"
+#include "client/runs.h"
 #include "client/table.h"
 #include "number.h"
 
@@ -32,7 +33,8 @@ static void print_gates(const struct json *gates)
     struct table table = {{"GATE", "KIND", "OPEN"}};
 
     EACH_JSON (gate, gates) {
-        const struct json *open = json_member(gate, "open");
+        const struct json *runs = json_member(gate, "runs");
+        const struct json *open = runs ? runs : json_member(gate, "open");
 
         table_add(&table, gate->key);
         table_add(&table, answer_text(gate, "kind"));
@@ -61,6 +63,33 @@ static void print_cutovers(const struct json *gates)
     table_print_apart(&table);
 }
 
+static void print_runs(const struct json *gates)
+{
+    struct table table = RUNS_TABLE;
+
+    EACH_JSON (gate, gates) {
+        EACH_JSON (run, json_member(gate, "runs"))
+            runs_table_add(&table, gate->key, run);
+    }
+    table_print_apart(&table);
+    EACH_JSON (gate, gates) {
+        if (answer_text(gate, "error"))
+            print_line("the runs of %s cannot be read: %s", gate->key, answer_text(gate, "error"));
+    }
+}
+
+static bool a_gate_needs_attention(const struct json *gates)
+{
+    bool needs = false;
+
+    EACH_JSON (gate, gates) {
+        needs |= answer_text(gate, "error") != NULL;
+        EACH_JSON (run, json_member(gate, "runs"))
+            needs |= answer_flag(run, "unresolved");
+    }
+    return needs;
+}
+
 static void print_routers(const struct json *routers)
 {
     static const char *const counts[] = {"queue_depth", "pins", "sent", "queued", "rejected", NULL};
@@ -87,10 +116,8 @@ static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors},
-    {"gates", print_gates},
-    {"gates", print_cutovers},
-    {"routers", print_routers},
+    {"monitors", print_monitors}, {"gates", print_gates},     {"gates", print_cutovers},
+    {"gates", print_runs},        {"routers", print_routers},
 };
 
 static void add_faults(struct table *table, const struct json *monitor, const char *parts)
@@ -120,7 +147,9 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
         add_faults(&faults, monitor, "sources");
         add_faults(&faults, monitor, "actuators");
     }
-    code = faults.first || reload_error ? EXIT_ATTENTION : EXIT_OK;
+    code = faults.first || reload_error || a_gate_needs_attention(json_member(status, "gates"))
+               ? EXIT_ATTENTION
+               : EXIT_OK;
     if (daemon->prints_json) {
         arena_free(&faults.arena);
         return code;
@@ -146,7 +175,8 @@ const struct command status_command = {
     .most_operands = 1,
     .summary = "Show what a running daemon is doing, and why.",
     .details =
-        "Exits with 5 if a source or an actuator is failing, or the last reload was refused.\n",
+        "Exits with 5 if a source or an actuator is failing, a maintenance run is unresolved,\n"
+        "or the last reload was refused.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_status,
 };

@@ -1,4 +1,4 @@
-/* Rules are read from the settings in effect, which have one key a line, indented by depth. */
+/* A rule's text is cut from the settings in effect: one key a line, indented by depth. */
 #include "route/preview.h"
 
 #include "command.h"
@@ -11,8 +11,6 @@
 enum indent {
     ROUTER_KEY = 4,
     RULE = 6,
-    RULE_KEY = 8,
-    CONDITION = 10,
 };
 
 #define EACH_RULE_LINE(line, preview)                                                              \
@@ -65,44 +63,14 @@ static const char *find_rules(const char *settings, const char *name)
     return NULL;
 }
 
-static char *unquoted(struct arena *arena, const char *quoted)
+static void note_attribute(void *context, const char *name)
 {
-    char *text = arena_allocate(arena, strcspn(quoted, "\n"));
+    struct preview *preview = context;
+    const char *copy = arena_copy(&preview->arena, name);
 
-    for (char *end = text; text && *++quoted != '"'; end++) {
-        if (starts_with(quoted, "\\x")) {
-            *end = (char)strtol((char[]){quoted[2], quoted[3], 0}, NULL, 16);
-            quoted += 3;
-        } else {
-            quoted += *quoted == '\\';
-            *end = *quoted;
-        }
-    }
-    return text;
-}
-
-static bool read_attributes(struct preview *preview)
-{
-    bool in_conditions = false;
-
-    EACH_RULE_LINE (line, preview) {
-        size_t indent = indent_of(line);
-        const char *key = line + indent;
-        const char *name = NULL;
-
-        if (indent == RULE_KEY)
-            in_conditions = starts_with(key, "equals = ") || starts_with(key, "prefix = ");
-        if (indent == RULE_KEY && starts_with(key, "by = \""))
-            name = unquoted(&preview->arena, strchr(key, '"'));
-        else if (indent == CONDITION && in_conditions)
-            name = arena_copy_bytes(&preview->arena, key, strcspn(key, " "));
-        else
-            continue;
-        if (!name)
-            return false;
-        attribute_add(&preview->read, name);
-    }
-    return true;
+    if (copy)
+        attribute_add(&preview->read, copy);
+    preview->lacked_memory |= !copy;
 }
 
 char *preview_rule_text(const struct preview *preview, uint32_t number)
@@ -177,7 +145,9 @@ int preview_open(struct preview *preview, const char *path, const char *name)
     preview->settings = tidegate_describe(preview->library);
     if (preview->settings)
         preview->rules = find_rules(preview->settings, preview->name);
-    if (!preview->router || !preview->settings || !read_attributes(preview))
+    if (!preview->router || !preview->settings ||
+        tidegate_router_each_attribute(preview->router, note_attribute, preview, NULL) ||
+        preview->lacked_memory)
         return command_fail(EXIT_REFUSED, "out of memory");
     return EXIT_OK;
 }

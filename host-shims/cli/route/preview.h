@@ -25,6 +25,7 @@ struct preview {
     char *settings;
     const char *rules; /* where their list starts in `settings`, or NULL */
     struct arena arena;
+    bool lacked_memory;
 };
 
 /* `name` may be NULL if the file has one router. Prints any failure, and returns an exit code.

@@ -209,6 +209,7 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
     if (route->size < sizeof *route)
         return library_refuse_size("tidegate_route", error);
     answer_unavailable(route);
+    ticket = ticket ? ticket : &plain_ticket;
     int result = ticket_check(ticket, error);
     if (result)
         return result;

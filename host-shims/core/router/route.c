@@ -3,6 +3,8 @@
 #include "given_text.h"
 #include "router/answer.h"
 
+const struct tidegate_ticket plain_ticket = {sizeof plain_ticket, TIDEGATE_NOW};
+
 int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
 {
     if (ticket->size < sizeof *ticket)
@@ -107,14 +109,13 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
                           const struct tidegate_text *given, const struct tidegate_ticket *ticket,
                           struct tidegate_route *route, struct tidegate_error *error)
 {
-    static const struct tidegate_ticket plain = {sizeof plain, TIDEGATE_NOW};
     struct instance *instance = (struct instance *)router;
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
 
     if (route->size < sizeof *route)
         return library_refuse_size("tidegate_route", error);
     answer_unavailable(route);
-    ticket = ticket ? ticket : &plain;
+    ticket = ticket ? ticket : &plain_ticket;
     int result = ticket_check(ticket, error);
     if (result)
         return result;

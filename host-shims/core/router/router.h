@@ -92,6 +92,9 @@ int route_locked(const struct binding *, const struct tidegate_text *values,
                  const struct tidegate_ticket *, struct tidegate_route *, struct tidegate_error *);
 int ticket_check(const struct tidegate_ticket *, struct tidegate_error *);
 
+/* Stands for a NULL ticket. */
+extern const struct tidegate_ticket plain_ticket;
+
 static inline struct router_state *router_state(const struct instance *instance)
 {
     return instance->lasting;

@@ -1,4 +1,5 @@
-/* Showing a router's backends, one by one or as metrics. */
+/* Showing a router's attributes, and its backends one by one or as metrics. */
+#include "arena.h"
 #include "error.h"
 #include "metrics/snapshot.h"
 #include "router/router.h"
@@ -129,4 +130,29 @@ int tidegate_router_each_backend(struct tidegate_router *router,
         visit(context, &copies[index]);
     free(copies);
     return TIDEGATE_OK;
+}
+
+int tidegate_router_each_attribute(struct tidegate_router *router,
+                                   void (*visit)(void *context, const char *name), void *context,
+                                   struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)router;
+    const struct binding *binding = instance_lock(instance);
+    const struct router_rules *rules = binding ? binding->rules : NULL;
+    size_t count = rules ? rules->attribute_count : 0;
+    const char *copies[TIDEGATE_ATTRIBUTES_MAX];
+    struct arena arena = {0};
+    bool had_memory = true;
+
+    for (size_t index = 0; had_memory && index < count; index++) {
+        copies[index] = arena_copy(&arena, rules->attributes[index]);
+        had_memory = copies[index] != NULL;
+    }
+    instance_unlock(instance);
+    for (size_t index = 0; had_memory && index < count; index++)
+        visit(context, copies[index]);
+    arena_free(&arena);
+    if (!binding)
+        return instance_not_found(instance, error);
+    return had_memory ? TIDEGATE_OK : error_no_memory(error);
 }

@@ -19,6 +19,11 @@ static void note_fault(struct store *store)
         error_format(&store->fault, TIDEGATE_STORE_FAILED,
                      "the store %s was moved or deleted while in use; restart to open it again",
                      store->path);
+    if (!store->fault.code && sqlite3_extended_errcode(store->database) == SQLITE_READONLY_ROLLBACK)
+        error_format(&store->fault, TIDEGATE_STORE_FAILED,
+                     "the host of the store %s died in the middle of a change; start that host, "
+                     "which undoes it",
+                     store->path);
     if (!store->fault.code)
         error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s failed: %s%s%s",
                      store->path, sqlite3_errmsg(store->database), cause ? ": " : "",

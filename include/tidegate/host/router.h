@@ -73,6 +73,11 @@ TIDEGATE_API int tidegate_router_route(struct tidegate_router *, size_t count,
 TIDEGATE_API int tidegate_router_unpin(struct tidegate_router *, const char *pin, bool *was_pinned,
                                        struct tidegate_error *);
 
+/* Visits the name of each attribute that the policy reads, once, with no lock held. */
+TIDEGATE_API int tidegate_router_each_attribute(struct tidegate_router *,
+                                                void (*visit)(void *context, const char *name),
+                                                void *context, struct tidegate_error *);
+
 /* One thread's fast way into a router. It takes about 20 KiB. */
 struct tidegate_caller;
 
@@ -91,7 +96,8 @@ TIDEGATE_API void tidegate_caller_close(struct tidegate_caller *);
 TIDEGATE_API int tidegate_route(struct tidegate_caller *, const struct tidegate_text *values,
                                 struct tidegate_route *);
 
-/* The same with a ticket. It takes the router's lock for a pin, and while any id must queue. */
+/* The same with a ticket, which may be NULL. It takes the router's lock for a pin, and while any id
+ * must queue. */
 TIDEGATE_API int tidegate_route_ticket(struct tidegate_caller *, const struct tidegate_text *values,
                                        const struct tidegate_ticket *, struct tidegate_route *,
                                        struct tidegate_error *);

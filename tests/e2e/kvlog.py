@@ -8,7 +8,7 @@ import subprocess
 import threading
 
 from driver import PATIENCE
-from installed import run
+from installed import cc, example, pkg_config, run
 
 GIT_ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -17,6 +17,14 @@ GIT_ENVIRONMENT = {
         f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
     },
 }
+
+
+def build_kvlog(prefix, folder, *extras):
+    """The example as it is, with more sources and flags."""
+    sources = example(prefix, "git-maintenance").glob("*.c")
+    flags = [*pkg_config(prefix, "--cflags", "--libs", "libgit2"), f"-Wl,-rpath,{prefix}/lib"]
+    cc(*sources, *extras, "-D_GNU_SOURCE", "-o", folder / "kvlog", *flags)
+    return folder / "kvlog"
 
 
 class Logs:

@@ -17,8 +17,8 @@ import time
 
 import pytest
 from driver import PATIENCE, ROOT, rows, tidegate
-from installed import cc, cmake_build, example, pkg_config
-from kvlog import Logs
+from installed import cmake_build, example
+from kvlog import Logs, build_kvlog
 
 KILLS = int(os.environ.get("TIDEGATE_KILLS", "8"))
 FILES = {
@@ -30,12 +30,8 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def program(prefix, tmp_path_factory):
-    """The example as it is, with halt.c linked in."""
-    built = tmp_path_factory.mktemp("kvlog") / "kvlog"
-    sources = [*example(prefix, "git-maintenance").glob("*.c"), ROOT / "tests/e2e/halt.c"]
-    flags = [*pkg_config(prefix, "--cflags", "--libs", "libgit2"), f"-Wl,-rpath,{prefix}/lib"]
-    cc(*sources, "-D_GNU_SOURCE", "-rdynamic", "-o", built, *flags)
-    return built
+    halting = [ROOT / "tests/e2e/halt.c", "-rdynamic"]
+    return build_kvlog(prefix, tmp_path_factory.mktemp("kvlog"), *halting)
 
 
 @pytest.fixture

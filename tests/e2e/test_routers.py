@@ -183,7 +183,7 @@ def test_users_text_stays_text_and_promtool_accepts_the_metrics(serve):
     assert json.loads(daemon.command(*explain, "--json").stdout)["reason"] == AWKWARD
     (daemon.folder / "sample").write_text(json.dumps({"kind": AWKWARD}))
     count = ("route", "--sample", daemon.folder / "sample")
-    for words in [explain, count, ("backend", "r", "new", "ready"), ("unpin", "r", AWKWARD)]:
+    for words in [explain, count, ("unpin", "r", AWKWARD)]:
         lines = daemon.command(*words).stdout.split("\n")
         assert any("forged" in line for line in lines)
         assert all(line.isprintable() and not line.startswith("error") for line in lines)

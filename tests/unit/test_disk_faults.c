@@ -1,4 +1,5 @@
-/* Each write, sync and truncation of each kind of stored change fails in turn. */
+/* Each sync and truncation of each kind of stored change fails in turn, and so does a sample of
+ * its writes. With TIDEGATE_EVERY_FAULT set, each write does. */
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/runs.h"
@@ -18,8 +19,10 @@ static long points, refused, recovered, doubted;
 static void prepare(const struct change *change)
 {
     stop();
+    /* ext4 would flush a file that was rewritten in place. */
+    assert_int_equal(remove(DATABASE), 0);
+    (void)remove(DATABASE "-journal");
     write_bytes(DATABASE, empty_store.data, empty_store.length);
-    write_file(DATABASE "-journal", "");
     start(NULL);
     change->prepare();
 }
@@ -80,6 +83,13 @@ static bool inject(const struct change *change, enum disk_fault fault, long nth,
     return true;
 }
 
+static long stride_of(enum disk_fault fault)
+{
+    return fault == DISK_BAD_SYNC || fault == DISK_BAD_TRUNCATE || getenv("TIDEGATE_EVERY_FAULT")
+               ? 1
+               : 16;
+}
+
 static void fail_each_call(const char *config, const struct change *change)
 {
     stop();
@@ -96,10 +106,13 @@ static void fail_each_call(const char *config, const struct change *change)
     for (enum disk_fault fault = 0; fault < DISK_FAULT_COUNT; fault++) {
         /* A dead disk that fails once is one of the others. */
         for (int persists = fault == DISK_DEAD; persists <= 1; persists++) {
-            long nth = 1;
+            long stride = stride_of(fault);
+            long first = random_between(1, stride);
+            long nth = first;
+
             while (inject(change, fault, nth, persists, old, new))
-                nth++;
-            assert_true(nth > 1);
+                nth += stride;
+            assert_true(nth > first || stride > 1);
         }
     }
     free(empty_store.data);

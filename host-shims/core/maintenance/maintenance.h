@@ -50,7 +50,7 @@ int book_require(const struct binding *, const char *id, struct record **, struc
 int book_write(const struct binding *, const struct record *before, struct record *,
                struct tidegate_error *);
 int book_restore(struct binding *, struct store *);
-void book_free(void *state);
+void book_free(void *memory);
 
 /* Inside a transaction. Those that return false ran out of memory. */
 void stored_run_write(struct store *, const char *gate, const struct record *before,

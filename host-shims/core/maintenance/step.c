@@ -208,9 +208,10 @@ int tidegate_run_step(struct tidegate_gate *gate, int64_t now,
     result = book_require(binding, event->id, &record, error);
     bool was_active = record && is_active(record);
     bool had_ended = record && has_ended(record);
-    result = result ? result : step(binding, event, &digest, &record, error);
+    if (record)
+        result = step(binding, event, &digest, &record, error);
     instance_unlock(instance);
-    if (result) {
+    if (result || !record) {
         record_release(record);
         return result;
     }

@@ -12,6 +12,7 @@ import random
 import shutil
 import signal
 import sqlite3
+import statistics
 import subprocess
 import time
 
@@ -130,18 +131,30 @@ def test_a_kill_before_any_sync_or_step_of_the_swap_leaves_a_true_record(logs):
     assert audit.paths.keys() == PATHS
 
 
+@contextlib.contextmanager
+def from_its_first_sync(logs, run_id):
+    """Starting up takes longer than the run, and a kill there shows little."""
+    with logs.compacting(run_id, HALT_IN="fdatasync", HALT_AT="1") as process:
+        assert halts(process)
+        process.send_signal(signal.SIGCONT)
+        yield process
+
+
 def test_random_kills_beside_a_writer_lose_nothing_and_publish_nothing_twice(logs):
     audit = Audit(logs)
     moments = random.Random(6)
     with logs.writing("b.log", pause=0.02) as written:
-        began = time.monotonic()
-        logs.compact("first")
-        span = time.monotonic() - began
-        audit.restart("first")
+        spans = []
+        for whole in "abc":
+            with from_its_first_sync(logs, whole) as process:
+                began = time.monotonic()
+                process.stdout.read()
+                spans.append(time.monotonic() - began)
+            audit.restart(whole)
         audit.paths.clear()
         for kill in map(str, range(KILLS)):
-            with logs.compacting(kill):
-                time.sleep(moments.uniform(0, span))
+            with from_its_first_sync(logs, kill):
+                time.sleep(moments.uniform(0, statistics.median(spans)))
             audit.restart(kill)
     print(f"{len(written)} commits by the writer; {dict(audit.paths)}")
     assert audit.paths.keys() <= PATHS | {"publishing failed"}

@@ -135,8 +135,8 @@ void *lua_router_open(void)
 
     bench_require(lua, "starting LuaJIT");
     luaL_openlibs(lua);
-/* The best case for the first hook: every string stays interned. */
-lua_gc(lua, LUA_GCSTOP, 0);
+    /* The best case for the first hook: every string stays interned. */
+    lua_gc(lua, LUA_GCSTOP, 0);
     bool loaded = !luaL_loadstring(lua, hooks);
     if (loaded) {
         lua_pushlightuserdata(lua, (void *)&current_request);

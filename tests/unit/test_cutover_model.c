@@ -211,7 +211,7 @@ static struct model start_drawn_gates(void)
         .lag_gate = !one_in(6),
         .forces = one_in(2),
         .manual = one_in(4),
-.is_late = one_in(2),
+        .is_late = one_in(2),
         .allowed_lag = one_in(5) ? draw_number(true) : random_between(0, 5),
         .settle = one_in(2) ? 0 : random_between(1, 6),
         .timeout = random_between(5, 25),

@@ -1,7 +1,8 @@
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3.37)
 
 add_library(tidegate SHARED
-  binding.c describe.c generation.c generation_build.c given_text.c instance.c kind.c library.c
+  binding.c binding_build.c describe.c generation.c generation_build.c given_text.c instance.c
+  kind.c library.c
   preparation.c reload.c retirement.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
@@ -11,7 +12,8 @@ add_library(tidegate SHARED
   maintenance/runner.c maintenance/settler.c maintenance/status.c maintenance/step.c
   maintenance/stored_runs.c maintenance/submit.c maintenance/words.c
   metrics/prometheus.c metrics/snapshot.c
-  monitor/controls.c monitor/history.c monitor/kind.c monitor/metrics.c monitor/settings.c
+  monitor/controls.c monitor/forecast.c monitor/history.c monitor/kind.c monitor/metrics.c
+  monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
   router/answer.c router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c

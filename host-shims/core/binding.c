@@ -26,23 +26,43 @@ static bool continues(const struct binding *binding, const struct binding *runni
            !strcmp(running->policy->descriptor->name, binding->policy->descriptor->name);
 }
 
-bool binding_acquire_memory(struct binding *binding, const struct binding *running)
+static struct shared_block *fitting_scratch(const struct binding *binding,
+                                            const struct binding *donor,
+                                            const struct shared_block *taken)
 {
     const struct tidegate_hook *hook = binding->hook;
+
+    if (!continues(binding, donor) || donor->scratch == taken ||
+        donor->hook->scratch_size != hook->scratch_size)
+        return NULL;
+    return strcmp(donor->hook->scratch_layout, hook->scratch_layout) != 0 ? NULL : donor->scratch;
+}
+
+/* A policy that moves between shadowing and deciding takes what it has learned along. */
+static bool acquire_scratch(struct binding *binding, const struct binding *donor,
+                            const struct binding *other_donor, const struct shared_block *taken)
+{
+    if (!binding->hook->scratch_size)
+        return true;
+    struct shared_block *shared = fitting_scratch(binding, donor, taken);
+    binding->scratch =
+        share_or_allocate(shared ? shared : fitting_scratch(binding, other_donor, taken),
+                          binding->hook->scratch_size);
+    return binding->scratch != NULL;
+}
+
+bool binding_acquire_memory(struct binding *binding, const struct binding *running)
+{
+    const struct binding *running_shadow = running ? running->shadow : NULL;
     bool same_kind = running && running->kind == binding->kind;
 
     binding->state =
         share_or_allocate(same_kind ? running->state : NULL, binding->kind->state_size);
     if (binding->state && !same_kind && binding->kind->start)
         binding->kind->start(binding_state(binding));
-    if (!binding->state || !hook->scratch_size)
-        return binding->state != NULL;
-
-    bool same_layout = continues(binding, running) &&
-                       running->hook->scratch_size == hook->scratch_size &&
-                       !strcmp(running->hook->scratch_layout, hook->scratch_layout);
-    binding->scratch = share_or_allocate(same_layout ? running->scratch : NULL, hook->scratch_size);
-    return binding->scratch != NULL;
+    return binding->state && acquire_scratch(binding, running, running_shadow, NULL) &&
+           (!binding->shadow ||
+            acquire_scratch(binding->shadow, running_shadow, running, binding->scratch));
 }
 
 void binding_release_memory(struct binding *binding)
@@ -56,6 +76,8 @@ void binding_release_memory(struct binding *binding)
     }
     if (was_last_reference(binding->scratch))
         free(binding->scratch);
+    if (binding->shadow && was_last_reference(binding->shadow->scratch))
+        free(binding->shadow->scratch);
 }
 
 static double metric_value(const struct binding *binding, const char *name)

@@ -29,6 +29,9 @@ struct binding {
     struct shared_block *state;
     struct shared_block *scratch; /* NULL when the hook declares none */
     double *metrics;
+
+    /* A second policy for the same instance, or NULL. It has no state or rules of its own. */
+    struct binding *shadow;
 };
 
 /* Shares with `running`, which may be NULL, whatever still fits, and allocates the rest. */

@@ -1,4 +1,5 @@
 /* The settings in effect, written as a configuration file that gives the same settings. */
+#include "config/declarations.h"
 #include "generation.h"
 #include "instance.h"
 #include "number.h"
@@ -104,6 +105,10 @@ static void write_section(FILE *out, const struct generation *generation, enum s
         write_items(out, binding->plugin_keys, 2);
         write_items(out, binding->library_keys, 2);
         write_items(out, binding->policy_keys, 2);
+        for (size_t key = 0; binding->shadow && key < binding->shadow->policy_keys->count; key++)
+            if (!setting_find(binding->hook->settings,
+                              binding->shadow->policy_keys->items[key]->name))
+                write_key(out, binding->shadow->policy_keys->items[key], 2);
         fprintf(out, "%*s};\n", INDENT, "");
     }
     if (opened)

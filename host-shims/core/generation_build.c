@@ -1,12 +1,10 @@
 /* The half of a reload that may fail: from a document to a generation that nobody uses yet. */
+#include "builder.h"
 #include "config/declarations.h"
 #include "error.h"
-#include "gate/gate.h"
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
-#include "policy/descriptor.h"
-#include "preparation.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -18,133 +16,6 @@ const struct tidegate_setting file_settings[] = {
                                                "survive a restart. A reload cannot change it."),
     {0},
 };
-
-struct builder {
-    struct tidegate *library;
-    struct generation *generation;
-    struct binder binder;
-    struct preparation preparation;
-    const struct node *root;
-    const struct tidegate_value *file; /* the place of `root` */
-};
-
-static int load_policy(struct builder *builder, const struct tidegate_value *plugin_keys,
-                       const char *inherited, const struct policy **policy)
-{
-    const struct tidegate *library = builder->library;
-    const struct tidegate_value *plugin = plugin_keys->items[KEY_PLUGIN];
-    struct policy_search search = {
-        .config_path = library->absolute_config_path,
-        .policy_dir = library->options.policy_dir,
-        .running = library->current ? &library->current->policies : NULL,
-    };
-
-    int result = policy_set_add(
-        &builder->generation->policies, &search, plugin->text ? plugin->text : inherited,
-        plugin_keys->items[KEY_PLUGIN_SHA256]->text, policy, builder->binder.error);
-    if (result)
-        bind_locate(&builder->binder, plugin);
-    return result;
-}
-
-static int bind_instance_keys(struct builder *builder, const struct tidegate_value *place,
-                              const struct node *node, struct binding *binding)
-{
-    struct binder *binder = &builder->binder;
-    const char *policy_name = binding->policy->descriptor->name;
-    /* The subgroup named after the policy is never skipped, even if it declares none. */
-    struct tidegate_setting own_subgroup[2] = {{0}};
-    const struct tidegate_setting *const tables[] = {
-        binding->kind->settings,
-        binding->hook->settings,
-        plugin_settings,
-        own_subgroup,
-    };
-    struct known_keys known = {tables, sizeof tables / sizeof *tables, "another policy's subgroup"};
-    const struct tidegate_value *unused = NULL;
-
-    if (!setting_find(binding->hook->settings, policy_name))
-        own_subgroup[0] = (struct tidegate_setting)TIDEGATE_SETTING(policy_name, TIDEGATE_GROUP);
-    int result = bind_refuse_unknown(binder, place, node, &known);
-    if (!result && node_member(node, policy_name))
-        result = bind_table(binder, place, node, own_subgroup, &unused);
-    if (!result)
-        result = bind_table(binder, place, node, binding->kind->settings, &binding->library_keys);
-    if (!result)
-        result = bind_table(binder, place, node, binding->hook->settings, &binding->policy_keys);
-    return result;
-}
-
-static int choose_kind(struct builder *builder, enum section section,
-                       const struct tidegate_value *place, const struct node *node,
-                       struct binding *binding)
-{
-    static const struct tidegate_setting gate_settings[] = {GATE_KIND_SETTING, {0}};
-    const struct tidegate_value *gate_keys = NULL;
-
-    if (section == SECTION_GATES) {
-        int result = bind_table(&builder->binder, place, node, gate_settings, &gate_keys);
-        if (result)
-            return result;
-    }
-    binding->kind = kind_find(section, gate_keys ? gate_keys->items[0]->text : NULL);
-    return TIDEGATE_OK;
-}
-
-static int choose_hook(struct builder *builder, const struct tidegate_value *place,
-                       const struct node *node, struct binding *binding)
-{
-    struct binder *binder = &builder->binder;
-    const char *files_plugin = builder->generation->policies.members[0].plugin;
-
-    int result = bind_table(binder, place, node, plugin_settings, &binding->plugin_keys);
-    if (!result)
-        result = load_policy(builder, binding->plugin_keys, files_plugin, &binding->policy);
-    if (result)
-        return result;
-    binding->hook = descriptor_hook(binding->policy->descriptor, binding->kind->hook_id);
-    if (!binding->hook)
-        return bind_refuse(binder, place, "the policy %s lacks the hook %s",
-                           binding->policy->descriptor->name, binding->kind->hook_id);
-    return TIDEGATE_OK;
-}
-
-static int attach_instance(struct builder *builder, const char *name, struct binding *binding)
-{
-    size_t metric_count = 0;
-
-    EACH_ROW (struct tidegate_metric, row, binding->hook->metrics)
-        metric_count++;
-    binding->metrics = arena_array(builder->binder.arena, metric_count, sizeof(double));
-    binding->instance = instance_open(builder->library, binding->kind->section, name);
-    /* Between commits an instance's binding is constant, so reading it needs no lock. */
-    if (!binding->metrics || !binding->instance ||
-        !binding_acquire_memory(binding, binding->instance->binding))
-        return error_no_memory(builder->binder.error);
-    return TIDEGATE_OK;
-}
-
-static int build_binding(struct builder *builder, enum section section,
-                         const struct tidegate_value *section_place, const struct node *node)
-{
-    struct generation *generation = builder->generation;
-    struct binding *binding = &generation->bindings[generation->binding_count++];
-    const struct tidegate_value *place = bind_place(&builder->binder, section_place, node);
-
-    if (!place)
-        return error_no_memory(builder->binder.error);
-    if (node->kind != NODE_GROUP)
-        return bind_refuse(&builder->binder, place, "must be a group: each %s is NAME = { ... };",
-                           sections[section].noun);
-    int result = choose_kind(builder, section, place, node, binding);
-    if (!result)
-        result = choose_hook(builder, place, node, binding);
-    if (!result)
-        result = bind_instance_keys(builder, place, node, binding);
-    if (!result)
-        result = attach_instance(builder, node->name, binding);
-    return result ? result : binding->kind->prepare(&builder->preparation, binding);
-}
 
 static int build_section(struct builder *builder, enum section section, const struct node *node)
 {
@@ -241,7 +112,9 @@ static int build_file_keys(struct builder *builder)
     if (!result)
         result = resolve_state_dir(builder);
     return result ? result
-                  : load_policy(builder, generation->plugin_keys, "classic", &generation->policy);
+                  : load_policy(builder, generation->plugin_keys->items[KEY_PLUGIN], "classic",
+                                generation->plugin_keys->items[KEY_PLUGIN_SHA256]->text,
+                                &generation->policy);
 }
 
 static int build_host_group(struct builder *builder)

@@ -33,6 +33,7 @@ struct kind {
     const char *hook_id;
     const struct tidegate_setting *settings; /* the keys that the library itself acts on */
     size_t state_size;
+    bool takes_shadow; /* its first key then names a second policy */
 
     bool (*calls_are_whole)(const void *calls);
     /* Readies a new state that is all zeros. Optional, as is all but `prepare` and `publish`. */

@@ -99,15 +99,20 @@ int64_t field_count(struct fields *fields, const char *name, enum presence prese
     return count;
 }
 
-struct tidegate_reading field_reading(struct fields *fields, const char *name)
+struct tidegate_reading json_reading(const struct json *value, const char *what,
+                                     struct tidegate_error *error)
 {
-    const struct json *value = field(fields, name, JSON_NUMBER, OPTIONAL);
-    struct tidegate_reading reading = {.known = value != NULL};
+    struct tidegate_reading reading = {.known = json_expect(value, JSON_NUMBER, what, error)};
 
     /* One too large reads as infinite, which the library takes as missing. */
-    if (value)
+    if (reading.known)
         (void)real_parse(value->text, &reading.value);
     return reading;
+}
+
+struct tidegate_reading field_reading(struct fields *fields, const char *name)
+{
+    return json_reading(field_any(fields, name, OPTIONAL), name, fields->error);
 }
 
 uint32_t field_choice(struct fields *fields, const char *name, const char *(*name_of)(uint32_t))

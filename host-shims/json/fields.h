@@ -47,6 +47,8 @@ uint32_t field_choice(struct fields *, const char *name, const char *(*name_of)(
 
 /* The same for a value in hand, which may be NULL. */
 bool json_expect(const struct json *, enum json_type, const char *what, struct tidegate_error *);
+struct tidegate_reading json_reading(const struct json *, const char *what,
+                                     struct tidegate_error *);
 int64_t json_integer(const struct json *, const char *what, int64_t absent,
                      struct tidegate_error *);
 

@@ -28,6 +28,27 @@ static void reply_pace(yajl_gen out, const struct tidegate_pace *pace)
     reply_reading(out, "smoothed", pace->smoothed);
     if (pace->action == TIDEGATE_OBSERVE)
         reply_integer(out, "would", pace->would);
+    if (pace->shadow != TIDEGATE_NONE)
+        reply_integer(out, "shadow", pace->shadow);
+}
+
+static void read_signals(struct request *request, struct tidegate_readings *readings)
+{
+    const struct json *object = field(&request->fields, "signals", JSON_OBJECT, OPTIONAL);
+
+    if (!object || request->error->code)
+        return;
+    struct tidegate_signal *signals =
+        arena_array(&request->dispatcher->arena, object->count, sizeof *signals);
+    if (!signals) {
+        (void)error_no_memory(request->error);
+        return;
+    }
+    readings->signals = signals;
+    EACH_JSON (member, object)
+        signals[readings->signal_count++] = (struct tidegate_signal){
+            member->key,
+            json_reading(member->type == JSON_NULL ? NULL : member, "a signal", request->error)};
 }
 
 int op_tick(struct request *request)
@@ -40,6 +61,8 @@ int op_tick(struct request *request)
     readings.override = field_reading(fields, "override");
     readings.used = field_reading(fields, "used");
     readings.demand = field_reading(fields, "demand");
+    readings.remaining = field_reading(fields, "remaining");
+    read_signals(request, &readings);
     struct tidegate_monitor *monitor = open_monitor(request);
     if (!monitor)
         return request->error->code;
@@ -51,10 +74,38 @@ int op_tick(struct request *request)
     return result;
 }
 
+static void reply_signals(yajl_gen out, const struct tidegate_monitor_status *status)
+{
+    reply_text(out, "governing", status->signals[status->governing].name);
+    reply_object(out, "signals");
+    for (const struct tidegate_signal_status *signal = status->signals;
+         signal < status->signals + status->signal_count; signal++) {
+        reply_object(out, signal->name);
+        reply_reading(out, "signal", signal->raw);
+        reply_reading(out, "smoothed", signal->smoothed);
+        reply_reading(out, "busy", (struct tidegate_reading){true, signal->busy});
+        reply_reading(out, "stop_at", signal->stop_at);
+        yajl_gen_map_close(out);
+    }
+    yajl_gen_map_close(out);
+}
+
+static void reply_forecast(yajl_gen out, const struct tidegate_monitor_status *status)
+{
+    if (!status->work_remaining.known && status->deadline == TIDEGATE_NONE)
+        return;
+    reply_object(out, "forecast");
+    reply_reading(out, "remaining", status->work_remaining);
+    reply_unless_none(out, "finish", status->finish);
+    reply_unless_none(out, "deadline", status->deadline);
+    reply_boolean(out, "at_risk", status->deadline_at_risk);
+    yajl_gen_map_close(out);
+}
+
 static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_status *status)
 {
-    const struct tidegate_pace pace = {sizeof pace, status->action, status->limit, status->would,
-                                       status->smoothed};
+    const struct tidegate_pace pace = {sizeof pace,   status->action,   status->limit,
+                                       status->would, status->smoothed, status->shadow};
 
     reply_pace(out, &pace);
     reply_text(out, "why", status->why);
@@ -64,6 +115,13 @@ static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_stat
     reply_integer(out, "max_limit", status->max_limit);
     reply_text(out, "plugin", status->plugin);
     reply_text(out, "version", status->version);
+    reply_signals(out, status);
+    reply_forecast(out, status);
+    if (status->shadow != TIDEGATE_NONE) {
+        reply_text(out, "shadow_action", tidegate_action_name(status->shadow_action));
+        reply_text(out, "shadow_plugin", status->shadow_plugin);
+        reply_text(out, "shadow_version", status->shadow_version);
+    }
     if (status->action != TIDEGATE_MANUAL)
         return;
     reply_text(out, "reason", status->reason);
@@ -137,6 +195,16 @@ static void reply_if_known(yajl_gen out, const char *key, struct tidegate_readin
         reply_reading(out, key, reading);
 }
 
+static void reply_past_signals(yajl_gen out, const struct tidegate_readings *readings)
+{
+    if (!readings->signal_count)
+        return;
+    reply_object(out, "signals");
+    for (size_t index = 0; index < readings->signal_count; index++)
+        reply_reading(out, readings->signals[index].name, readings->signals[index].reading);
+    yajl_gen_map_close(out);
+}
+
 static void reply_entry(void *out, const struct tidegate_history_entry *entry)
 {
     reply_object(out, NULL);
@@ -147,6 +215,8 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
         reply_if_known(out, "override", entry->readings->override);
         reply_if_known(out, "used", entry->readings->used);
         reply_if_known(out, "demand", entry->readings->demand);
+        reply_if_known(out, "remaining", entry->readings->remaining);
+        reply_past_signals(out, entry->readings);
         reply_pace(out, entry->pace);
     } else {
         reply_integer(out, "limit", entry->limit);

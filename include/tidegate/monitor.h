@@ -11,12 +11,25 @@ struct tidegate_reading {
     double value;
 };
 
+/* The most further signals that a monitor may have. */
+#define TIDEGATE_SIGNALS_MAX 7
+
+/* It comes in arrays, so it never grows. */
+struct tidegate_signal {
+    const char *name;
+    struct tidegate_reading reading;
+};
+
 struct tidegate_readings {
     uint32_t size;
-    struct tidegate_reading signal;   /* what should stay under `busy`, such as a latency */
-    struct tidegate_reading override; /* a second signal, compared with `force_min_at` */
-    struct tidegate_reading used;     /* how much of the limit the work took */
-    struct tidegate_reading demand;   /* the foreground's request rate */
+    struct tidegate_reading signal;    /* what should stay under `busy`, such as a latency */
+    struct tidegate_reading override;  /* a second signal, compared with `force_min_at` */
+    struct tidegate_reading used;      /* how much of the limit the work took */
+    struct tidegate_reading demand;    /* the foreground's request rate */
+    struct tidegate_reading remaining; /* the work that is left, in any unit, for the forecast */
+    /* Further signals. One that the file does not name is passed over. */
+    size_t signal_count;
+    const struct tidegate_signal *signals;
 };
 
 /* The rule that fired, even when a bound kept the limit from moving. */
@@ -31,6 +44,7 @@ enum tidegate_action {
     TIDEGATE_OFF,
     TIDEGATE_OBSERVE,
     TIDEGATE_MANUAL,
+    TIDEGATE_STOP, /* a signal is at its `stop_at`, so the limit is 0 */
 };
 
 #endif

@@ -14,10 +14,11 @@ static void install(const struct binding *binding, struct past_action *action, i
     struct monitor_state *state = monitor_state(binding);
 
     history_add_action(&state->history, action);
-    state->paced = within_bounds(&rules->bounds, manual_limit);
+    state->paced.limit = within_bounds(&rules->bounds, manual_limit);
+    state->shadow.limit = state->paced.limit;
     state->answered = action->limit;
     state->has_answered = true;
-    state->action = TIDEGATE_MANUAL;
+    state->paced.action = TIDEGATE_MANUAL;
     state->manual_since = state->clock.elapsed;
     binding->instance->last_limit = action->limit;
 }
@@ -27,13 +28,13 @@ static struct past_action *draft_end(const struct binding *binding, uint32_t eve
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
+    const struct course resumed = {within_bounds(&rules->bounds, monitor_manual(state)->limit)};
     struct past_action *action =
         history_draft_action(&state->history, event, state->clock.now, reason);
 
     if (action)
-        action->limit = monitor_enforces(rules)
-                            ? within_bounds(&rules->bounds, monitor_manual(state)->limit)
-                            : rules->static_limit;
+        action->limit =
+            rules->observe ? rules->static_limit : monitor_would(rules, state, &resumed);
     return action;
 }
 

@@ -56,9 +56,53 @@ void history_add_tick(struct history *history, int64_t at, const struct tidegate
         .override = pack(readings->override),
         .used = pack(readings->used),
         .demand = pack(readings->demand),
+        .remaining = pack(readings->remaining),
+        .shadow = pace->shadow,
         .smoothed = pack(pace->smoothed),
         .action = pace->action,
     };
+}
+
+static size_t signals_size(size_t count)
+{
+    return sizeof(struct past_signals) + HISTORY_TICKS_MAX * count * sizeof(double);
+}
+
+void history_add_signals(struct history *history, const struct signal_rules *rules,
+                         const struct signal_states *states)
+{
+    size_t first = rules->members[0].name ? 0 : 1;
+    size_t count = rules->count - first;
+    uint64_t tick = history->tick_count - 1;
+
+    if (!history->signals && history->capacity) {
+        history->signals = calloc(1, signals_size(count));
+        for (size_t index = 0; history->signals && index < count; index++) {
+            history->signals->first_tick = tick;
+            stpcpy(history->signals->names[history->signals->count++],
+                   rules->members[first + index].name);
+        }
+    }
+    for (size_t index = 0; history->signals && index < count; index++)
+        history->signals->values[tick % HISTORY_TICKS_MAX * count + index] =
+            pack(states->members[first + index].raw);
+}
+
+void history_forget_signals(struct history *history)
+{
+    free(history->signals);
+    history->signals = NULL;
+}
+
+static size_t read_signals(const struct past_signals *past, uint64_t tick,
+                           struct tidegate_signal *signals)
+{
+    size_t count = past && tick >= past->first_tick ? past->count : 0;
+
+    for (size_t index = 0; index < count; index++)
+        signals[index] = (struct tidegate_signal){
+            past->names[index], unpack(past->values[tick % HISTORY_TICKS_MAX * count + index])};
+    return count;
 }
 
 struct past_action *history_draft_action(const struct history *history, uint32_t event, int64_t at,
@@ -110,6 +154,12 @@ bool history_copy(const struct history *history, struct history *copy)
             return false;
         memcpy(copy->ticks, history->ticks, history->capacity * sizeof *copy->ticks);
     }
+    if (history->signals) {
+        copy->signals = malloc(signals_size(history->signals->count));
+        if (!copy->signals)
+            return false;
+        memcpy(copy->signals, history->signals, signals_size(history->signals->count));
+    }
     for (const struct past_action *action = history->newest_action; action;
          action = action->older) {
         *end = history_draft_action(history, action->event, action->at, action->reason);
@@ -133,15 +183,19 @@ static void visit_ticks_before(struct walk *walk, uint64_t end)
 {
     for (; walk->next_tick < end; walk->next_tick++) {
         const struct past_tick *tick = slot(walk->history, walk->next_tick);
+        struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
         const struct tidegate_readings readings = {
             .size = sizeof readings,
             .signal = unpack(tick->signal),
             .override = unpack(tick->override),
             .used = unpack(tick->used),
             .demand = unpack(tick->demand),
+            .remaining = unpack(tick->remaining),
+            .signal_count = read_signals(walk->history->signals, walk->next_tick, signals),
+            .signals = signals,
         };
-        const struct tidegate_pace pace = {sizeof pace, tick->action, tick->limit, tick->would,
-                                           unpack(tick->smoothed)};
+        const struct tidegate_pace pace = {sizeof pace, tick->action,           tick->limit,
+                                           tick->would, unpack(tick->smoothed), tick->shadow};
         const struct tidegate_history_entry entry = {sizeof entry, TIDEGATE_EVENT_TICK, tick->at,
                                                      tick->limit,  &readings,           &pace};
 
@@ -182,5 +236,6 @@ void history_visit(const struct history *history,
 void history_free(struct history *history)
 {
     free(history->ticks);
+    free(history->signals);
     free_actions(&history->newest_action);
 }

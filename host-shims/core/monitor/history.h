@@ -3,6 +3,8 @@
 #ifndef CORE_MONITOR_HISTORY_H
 #define CORE_MONITOR_HISTORY_H
 
+#include "monitor/signals.h"
+
 #include <tidegate/host/controls.h>
 
 enum {
@@ -19,6 +21,8 @@ struct past_tick {
     double override;
     double used;
     double demand;
+    double remaining;
+    int64_t shadow;
     double smoothed;
     uint32_t action;
 };
@@ -34,16 +38,30 @@ struct past_action {
     char reason[];
 };
 
+/* The readings of further signals, for monitors that have any. */
+struct past_signals {
+    uint64_t first_tick;
+    size_t count;
+    char names[TIDEGATE_SIGNALS_MAX][TIDEGATE_NAME_MAX + 1];
+    double values[]; /* `count` for each slot of a full ring */
+};
+
 struct history {
     struct past_tick *ticks; /* a ring, which grows until it first wraps */
     size_t capacity;
     uint64_t tick_count;
     struct past_action *newest_action;
+    struct past_signals *signals;
 };
 
 /* When memory runs out, the ring just stays shorter. */
 void history_add_tick(struct history *, int64_t at, const struct tidegate_readings *,
                       const struct tidegate_pace *);
+
+/* Adds them to the tick that was just added. */
+void history_add_signals(struct history *, const struct signal_rules *,
+                         const struct signal_states *);
+void history_forget_signals(struct history *);
 
 /* Makes the history's next action, for the caller to add or free. NULL means no memory. */
 struct past_action *history_draft_action(const struct history *, uint32_t event, int64_t at,

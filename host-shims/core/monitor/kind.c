@@ -8,24 +8,46 @@ static bool calls_are_whole(const void *table)
     return calls->size >= sizeof *calls && calls->decide;
 }
 
-static void adopt(struct binding *binding, const struct binding *previous)
+static void adopt_course(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
     const struct past_action *manual = monitor_manual(state);
 
     if (previous && previous->policy != binding->policy)
-        state->policy_reason = NULL;
+        state->paced.reason = NULL;
     if (manual || !previous || !state->has_answered) {
-        state->paced = manual ? within_bounds(&rules->bounds, manual->limit) : rules->start_limit;
+        state->paced.limit =
+            manual ? within_bounds(&rules->bounds, manual->limit) : rules->start_limit;
         return;
     }
     const struct monitor_rules *before = previous->rules;
-    int64_t paced_before = state->paced;
+    int64_t paced_before = state->paced.limit;
     if ((rules->enabled && !before->enabled) || (before->observe && !rules->observe))
-        state->paced = state->answered;
-    state->paced = within_bounds(&rules->bounds, state->paced);
-    state->moved_by_reload |= state->paced != paced_before;
+        state->paced.limit = state->answered;
+    state->paced.limit = within_bounds(&rules->bounds, state->paced.limit);
+    state->moved_by_reload |= state->paced.limit != paced_before;
+}
+
+static void adopt(struct binding *binding, const struct binding *previous)
+{
+    const struct monitor_rules *rules = binding->rules;
+    struct monitor_state *state = monitor_state(binding);
+
+    adopt_course(binding, previous);
+    if (!previous || !previous->shadow || !state->has_answered)
+        state->shadow =
+            (struct course){.limit = state->paced.limit, .failures = state->shadow.failures};
+    state->shadow.limit = within_bounds(&rules->bounds, state->shadow.limit);
+    state->shadow.reason = NULL;
+    if (!previous)
+        return;
+    const struct monitor_rules *before = previous->rules;
+    if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
+        history_forget_signals(&state->history);
+    state->moved_by_reload |=
+        state->is_stopped && !signals_have_stopped(&rules->signals, &state->signals);
+    state->is_stopped = signals_have_stopped(&rules->signals, &state->signals);
 }
 
 static void discard(void *state)
@@ -37,6 +59,7 @@ const struct kind monitor_kind = {
     .section = SECTION_MONITORS,
     .hook_id = TIDEGATE_MONITOR_HOOK,
     .settings = monitor_settings,
+    .takes_shadow = true,
     .state_size = sizeof(struct monitor_state),
     .calls_are_whole = calls_are_whole,
     .prepare = monitor_prepare,

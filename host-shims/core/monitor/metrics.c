@@ -15,6 +15,14 @@ enum {
     SMOOTHED_SIGNAL,
     TICKS,
     POLICY_FAILURES,
+    PRESSURE,
+    GOVERNING,
+    REMAINING,
+    FINISH,
+    DEADLINE,
+    AT_RISK,
+    SHADOW_LIMIT,
+    SHADOW_FAILURES,
 };
 
 static const struct tidegate_metric metrics[] = {
@@ -37,11 +45,59 @@ static const struct tidegate_metric metrics[] = {
                               "Ticks, by the rule that fired."),
     [POLICY_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_policy_failures_total", TIDEGATE_COUNTER,
                                         "Ticks on which the policy failed and the limit held."),
+    [PRESSURE] =
+        TIDEGATE_METRIC("tidegate_monitor_signal_ratio", TIDEGATE_GAUGE,
+                        "With several signals, each one's last reading over its busy level."),
+    [GOVERNING] =
+        TIDEGATE_METRIC("tidegate_monitor_signal_governs", TIDEGATE_GAUGE,
+                        "With several signals, 1 for the one that the other gauges show."),
+    [REMAINING] = TIDEGATE_METRIC("tidegate_monitor_work_remaining", TIDEGATE_GAUGE,
+                                  "The work that is left, once a tick has said."),
+    [FINISH] = TIDEGATE_METRIC("tidegate_monitor_finish_timestamp_seconds", TIDEGATE_GAUGE,
+                               "When it is forecast to be done; NaN with no progress."),
+    [DEADLINE] = TIDEGATE_METRIC("tidegate_monitor_deadline_timestamp_seconds", TIDEGATE_GAUGE,
+                                 "When it should be done, if that is set."),
+    [AT_RISK] = TIDEGATE_METRIC("tidegate_monitor_deadline_at_risk", TIDEGATE_GAUGE,
+                                "1 while the forecast misses the deadline."),
+    [SHADOW_LIMIT] = TIDEGATE_METRIC("tidegate_monitor_shadow_limit", TIDEGATE_GAUGE,
+                                     "What the shadow policy would answer."),
+    [SHADOW_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_shadow_failures_total", TIDEGATE_COUNTER,
+                                        "Ticks on which the shadow policy failed."),
 };
 
 static double value_or_nan(struct tidegate_reading reading)
 {
     return reading.known ? reading.value : (double)NAN;
+}
+
+static void publish_signals(const struct signal_rules *rules, const struct signal_states *states,
+                            struct sample_writer *writer)
+{
+    for (size_t index = 0; rules->members[rules->count - 1].name && index < rules->count; index++) {
+        const struct tidegate_label label = {"signal", signal_name(&rules->members[index])};
+
+        sample_add_labelled(writer, &metrics[PRESSURE],
+                            value_or_nan(states->members[index].raw) / rules->members[index].busy,
+                            &label, 1);
+        sample_add_labelled(writer, &metrics[GOVERNING], index == states->governing, &label, 1);
+    }
+}
+
+static void publish_forecast(int64_t deadline, const struct monitor_state *state,
+                             struct sample_writer *writer)
+{
+    int64_t finish = forecast_finish(&state->forecast, &state->clock);
+
+    if (state->forecast.remaining.known) {
+        sample_add(writer, &metrics[REMAINING], state->forecast.remaining.value);
+        sample_add(writer, &metrics[FINISH],
+                   finish == TIDEGATE_NONE ? (double)NAN : (double)finish / 1000);
+    }
+    if (deadline != TIDEGATE_NONE) {
+        sample_add(writer, &metrics[DEADLINE], (double)deadline / 1000);
+        sample_add(writer, &metrics[AT_RISK],
+                   forecast_misses(&state->forecast, &state->clock, deadline));
+    }
 }
 
 void monitor_publish(const struct binding *binding, struct sample_writer *writer)
@@ -52,17 +108,25 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     sample_add(writer, &metrics[ACTIVE], monitor_enforces(rules));
     sample_add(writer, &metrics[MANUAL], monitor_manual(state) != NULL);
     sample_add(writer, &metrics[LIMIT], (double)monitor_limit(rules, state));
-    sample_add(writer, &metrics[PACED_LIMIT], (double)state->paced);
+    sample_add(writer, &metrics[PACED_LIMIT], state->is_stopped ? 0 : (double)state->paced.limit);
     sample_add(writer, &metrics[MIN_LIMIT], (double)rules->bounds.min_limit);
     sample_add(writer, &metrics[MAX_LIMIT], (double)rules->bounds.max_limit);
-    sample_add(writer, &metrics[BUSY], rules->bounds.busy);
-    sample_add(writer, &metrics[SIGNAL], value_or_nan(state->signal));
-    sample_add(writer, &metrics[SMOOTHED_SIGNAL], value_or_nan(state->smoothed));
+    sample_add(writer, &metrics[BUSY], rules->signals.members[state->signals.governing].busy);
+    sample_add(writer, &metrics[SIGNAL], value_or_nan(monitor_governing(state)->raw));
+    sample_add(writer, &metrics[SMOOTHED_SIGNAL], value_or_nan(monitor_governing(state)->smoothed));
     for (uint32_t action = 0; action < ACTION_COUNT; action++) {
         struct tidegate_label label = {"action", tidegate_action_name(action)};
         /* An observed tick counts under the rule that it would have applied. */
         if (action != TIDEGATE_OBSERVE)
             sample_add_labelled(writer, &metrics[TICKS], (double)state->ticks[action], &label, 1);
     }
-    sample_add(writer, &metrics[POLICY_FAILURES], (double)state->policy_failures);
+    sample_add(writer, &metrics[POLICY_FAILURES], (double)state->paced.failures);
+    publish_signals(&rules->signals, &state->signals, writer);
+    publish_forecast(rules->deadline, state, writer);
+    if (!binding->shadow)
+        return;
+    const struct tidegate_label policy = {"policy", binding->shadow->policy->descriptor->name};
+    sample_add_labelled(writer, &metrics[SHADOW_LIMIT],
+                        (double)monitor_would(rules, state, &state->shadow), &policy, 1);
+    sample_add(writer, &metrics[SHADOW_FAILURES], (double)state->shadow.failures);
 }

@@ -4,10 +4,11 @@
 
 #include "clock.h"
 #include "instance.h"
+#include "monitor/forecast.h"
 #include "monitor/history.h"
 
 enum {
-    ACTION_COUNT = TIDEGATE_MANUAL + 1
+    ACTION_COUNT = TIDEGATE_STOP + 1
 };
 
 struct monitor_rules {
@@ -16,30 +17,39 @@ struct monitor_rules {
     bool observe;
     int64_t static_limit; /* answered while off or observing */
     int64_t start_limit;  /* the same, within bounds */
-    int64_t smoothing;
+
     int64_t stale_after;
     int64_t stale_limit;
     struct tidegate_reading force_min_at;
+    int64_t deadline; /* Unix milliseconds, or TIDEGATE_NONE */
+    struct signal_rules signals;
+};
+
+/* Where one policy has taken the limit. */
+struct course {
+    int64_t limit;      /* always within bounds */
+    uint32_t action;    /* the rule that last fired, which `observe` does not mask */
+    const char *reason; /* in the policy's memory, so a swap clears it */
+    bool is_failing;
+    uint64_t failures;
 };
 
 struct monitor_state {
     struct instance_clock clock;
-    int64_t paced;    /* pacing's own limit, always within bounds */
+    struct course paced;
     int64_t answered; /* to the last tick or operator */
     bool has_answered;
     bool has_ticked;
-    bool policy_is_failing;
-    bool moved_by_reload;      /* since the last tick, whose rule then explains nothing */
-    uint32_t action;           /* the rule that last fired, which `observe` does not mask */
-    const char *policy_reason; /* in the policy's memory, so a swap clears it */
+    bool has_heard;
+    bool is_stopped;
+    bool moved_by_reload; /* since the last tick */
+    int64_t heard_at;     /* when any signal last came */
     int64_t manual_since;
     struct history history;
-    struct tidegate_reading signal;
-    struct tidegate_reading smoothed;
-    int64_t sampled_at; /* when the average last moved */
-    int64_t heard_at;   /* when a signal last came, or the first tick */
     uint64_t ticks[ACTION_COUNT];
-    uint64_t policy_failures;
+    struct forecast forecast;
+    struct course shadow;
+    struct signal_states signals;
 };
 
 extern const struct kind monitor_kind;
@@ -86,6 +96,20 @@ static inline void monitor_advance(const struct binding *binding, int64_t now)
         monitor_expire(binding);
 }
 
+static inline const struct signal_state *monitor_governing(const struct monitor_state *state)
+{
+    return &state->signals.members[state->signals.governing];
+}
+
+/* What the monitor would answer if it enforced that course. */
+static inline int64_t monitor_would(const struct monitor_rules *rules,
+                                    const struct monitor_state *state, const struct course *course)
+{
+    if (!rules->enabled)
+        return rules->static_limit;
+    return state->is_stopped ? 0 : course->limit;
+}
+
 static inline int64_t monitor_limit(const struct monitor_rules *rules,
                                     const struct monitor_state *state)
 {
@@ -93,7 +117,7 @@ static inline int64_t monitor_limit(const struct monitor_rules *rules,
 
     if (manual)
         return manual->limit;
-    return monitor_enforces(rules) ? state->paced : rules->static_limit;
+    return rules->observe ? rules->static_limit : monitor_would(rules, state, &state->paced);
 }
 
 static inline int64_t within_bounds(const struct tidegate_bounds *bounds, int64_t limit)

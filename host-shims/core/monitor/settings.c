@@ -1,13 +1,16 @@
 /* A monitor's keys that the library acts on, and the defaults that depend on each other. */
 #include "error.h"
 #include "instance.h"
+#include "moment.h"
 #include "monitor/monitor.h"
 #include "preparation.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum {
+    SHADOW,
     ENABLED,
     OBSERVE,
     LIMIT,
@@ -18,6 +21,14 @@ enum {
     FORCE_MIN_AT,
     STALE_AFTER,
     ON_STALE,
+    STOP_AT,
+    SIGNALS,
+    DEADLINE,
+};
+
+enum {
+    SIGNAL_BUSY,
+    SIGNAL_STOP_AT,
 };
 
 enum {
@@ -32,7 +43,24 @@ enum {
 
 static const char *const stale_choices[] = {"limit", "min", NULL};
 
+#define STOP_AT_SETTING                                                                            \
+    TIDEGATE_SETTING("stop_at", TIDEGATE_NUMBER, .above = "0",                                     \
+                     .help = "A reading at or above it stops the work.")
+
+static const struct tidegate_setting signal_settings[] = {
+    [SIGNAL_BUSY] = TIDEGATE_SETTING("busy", TIDEGATE_NUMBER, .required = true, .above = "0",
+                                     .help = "The level that this signal should stay under."),
+    [SIGNAL_STOP_AT] = STOP_AT_SETTING,
+    {0},
+};
+
+static const struct tidegate_setting signal_row[] = {
+    TIDEGATE_SETTING(NULL, TIDEGATE_GROUP, .members = signal_settings)};
+
 const struct tidegate_setting monitor_settings[] = {
+    [SHADOW] = TIDEGATE_SETTING("shadow", TIDEGATE_TEXT,
+                                .help = "A second policy, named as plugin is. It gets the same "
+                                        "readings, and publishes what it would have done."),
     [ENABLED] = TIDEGATE_SETTING("enabled", TIDEGATE_BOOLEAN, .preset = "false",
                                  .help = "Off, every tick answers limit."),
     [OBSERVE] = TIDEGATE_SETTING("observe", TIDEGATE_BOOLEAN, .preset = "false",
@@ -55,6 +83,15 @@ const struct tidegate_setting monitor_settings[] = {
     [ON_STALE] =
         TIDEGATE_SETTING("on_stale", TIDEGATE_CHOICE, .preset = "limit", .choices = stale_choices,
                          .help = "What a higher limit then falls back to."),
+    [STOP_AT] = STOP_AT_SETTING,
+    [SIGNALS] =
+        TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = signal_row,
+                         .help = "Further signals; the worst governs. The main one then counts "
+                                 "only if busy is set."),
+    [DEADLINE] =
+        TIDEGATE_SETTING("deadline", TIDEGATE_TEXT,
+                         .help = "When the work should be done, such as \"2027-03-01 06:00 UTC\". "
+                                 "It never raises the limit."),
     {0},
 };
 
@@ -86,7 +123,8 @@ static void derive_limits(struct tidegate_prepare *prepare, int64_t hosts_defaul
     }
 }
 
-static struct monitor_rules read_rules(const struct tidegate_value *const *keys)
+static struct monitor_rules read_rules(const struct tidegate_value *const *keys,
+                                       bool starts_at_floor)
 {
     struct monitor_rules rules = {
         .bounds = {sizeof rules.bounds, keys[MIN_LIMIT]->integer, keys[MAX_LIMIT]->integer,
@@ -94,15 +132,85 @@ static struct monitor_rules read_rules(const struct tidegate_value *const *keys)
         .enabled = keys[ENABLED]->integer,
         .observe = keys[OBSERVE]->integer,
         .static_limit = keys[LIMIT]->integer,
-        .smoothing = keys[SMOOTHING]->integer,
+        .deadline = TIDEGATE_NONE,
+        .signals.smoothing = keys[SMOOTHING]->integer,
         .stale_after = keys[STALE_AFTER]->integer,
         .force_min_at = {is_written(keys[FORCE_MIN_AT]), keys[FORCE_MIN_AT]->number},
     };
 
-    rules.start_limit = within_bounds(&rules.bounds, rules.static_limit);
+    rules.start_limit = within_bounds(
+        &rules.bounds, starts_at_floor && !is_written(keys[LIMIT]) ? 0 : rules.static_limit);
     rules.stale_limit =
         keys[ON_STALE]->integer == STALE_TO_MIN ? rules.bounds.min_limit : rules.start_limit;
     return rules;
+}
+
+/* What `check` prints must load to the same settings, and writing this key would change them. */
+static void hide_default(const struct tidegate_value *key)
+{
+    ((struct tidegate_value *)key)->origin = TIDEGATE_UNSET;
+}
+
+static int add_signal(struct tidegate_prepare *prepare, const char *name,
+                      const struct tidegate_value *busy, const struct tidegate_value *stop_at,
+                      struct monitor_rules *rules)
+{
+    if (is_written(stop_at) && stop_at->number < busy->number)
+        return prepare->refuse(prepare, stop_at, "must be at least busy (%g), not %g", busy->number,
+                               stop_at->number);
+    rules->signals.members[rules->signals.count++] = (struct signal_rule){
+        name, busy->number, rules->bounds.busy, {is_written(stop_at), stop_at->number}};
+    return TIDEGATE_OK;
+}
+
+static int read_signals(struct tidegate_prepare *prepare, struct monitor_rules *rules)
+{
+    const struct tidegate_value *const *keys = prepare->settings->items;
+    int result = TIDEGATE_OK;
+
+    if (keys[SIGNALS]->count > TIDEGATE_SIGNALS_MAX)
+        return prepare->refuse(prepare, keys[SIGNALS], "a monitor has at most %d",
+                               TIDEGATE_SIGNALS_MAX);
+    if (!keys[SIGNALS]->count || is_written(keys[BUSY]))
+        result = add_signal(prepare, NULL, keys[BUSY], keys[STOP_AT], rules);
+    else if (is_written(keys[STOP_AT]))
+        return prepare->refuse(prepare, keys[STOP_AT],
+                               "needs busy, or belongs in one of the signals");
+    else
+        hide_default(keys[BUSY]);
+
+    for (size_t index = 0; !result && index < keys[SIGNALS]->count; index++) {
+        const struct tidegate_value *signal = keys[SIGNALS]->items[index];
+
+        if (!strcmp(signal->name, "signal"))
+            return prepare->refuse(prepare, signal, "is the main signal's name; choose another");
+        result = add_signal(prepare, signal->name, signal->items[SIGNAL_BUSY],
+                            signal->items[SIGNAL_STOP_AT], rules);
+    }
+    return result;
+}
+
+static int read_deadline(struct tidegate_prepare *prepare, struct monitor_rules *rules)
+{
+    const struct tidegate_value *key = prepare->settings->items[DEADLINE];
+    enum moment_fault fault = key->text ? moment_parse(key->text, &rules->deadline) : MOMENT_OK;
+
+    if (!fault)
+        return TIDEGATE_OK;
+    return prepare->refuse(
+        prepare, key, "%s, as in \"2027-03-01 06:00 UTC\" or \"2027-03-01T06:00+01:00\"",
+        fault == MOMENT_LACKS_ZONE ? "needs a time zone" : "must be a date, year first");
+}
+
+static int prepare_policy(struct preparation *preparation, struct binding *binding,
+                          const struct monitor_rules *rules)
+{
+    const struct tidegate_monitor_calls *calls = binding->hook->calls;
+    struct tidegate_prepare *prepare = preparation_begin_policy(preparation, binding);
+
+    return preparation_end_policy(preparation, binding,
+                                  calls->prepare ? calls->prepare(prepare, &rules->bounds)
+                                                 : TIDEGATE_OK);
 }
 
 int monitor_prepare(struct preparation *preparation, struct binding *binding)
@@ -115,16 +223,18 @@ int monitor_prepare(struct preparation *preparation, struct binding *binding)
     if (!rules)
         return error_no_memory(preparation->binder->error);
     derive_limits(prepare, preparation->library->options.default_limit);
-    *rules = read_rules(binding->library_keys->items);
+    *rules = read_rules(binding->library_keys->items, calls->starts_at_floor);
     binding->rules = rules;
     if (!monitor_enforces(rules))
         bind_remark(preparation->binder, REMARK_NOTE, binding->library_keys,
                     "this monitor %s, so it always answers %" PRId64,
                     rules->enabled ? "only observes" : "is off (enabled = false)",
                     rules->static_limit);
-    if (!calls->prepare)
-        return TIDEGATE_OK;
-
-    prepare = preparation_begin_policy(preparation, binding);
-    return preparation_end_policy(preparation, binding, calls->prepare(prepare, &rules->bounds));
+    else if (rules->start_limit != within_bounds(&rules->bounds, rules->static_limit))
+        hide_default(prepare->settings->items[LIMIT]);
+    int result = read_signals(prepare, rules);
+    result = result ? result : read_deadline(prepare, rules);
+    result = result ? result : prepare_policy(preparation, binding, rules);
+    return result || !binding->shadow ? result
+                                      : prepare_policy(preparation, binding->shadow, rules);
 }

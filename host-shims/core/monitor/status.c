@@ -38,44 +38,53 @@ static void explain_manual(const struct tidegate_monitor_status *status, char *o
 static void explain_missing(const struct monitor_rules *rules, const struct monitor_state *state,
                             char *out, size_t room)
 {
-    int64_t silence = state->clock.elapsed - state->heard_at;
+    const char *name = rules->signals.members[state->signals.governing].name;
+    int64_t silence = state->clock.elapsed - monitor_governing(state)->heard_at;
 
-    if (state->signal.known)
+    if (monitor_governing(state)->raw.known)
         snprintf(out, room, "holding: the policy failed or gave an impossible answer");
     else if (silence >= rules->stale_after)
-        snprintf(out, room, "no signal for %s, so at most %" PRId64 " (on_stale)",
-                 duration_round(silence).text, rules->stale_limit);
+        snprintf(out, room, "no signal%s%s for %s, so at most %" PRId64 " (on_stale)",
+                 name ? " " : "", name ? name : "", duration_round(silence).text,
+                 rules->stale_limit);
     else
-        snprintf(out, room, "holding: no signal for %s", duration_round(silence).text);
+        snprintf(out, room, "holding: no signal%s%s for %s", name ? " " : "", name ? name : "",
+                 duration_round(silence).text);
 }
 
 static const char *movement(const struct monitor_rules *rules, const struct monitor_state *state)
 {
-    if (state->action == TIDEGATE_UP)
-        return state->paced == rules->bounds.max_limit ? "at the ceiling" : "rising";
-    if (state->action == TIDEGATE_DOWN)
-        return state->paced == rules->bounds.min_limit ? "at the floor" : "falling";
+    if (state->paced.action == TIDEGATE_UP)
+        return state->paced.limit == rules->bounds.max_limit ? "at the ceiling" : "rising";
+    if (state->paced.action == TIDEGATE_DOWN)
+        return state->paced.limit == rules->bounds.min_limit ? "at the floor" : "falling";
     return "steady";
 }
 
 static void explain_pacing(const struct monitor_rules *rules, const struct monitor_state *state,
                            char *out, size_t room)
 {
-    if (state->action == TIDEGATE_MANUAL)
+    const struct signal_rule *signal = &rules->signals.members[state->signals.governing];
+
+    if (state->is_stopped)
+        snprintf(out, room, "stopped: %s reached stop_at (%s)", signal_name(signal),
+                 real_format(signal->stop_at.value).text);
+    else if (state->paced.action == TIDEGATE_MANUAL)
         snprintf(out, room, "going on from an operator's limit; no tick since");
-    else if (!state->has_ticked || state->action == TIDEGATE_OFF)
+    else if (!state->has_ticked || state->paced.action == TIDEGATE_OFF)
         snprintf(out, room, "at its start; no tick yet");
     else if (state->moved_by_reload)
         snprintf(out, room, "set by a reload; no tick since");
-    else if (state->action == TIDEGATE_FORCE_MIN)
+    else if (state->paced.action == TIDEGATE_FORCE_MIN)
         snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
                  real_format(rules->force_min_at.value).text);
-    else if (state->action == TIDEGATE_UNAVAILABLE)
+    else if (state->paced.action == TIDEGATE_UNAVAILABLE)
         explain_missing(rules, state, out, room);
     else
-        snprintf(out, room, "%s: %.200s (signal %s, busy %s)", movement(rules, state),
-                 state->policy_reason ? state->policy_reason : "the policy's last decision",
-                 real_round(state->smoothed.value).text, real_format(rules->bounds.busy).text);
+        snprintf(out, room, "%s: %.200s (%s %s, busy %s)", movement(rules, state),
+                 state->paced.reason ? state->paced.reason : "the policy's last decision",
+                 signal_name(signal), real_round(monitor_governing(state)->smoothed.value).text,
+                 real_format(signal->busy).text);
 }
 
 static void explain(const struct monitor_rules *rules, const struct monitor_state *state,
@@ -86,7 +95,7 @@ static void explain(const struct monitor_rules *rules, const struct monitor_stat
 
     if (status->action == TIDEGATE_OBSERVE)
         length = (size_t)snprintf(why, sizeof why,
-                                  "observing only; pacing would give %" PRId64 ", ", state->paced);
+                                  "observing only; pacing would give %" PRId64 ", ", status->would);
     if (status->action == TIDEGATE_MANUAL)
         explain_manual(status, why, sizeof why);
     else if (status->action != TIDEGATE_OFF)
@@ -101,9 +110,12 @@ static uint32_t standing_action(const struct monitor_rules *rules,
         return TIDEGATE_MANUAL;
     if (!monitor_enforces(rules))
         return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
-    if (state->action != TIDEGATE_MANUAL && state->action != TIDEGATE_OFF && state->has_ticked)
-        return state->action;
-    return state->signal.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
+    if (state->is_stopped)
+        return TIDEGATE_STOP;
+    if (state->paced.action != TIDEGATE_MANUAL && state->paced.action != TIDEGATE_OFF &&
+        state->paced.action != TIDEGATE_STOP && state->has_ticked)
+        return state->paced.action;
+    return monitor_governing(state)->raw.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
 }
 
 static void copy_text(char *out, size_t room, const char *text)
@@ -124,21 +136,46 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .size = status->size,
         .action = standing_action(rules, state),
         .limit = monitor_limit(rules, state),
-        .would = rules->enabled ? state->paced : rules->static_limit,
+        .would = monitor_would(rules, state, &state->paced),
         .min_limit = rules->bounds.min_limit,
         .max_limit = rules->bounds.max_limit,
-        .busy = rules->bounds.busy,
-        .signal = state->signal,
-        .smoothed = state->smoothed,
-        .stale = state->has_ticked && state->clock.elapsed > state->heard_at &&
-                 state->clock.elapsed - state->heard_at >= rules->stale_after,
+        .busy = rules->signals.members[state->signals.governing].busy,
+        .signal = monitor_governing(state)->raw,
+        .smoothed = monitor_governing(state)->smoothed,
+        .stale = state->has_ticked && state->clock.elapsed > monitor_governing(state)->heard_at &&
+                 state->clock.elapsed - monitor_governing(state)->heard_at >= rules->stale_after,
         .durable = binding->instance->library->store != NULL,
+        .signal_count = rules->signals.count,
+        .governing = state->signals.governing,
+        .work_remaining = state->forecast.remaining,
+        .finish = forecast_finish(&state->forecast, &state->clock),
+        .deadline = rules->deadline,
+        .deadline_at_risk = forecast_misses(&state->forecast, &state->clock, rules->deadline),
+        .shadow = TIDEGATE_NONE,
     };
     if (manual && manual->duration)
         status->remaining = manual->duration - (state->clock.elapsed - state->manual_since);
     copy_text(status->reason, sizeof status->reason, manual ? manual->reason : "");
     copy_text(status->plugin, sizeof status->plugin, binding->policy->descriptor->name);
     copy_text(status->version, sizeof status->version, binding->policy->descriptor->version);
+    for (size_t index = 0; index < rules->signals.count; index++) {
+        const struct signal_rule *rule = &rules->signals.members[index];
+        struct tidegate_signal_status *signal = &status->signals[index];
+
+        copy_text(signal->name, sizeof signal->name, signal_name(rule));
+        signal->busy = rule->busy;
+        signal->stop_at = rule->stop_at;
+        signal->raw = state->signals.members[index].raw;
+        signal->smoothed = state->signals.members[index].smoothed;
+    }
+    if (binding->shadow) {
+        const struct tidegate_policy *shadow = binding->shadow->policy->descriptor;
+
+        status->shadow = monitor_would(rules, state, &state->shadow);
+        status->shadow_action = state->shadow.action;
+        copy_text(status->shadow_plugin, sizeof status->shadow_plugin, shadow->name);
+        copy_text(status->shadow_version, sizeof status->shadow_version, shadow->version);
+    }
     explain(rules, state, status);
 }
 
@@ -188,11 +225,15 @@ static const char *pressure_on(const struct binding *binding, const struct insta
         return "is paused";
     if (!monitor_enforces(rules))
         return NULL;
-    bool is_fresh = clock.elapsed - state->heard_at < rules->stale_after;
-    if (state->action == TIDEGATE_FORCE_MIN ||
-        (is_fresh && state->smoothed.known && state->smoothed.value >= rules->bounds.busy))
-        return "sees overload";
-    return NULL;
+    bool is_overloaded = state->is_stopped || state->paced.action == TIDEGATE_FORCE_MIN;
+    for (size_t index = 0; index < rules->signals.count; index++) {
+        const struct signal_state *signal = &state->signals.members[index];
+
+        is_overloaded |= clock.elapsed - signal->heard_at < rules->stale_after &&
+                         signal->smoothed.known &&
+                         signal->smoothed.value >= rules->signals.members[index].busy;
+    }
+    return is_overloaded ? "sees overload" : NULL;
 }
 
 bool monitor_is_pressed(struct instance *instance, const struct instance_clock *asker,

@@ -3,7 +3,6 @@
 #include "monitor/monitor.h"
 #include "retirement.h"
 
-#include <float.h>
 #include <sys/param.h>
 
 struct tidegate_monitor *tidegate_monitor_open(struct tidegate *library, const char *name)
@@ -27,27 +26,20 @@ const char *tidegate_action_name(uint32_t action)
         [TIDEGATE_OFF] = "off",
         [TIDEGATE_OBSERVE] = "observe",
         [TIDEGATE_MANUAL] = "manual",
+        [TIDEGATE_STOP] = "stop",
     };
 
     return action < ACTION_COUNT ? names[action] : "unknown";
 }
 
-static struct tidegate_reading usable(struct tidegate_reading reading)
-{
-    bool known = reading.known && reading.value >= 0 && reading.value <= DBL_MAX;
-
-    return (struct tidegate_reading){known, known ? reading.value : 0};
-}
-
-static double average_with(const struct monitor_rules *rules, const struct monitor_state *state,
-                           double signal)
-{
-    if (!state->smoothed.known || !rules->smoothing)
-        return signal;
-    double since = (double)(state->clock.elapsed - state->sampled_at);
-    double weight = since / ((double)rules->smoothing + since);
-    return state->smoothed.value + weight * (signal - state->smoothed.value);
-}
+/* What the policy in force and its shadow are both told. */
+struct facts {
+    const struct monitor_rules *rules;
+    const struct monitor_state *state;
+    struct tidegate_readings readings; /* usable ones, with the worst signal as the main one */
+    struct signal_summary signals;
+    int64_t applied;
+};
 
 static bool is_possible(const struct tidegate_decision *decision, int64_t limit)
 {
@@ -56,123 +48,151 @@ static bool is_possible(const struct tidegate_decision *decision, int64_t limit)
            (decision->action == TIDEGATE_DOWN && decision->limit <= limit);
 }
 
-static uint32_t ask_policy(const struct binding *binding, const struct tidegate_readings *readings,
-                           double smoothed)
+static uint32_t ask_policy(const struct binding *binding, const struct facts *facts,
+                           struct course *course)
 {
     const struct tidegate_monitor_calls *calls = binding->hook->calls;
-    const struct monitor_rules *rules = binding->rules;
-    struct monitor_state *state = monitor_state(binding);
-    struct tidegate_decision decision = {.size = sizeof decision, .limit = state->paced};
+    int64_t elapsed = facts->state->clock.elapsed;
+    struct tidegate_decision decision = {.size = sizeof decision, .limit = course->limit};
     const struct tidegate_tick tick = {
         .size = sizeof tick,
         .config = binding->config,
-        .bounds = &rules->bounds,
-        .readings = readings,
-        .smoothed = smoothed,
-        .limit = state->paced,
-        .elapsed = state->smoothed.known ? state->clock.elapsed - state->heard_at : 0,
+        .bounds = &facts->rules->bounds,
+        .readings = &facts->readings,
+        .smoothed = facts->signals.smoothed,
+        .limit = course->limit,
+        .elapsed = facts->state->has_heard ? elapsed - facts->state->heard_at : 0,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
+        .applied = facts->applied,
     };
 
-    state->policy_is_failing =
-        calls->decide(&tick, &decision) != TIDEGATE_OK || !is_possible(&decision, state->paced);
-    if (state->policy_is_failing) {
-        state->policy_failures++;
+    course->is_failing =
+        calls->decide(&tick, &decision) != TIDEGATE_OK || !is_possible(&decision, course->limit);
+    course->failures += course->is_failing;
+    /* With a signal missing, the others can show overload, but not that there is room. */
+    if (course->is_failing ||
+        (facts->signals.missing != TIDEGATE_NONE && decision.action != TIDEGATE_DOWN))
         return TIDEGATE_UNAVAILABLE;
-    }
-    state->paced = within_bounds(&rules->bounds, decision.limit);
-    state->policy_reason = decision.reason;
+    course->limit = within_bounds(&facts->rules->bounds, decision.limit);
+    course->reason = decision.reason;
     return decision.action;
 }
 
-/* Moves `paced`, and returns the rule that did. The rules are in order of rank. */
-static uint32_t decide(const struct binding *binding, const struct tidegate_readings *readings,
-                       double smoothed)
+/* Moves the course, and returns the rule that did. The rules are in order of rank. */
+static uint32_t decide(const struct binding *binding, const struct facts *facts,
+                       struct course *course)
 {
-    const struct monitor_rules *rules = binding->rules;
-    struct monitor_state *state = monitor_state(binding);
+    const struct monitor_rules *rules = facts->rules;
+    const struct monitor_state *state = facts->state;
+    const struct signal_summary *signals = &facts->signals;
 
     if (monitor_manual(state))
         return TIDEGATE_MANUAL;
     if (!rules->enabled)
         return TIDEGATE_OFF;
-    if (rules->force_min_at.known && readings->override.known &&
-        readings->override.value >= rules->force_min_at.value) {
-        state->paced = rules->bounds.min_limit;
-        return TIDEGATE_FORCE_MIN;
+    if (signals->stopped != TIDEGATE_NONE ||
+        (rules->force_min_at.known && facts->readings.override.known &&
+         facts->readings.override.value >= rules->force_min_at.value)) {
+        course->limit = rules->bounds.min_limit;
+        return signals->stopped == TIDEGATE_NONE ? TIDEGATE_FORCE_MIN : TIDEGATE_STOP;
     }
-    if (readings->signal.known)
-        return ask_policy(binding, readings, smoothed);
-    if (state->clock.elapsed - state->heard_at >= rules->stale_after)
-        state->paced = MIN(state->paced, rules->stale_limit);
-    return TIDEGATE_UNAVAILABLE;
+    uint32_t action =
+        signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE : ask_policy(binding, facts, course);
+    if (signals->missing != TIDEGATE_NONE &&
+        state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
+            rules->stale_after)
+        course->limit = MIN(course->limit, rules->stale_limit);
+    return action;
 }
 
-static void tick(const struct binding *binding, const struct tidegate_readings *readings,
+static size_t governing_signal(const struct signal_summary *signals, uint32_t action)
+{
+    if (signals->stopped != TIDEGATE_NONE)
+        return (size_t)signals->stopped;
+    bool is_blind = signals->worst == TIDEGATE_NONE ||
+                    (signals->missing != TIDEGATE_NONE && action != TIDEGATE_DOWN);
+    return (size_t)(is_blind ? signals->missing : signals->worst);
+}
+
+static void tick(const struct binding *binding, const struct tidegate_readings *given,
                  struct tidegate_pace *pace)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
-    double smoothed = average_with(rules, state, readings->signal.value);
+    struct facts facts;
 
-    if (!state->has_ticked)
+    facts.rules = rules;
+    facts.state = state;
+    facts.applied = monitor_limit(rules, state);
+    signals_hear(&rules->signals, given, state->clock.elapsed, &state->signals, &facts.signals);
+    facts.readings = (struct tidegate_readings){
+        .size = sizeof facts.readings,
+        .signal = {true, facts.signals.raw},
+        .override = reading_usable(given->override),
+        .used = reading_usable(given->used),
+        .demand = reading_usable(given->demand),
+        .remaining = reading_usable(given->remaining),
+    };
+
+    uint64_t failures = state->paced.failures;
+    state->paced.action = decide(binding, &facts, &state->paced);
+    if (binding->shadow)
+        state->shadow.action = decide(binding->shadow, &facts, &state->shadow);
+    if (failures == state->paced.failures)
+        signals_average(&rules->signals, &facts.signals, state->clock.elapsed, &state->signals);
+    if (facts.signals.worst != TIDEGATE_NONE) {
+        state->has_heard = true;
         state->heard_at = state->clock.elapsed;
-    state->has_ticked = true;
-    state->has_answered = true;
-    state->moved_by_reload = false;
-    state->action = decide(binding, readings, smoothed);
-    state->ticks[state->action]++;
-    state->answered = monitor_limit(rules, state);
-    state->signal = readings->signal;
-    if (readings->signal.known)
-        state->heard_at = state->clock.elapsed;
-    if (readings->signal.known && state->action != TIDEGATE_UNAVAILABLE) {
-        state->smoothed = (struct tidegate_reading){true, smoothed};
-        state->sampled_at = state->clock.elapsed;
     }
+    if (facts.readings.remaining.known)
+        forecast_add(&state->forecast, facts.readings.remaining.value, state->clock.elapsed);
+    state->signals.governing = governing_signal(&facts.signals, state->paced.action);
+    state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
+    state->has_ticked = state->has_answered = true;
+    state->moved_by_reload = false;
+    state->ticks[state->paced.action]++;
+    state->answered = monitor_limit(rules, state);
 
-    bool observed = rules->enabled && rules->observe && state->action != TIDEGATE_MANUAL;
-    pace->action = observed ? TIDEGATE_OBSERVE : state->action;
+    bool observed = rules->enabled && rules->observe && state->paced.action != TIDEGATE_MANUAL;
+    pace->action = observed ? TIDEGATE_OBSERVE : state->paced.action;
     pace->limit = state->answered;
-    pace->would = rules->enabled ? state->paced : rules->static_limit;
-    pace->smoothed = state->smoothed;
-    history_add_tick(&state->history, state->clock.now, readings, pace);
+    pace->would = monitor_would(rules, state, &state->paced);
+    pace->smoothed = monitor_governing(state)->smoothed;
+    pace->shadow = binding->shadow ? monitor_would(rules, state, &state->shadow) : TIDEGATE_NONE;
+    facts.readings.signal = reading_usable(given->signal);
+    history_add_tick(&state->history, state->clock.now, &facts.readings, pace);
+    if (rules->signals.members[rules->signals.count - 1].name)
+        history_add_signals(&state->history, &rules->signals, &state->signals);
 }
 
 int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
-                          const struct tidegate_readings *given, struct tidegate_pace *pace,
+                          const struct tidegate_readings *readings, struct tidegate_pace *pace,
                           struct tidegate_error *error)
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (given->size < sizeof *given)
+    if (readings->size < sizeof *readings)
         return library_refuse_size("tidegate_readings", error);
     if (pace->size < sizeof *pace)
         return library_refuse_size("tidegate_pace", error);
-    const struct tidegate_readings readings = {
-        .size = sizeof readings,
-        .signal = usable(given->signal),
-        .override = usable(given->override),
-        .used = usable(given->used),
-        .demand = usable(given->demand),
-    };
 
     const struct binding *binding = instance_lock(instance);
     if (!binding) {
         *pace = (struct tidegate_pace){.size = pace->size,
                                        .action = TIDEGATE_UNAVAILABLE,
                                        .limit = instance->last_limit,
-                                       .would = instance->last_limit};
+                                       .would = instance->last_limit,
+                                       .shadow = TIDEGATE_NONE};
         instance_unlock(instance);
         return instance_not_found(instance, error);
     }
     struct monitor_state *state = monitor_state(binding);
-    bool was_failing = state->policy_is_failing;
+    bool was_failing = state->paced.is_failing;
     monitor_advance(binding, now);
-    tick(binding, &readings, pace);
+    tick(binding, readings, pace);
     instance->last_limit = pace->limit;
-    bool began_failing = state->policy_is_failing && !was_failing;
+    bool began_failing = state->paced.is_failing && !was_failing;
     instance_unlock(instance);
 
     retired_collect(instance->library);

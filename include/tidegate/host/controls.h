@@ -22,6 +22,14 @@ TIDEGATE_API int tidegate_monitor_set_limit(struct tidegate_monitor *, int64_t n
 TIDEGATE_API int tidegate_monitor_resume(struct tidegate_monitor *, int64_t now, const char *reason,
                                          struct tidegate_error *);
 
+struct tidegate_signal_status {
+    char name[TIDEGATE_NAME_MAX + 1]; /* "signal" for the main one */
+    double busy;
+    struct tidegate_reading stop_at;
+    struct tidegate_reading raw; /* the last tick's */
+    struct tidegate_reading smoothed;
+};
+
 struct tidegate_monitor_status {
     uint32_t size;
     uint32_t action; /* enum tidegate_action: what the limit stands on */
@@ -29,6 +37,7 @@ struct tidegate_monitor_status {
     int64_t would;
     int64_t min_limit;
     int64_t max_limit;
+    /* These four are of the signal that governs. */
     double busy;
     struct tidegate_reading signal; /* the last tick's */
     struct tidegate_reading smoothed;
@@ -39,6 +48,21 @@ struct tidegate_monitor_status {
     char version[TIDEGATE_NAME_MAX + 1];
     char reason[TIDEGATE_REASON_MAX + 1]; /* a manual limit's, as given */
     char why[512];                        /* one printable line for people */
+
+    size_t signal_count; /* at least 1 */
+    size_t governing;    /* the worst, or one that is missing or has stopped the work */
+    struct tidegate_signal_status signals[TIDEGATE_SIGNALS_MAX + 1];
+
+    /* Times are Unix milliseconds, or TIDEGATE_NONE. */
+    struct tidegate_reading work_remaining;
+    int64_t finish;
+    int64_t deadline;
+    bool deadline_at_risk;
+
+    int64_t shadow; /* what the shadow policy would answer, or TIDEGATE_NONE */
+    uint32_t shadow_action;
+    char shadow_plugin[TIDEGATE_NAME_MAX + 1];
+    char shadow_version[TIDEGATE_NAME_MAX + 1];
 };
 
 TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *, int64_t now,

@@ -14,7 +14,8 @@ struct tidegate_pace {
     uint32_t action; /* enum tidegate_action */
     int64_t limit;   /* what the host applies; 0 means do no work */
     int64_t would;   /* pacing's own limit, which differs when it is not the one in force */
-    struct tidegate_reading smoothed;
+    struct tidegate_reading smoothed; /* of the signal that governs */
+    int64_t shadow;                   /* what the shadow policy would answer, or TIDEGATE_NONE */
 };
 
 /* Succeeds whether or not the file defines `name` yet. NULL means no memory. */

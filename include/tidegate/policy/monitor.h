@@ -23,12 +23,17 @@ struct tidegate_tick {
     uint32_t size;
     const void *config; /* from `prepare` */
     const struct tidegate_bounds *bounds;
-    const struct tidegate_readings *readings; /* `signal` is always known */
-    double smoothed;                          /* the moving average, this signal included */
+    /* `signal` is always known. With several it is the worst, scaled so that its own busy level
+     * is `busy`, and `signals` is empty. */
+    const struct tidegate_readings *readings;
+    double smoothed; /* the moving average, this signal included */
     int64_t limit;   /* within bounds; not the last decision if another rule has moved it */
     int64_t elapsed; /* milliseconds since the previous signal; 0 for the first */
     void *scratch;   /* writable; NULL when none is declared */
     double *metrics; /* writable; in the order declared */
+    /* The limit that these readings were taken under. It differs from `limit` while the policy
+     * only observes or shadows another. */
+    int64_t applied;
 };
 
 /* Arrives as a hold at the present limit. */
@@ -51,6 +56,8 @@ struct tidegate_monitor_calls {
      * may be deciding at the same time. Any result but TIDEGATE_OK holds the limit; what was
      * written to `scratch` and `metrics` stays. */
     int (*decide)(const struct tidegate_tick *, struct tidegate_decision *);
+    /* With `limit` unset, pacing starts at `min_limit`, not at the default limit. */
+    bool starts_at_floor;
 };
 
 #endif

@@ -1,0 +1,24 @@
+/* What the steps of building a generation share. */
+#ifndef CORE_BUILDER_H
+#define CORE_BUILDER_H
+
+#include "preparation.h"
+
+struct builder {
+    struct tidegate *library;
+    struct generation *generation;
+    struct binder binder;
+    struct preparation preparation;
+    const struct node *root;
+    const struct tidegate_value *file; /* the place of `root` */
+};
+
+/* `sha256` may be NULL. A message is located at `key`. */
+int load_policy(struct builder *, const struct tidegate_value *key, const char *inherited,
+                const char *sha256, const struct policy **);
+
+/* Adds one instance to the generation's bindings. */
+int build_binding(struct builder *, enum section, const struct tidegate_value *section_place,
+                  const struct node *);
+
+#endif

@@ -2,14 +2,14 @@
 add_library(tidegate_rules STATIC
   gate/bounds.c gate/chase.c gate/cutover.c gate/maintenance.c gate/readiness.c gate/reassign.c
   gate/trend.c gate/walk.c
-  monitor/step.c
+  monitor/adaptive.c monitor/model.c monitor/response.c monitor/step.c
   router/compile.c router/index.c router/lint.c router/route.c router/sieve.c router/split.c)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 target_include_directories(tidegate_rules SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(tidegate_rules PUBLIC .)
 target_link_libraries(tidegate_rules PUBLIC tidegate::headers m)
 
-foreach(policy classic)
+foreach(policy adaptive classic)
   tidegate_add_policy(tidegate_${policy} ${policy}.c)
   target_link_libraries(tidegate_${policy} PRIVATE tidegate_rules)
   set_target_properties(tidegate_${policy} PROPERTIES

@@ -5,6 +5,7 @@
 #include <tidegate/policy.h>
 
 extern const struct tidegate_hook step_monitor_hook;
+extern const struct tidegate_hook adaptive_monitor_hook;
 extern const struct tidegate_hook cutover_hook;
 extern const struct tidegate_hook maintenance_hook;
 extern const struct tidegate_hook reassign_hook;

@@ -14,4 +14,4 @@ target_include_directories(tidegate_cli PRIVATE .)
 target_link_libraries(tidegate_cli PRIVATE
   tidegate_json PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
-add_dependencies(tidegate_cli tidegate_classic)
+add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

@@ -1,4 +1,6 @@
 /* The classic control law: fixed steps up and down, with a dead band between them. */
+#include "monitor/step.h"
+
 #include "hooks.h"
 
 enum {
@@ -22,6 +24,26 @@ static const struct tidegate_setting settings[] = {
     {0},
 };
 
+const struct tidegate_setting step_unused_settings[] = {
+    [HEALTHY] = TIDEGATE_SETTING("healthy", TIDEGATE_NUMBER, .at_least = "0",
+                                 .help = "Only classic uses it."),
+    [RAMP_UP] = TIDEGATE_SETTING("ramp_up", TIDEGATE_INTEGER, .above = "0",
+                                 .help = "Only classic uses it."),
+    [RAMP_DOWN] = TIDEGATE_SETTING("ramp_down", TIDEGATE_INTEGER, .above = "0",
+                                   .help = "Only classic uses it."),
+    {0},
+};
+
+int step_check_keys(struct tidegate_prepare *prepare, const struct tidegate_bounds *bounds)
+{
+    const struct tidegate_value *healthy = prepare->settings->items[HEALTHY];
+
+    if (healthy->number >= bounds->busy)
+        return prepare->refuse(prepare, healthy, "must be below busy (%g), not %g", bounds->busy,
+                               healthy->number);
+    return TIDEGATE_OK;
+}
+
 struct steps {
     double healthy;
     int64_t up;
@@ -34,9 +56,8 @@ static int prepare_steps(struct tidegate_prepare *prepare, const struct tidegate
 
     if (keys[HEALTHY]->origin == TIDEGATE_UNSET)
         prepare->derive_number(prepare, keys[HEALTHY], bounds->busy / BUSY_TO_HEALTHY);
-    if (keys[HEALTHY]->number >= bounds->busy)
-        return prepare->refuse(prepare, keys[HEALTHY], "must be below busy (%g), not %g",
-                               bounds->busy, keys[HEALTHY]->number);
+    if (step_check_keys(prepare, bounds))
+        return TIDEGATE_BAD_CONFIG;
 
     struct steps *steps = prepare->allocate(prepare, sizeof *steps);
     if (!steps)

@@ -33,6 +33,19 @@ static int64_t read_fraction(const char **text)
     return milliseconds;
 }
 
+static bool read_utc(const char **text)
+{
+    static const char *const names[] = {"Z", "UTC", "GMT", NULL};
+
+    for (const char *const *name = names; *name; name++) {
+        if (!strncasecmp(*text, *name, strlen(*name))) {
+            *text += strlen(*name);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum moment_fault moment_parse(const char *text, int64_t *milliseconds)
 {
     static const char *const dates[] = {"%Y-%m-%d", "%Y/%m/%d", NULL};
@@ -46,9 +59,8 @@ enum moment_fault moment_parse(const char *text, int64_t *milliseconds)
     text += *text == 'T' || *text == 't';
     int64_t fraction = read_any(&text, times, &parts) ? read_fraction(&text) : 0;
     text += strspn(text, " ");
-    bool has_zone = *text;
-    if (has_zone && strcasecmp(text, "Z") != 0 && strcasecmp(text, "UTC") != 0 &&
-        strcasecmp(text, "GMT") != 0 && (!read_any(&text, offsets, &zone) || *text))
+    bool has_zone = read_utc(&text) || read_any(&text, offsets, &zone);
+    if (text[strspn(text, " ")])
         return MOMENT_MALFORMED;
 
     int day = parts.tm_mday;

@@ -2,6 +2,7 @@
 #ifndef CORE_CLOCK_H
 #define CORE_CLOCK_H
 
+#include <sys/param.h>
 #include <tidegate/host/library.h>
 
 struct instance_clock {
@@ -10,6 +11,9 @@ struct instance_clock {
     bool started;
     bool host_keeps_time;
 };
+
+/* About 8,900 years. One absurd `now` would otherwise use up `elapsed`, and stop every timer. */
+#define CLOCK_STEP_MAX (INT64_C(1) << 48)
 
 static inline int64_t saturating_add(int64_t first, int64_t second)
 {
@@ -25,7 +29,7 @@ static inline void clock_advance(struct instance_clock *clock, const struct tide
     else
         now = clock->host_keeps_time ? clock->now : tidegate_now(library);
     if (clock->started && now > clock->now)
-        clock->elapsed = saturating_add(clock->elapsed, now - clock->now);
+        clock->elapsed = saturating_add(clock->elapsed, MIN(now - clock->now, CLOCK_STEP_MAX));
     clock->now = now;
     clock->started = true;
 }

@@ -89,6 +89,38 @@ static void write_items(FILE *out, const struct tidegate_value *value, int depth
     }
 }
 
+static void write_without_defaults(FILE *out, const struct tidegate_value *value, int depth)
+{
+    if (value->origin != TIDEGATE_WRITTEN)
+        return;
+    if (value->type != TIDEGATE_GROUP) {
+        write_key(out, value, depth);
+        return;
+    }
+    fprintf(out, "%*s%s = {\n", depth * INDENT, "", value->name);
+    for (size_t index = 0; index < value->count; index++)
+        write_without_defaults(out, value->items[index], depth + 1);
+    fprintf(out, "%*s};\n", depth * INDENT, "");
+}
+
+/* A policy and its shadow may have different defaults for a key that both declare. */
+static void write_policy_keys(FILE *out, const struct binding *binding, int depth)
+{
+    const struct binding *shadow = binding->shadow;
+
+    for (size_t index = 0; index < binding->policy_keys->count; index++) {
+        const struct tidegate_value *key = binding->policy_keys->items[index];
+
+        if (shadow && setting_find(shadow->hook->settings, key->name))
+            write_without_defaults(out, key, depth);
+        else
+            write_key(out, key, depth);
+    }
+    for (size_t index = 0; shadow && index < shadow->policy_keys->count; index++)
+        if (!setting_find(binding->hook->settings, shadow->policy_keys->items[index]->name))
+            write_key(out, shadow->policy_keys->items[index], depth);
+}
+
 static void write_section(FILE *out, const struct generation *generation, enum section section)
 {
     bool opened = false;
@@ -104,11 +136,7 @@ static void write_section(FILE *out, const struct generation *generation, enum s
         fprintf(out, "%*s%s = {\n", INDENT, "", binding->instance->name);
         write_items(out, binding->plugin_keys, 2);
         write_items(out, binding->library_keys, 2);
-        write_items(out, binding->policy_keys, 2);
-        for (size_t key = 0; binding->shadow && key < binding->shadow->policy_keys->count; key++)
-            if (!setting_find(binding->hook->settings,
-                              binding->shadow->policy_keys->items[key]->name))
-                write_key(out, binding->shadow->policy_keys->items[key], 2);
+        write_policy_keys(out, binding, 2);
         fprintf(out, "%*s};\n", INDENT, "");
     }
     if (opened)

@@ -2,6 +2,10 @@
 #include "error.h"
 #include "ops.h"
 
+enum {
+    TICK_SIGNALS_MAX = 64
+};
+
 /* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
 static struct tidegate_monitor *open_monitor(struct request *request)
 {
@@ -38,6 +42,10 @@ static void read_signals(struct request *request, struct tidegate_readings *read
 
     if (!object || request->error->code)
         return;
+    if (object->count > TICK_SIGNALS_MAX) {
+        error_format(request->error, TIDEGATE_TOO_LARGE, "a tick has at most %d signals", TICK_SIGNALS_MAX);
+        return;
+    }
     struct tidegate_signal *signals =
         arena_array(&request->dispatcher->arena, object->count, sizeof *signals);
     if (!signals) {
@@ -45,10 +53,13 @@ static void read_signals(struct request *request, struct tidegate_readings *read
         return;
     }
     readings->signals = signals;
-    EACH_JSON (member, object)
+    EACH_JSON (member, object) {
+        if (json_member(object, member->key) != member)
+            fields_fault(request->error, "the signal \"%.200s\" is repeated", member->key);
         signals[readings->signal_count++] = (struct tidegate_signal){
             member->key,
             json_reading(member->type == JSON_NULL ? NULL : member, "a signal", request->error)};
+    }
 }
 
 int op_tick(struct request *request)
@@ -122,6 +133,8 @@ static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_stat
         reply_text(out, "shadow_plugin", status->shadow_plugin);
         reply_text(out, "shadow_version", status->shadow_version);
     }
+    if (status->store_doubt.code)
+        reply_text(out, "store_error", status->store_doubt.message);
     if (status->action != TIDEGATE_MANUAL)
         return;
     reply_text(out, "reason", status->reason);
@@ -217,6 +230,8 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
         reply_if_known(out, "demand", entry->readings->demand);
         reply_if_known(out, "remaining", entry->readings->remaining);
         reply_past_signals(out, entry->readings);
+        if (entry->governing)
+            reply_text(out, "governing", entry->governing);
         reply_pace(out, entry->pace);
     } else {
         reply_integer(out, "limit", entry->limit);

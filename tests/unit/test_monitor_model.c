@@ -9,19 +9,27 @@ enum {
     SEEDS = 60,
     TICKS_PER_SEED = 400,
     TICKS_PER_RELOAD = 25,
+    LAG_BUSY = 8,
 };
 
 struct settings {
     bool enabled, observe, stale_to_min;
     int64_t limit, min, max, busy, healthy, up, down, smoothing, force_min_at, stale_after;
+    int64_t lag_stop_at;
+};
+
+struct heard {
+    int64_t silence;
+    bool has_average;
+    double average, last;
 };
 
 struct model {
     struct settings set;
-    int64_t paced, answered, now, since_signal;
-    bool ticked, has_average;
-    double average;
-    double counts[TIDEGATE_MANUAL];
+    int64_t paced, answered, now;
+    bool ticked, has_lag, stopped;
+    struct heard main, lag;
+    double counts[TIDEGATE_STOP + 1];
 };
 
 static int64_t clamp(const struct settings *set, int64_t limit)
@@ -46,21 +54,25 @@ static struct settings random_settings(void)
     set.smoothing = one_in(2) ? 0 : random_between(1, 20);
     set.force_min_at = random_between(15, 25);
     set.stale_after = random_between(0, 15);
+    set.lag_stop_at = random_between(LAG_BUSY, 14);
     return set;
 }
 
 static void reload_both(struct model *model)
 {
     struct settings set = random_settings();
+    const char *lag = text("signals = { lag = { busy = %d; stop_at = %" PRId64 "; }; };", LAG_BUSY, set.lag_stop_at);
 
     reload(text("monitors = { m = { enabled = %s; observe = %s; on_stale = \"%s\"; limit = %" PRId64
                 "; min_limit = %" PRId64 "; max_limit = %" PRId64 "; busy = %" PRId64
                 "; healthy = %" PRId64 "; ramp_up = %" PRId64 "; ramp_down = %" PRId64
                 "; smoothing = \"%" PRId64 "ms\"; force_min_at = %" PRId64
-                "; stale_after = \"%" PRId64 "ms\"; }; };",
+                "; stale_after = \"%" PRId64 "ms\"; %s %s }; };",
                 set.enabled ? "true" : "false", set.observe ? "true" : "false",
                 set.stale_to_min ? "min" : "limit", set.limit, set.min, set.max, set.busy,
-                set.healthy, set.up, set.down, set.smoothing, set.force_min_at, set.stale_after));
+                set.healthy, set.up, set.down, set.smoothing, set.force_min_at, set.stale_after,
+ model->has_lag ? lag : "", one_in(2) ? "shadow = \"classic\";" : ""));
+    model->stopped &= model->lag.last >= (double)set.lag_stop_at;
     set.max = MAX(set.max, set.min);
     if (!model->ticked)
         model->paced = set.limit;
@@ -70,43 +82,60 @@ static void reload_both(struct model *model)
     model->set = set;
 }
 
-static void take_signal(struct model *model, double signal)
+static void take_signal(const struct model *model, struct heard *heard, int64_t step, double signal)
 {
-    double since = (double)model->since_signal;
-
-    if (!model->has_average || !model->set.smoothing)
-        model->average = signal;
+    heard->silence += model->ticked ? MAX(step, 0) : 0;
+    if (signal < 0)
+        return;
+    double since = (double)heard->silence;
+    if (!heard->has_average || !model->set.smoothing)
+        heard->average = signal;
     else
-        model->average +=
-            since / ((double)model->set.smoothing + since) * (signal - model->average);
-    model->has_average = true;
-    model->since_signal = 0;
+        heard->average += since / ((double)model->set.smoothing + since) * (signal - heard->average);
+    heard->has_average = true;
+    heard->last = signal;
+    heard->silence = 0;
 }
 
-static uint32_t apply_rule(struct model *model, double signal, double override)
+static uint32_t apply_steps(struct model *model, double worst, bool is_blind)
 {
     const struct settings *set = &model->set;
 
-    if (!set->enabled)
-        return TIDEGATE_OFF;
-    if (override >= (double)set->force_min_at) {
-        model->paced = set->min;
-        return TIDEGATE_FORCE_MIN;
-    }
-    if (signal < 0) {
-        if (model->since_signal >= set->stale_after)
-            model->paced = MIN(model->paced, set->stale_to_min ? set->min : clamp(set, set->limit));
-        return TIDEGATE_UNAVAILABLE;
-    }
-    if (model->average <= (double)set->healthy) {
-        model->paced = clamp(set, model->paced + set->up);
-        return TIDEGATE_UP;
-    }
-    if (model->average >= (double)set->busy) {
+    if (worst >= (double)set->busy) {
         model->paced = clamp(set, model->paced - set->down);
         return TIDEGATE_DOWN;
     }
-    return TIDEGATE_HOLD;
+    if (is_blind)
+        return TIDEGATE_UNAVAILABLE;
+    if (worst > (double)set->healthy)
+        return TIDEGATE_HOLD;
+    model->paced = clamp(set, model->paced + set->up);
+    return TIDEGATE_UP;
+}
+
+static uint32_t apply_rule(struct model *model, double signal, double lag, double override)
+{
+    const struct settings *set = &model->set;
+    bool was_stopped = model->stopped;
+    bool lacks_lag = model->has_lag && lag < 0;
+
+    if (lag >= 0)
+        model->stopped = lag >= (double)set->lag_stop_at;
+    if (!set->enabled)
+        return TIDEGATE_OFF;
+    if (was_stopped || model->stopped || override >= (double)set->force_min_at)
+        model->paced = set->min;
+    if (model->stopped)
+        return TIDEGATE_STOP;
+    if (override >= (double)set->force_min_at)
+        return TIDEGATE_FORCE_MIN;
+    double worst = MAX(signal < 0 ? 0 : model->main.average,
+                       lag < 0 ? 0 : model->lag.average / LAG_BUSY * (double)set->busy);
+    uint32_t action = apply_steps(model, worst, signal < 0 || lacks_lag);
+    if ((signal < 0 && model->main.silence >= set->stale_after) ||
+        (lacks_lag && model->lag.silence >= set->stale_after))
+        model->paced = MIN(model->paced, set->stale_to_min ? set->min : clamp(set, set->limit));
+    return action;
 }
 
 static void tick_both(struct model *model, int seed)
@@ -114,23 +143,27 @@ static void tick_both(struct model *model, int seed)
     int64_t step = random_between(-2, 8);
     double signal = (double)random_between(-6, 18);
     double override = (double)random_between(-5, 19);
-    struct tidegate_readings readings = {.signal = {true, signal}, .override = {true, override}};
+    double lag = model->has_lag ? (double)random_between(-2, 11) : NO_SIGNAL;
+    const struct tidegate_signal further = {"lag", {true, lag}};
+    struct tidegate_readings readings = {.signal = {true, signal}, .override = {true, override},
+                                         .signal_count = 1, .signals = &further};
 
     model->now += step;
-    model->since_signal += model->ticked ? MAX(step, 0) : 0;
+    take_signal(model, &model->main, step, signal);
+    take_signal(model, &model->lag, step, lag);
     model->ticked = true;
-    if (signal >= 0)
-        take_signal(model, signal);
-    uint32_t action = apply_rule(model, signal, override);
+    uint32_t action = apply_rule(model, signal, lag, override);
+    int64_t would = model->stopped ? 0 : model->paced;
     model->counts[action]++;
-    model->answered = model->set.enabled && !model->set.observe ? model->paced : model->set.limit;
+    model->answered = model->set.enabled && !model->set.observe ? would : model->set.limit;
     if (model->set.enabled && model->set.observe)
         action = TIDEGATE_OBSERVE;
 
     struct tidegate_pace pace = tick_with("m", model->now, readings);
+    const struct heard *governing = monitor_status(model->now).governing ? &model->lag : &model->main;
     if (pace.action != action || pace.limit != model->answered ||
-        (model->set.enabled && pace.would != model->paced) ||
-        fabs(pace.smoothed.value - model->average) > 1e-9)
+        (model->set.enabled && pace.would != would) ||
+        fabs(pace.smoothed.value - governing->average) > 1e-9)
         story_fail("seed %d at %" PRId64 ": %s at %" PRId64 ", but the model has %s at %" PRId64,
                    seed, model->now, tidegate_action_name(pace.action), pace.limit,
                    tidegate_action_name(action), model->answered);
@@ -139,7 +172,7 @@ static void tick_both(struct model *model, int seed)
 STORY(classic_answers_and_counts_as_the_model_does)
 {
     for (int seed = 1; seed <= SEEDS; seed++) {
-        struct model model = {.now = 1000000};
+        struct model model = {.now = 1000000, .has_lag = seed % 2};
 
         random_seed((uint64_t)seed);
         start(MONITOR(""));

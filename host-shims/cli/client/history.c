@@ -21,20 +21,47 @@ static bool same_member(const struct json *first, const struct json *second, con
 /* A tick that changed nothing, and is not the latest. */
 static bool is_repeat(const struct json *entry, const struct json *previous)
 {
-    return entry->next && answer_text(entry, "action") && same_member(entry, previous, "action") &&
-           same_member(entry, previous, "limit") && same_member(entry, previous, "would");
+    static const char *const decisions[] = {"action", "limit", "would", "shadow", "governing", NULL};
+    bool same = entry->next && answer_text(entry, "action");
+
+    for (const char *const *key = decisions; same && *key; key++)
+        same = same_member(entry, previous, *key);
+    return same;
+}
+
+static void describe_tick(const struct json *entry, char *note, size_t room)
+{
+    static const struct {
+        const char *key;
+        const char *words;
+    } parts[] = {{"would", "would be"}, {"governing", "governed by"}, {"shadow", "shadow"}};
+
+    for (size_t index = 0; index < sizeof parts / sizeof *parts; index++) {
+        const char *value = answer_text(entry, parts[index].key);
+        size_t used = strlen(note);
+
+        if (value)
+            snprintf(note + used, room - used, "%s%s %s", used ? "; " : "", parts[index].words, value);
+    }
+}
+
+static const char *governing_reading(const struct json *entry)
+{
+    const struct json *signals = json_member(entry, "signals");
+    const char *name = answer_text(entry, "governing");
+
+    return name && json_member(signals, name) ? answer_text(signals, name) : answer_text(entry, "signal");
 }
 
 static void add_entry(struct table *table, const struct json *entry)
 {
     const char *action = answer_text(entry, "action");
     const char *reason = answer_text(entry, "reason");
-    const char *would = answer_text(entry, "would");
     int64_t duration = answer_integer(entry, "for");
-    char note[TIDEGATE_REASON_MAX + 64];
+    char note[TIDEGATE_REASON_MAX + 64] = "";
 
-    if (would)
-        snprintf(note, sizeof note, "would be %s", would);
+    if (action)
+        describe_tick(entry, note, sizeof note);
     else
         snprintf(note, sizeof note, "%s%s%s%s", duration ? "for " : "",
                  duration ? duration_format(duration).text : "",
@@ -42,7 +69,7 @@ static void add_entry(struct table *table, const struct json *entry)
     table_add(table, timestamp(answer_integer(entry, "now")).text);
     table_add(table, action ? action : answer_text(entry, "event"));
     table_add(table, answer_text(entry, "limit"));
-    table_add_number(table, answer_text(entry, "signal"));
+    table_add_number(table, governing_reading(entry));
     table_add_number(table, answer_text(entry, "smoothed"));
     table_add(table, *note ? note : NULL);
 }

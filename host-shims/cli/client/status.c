@@ -3,6 +3,7 @@
 #include "client/runs.h"
 #include "client/table.h"
 #include "number.h"
+#include "timestamp.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,6 +25,69 @@ static void print_monitors(const struct json *monitors)
         table_add_number(&table, answer_text(monitor, "busy"));
         table_add(&table, answer_text(monitor, "action"));
         table_add(&table, answer_text(monitor, "why"));
+    }
+    table_print_apart(&table);
+}
+
+static void print_signals(const struct json *monitors)
+{
+    struct table table = {{"MONITOR", "SIGNAL", "READING", "BUSY", "STOP_AT", "GOVERNS"}};
+
+    EACH_JSON (monitor, monitors) {
+        const struct json *signals = json_member(monitor, "signals");
+        const char *governing = answer_text(monitor, "governing");
+
+        /* The first table has said all that there is about a lone main signal. */
+        if (!signals || !governing || (signals->count == 1 && json_member(signals, "signal")))
+            continue;
+        EACH_JSON (signal, signals) {
+            table_add(&table, monitor->key);
+            table_add(&table, signal->key);
+            table_add_number(&table, answer_text(signal, "signal"));
+            table_add_number(&table, answer_text(signal, "busy"));
+            table_add_number(&table, answer_text(signal, "stop_at"));
+            table_add(&table, strcmp(signal->key, governing) != 0 ? NULL : "yes");
+        }
+    }
+    table_print_apart(&table);
+}
+
+static void add_time(struct table *table, const struct json *object, const char *key)
+{
+    table_add(table, answer_text(object, key) ? timestamp(answer_integer(object, key)).text : NULL);
+}
+
+static void print_forecasts(const struct json *monitors)
+{
+    struct table table = {{"MONITOR", "REMAINING", "FINISH", "DEADLINE", "AT_RISK"}};
+
+    EACH_JSON (monitor, monitors) {
+        const struct json *forecast = json_member(monitor, "forecast");
+        const char *risk = answer_flag(forecast, "at_risk") ? "yes" : "no";
+
+        if (!forecast)
+            continue;
+        table_add(&table, monitor->key);
+        table_add_number(&table, answer_text(forecast, "remaining"));
+        add_time(&table, forecast, "finish");
+        add_time(&table, forecast, "deadline");
+        table_add(&table, answer_text(forecast, "deadline") && answer_text(forecast, "remaining") ? risk : NULL);
+    }
+    table_print_apart(&table);
+}
+
+static void print_shadows(const struct json *monitors)
+{
+    struct table table = {{"MONITOR", "SHADOW", "VERSION", "WOULD", "ACTION"}};
+
+    EACH_JSON (monitor, monitors) {
+        if (!answer_text(monitor, "shadow"))
+            continue;
+        table_add(&table, monitor->key);
+        table_add(&table, answer_text(monitor, "shadow_plugin"));
+        table_add(&table, answer_text(monitor, "shadow_version"));
+        table_add(&table, answer_text(monitor, "shadow"));
+        table_add(&table, answer_text(monitor, "shadow_action"));
     }
     table_print_apart(&table);
 }
@@ -116,7 +180,7 @@ static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors}, {"gates", print_gates},     {"gates", print_cutovers},
+    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts}, {"monitors", print_shadows},{"gates", print_gates},     {"gates", print_cutovers},
     {"gates", print_runs},        {"routers", print_routers},
 };
 
@@ -143,11 +207,13 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
 
     const struct json *status = daemon->answer;
     const char *reload_error = answer_text(status, "reload_error");
+    const char *store_error = NULL;
     EACH_JSON (monitor, json_member(status, "monitors")) {
+        store_error = answer_text(monitor, "store_error");
         add_faults(&faults, monitor, "sources");
         add_faults(&faults, monitor, "actuators");
     }
-    code = faults.first || reload_error || a_gate_needs_attention(json_member(status, "gates"))
+    code = faults.first || reload_error || store_error || a_gate_needs_attention(json_member(status, "gates"))
                ? EXIT_ATTENTION
                : EXIT_OK;
     if (daemon->prints_json) {
@@ -158,6 +224,8 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
                answer_text(status, "plugin"), answer_text(status, "version"));
     if (reload_error)
         print_line("the last reload was refused: %s", reload_error);
+    if (store_error)
+        print_line("a restart may find other operators' limits: %s", store_error);
     for (size_t index = 0; index < sizeof tables / sizeof *tables; index++)
         tables[index].print(json_member(status, tables[index].section));
     table_print_apart(&faults);
@@ -176,7 +244,7 @@ const struct command status_command = {
     .summary = "Show what a running daemon is doing, and why.",
     .details =
         "Exits with 5 if a source or an actuator is failing, a maintenance run is unresolved,\n"
-        "or the last reload was refused.\n",
+        "the store is in doubt, or the last reload was refused.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_status,
 };

@@ -5,16 +5,24 @@
 #include <string.h>
 
 enum {
-    INTERVAL = ROLE_COUNT,
+    SIGNALS = ROLE_COUNT,
+    INTERVAL,
     ACTUATORS,
 };
 
+static const struct tidegate_setting signal_element =
+    TIDEGATE_SETTING("signal", TIDEGATE_GROUP, .members = source_settings);
+
 static const struct tidegate_setting job_settings[] = {
     [ROLE_SIGNAL] = TIDEGATE_SETTING("signal", TIDEGATE_GROUP, .members = source_settings,
-                                     .help = "Without it, ticks come through the API."),
+                                     .help = "Without it or signals, ticks come through the API."),
     [ROLE_OVERRIDE] = TIDEGATE_SETTING("override", TIDEGATE_GROUP, .members = source_settings),
     [ROLE_USED] = TIDEGATE_SETTING("used", TIDEGATE_GROUP, .members = source_settings),
     [ROLE_DEMAND] = TIDEGATE_SETTING("demand", TIDEGATE_GROUP, .members = source_settings),
+    [ROLE_REMAINING] = TIDEGATE_SETTING("remaining", TIDEGATE_GROUP, .members = source_settings,
+                                        .help = "The work that is left, for the forecast."),
+    [SIGNALS] = TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = &signal_element,
+                                 .help = "A source for each of the monitor's further signals."),
     [INTERVAL] = TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "1s", .at_least = "10ms",
                                   .at_most = "1h", .help = "Between ticks."),
     [ACTUATORS] = TIDEGATE_SETTING("actuators", TIDEGATE_LIST, .members = &actuator_element),
@@ -61,6 +69,12 @@ bool job_is_same(const struct job *first, const struct job *second)
     return same_tree(first->settings, second->settings);
 }
 
+static const struct tidegate_value *source_at(const struct tidegate_value *settings, size_t index)
+{
+    return index < ROLE_COUNT ? settings->items[index]
+                              : settings->items[SIGNALS]->items[index - ROLE_COUNT];
+}
+
 /* Checked on the library's tree, where messages have a place and defaults can be derived. */
 static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_value *settings,
                        struct job *job)
@@ -74,18 +88,35 @@ static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_v
         return prepare->refuse(prepare, settings, "the file defines no monitor of this name");
     if (job->actuator_count > JOB_ACTUATORS_MAX)
         return prepare->refuse(prepare, keys[ACTUATORS], "has more than %d", JOB_ACTUATORS_MAX);
-    for (enum role role = 0; !result && role < ROLE_COUNT; role++) {
-        if (keys[role]->origin != TIDEGATE_WRITTEN)
+    if (keys[SIGNALS]->count > TIDEGATE_SIGNALS_MAX)
+        return prepare->refuse(prepare, keys[SIGNALS], "has more than %d", TIDEGATE_SIGNALS_MAX);
+    job->source_count = ROLE_COUNT + keys[SIGNALS]->count;
+    job->reads_signals = keys[ROLE_SIGNAL]->origin == TIDEGATE_WRITTEN || keys[SIGNALS]->count;
+    for (size_t index = 0; !result && index < job->source_count; index++) {
+        const struct tidegate_value *source = source_at(settings, index);
+
+        if (source->origin != TIDEGATE_WRITTEN)
             continue;
-        if (keys[ROLE_SIGNAL]->origin != TIDEGATE_WRITTEN)
-            return prepare->refuse(prepare, keys[role], "needs a source for signal too");
-        job->sources[role].errand = (struct errand){job, job_settings[role].name};
-        result = source_prepare(prepare, keys[role], job->interval_ms, &job->sources[role].source);
+        if (index >= ROLE_COUNT && !strcmp(source->name, job_settings[ROLE_SIGNAL].name))
+            return prepare->refuse(prepare, source, "is the main signal, so it goes beside signals");
+        if (!job->reads_signals)
+            return prepare->refuse(prepare, source, "needs a source for signal too");
+        job->sources[index].errand.job = job;
+        result = source_prepare(prepare, source, job->interval_ms, &job->sources[index].source);
     }
     for (size_t index = 0; !result && index < job->actuator_count; index++)
         result = actuator_prepare(prepare, keys[ACTUATORS]->items[index],
                                   &job->actuators[index].actuator);
     return result;
+}
+
+/* Its path in the job's group, since a signal may be named like a role. */
+static const char *signal_label(struct arena *arena, const char *name)
+{
+    char label[sizeof "signals." + TIDEGATE_NAME_MAX];
+
+    snprintf(label, sizeof label, "signals.%s", name);
+    return arena_copy(arena, label);
 }
 
 static int move_to_own_copy(const struct tidegate_value *settings, struct job *job)
@@ -94,8 +125,17 @@ static int move_to_own_copy(const struct tidegate_value *settings, struct job *j
     if (!job->settings)
         return TIDEGATE_NO_MEMORY;
     job->name = job->settings->name;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        job->sources[role].source.keys = job->settings->items[role]->items;
+    for (size_t index = 0; index < job->source_count; index++) {
+        const struct tidegate_value *source = source_at(job->settings, index);
+        struct job_source *each = &job->sources[index];
+
+        each->source.keys = source->items;
+        if (each->errand.job && (index == ROLE_SIGNAL || index >= ROLE_COUNT))
+            each->signal = source->name;
+        each->errand.label = index < ROLE_COUNT ? source->name : signal_label(&job->arena, source->name);
+        if (!each->errand.label)
+            return TIDEGATE_NO_MEMORY;
+    }
     for (size_t index = 0; index < job->actuator_count; index++) {
         struct job_actuator *each = &job->actuators[index];
 
@@ -134,6 +174,15 @@ struct job *job_named(struct job *list, const char *name)
     return list;
 }
 
+bool job_order(const struct job_actuator *each, struct order *order)
+{
+    const struct job *job = each->errand.job;
+
+    /* Leaving things as they are would run a stopped job at the pace that caused the stop. */
+    return actuator_order(&each->actuator, job->limit, job->min_limit, order) ||
+           (job->is_stopped && actuator_order(&each->actuator, job->min_limit, job->min_limit, order));
+}
+
 bool job_actuator_is_behind(const struct job_actuator *each)
 {
     const struct job *job = each->errand.job;
@@ -141,7 +190,7 @@ bool job_actuator_is_behind(const struct job_actuator *each)
 
     if (!job->min_limit)
         return true;
-    return actuator_order(&each->actuator, job->limit, job->min_limit, &order) &&
+    return job_order(each, &order) &&
            (!each->has_tried || order.limit != each->tried.limit ||
             order.paused != each->tried.paused);
 }

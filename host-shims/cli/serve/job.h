@@ -16,7 +16,10 @@ enum role {
     ROLE_OVERRIDE,
     ROLE_USED,
     ROLE_DEMAND,
+    ROLE_REMAINING,
     ROLE_COUNT,
+    /* Further signals follow the roles. */
+    JOB_SOURCES_MAX = ROLE_COUNT + TIDEGATE_SIGNALS_MAX,
 };
 
 /* What every source and actuator keeps about its attempts. Times are monotonic milliseconds. */
@@ -32,6 +35,7 @@ struct errand {
 
 struct job_source {
     struct errand errand; /* no `job` when this role has no source */
+    const char *signal;   /* the monitor's name for it; NULL for a reading that is no signal */
     struct source source;
     struct tidegate_reading reading;
 };
@@ -63,10 +67,14 @@ struct job {
     int64_t next_look; /* when the limit may have moved with no tick */
     int64_t limit;
     int64_t min_limit; /* 0 until the monitor has been looked at */
+    bool is_stopped;   /* by a signal, not by an operator */
     bool warned_of_timeout;
+    bool warned_of_names;
     bool warned_of_static_limit;
 
-    struct job_source sources[ROLE_COUNT];
+    bool reads_signals; /* otherwise its ticks come through the API */
+    size_t source_count;
+    struct job_source sources[JOB_SOURCES_MAX];
     size_t actuator_count;
     struct job_actuator actuators[JOB_ACTUATORS_MAX];
 };
@@ -79,6 +87,9 @@ int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, st
 
 bool job_is_same(const struct job *, const struct job *);
 struct job *job_named(struct job *list, const char *name);
+
+/* What the job's limit asks of the actuator. False when it is to leave things as they are. */
+bool job_order(const struct job_actuator *, struct order *);
 
 /* Whether the actuator has yet to apply what the job's limit asks of it. */
 bool job_actuator_is_behind(const struct job_actuator *);

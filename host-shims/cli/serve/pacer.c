@@ -109,7 +109,7 @@ static void begin_round(struct job *job, int64_t now)
 {
     job->collecting = true;
     job->next_round = MAX(job->next_round, now - job->interval_ms / 2) + job->interval_ms;
-    for (struct job_source *each = job->sources; each < job->sources + ROLE_COUNT; each++) {
+    for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
         struct tidegate_error fault;
 
         each->reading.known = false;
@@ -126,7 +126,7 @@ static int64_t await_sources(struct job *job, int64_t now)
 {
     int64_t due = never;
 
-    for (struct job_source *each = job->sources; each < job->sources + ROLE_COUNT; each++) {
+    for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
         if (each->errand.awaited && now >= each->errand.deadline)
             give_up_on_source(each);
         if (each->errand.awaited)
@@ -135,18 +135,42 @@ static int64_t await_sources(struct job *job, int64_t now)
     return due;
 }
 
-static void warn_if_timeout_looks_healthy(struct job *job, double busy)
+static void warn_if_timeout_looks_healthy(struct job *job, const struct job_source *each, double busy)
 {
-    const struct job_source *signal = &job->sources[ROLE_SIGNAL];
+    struct tidegate_reading timed_out = source_timed_out(&each->source);
 
-    if (!signal->errand.job || job->warned_of_timeout)
+    if (job->warned_of_timeout || !timed_out.known || timed_out.value >= busy)
         return;
-    struct tidegate_reading timed_out = source_timed_out(&signal->source);
-    job->warned_of_timeout = timed_out.known && timed_out.value < busy;
-    if (job->warned_of_timeout)
-        serve_log(TIDEGATE_LOG_WARNING,
-                  "monitor %s: the probe's timeout is under busy, so it cannot show overload",
-                  job->name);
+    job->warned_of_timeout = true;
+    serve_log(TIDEGATE_LOG_WARNING,
+              "monitor %s: the probe's timeout is under busy, so it cannot show overload", job->name);
+}
+
+static const struct tidegate_signal_status *signal_named(const struct tidegate_monitor_status *status, const char *name)
+{
+    for (size_t index = 0; index < status->signal_count; index++)
+        if (!strcmp(status->signals[index].name, name))
+            return &status->signals[index];
+    return NULL;
+}
+
+/* A signal with no source shows as missing, but a source that nothing heeds would not show. */
+static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor_status *status)
+{
+    bool any_unheeded = false;
+
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+        if (!each->signal)
+            continue;
+        const struct tidegate_signal_status *signal = signal_named(status, each->signal);
+        if (signal)
+            warn_if_timeout_looks_healthy(job, each, signal->busy);
+        else if (!job->warned_of_names)
+            serve_log(TIDEGATE_LOG_WARNING, "monitor %s sets no busy level for %s, so that source has no effect",
+                      job->name, each->errand.label);
+        any_unheeded |= !signal;
+    }
+    job->warned_of_names = any_unheeded;
 }
 
 /* `limit` is easily left unset, and its default means nothing in a job's own unit. */
@@ -174,28 +198,38 @@ static void look(struct job *job, bool tick, int64_t now)
     struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
     struct tidegate_monitor_status status = {.size = sizeof status};
     struct tidegate_pace pace = {.size = sizeof pace};
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
     const struct tidegate_readings readings = {
         .size = sizeof readings,
         .signal = job->sources[ROLE_SIGNAL].reading,
         .override = job->sources[ROLE_OVERRIDE].reading,
         .used = job->sources[ROLE_USED].reading,
         .demand = job->sources[ROLE_DEMAND].reading,
+        .remaining = job->sources[ROLE_REMAINING].reading,
+        .signal_count = job->source_count - ROLE_COUNT,
+        .signals = signals,
     };
 
+    for (size_t index = 0; index < readings.signal_count; index++) {
+        const struct job_source *each = &job->sources[ROLE_COUNT + index];
+
+        signals[index] = (struct tidegate_signal){each->signal, each->reading};
+    }
     job->next_look = never;
     if (!monitor)
         return;
     /* Ticks that come through the API may stop, and the stale rule fires only on a tick. */
-    if (tick && !job->sources[ROLE_SIGNAL].errand.job)
+    if (tick && !job->reads_signals)
         tick = !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) && status.stale;
     if (tick)
         (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
     if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
         job->limit = status.limit;
         job->min_limit = status.min_limit;
+        job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
             job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
-        warn_if_timeout_looks_healthy(job, status.busy);
+        warn_of_blind_sources(job, &status);
         warn_if_held_back_unpaced(job, &status);
     }
     tidegate_monitor_close(monitor);
@@ -247,7 +281,7 @@ static int64_t advance_actuator(struct job_actuator *each, int64_t now)
     }
     if (each->errand.running)
         return each->errand.awaited ? each->errand.deadline : never;
-    if (!job->min_limit || !actuator_order(&each->actuator, job->limit, job->min_limit, &order))
+    if (!job->min_limit || !job_order(each, &order))
         return never;
     if (!job_actuator_is_behind(each) && now < each->due)
         return each->due;

@@ -83,7 +83,10 @@ void history_add_signals(struct history *history, const struct signal_rules *rul
                    rules->members[first + index].name);
         }
     }
-    for (size_t index = 0; history->signals && index < count; index++)
+    if (!history->signals)
+        return;
+    history->signals->governing[tick % HISTORY_TICKS_MAX] = (uint8_t)(states->governing + 1 - first);
+    for (size_t index = 0; index < count; index++)
         history->signals->values[tick % HISTORY_TICKS_MAX * count + index] =
             pack(states->members[first + index].raw);
 }
@@ -103,6 +106,13 @@ static size_t read_signals(const struct past_signals *past, uint64_t tick,
         signals[index] = (struct tidegate_signal){
             past->names[index], unpack(past->values[tick % HISTORY_TICKS_MAX * count + index])};
     return count;
+}
+
+static const char *read_governing(const struct past_signals *past, uint64_t tick)
+{
+    size_t place = past->governing[tick % HISTORY_TICKS_MAX];
+
+    return place ? past->names[place - 1] : MAIN_SIGNAL;
 }
 
 struct past_action *history_draft_action(const struct history *history, uint32_t event, int64_t at,
@@ -196,8 +206,15 @@ static void visit_ticks_before(struct walk *walk, uint64_t end)
         };
         const struct tidegate_pace pace = {sizeof pace, tick->action,           tick->limit,
                                            tick->would, unpack(tick->smoothed), tick->shadow};
-        const struct tidegate_history_entry entry = {sizeof entry, TIDEGATE_EVENT_TICK, tick->at,
-                                                     tick->limit,  &readings,           &pace};
+        const struct tidegate_history_entry entry = {
+            .size = sizeof entry,
+            .event = TIDEGATE_EVENT_TICK,
+            .at = tick->at,
+            .limit = tick->limit,
+            .readings = &readings,
+            .pace = &pace,
+            .governing = readings.signal_count ? read_governing(walk->history->signals, walk->next_tick) : NULL,
+        };
 
         walk->visit(walk->context, &entry);
     }

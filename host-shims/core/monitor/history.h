@@ -43,6 +43,7 @@ struct past_signals {
     uint64_t first_tick;
     size_t count;
     char names[TIDEGATE_SIGNALS_MAX][TIDEGATE_NAME_MAX + 1];
+    uint8_t governing[HISTORY_TICKS_MAX]; /* a place in `names` from 1, or 0 for the main signal */
     double values[]; /* `count` for each slot of a full ring */
 };
 

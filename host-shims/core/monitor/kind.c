@@ -1,6 +1,8 @@
 /* How a monitor takes part in a reload. */
 #include "monitor/monitor.h"
 
+#include <string.h>
+
 static bool calls_are_whole(const void *table)
 {
     const struct tidegate_monitor_calls *calls = table;
@@ -29,13 +31,23 @@ static void adopt_course(struct binding *binding, const struct binding *previous
     state->moved_by_reload |= state->paced.limit != paced_before;
 }
 
+/* Otherwise it starts from pacing's own limit, as it would if it were swapped in. */
+static bool shadow_goes_on(const struct binding *binding, const struct binding *previous)
+{
+    return binding->shadow && previous && previous->shadow &&
+           monitor_state(binding)->has_answered &&
+           monitor_enforces(binding->rules) == monitor_enforces(previous->rules) &&
+           !strcmp(binding->shadow->policy->descriptor->name,
+                   previous->shadow->policy->descriptor->name);
+}
+
 static void adopt(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
 
     adopt_course(binding, previous);
-    if (!previous || !previous->shadow || !state->has_answered)
+    if (!shadow_goes_on(binding, previous))
         state->shadow =
             (struct course){.limit = state->paced.limit, .failures = state->shadow.failures};
     state->shadow.limit = within_bounds(&rules->bounds, state->shadow.limit);
@@ -43,8 +55,10 @@ static void adopt(struct binding *binding, const struct binding *previous)
     if (!previous)
         return;
     const struct monitor_rules *before = previous->rules;
-    if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
+    if (!signals_adopt(&rules->signals, &before->signals, &state->signals)) {
         history_forget_signals(&state->history);
+        state->moved_by_reload = true;
+    }
     state->moved_by_reload |=
         state->is_stopped && !signals_have_stopped(&rules->signals, &state->signals);
     state->is_stopped = signals_have_stopped(&rules->signals, &state->signals);

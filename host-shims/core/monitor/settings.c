@@ -182,7 +182,7 @@ static int read_signals(struct tidegate_prepare *prepare, struct monitor_rules *
     for (size_t index = 0; !result && index < keys[SIGNALS]->count; index++) {
         const struct tidegate_value *signal = keys[SIGNALS]->items[index];
 
-        if (!strcmp(signal->name, "signal"))
+        if (!strcmp(signal->name, MAIN_SIGNAL))
             return prepare->refuse(prepare, signal, "is the main signal's name; choose another");
         result = add_signal(prepare, signal->name, signal->items[SIGNAL_BUSY],
                             signal->items[SIGNAL_STOP_AT], rules);
@@ -199,7 +199,7 @@ static int read_deadline(struct tidegate_prepare *prepare, struct monitor_rules 
         return TIDEGATE_OK;
     return prepare->refuse(
         prepare, key, "%s, as in \"2027-03-01 06:00 UTC\" or \"2027-03-01T06:00+01:00\"",
-        fault == MOMENT_LACKS_ZONE ? "needs a time zone" : "must be a date, year first");
+        fault == MOMENT_LACKS_ZONE ? "needs a time zone" : "must be a date, year first, then UTC or an offset");
 }
 
 static int prepare_policy(struct preparation *preparation, struct binding *binding,
@@ -230,7 +230,7 @@ int monitor_prepare(struct preparation *preparation, struct binding *binding)
                     "this monitor %s, so it always answers %" PRId64,
                     rules->enabled ? "only observes" : "is off (enabled = false)",
                     rules->static_limit);
-    else if (rules->start_limit != within_bounds(&rules->bounds, rules->static_limit))
+    if (rules->start_limit != within_bounds(&rules->bounds, rules->static_limit))
         hide_default(prepare->settings->items[LIMIT]);
     int result = read_signals(prepare, rules);
     result = result ? result : read_deadline(prepare, rules);

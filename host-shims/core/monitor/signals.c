@@ -37,6 +37,11 @@ static double in_main_unit(const struct signal_rule *rule, double value)
     return rule->name ? MIN(value / rule->busy * rule->main_busy, DBL_MAX) : value;
 }
 
+static bool reaches_stop(const struct signal_rule *rule, const struct signal_state *signal)
+{
+    return rule->stop_at.known && signal->last_known >= rule->stop_at.value;
+}
+
 void signals_hear(const struct signal_rules *rules, const struct tidegate_readings *readings,
                   int64_t elapsed, struct signal_states *states, struct signal_summary *summary)
 {
@@ -50,8 +55,10 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
         if (signal->raw.known || !signal->has_ticked)
             signal->heard_at = elapsed;
         signal->has_ticked = true;
-        if (signal->raw.known)
-            signal->has_stopped = rule->stop_at.known && signal->raw.value >= rule->stop_at.value;
+        if (signal->raw.known) {
+            signal->last_known = signal->raw.value;
+            signal->has_stopped = reaches_stop(rule, signal);
+        }
         if (signal->has_stopped)
             summary->stopped = index;
         if (!signal->raw.known) {
@@ -101,8 +108,11 @@ bool signals_adopt(const struct signal_rules *rules, const struct signal_rules *
             if (old == states->governing)
                 carried.governing = index;
         }
-        signal->has_stopped &= rule->stop_at.known;
+        signal->has_stopped &= reaches_stop(rule, signal);
     }
+    for (size_t index = 0; index < rules->count; index++)
+        if (carried.members[index].has_stopped)
+            carried.governing = index;
     *states = carried;
     return in_place == rules->count && in_place == before->count;
 }

@@ -4,6 +4,8 @@
 
 #include <tidegate/monitor.h>
 
+#define MAIN_SIGNAL "signal"
+
 struct signal_rule {
     const char *name; /* NULL for the main signal */
     double busy;
@@ -23,6 +25,7 @@ struct signal_state {
     struct tidegate_reading smoothed;
     int64_t sampled_at; /* when the average last moved */
     int64_t heard_at;   /* when it last came, or its first tick */
+    double last_known;
     bool has_ticked;
     bool has_stopped; /* its last known reading reached `stop_at` */
 };
@@ -60,7 +63,7 @@ bool signals_have_stopped(const struct signal_rules *, const struct signal_state
 
 static inline const char *signal_name(const struct signal_rule *rule)
 {
-    return rule->name ? rule->name : "signal";
+    return rule->name ? rule->name : MAIN_SIGNAL;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "instance.h"
 #include "monitor/monitor.h"
 #include "number.h"
+#include "store/store.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -67,8 +68,9 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
     const struct signal_rule *signal = &rules->signals.members[state->signals.governing];
 
     if (state->is_stopped)
-        snprintf(out, room, "stopped: %s reached stop_at (%s)", signal_name(signal),
-                 real_format(signal->stop_at.value).text);
+        snprintf(out, room, "stopped: %s reached stop_at (%s)%s", signal_name(signal),
+                 real_format(signal->stop_at.value).text,
+                 monitor_governing(state)->raw.known ? "" : ", and is now missing");
     else if (state->paced.action == TIDEGATE_MANUAL)
         snprintf(out, room, "going on from an operator's limit; no tick since");
     else if (!state->has_ticked || state->paced.action == TIDEGATE_OFF)
@@ -187,10 +189,16 @@ int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
     if (status->size < sizeof *status)
         return library_refuse_size("tidegate_monitor_status", error);
     const struct binding *binding = lock_to_read(instance, now);
+    struct store *store = binding ? instance->library->store : NULL;
     if (binding)
         read_status(binding, status);
     instance_unlock(instance);
-    return binding ? TIDEGATE_OK : instance_not_found(instance, error);
+    if (!binding)
+        return instance_not_found(instance, error);
+    /* The limit still stands, so this is no failure. Ticks must not wait for the disk. */
+    if (store_confirm(store, &status->store_doubt))
+        status->durable = false;
+    return TIDEGATE_OK;
 }
 
 int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,

@@ -91,6 +91,9 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
         return TIDEGATE_MANUAL;
     if (!rules->enabled)
         return TIDEGATE_OFF;
+    /* Work restarts from the floor, even if a resume or a reload has moved the course since. */
+    if (state->is_stopped)
+        course->limit = rules->bounds.min_limit;
     if (signals->stopped != TIDEGATE_NONE ||
         (rules->force_min_at.known && facts->readings.override.known &&
          facts->readings.override.value >= rules->force_min_at.value)) {

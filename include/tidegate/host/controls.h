@@ -41,7 +41,7 @@ struct tidegate_monitor_status {
     double busy;
     struct tidegate_reading signal; /* the last tick's */
     struct tidegate_reading smoothed;
-    bool stale;        /* no signal has come for `stale_after` */
+    bool stale;        /* it has not come for `stale_after` */
     bool durable;      /* a manual limit survives a restart */
     int64_t remaining; /* milliseconds left of a manual limit; 0 if it has no end */
     char plugin[TIDEGATE_NAME_MAX + 1];
@@ -63,6 +63,9 @@ struct tidegate_monitor_status {
     uint32_t shadow_action;
     char shadow_plugin[TIDEGATE_NAME_MAX + 1];
     char shadow_version[TIDEGATE_NAME_MAX + 1];
+
+    /* Has a code while a failed write may be on disk, so that a restart may find another limit. */
+    struct tidegate_error store_doubt;
 };
 
 TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *, int64_t now,
@@ -87,6 +90,7 @@ struct tidegate_history_entry {
     /* An operator's action has these. */
     int64_t duration;
     const char *reason;
+    const char *governing; /* the name of a tick's signal, where there were several; or NULL */
 };
 
 /* Visits recent ticks and operators' actions, oldest first, with no lock held. Ticks never push

@@ -1,13 +1,5 @@
 find_package(SQLite3 REQUIRED)
 
-# A second release of classic, for the demo to swap to.
-tidegate_add_policy(tidegate_demo_policy ${PROJECT_SOURCE_DIR}/plugin/classic.c)
-target_link_libraries(tidegate_demo_policy PRIVATE tidegate_rules)
-target_compile_options(tidegate_demo_policy PRIVATE
-  -UTIDEGATE_VERSION -DTIDEGATE_VERSION="${PROJECT_VERSION}-next")
-set_target_properties(tidegate_demo_policy PROPERTIES
-  OUTPUT_NAME classic-next LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/demo)
-
 add_executable(tidegate_demo
   backfill.c calibration.c comparison.c config.c cutover.c daemon.c edits.c feed.c interrupt.c
   latencies.c ledger.c load.c main.c migration.c orders.c pacing.c rehearsal.c routing.c screen.c
@@ -15,4 +7,4 @@ add_executable(tidegate_demo
 target_link_libraries(tidegate_demo PRIVATE
   tidegate tidegate_common SQLite::SQLite3 Threads::Threads)
 set_target_properties(tidegate_demo PROPERTIES OUTPUT_NAME tidegate-demo)
-add_dependencies(tidegate_demo tidegate_classic tidegate_demo_policy)
+add_dependencies(tidegate_demo tidegate_classic tidegate_adaptive)

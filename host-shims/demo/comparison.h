@@ -5,9 +5,10 @@
 #include "server.h"
 
 struct comparison {
-    struct outcome paced;
+    struct outcome classic;
+    struct outcome adaptive;
     struct outcome low;   /* fixed, to fit beside the peak */
-    struct outcome equal; /* fixed, to copy as much as pacing did */
+    struct outcome equal; /* fixed, to copy as much as adaptive did */
 };
 
 void comparison_print(const struct comparison *);

@@ -17,15 +17,17 @@ static void write_monitor(FILE *file, const struct config *config)
             "    limit = %" PRId64 ";\n"
             "    min_limit = %" PRId64 ";\n"
             "    max_limit = %" PRId64 ";\n"
-            "    healthy = %g;\n"
-            "    busy = %g;\n"
-            "    ramp_up = %" PRId64 ";\n"
-            "    %s = %" PRId64 ";\n"
-            "  };\n"
-            "};\n",
+            "    busy = %g;\n",
             config->is_paced ? "true" : "false", config->limit, config->min_limit,
-            config->max_limit, LATENCY_BOUND_MS / 10, LATENCY_BOUND_MS / 5, config->ramp_up,
-            config->ramp_down_key, config->ramp_down);
+            config->max_limit, LATENCY_BOUND_MS / 5);
+    if (!config->is_adaptive)
+        fprintf(file,
+                "    healthy = %g;\n"
+                "    ramp_up = %" PRId64 ";\n"
+                "    %s = %" PRId64 ";\n"
+                "    shadow = \"adaptive\";\n",
+                LATENCY_BOUND_MS / 10, config->ramp_up, config->ramp_down_key, config->ramp_down);
+    fputs("  };\n};\n", file);
 }
 
 static void write_gate(FILE *file, const struct config *config)
@@ -66,7 +68,7 @@ bool config_save(const struct config *config, struct tidegate_error *error)
 
     if (!draft)
         return failure(error, "cannot write " DRAFT_FILE ": %m");
-    fprintf(draft, "plugin = \"%s\";\n", config->plugin);
+    fprintf(draft, "plugin = \"%s\";\n", config->is_adaptive ? "adaptive" : "classic");
     write_monitor(draft, config);
     write_gate(draft, config);
     fputs(router, draft);

@@ -12,7 +12,7 @@
 
 /* What depends on the machine's speed, or changes during the demo. */
 struct config {
-    const char *plugin;
+    bool is_adaptive; /* until then, adaptive shadows classic */
     bool is_paced;
     int64_t limit;
     int64_t min_limit;

@@ -1,41 +1,23 @@
 #include "edits.h"
 
-#include "failure.h"
-#include "path.h"
+#include "rehearsal.h"
 #include "screen.h"
 #include "server.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#define NEXT_POLICY "classic-next.so"
 
 enum {
     RAISE_AFTER = 2, /* early, or the first ceiling would set the paced mean */
     MISSPELL_AFTER = SAMPLES_PER_WAVE + 4,
-    SWAP_AFTER = 2 * SAMPLES_PER_WAVE, /* so that each policy has whole waves */
+    SWAP_AFTER = WAVES_PER_POLICY * SAMPLES_PER_WAVE,
     WRITES_OF_LAG = 10,
 };
-
-static bool link_next_policy(struct tidegate_error *error)
-{
-    char *program = realpath("/proc/self/exe", NULL);
-    char *policy = program ? path_beside(program, "../lib/demo/" NEXT_POLICY) : NULL;
-    bool linked = (policy && !access(policy, R_OK) && !symlink(policy, NEXT_POLICY)) ||
-                  failure(error, "cannot use %s: %m", policy ? policy : NEXT_POLICY);
-
-    free(policy);
-    free(program);
-    return linked;
-}
 
 bool edits_begin(struct config *config, const struct calibration *speed,
                  struct tidegate_error *error)
 {
     *config = (struct config){
-        .plugin = "classic",
         .is_paced = true,
         .limit = calibration_limit(speed, 0.15),
         .min_limit = calibration_limit(speed, 0.02),
@@ -44,7 +26,7 @@ bool edits_begin(struct config *config, const struct calibration *speed,
         .ramp_down = calibration_limit(speed, 0.08),
         .ramp_down_key = "ramp_down",
     };
-    return link_next_policy(error) && config_save(config, error);
+    return config_save(config, error);
 }
 
 bool edits_after_sample(struct config *config, int number, struct tidegate_error *error)
@@ -59,9 +41,8 @@ bool edits_after_sample(struct config *config, int number, struct tidegate_error
         config->ramp_down_key = "ramp_dwon";
         break;
     case SWAP_AFTER:
-        screen_say(STYLE_NOTE, "operator: mends it, and sets plugin = \"./" NEXT_POLICY "\"");
-        config->ramp_down_key = "ramp_down";
-        config->plugin = "./" NEXT_POLICY;
+        screen_say(STYLE_NOTE, "operator: sets plugin = \"adaptive\", and deletes classic's keys");
+        config->is_adaptive = true;
         break;
     default:
         return true;

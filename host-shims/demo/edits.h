@@ -5,7 +5,7 @@
 #include "calibration.h"
 #include "config.h"
 
-/* Writes the first file, and puts the next policy version beside it. */
+/* Writes the first file. */
 bool edits_begin(struct config *, const struct calibration *, struct tidegate_error *);
 
 /* Makes the edit, if any, that follows this sample, counted from the start of the demo. */

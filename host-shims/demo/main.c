@@ -11,7 +11,7 @@
 enum {
     EXIT_USAGE = 2,
     SHORTEST = 2,
-    USUAL = 42,
+    USUAL = 44,
     LONGEST = 300,
 };
 
@@ -24,7 +24,7 @@ static void print_help(void)
 {
     printf("Usage: tidegate-demo [--seconds N]\n\n"
            "Moves a table between two SQLite stores while clients read and write it. A rehearsal\n"
-           "compares a paced copy with fixed limits, takes an edited file, refuses a broken one\n"
+           "compares two policies with fixed limits, takes an edited file, refuses a broken one\n"
            "and swaps the policy. The migration then copies, waits for the gate, reroutes the\n"
            "clients, and checks that every acknowledged write is there.\n\n"
            "  --seconds N  Rough time under load, from %d to %d. Default: %d.\n"

@@ -7,17 +7,17 @@
 #include <math.h>
 #include <string.h>
 
-static bool run_paced(struct stage *stage, struct outcome *outcome)
+static bool run_paced(struct stage *stage, struct comparison *runs)
 {
     struct tidegate_status before = daemon_status(&stage->daemon);
 
     screen_title("Rehearsal, paced: the limit follows the requests' latency");
-    if (!stage_run(stage, PACED_WAVES, outcome))
+    if (!stage_run_twice(stage, WAVES_PER_POLICY, &runs->classic, &runs->adaptive))
         return false;
     struct tidegate_status after = daemon_status(&stage->daemon);
     if (after.failed_reloads == before.failed_reloads)
         return failure(stage->error, "the broken file was not refused");
-    if (!strcmp(after.plugin, before.plugin) && !strcmp(after.version, before.version))
+    if (!strcmp(after.plugin, before.plugin))
         return failure(stage->error, "the policy was not swapped");
     return true;
 }
@@ -40,16 +40,16 @@ bool rehearsal_play(struct stage *stage, double *paced_rate)
     struct comparison runs;
 
     if (!ledger_reset(&stage->ledger, stage->speed.load.rows, stage->error) ||
-        !run_paced(stage, &runs.paced) ||
+        !run_paced(stage, &runs) ||
         !run_fixed(stage, "Rehearsal, fixed low: the rate that pacing found room for at the peaks",
                    paced_rate_at_peaks(stage), &runs.low) ||
-        !run_fixed(stage, "Rehearsal, fixed equal: a limit that copies as much as pacing did",
-                   runs.paced.rows_per_second, &runs.equal))
+        !run_fixed(stage, "Rehearsal, fixed equal: a limit that copies as much as adaptive did",
+                   runs.adaptive.rows_per_second, &runs.equal))
         return false;
     screen_end_line();
     comparison_print(&runs);
-    *paced_rate = runs.paced.rows_per_second;
-    return (runs.paced.requests == PACED_WAVES * runs.low.requests &&
+    *paced_rate = runs.adaptive.rows_per_second;
+    return (runs.classic.requests + runs.adaptive.requests == PACED_WAVES * runs.low.requests &&
             runs.equal.requests == runs.low.requests) ||
            failure(stage->error, "the runs did not answer the same requests");
 }

@@ -1,11 +1,13 @@
-/* The first part: the same load beside a paced copy and two fixed ones, which are thrown away. */
+/* The first part: the same load beside two paced copies and two fixed ones, which are thrown away.
+ */
 #ifndef DEMO_REHEARSAL_H
 #define DEMO_REHEARSAL_H
 
 #include "stage.h"
 
 enum {
-    PACED_WAVES = 3,
+    WAVES_PER_POLICY = 2,
+    PACED_WAVES = 2 * WAVES_PER_POLICY,
     REHEARSAL_WAVES = PACED_WAVES + 2,
 };
 

@@ -6,6 +6,7 @@
 #include "pacing.h"
 #include "seconds.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,11 @@ struct run {
     int samples_sent;
     int samples_since_move;
     size_t requests_sampled;
+    char policy[TIDEGATE_NAME_MAX + 1];
+
+    /* Where the outcome that is being measured began. */
+    int first_sample;
+    int64_t first_work;
 };
 
 static double elapsed(const struct run *run)
@@ -60,9 +66,28 @@ static void refuse(void *context, const struct request *request, const char *rea
                  client_name(request->client), reason);
 }
 
+/* Between ticks, so only a swap could have moved the limit. */
+static bool watch_for_swap(struct run *run)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    if (tidegate_monitor_status(run->pacing.monitor, TIDEGATE_NOW, &status, run->error))
+        return false;
+    if (*run->policy && strcmp(run->policy, status.plugin) != 0) {
+        feed_say(&run->server->feed, STYLE_GOOD,
+                 "monitor: %s left the limit at %" PRId64 ", and %s goes on from %" PRId64,
+                 run->policy, run->pacing.limit, status.plugin, status.limit);
+        if (status.limit != run->pacing.limit)
+            return failure(run->error, "the swap moved the limit");
+    }
+    memcpy(run->policy, status.plugin, sizeof run->policy);
+    return true;
+}
+
 static bool tick(struct run *run, double now)
 {
-    return pacing_tick(&run->pacing, now, run->error) && routing_sweep(&run->routing) &&
+    return watch_for_swap(run) && pacing_tick(&run->pacing, now, run->error) &&
+           routing_sweep(&run->routing) &&
            (run->server->waves != UNTIL_MIGRATED || cutover_ask_gate(&run->cutover));
 }
 
@@ -77,6 +102,24 @@ static bool take_request(struct run *run)
 static int64_t limit_in_force(const struct run *run)
 {
     return run->cutover.phase == PHASE_MOVED ? 0 : run->pacing.limit;
+}
+
+static void take_outcome(struct run *run, struct outcome *outcome)
+{
+    const struct backfill *backfill = run->server->backfill;
+
+    *outcome = (struct outcome){
+        .rows_per_second = (double)(backfill_work(backfill) - run->first_work) /
+                           ((run->samples_sent - run->first_sample) * run->slice),
+        .p99 = latencies_p99(&run->latencies, 0),
+        .share_over_bound = latencies_share_over_bound(&run->latencies),
+        .requests = run->latencies.count,
+        .ran_out_of_rows = backfill->copied == backfill->total,
+    };
+    memcpy(outcome->tallies, run->routing.tallies, sizeof run->routing.tallies);
+    run->first_work = backfill_work(backfill);
+    run->first_sample = run->samples_sent;
+    run->latencies.count = run->requests_sampled = 0;
 }
 
 static bool send_sample(struct run *run)
@@ -100,6 +143,8 @@ static bool send_sample(struct run *run)
     run->requests_sampled = run->latencies.count;
     run->samples_since_move += run->cutover.phase == PHASE_MOVED;
     feed_sample(&run->server->feed, &sample);
+    if (run->samples_sent == run->server->split_after * SAMPLES_PER_WAVE)
+        take_outcome(run, &run->server->outcomes[0]);
     return true;
 }
 
@@ -140,6 +185,7 @@ static void begin(struct run *run, struct server *server)
         .server = server,
         .error = &server->error,
         .start = seconds_now(),
+        .first_work = backfill_work(server->backfill),
         .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
     };
     run->pacing = (struct pacing){
@@ -170,8 +216,6 @@ static void begin(struct run *run, struct server *server)
 static void *serve(void *context)
 {
     struct server *server = context;
-    const struct backfill *backfill = server->backfill;
-    int64_t work_before = backfill_work(backfill);
     struct run run;
 
     begin(&run, server);
@@ -180,15 +224,7 @@ static void *serve(void *context)
         working = step(&run);
     server->succeeded = working && routing_hang_up(&run.routing);
     ledger_hang_up(server->ledger);
-    server->outcome = (struct outcome){
-        .rows_per_second =
-            (double)(backfill_work(backfill) - work_before) / (run.samples_sent * run.slice),
-        .p99 = latencies_p99(&run.latencies, 0),
-        .share_over_bound = latencies_share_over_bound(&run.latencies),
-        .requests = run.latencies.count,
-        .ran_out_of_rows = backfill->copied == backfill->total,
-    };
-    memcpy(server->outcome.tallies, run.routing.tallies, sizeof run.routing.tallies);
+    take_outcome(&run, &server->outcomes[run.first_sample > 0]);
     routing_close(&run.routing);
     free(run.latencies.values);
     feed_end(&server->feed);

@@ -46,23 +46,36 @@ static bool follow(struct stage *stage, struct feed *feed)
     return failure(stage->error, "interrupted");
 }
 
+static bool run_server(struct stage *stage, struct server *server)
+{
+    server->daemon = &stage->daemon;
+    server->stores = stage->stores;
+    server->backfill = &stage->backfill;
+    server->ledger = &stage->ledger;
+    server->shape = &stage->speed.load;
+    if (!server_start(server, stage->error))
+        return false;
+    bool followed = follow(stage, &server->feed);
+    return server_finish(server, stage->error) && followed;
+}
+
 bool stage_run(struct stage *stage, int waves, struct outcome *outcome)
 {
-    struct server server = {
-        .waves = waves,
-        .daemon = &stage->daemon,
-        .stores = stage->stores,
-        .backfill = &stage->backfill,
-        .ledger = &stage->ledger,
-        .shape = &stage->speed.load,
-    };
+    struct server server = {.waves = waves};
+    bool ran = run_server(stage, &server);
 
-    if (!server_start(&server, stage->error))
-        return false;
-    bool followed = follow(stage, &server.feed);
-    bool served = server_finish(&server, stage->error);
-    *outcome = server.outcome;
-    return followed && served;
+    *outcome = server.outcomes[0];
+    return ran;
+}
+
+bool stage_run_twice(struct stage *stage, int waves, struct outcome *first, struct outcome *second)
+{
+    struct server server = {.waves = 2 * waves, .split_after = waves};
+    bool ran = run_server(stage, &server);
+
+    *first = server.outcomes[0];
+    *second = server.outcomes[1];
+    return ran;
 }
 
 bool stage_take_edit(struct stage *stage)

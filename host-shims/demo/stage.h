@@ -22,6 +22,9 @@ struct stage {
 /* Serves for `waves`, or UNTIL_MIGRATED, while it draws, makes the scripted edits and reloads. */
 bool stage_run(struct stage *, int waves, struct outcome *);
 
+/* The same with no break in the load, but measured apart before and after the first `waves`. */
+bool stage_run_twice(struct stage *, int waves, struct outcome *first, struct outcome *second);
+
 /* Between runs: has the daemon take the file that was just saved, and fails if it does not. */
 bool stage_take_edit(struct stage *);
 

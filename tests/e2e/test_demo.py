@@ -62,18 +62,20 @@ def test_the_rehearsal_takes_an_edit_refuses_a_broken_file_swaps_and_compares(ou
         "refused tidegate.conf:11: monitors.backfill.ramp_dwon: unknown key; "
         "did you mean ramp_down?",
         f"still on generation 2, policy classic {version}",
-        *(f"loaded generation {n}, policy classic {version}-next" for n in (3, 4, 5)),
+        *(f"loaded generation {n}, policy adaptive {version}" for n in (3, 4, 5)),
     ]
+
+    assert re.search(r"classic left the limit at (\d+), and adaptive goes on from \1\n", rehearsal)
 
     limits, progress, _, routes = zip(*SAMPLE.findall(rehearsal), strict=True)
     low, equal = re.findall(r"enabled = false and limit = (\d+)", rehearsal)
-    assert limits[36:] == (low,) * 12 + (equal,) * 12
+    assert limits[48:] == (low,) * 12 + (equal,) * 12
     assert list(progress) == sorted(progress, key=float)
     assert set(routes) == {"old"}
 
-    rates = dict(re.findall(r"^(paced|fixed \w+) +(\d+) +[\d.]+ +[\d.]+%$", output, re.MULTILINE))
-    assert list(rates) == ["paced", "fixed low", "fixed equal"]
-    assert int(equal) == pytest.approx(int(rates["paced"]), abs=1)
+    rates = dict(re.findall(r"^(\w+|fixed \w+) +(\d+) +[\d.]+ +[\d.]+%$", output, re.MULTILINE))
+    assert list(rates) == ["classic", "adaptive", "fixed low", "fixed equal"]
+    assert int(equal) == pytest.approx(int(rates["adaptive"]), abs=1)
 
 
 def test_the_gate_holds_until_the_copy_has_caught_up(output):

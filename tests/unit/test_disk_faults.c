@@ -203,17 +203,18 @@ static bool pause_work(void)
     return !try_set_limit(0, 0, UNTIL_RESUMED, NULL);
 }
 
-/* A monitor goes on pacing whatever the store's state, so the gate is asked about a doubt. */
 static const char *look_at_limit(void)
 {
-    const char *limit = text("%d", (int)monitor_status(0).limit);
+    struct tidegate_monitor_status status = monitor_status(0);
 
-    return strcmp(lookup("a"), "store_failed") != 0 ? limit : "store_failed";
+    assert_int_equal(status.durable, !status.store_doubt.code);
+    return status.durable ? text("%d", (int)status.limit)
+                          : tidegate_result_name(status.store_doubt.code);
 }
 
 STORY(an_operators_pause)
 {
-    fail_each_call(MAINTENANCE("") MONITOR(""),
+    fail_each_call("state_dir = \"state\";" MONITOR(""),
                    &(struct change){limit_work, pause_work, look_at_limit});
 }
 

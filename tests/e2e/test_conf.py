@@ -28,11 +28,12 @@ def test_it_loads_with_no_warning(name, tmp_path):
     assert result.stdout.startswith("# policy ")
 
 
-def test_the_request_in_the_monitor_files_comment_works(pipe):
-    text = (ROOT / "conf" / "monitor.conf").read_text()
+@pytest.mark.parametrize(("name", "action"), [("monitor.conf", "up"), ("classic.conf", "down")])
+def test_the_request_in_a_monitor_files_comment_works(pipe, name, action):
+    text = (ROOT / "conf" / name).read_text()
     request = text.split("echo '")[1].split("'")[0]
     answer = pipe(text).send(request.encode())
-    assert (answer["limit"], answer["action"]) == (100, "down")
+    assert (answer["action"], answer["limit"] > 100) == (action, action == "up")
 
 
 def quickened(name, changes):
@@ -126,3 +127,7 @@ def test_the_replica_lag_file_sets_the_batch_size(serve, site, tmp_path):
     holds(tmp_path / "statement", statement.format(100))
     assert daemon.command("pause", "purge").returncode == 0
     assert (tmp_path / "statement").read_text() == statement.format(0)
+    replace(tmp_path / "metrics", series.format("a", 60))
+    assert daemon.command("resume", "purge").returncode == 0
+    daemon.await_monitor("purge", action="stop")
+    holds(tmp_path / "statement", statement.format(0))

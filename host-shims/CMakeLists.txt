@@ -1,6 +1,7 @@
 add_subdirectory(common)
 add_subdirectory(core)
 add_subdirectory(json)
+add_subdirectory(model)
 add_subdirectory(cli)
 if(TIDEGATE_DEMO)
   add_subdirectory(demo)

@@ -2,16 +2,19 @@ pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_executable(tidegate_cli
-  capture.c check.c columns.c command.c fetch.c lines.c main.c pipe.c process.c small_file.c
+  capture.c check.c choice.c columns.c command.c fetch.c lines.c main.c pipe.c process.c
+  small_file.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
   serve/actuator.c serve/command_line.c serve/control_file.c serve/duty.c serve/exposition.c
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
-  serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c)
+  serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c
+  trial/cells.c trial/chart.c trial/contender.c trial/recording.c trial/replay.c trial/report.c
+  trial/simulate.c trial/trial.c)
 target_include_directories(tidegate_cli PRIVATE .)
 target_link_libraries(tidegate_cli PRIVATE
-  tidegate_json PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
+  tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
 add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

@@ -83,3 +83,11 @@ bool lines_is_blank(const struct lines *lines)
 {
     return lines->text[strspn(lines->text, " \t")] == '\n';
 }
+
+bool lines_next_filled(struct lines *lines)
+{
+    while (lines_next(lines))
+        if (!lines_is_blank(lines))
+            return true;
+    return false;
+}

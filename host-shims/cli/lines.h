@@ -25,6 +25,8 @@ void lines_close(struct lines *);
 
 /* False at the end, or on a fault. */
 bool lines_next(struct lines *);
+/* The same, past any blank lines. */
+bool lines_next_filled(struct lines *);
 
 bool lines_is_blank(const struct lines *);
 

@@ -1,8 +1,7 @@
 /* A rule's text is cut from the settings in effect: one key a line, indented by depth. */
 #include "route/preview.h"
 
-#include "command.h"
-#include "spelling.h"
+#include "choice.h"
 #include "text.h"
 
 #include <stdlib.h>
@@ -93,41 +92,6 @@ char *preview_rule_text(const struct preview *preview, uint32_t number)
     return text_stream_finish(&stream);
 }
 
-struct search {
-    struct arena *arena;
-    struct spelling spelling;
-    size_t count;
-    bool found;
-};
-
-static void consider(void *context, const char *name)
-{
-    struct search *search = context;
-    const char *copy = arena_copy(search->arena, name);
-
-    if (copy)
-        spelling_consider(&search->spelling, copy);
-    search->count += copy != NULL;
-    search->found |= !strcmp(name, search->spelling.typed);
-}
-
-static int choose_router(struct preview *preview, const char *name)
-{
-    struct search search = {&preview->arena, {.typed = name ? name : ""}};
-
-    tidegate_each_instance(preview->library, "routers", consider, &search);
-    preview->name = search.found ? name : search.spelling.nearest;
-    if (!search.count)
-        return command_fail(EXIT_NOT_FOUND, "%s has no router", preview->path);
-    if (!name && search.count > 1)
-        return command_misused(&route_command, "%s has %zu routers, so name one, such as %s",
-                               preview->path, search.count, preview->name);
-    if (name && !search.found)
-        return command_fail(EXIT_NOT_FOUND, "%s has no router \"%.200s\"; the nearest is %s",
-                            preview->path, name, preview->name);
-    return EXIT_OK;
-}
-
 int preview_open(struct preview *preview, const char *path, const char *name)
 {
     const struct tidegate_options options = {
@@ -138,7 +102,9 @@ int preview_open(struct preview *preview, const char *path, const char *name)
     };
 
     *preview = (struct preview){.path = path, .library = command_open(&options)};
-    int code = preview->library ? choose_router(preview, name) : EXIT_REFUSED;
+    int code = preview->library ? instance_choose(&route_command, preview->library, path, "router",
+                                                  name, preview->name)
+                                : EXIT_REFUSED;
     if (code)
         return code;
     preview->router = tidegate_router_open(preview->library, preview->name);

@@ -18,7 +18,7 @@ struct attribute_names {
 
 struct preview {
     const char *path;
-    const char *name;
+    char name[TIDEGATE_NAME_MAX + 1];
     struct tidegate *library;
     struct tidegate_router *router;
     struct attribute_names read; /* by its rules */

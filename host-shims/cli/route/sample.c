@@ -5,14 +5,6 @@
 
 #include <string.h>
 
-static bool next_filled_line(struct lines *lines)
-{
-    while (lines_next(lines))
-        if (!lines_is_blank(lines))
-            return true;
-    return false;
-}
-
 bool sample_open(struct sample *sample, const char *path, const char *router,
                  const struct attribute_names *wanted, struct tidegate_error *error)
 {
@@ -21,7 +13,7 @@ bool sample_open(struct sample *sample, const char *path, const char *router,
     *sample = (struct sample){.router = router, .wanted = wanted};
     if (!lines_open(lines, path, error))
         return false;
-    if (!next_filled_line(lines))
+    if (!lines_next_filled(lines))
         return !error->code && error_false(error, "%s is empty", lines->name);
     lines->is_held = true;
     sample->is_csv = !strchr("{[", lines->text[strspn(lines->text, " \t")]);
@@ -79,7 +71,7 @@ static bool next_json(struct sample *sample)
 {
     struct lines *lines = &sample->lines;
 
-    while (next_filled_line(lines)) {
+    while (lines_next_filled(lines)) {
         const struct json *object = NULL;
         struct tidegate_error fault;
 

@@ -1,0 +1,108 @@
+#include "trial/cells.h"
+
+#include "moment.h"
+#include "number.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+enum {
+    NUMBER_TEXT_MAX = 64
+};
+
+static bool means_missing(const char *text)
+{
+    static const char *const words[] = {"",     "-",   "nan", "null", "none", "na",        "n/a",
+                                        "#n/a", "\\N", "inf", "+inf", "-inf", "undefined", NULL};
+
+    for (const char *const *word = words; *word; word++)
+        if (!strcasecmp(text, *word))
+            return true;
+    return false;
+}
+
+/* Whether it starts as 1,234 or 12,345,678 do. */
+static bool is_grouped(const char *text, char mark)
+{
+    text += *text == '-' || *text == '+';
+    size_t lead = strspn(text, DIGITS);
+    if (lead < 1 || lead > 3 || *text == '0' || text[lead] != mark)
+        return false;
+    for (text += lead; *text == mark; text += 4)
+        if (strspn(text + 1, DIGITS) != 3)
+            return false;
+    return true;
+}
+
+static const char *find_mark(struct notation *notation, const char *text, char *mark)
+{
+    const char *found = strpbrk(text, ".,");
+
+    *mark = notation->decimal_mark;
+    if (*mark || !found)
+        return NULL;
+    *mark = *found;
+    if ((is_grouped(text, ',') && notation->mark_seen != ',') || strpbrk(found + 1, ".,") ||
+        (notation->mark_seen && notation->mark_seen != *mark))
+        return "may have a thousands separator; give --decimal point or --decimal comma";
+    notation->mark_seen = *mark;
+    return NULL;
+}
+
+const char *cell_number(struct notation *notation, const char *text, double *value)
+{
+    char plain[NUMBER_TEXT_MAX + 1];
+    size_t length = 0;
+    char mark = 0;
+
+    *value = NAN;
+    if (!text || means_missing(text))
+        return NULL;
+    const char *fault = find_mark(notation, text, &mark);
+    if (fault)
+        return fault;
+    char separator = mark == ',' ? '.' : ',';
+    if (strchr(text, separator) && !is_grouped(text, separator))
+        return "does not have the decimal mark that --decimal gave";
+    for (text += *text == '+'; *text && length < NUMBER_TEXT_MAX; text++)
+        if (*text != separator)
+            plain[length++] = (char)(*text == mark ? '.' : *text);
+    plain[length] = '\0';
+    return *text || real_parse(plain, value) ? "is not a plain number, with no unit" : NULL;
+}
+
+/* Each unit puts 1973 to 5138 in a range of its own. */
+static double unit_by_size(double time)
+{
+    double unit = 1000;
+
+    while (time * unit >= 1e14 && unit > 1e-5)
+        unit /= 1000;
+    return unit;
+}
+
+const char *cell_time(struct notation *notation, const char *text, double *milliseconds)
+{
+    int64_t moment = 0;
+    double number = 0;
+
+    if (!text)
+        return "is empty";
+    if (moment_parse(text, &moment) != MOMENT_MALFORMED) {
+        *milliseconds = (double)moment;
+        return NULL;
+    }
+    if (cell_number(notation, text, &number) || !(number >= 0))
+        return "is neither Unix time nor a date with the year first, such as 2027-01-05 18:00:00; "
+               "any other order of day and month is ambiguous";
+    if (notation->time_unit == 0 && number > 36500 && number < 73000)
+        return "may be a spreadsheet's count of days; save it as 2027-01-05 18:00:00, or give "
+               "--time-unit";
+    if (notation->time_unit == 0)
+        notation->time_unit = unit_by_size(number);
+    *milliseconds = round(number * notation->time_unit);
+    return *milliseconds < 1e14 ? NULL : "is too far in the future for the unit of the times";
+}

@@ -1,0 +1,17 @@
+/* Numbers and times as a spreadsheet or a dashboard exports them. */
+#ifndef TRIAL_CELLS_H
+#define TRIAL_CELLS_H
+
+#include <stdint.h>
+
+struct notation {
+    char decimal_mark; /* '.' or ',', or 0 to take either where it is plain */
+    double time_unit;  /* the milliseconds in 1 of a numeric time, or 0 until the first shows it */
+    char mark_seen;
+};
+
+/* Each returns NULL, or what is wrong with the cell. A missing number is NAN. */
+const char *cell_number(struct notation *, const char *text, double *value);
+const char *cell_time(struct notation *, const char *text, double *milliseconds);
+
+#endif

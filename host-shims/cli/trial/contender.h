@@ -1,0 +1,32 @@
+/* One monitor of a file, loaded apart from any host and made to enforce. */
+#ifndef TRIAL_CONTENDER_H
+#define TRIAL_CONTENDER_H
+
+#include "command.h"
+
+struct contender {
+    char label[320];
+    char name[TIDEGATE_NAME_MAX + 1];      /* the monitor's */
+    struct tidegate_monitor_status status; /* before the first tick */
+    struct tidegate *library;
+    struct tidegate_monitor *monitor;
+    bool is_quiet;
+
+    int64_t limit; /* in force */
+    int64_t ticks;
+    int64_t ticks_at_floor;
+    int64_t actions[TIDEGATE_STOP + 1];
+    double limit_sum;
+};
+
+/* `name` may be NULL if there is one monitor. A `plugin` takes the place of the monitor's own.
+ * Returns an exit code, with any reason on stderr. Close it even if this fails. */
+int contender_open(struct contender *, const struct command *, const char *path, const char *name,
+                   const char *plugin);
+
+/* Accepts a zeroed one. */
+void contender_close(struct contender *);
+
+void contender_tick(struct contender *, int64_t now, const struct tidegate_readings *);
+
+#endif

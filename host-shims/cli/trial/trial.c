@@ -1,0 +1,146 @@
+#include "trial/trial.h"
+
+#include "trial/report.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && !strcasecmp(text + strlen(text) - strlen(end), end);
+}
+
+static int read_options(struct trial *trial)
+{
+    const struct command *command = trial->arguments->command;
+    const char *report = trial->arguments->options[TRIAL_REPORT];
+    const char *decimal = trial->arguments->options[TRIAL_DECIMAL];
+    const char *unit = trial->arguments->options[TRIAL_TIME_UNIT];
+
+    /* So that a slip cannot overwrite the recording or the configuration. */
+    if (report && !ends_with(report, ".html") && !ends_with(report, ".htm"))
+        return command_misused(command, "the report's name must end with .html");
+    if (decimal && strcmp(decimal, "point") != 0 && strcmp(decimal, "comma") != 0)
+        return command_misused(command, "--decimal is point or comma");
+    if (unit && strcmp(unit, "s") != 0 && strcmp(unit, "ms") != 0)
+        return command_misused(command, "--time-unit is s or ms");
+    if (decimal)
+        trial->recording.notation.decimal_mark = *decimal == 'p' ? '.' : ',';
+    if (unit)
+        trial->recording.notation.time_unit = *unit == 's' ? 1000 : 1;
+    return EXIT_OK;
+}
+
+static bool names_a_policy(const char *other)
+{
+    return ends_with(other, ".so") || (!strpbrk(other, "/.") && access(other, F_OK));
+}
+
+static void label_by_source(struct contender *contender, const char *source)
+{
+    snprintf(contender->label, sizeof contender->label, "%s (%.160s)", contender->status.plugin,
+             source);
+}
+
+static int open_contenders(struct trial *trial)
+{
+    const struct command *command = trial->arguments->command;
+    const char *const *options = trial->arguments->options;
+    const char *path = options[TRIAL_CONFIG];
+    const char *other = options[TRIAL_COMPARE];
+    struct contender *first = &trial->contenders[0];
+    struct contender *second = &trial->contenders[1];
+
+    trial->contender_count = other ? 2 : 1;
+    int code = contender_open(first, command, path, options[TRIAL_MONITOR], NULL);
+    if (code || !other)
+        return code;
+    code = names_a_policy(other) ? contender_open(second, command, path, first->name, other)
+                                 : contender_open(second, command, other, first->name, NULL);
+    if (!code && !strcmp(first->label, second->label)) {
+        label_by_source(first, path);
+        label_by_source(second, other);
+    }
+    return code;
+}
+
+static void add_common_figures(struct trial *trial)
+{
+    double *mean = trial_figure(
+        trial, (struct figure){"mean_limit", "MEAN LIMIT", "The mean of the limits answered."});
+    double *at_floor = trial_figure(
+        trial, (struct figure){"at_floor", "AT FLOOR", "Ticks at min_limit, or stopped.", true});
+    double *unavailable = trial_figure(
+        trial, (struct figure){"unavailable", "UNAVAILABLE",
+                               "Ticks on which a signal was missing or the policy failed.", true});
+
+    for (size_t index = 0; index < trial->contender_count; index++) {
+        const struct contender *contender = &trial->contenders[index];
+        double ticks = (double)contender->ticks;
+
+        mean[index] = contender->limit_sum / ticks;
+        at_floor[index] = (double)contender->ticks_at_floor / ticks;
+        unavailable[index] = (double)contender->actions[TIDEGATE_UNAVAILABLE] / ticks;
+        trial->charts[LIMIT_CHART].lines[index].label = contender->label;
+    }
+    trial->charts[LIMIT_CHART].title = "Limit";
+}
+
+static int report(struct trial *trial)
+{
+    const char *const *options = trial->arguments->options;
+
+    add_common_figures(trial);
+    int code = options[TRIAL_REPORT] ? report_html(trial, options[TRIAL_REPORT]) : EXIT_OK;
+    if (code)
+        return code;
+    return options[TRIAL_JSON] ? report_json(trial) : report_text(trial);
+}
+
+int trial_main(const struct arguments *arguments, int (*run)(struct trial *))
+{
+    struct trial *trial = calloc(1, sizeof *trial);
+
+    if (!trial)
+        return command_fail(EXIT_REFUSED, "out of memory");
+    trial->arguments = arguments;
+    int code = read_options(trial);
+    code = code ? code : open_contenders(trial);
+    code = code ? code : run(trial);
+    code = code ? code : report(trial);
+    for (size_t index = 0; index < CONTENDERS_MAX; index++)
+        contender_close(&trial->contenders[index]);
+    recording_free(&trial->recording);
+    free(trial);
+    return code;
+}
+
+int trial_read(struct trial *trial, const char *path)
+{
+    struct recording *recording = &trial->recording;
+    struct tidegate_error error;
+
+    if (!recording_read(recording, path, &error))
+        return command_fail(EXIT_REFUSED, "%s", error.message);
+    trial->axis = (struct time_axis){recording_time(recording, 0),
+                                     recording_time(recording, recording->row_count - 1)};
+    return EXIT_OK;
+}
+
+void trial_note(struct trial *trial, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (trial->note_count < NOTES_MAX)
+        vsnprintf(trial->notes[trial->note_count++], sizeof *trial->notes, format, arguments);
+    va_end(arguments);
+}
+
+double *trial_figure(struct trial *trial, struct figure figure)
+{
+    trial->figures[trial->figure_count] = figure;
+    return trial->figures[trial->figure_count++].values;
+}

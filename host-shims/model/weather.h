@@ -1,0 +1,28 @@
+/* What happens to a model server whatever its limit is. One seed gives every policy the same. */
+#ifndef MODEL_WEATHER_H
+#define MODEL_WEATHER_H
+
+#include "scenarios.h"
+
+#include <stdint.h>
+
+struct conditions {
+    double load;     /* the foreground's, as a share of the server's full capacity */
+    double health;   /* the share of that capacity that the server has now */
+    double error;    /* what a reading is multiplied by */
+    bool is_stalled; /* the job */
+};
+
+struct weather {
+    const struct scenario *scenario;
+    unsigned short generator[3];
+    int64_t tick;
+    int64_t next_change;
+    double level;
+    double jitter;
+};
+
+struct weather weather_start(const struct scenario *, uint32_t seed);
+struct conditions weather_next(struct weather *);
+
+#endif

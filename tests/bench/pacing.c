@@ -1,0 +1,152 @@
+/* `./run bench pacing`: the shipped policies and tuned rivals, in closed loop on model servers. */
+#include "bench.h"
+#include "pacing_rivals.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    SEEDS = 5,
+    CLASSIC = RIVAL_COUNT,
+    ADAPTIVE,
+    ENTRANT_COUNT,
+};
+
+struct setting {
+    const char *name;
+    const char *scenario;
+    double busy;
+    struct server_scale scale;
+};
+
+static const struct setting usual = {.busy = 50, .scale = {25000, 100, 20000}};
+static const struct setting other_scales[] = {
+    {"tiny", "daily", 0.02, {30, 1, 24}},
+    {"huge", "daily", 2e6, {5e10, 1000000, 40000000000}},
+    {"loose-ceiling", "shifts", 50, {25000, 100, 2000000}},
+};
+
+/* Means over the runs so far, but for the worst harm. */
+struct tally {
+    int runs;
+    struct score means[ENTRANT_COUNT];
+    double worst_harm[ENTRANT_COUNT];
+    double best_rival;
+    int over_budget; /* runs of adaptive */
+};
+
+static struct score score_policy(const char *plugin, double busy, const struct run *run)
+{
+    struct server server = {run->scenario, run->scale};
+    struct tidegate_monitor_status status = {.size = sizeof status};
+    char text[256];
+
+    snprintf(text, sizeof text,
+             "plugin = \"%s\"; monitors = { job = { enabled = true; busy = %f;"
+             "min_limit = %" PRId64 "; max_limit = %" PRId64 "; }; };",
+             plugin, busy, run->scale.min_limit, run->scale.max_limit);
+    struct bench_file file = bench_file_of(text);
+    struct tidegate *library = bench_open(file.path);
+    struct tidegate_monitor *monitor = tidegate_monitor_open(library, "job");
+    unlink(file.path);
+    bench_require(monitor && !tidegate_monitor_status(monitor, 0, &status, NULL), "a status");
+
+    struct tidegate_pace pace = {.size = sizeof pace, .limit = status.limit};
+    for (int64_t tick = 0; tick < SCENARIO_TICKS; tick++) {
+        server_run(&server, &run->conditions[tick], pace.limit);
+        struct tidegate_readings readings = server_readings(&server, busy);
+        bench_require(!tidegate_monitor_tick(monitor, 1000 * tick, &readings, &pace, NULL),
+                      "a tick");
+    }
+    tidegate_close(library);
+    return (struct score){server_share(&server), server_harm(&server)};
+}
+
+static void count(struct tally *tally, const struct score *scores)
+{
+    double best_rival = 0;
+
+    tally->runs++;
+    for (int entrant = 0; entrant < ENTRANT_COUNT; entrant++) {
+        struct score *mean = &tally->means[entrant];
+
+        mean->share += (scores[entrant].share - mean->share) / tally->runs;
+        mean->harm += (scores[entrant].harm - mean->harm) / tally->runs;
+        tally->worst_harm[entrant] = MAX(tally->worst_harm[entrant], scores[entrant].harm);
+        if (entrant < RIVAL_COUNT)
+            best_rival = MAX(best_rival, scores[entrant].share);
+    }
+    tally->best_rival += (best_rival - tally->best_rival) / tally->runs;
+    tally->over_budget += scores[ADAPTIVE].harm > HARM_BUDGET;
+}
+
+static void print_row(const char *name, const struct tally *tally)
+{
+    printf("%-14s", name);
+    for (int rival = 0; rival < RIVAL_COUNT; rival++)
+        printf(" %9.2f", tally->means[rival].share);
+    for (int entrant = CLASSIC; entrant < ENTRANT_COUNT; entrant++)
+        printf(" %9.2f %5.1f%% %5.1f%%", tally->means[entrant].share,
+               100 * tally->means[entrant].harm, 100 * tally->worst_harm[entrant]);
+    putchar('\n');
+}
+
+static void run_setting(const struct setting *setting, struct tally *total)
+{
+    static struct run run;
+    struct tally tally = {0};
+
+    run.scenario = scenario_find(setting->scenario);
+    run.scale = setting->scale;
+    for (uint32_t seed = 1; seed <= SEEDS; seed++) {
+        struct weather weather = weather_start(run.scenario, seed);
+        struct score scores[ENTRANT_COUNT];
+
+        for (int tick = 0; tick < SCENARIO_TICKS; tick++)
+            run.conditions[tick] = weather_next(&weather);
+        for (enum rival rival = 0; rival < RIVAL_COUNT; rival++)
+            scores[rival] = rival_best(rival, &run);
+        scores[CLASSIC] = score_policy("classic", setting->busy, &run);
+        scores[ADAPTIVE] = score_policy("adaptive", setting->busy, &run);
+        count(&tally, scores);
+        count(total, scores);
+    }
+    print_row(setting->name, &tally);
+}
+
+static bool reaches(double share, double bar, const char *what)
+{
+    printf("%s: adaptive has %.3f, and %s is %.3f\n", share >= bar ? "ok" : "FAILED", share, what,
+           bar);
+    return share >= bar;
+}
+
+int main(void)
+{
+    struct tally total = {0};
+
+    printf("Simulated: work as a share of a clairvoyant limit's, as the mean of %d seeds.\n"
+           "* is tuned on each run with hindsight, within %.0f%% harm.\n\n"
+           "%-14s %9s %9s %9s %9s %9s %6s %6s %9s %6s %6s\n",
+           SEEDS, 100 * HARM_BUDGET, "scenario", "fixed*", "step*", "AIMD*", "gradient*", "classic",
+           "harm", "worst", "adaptive", "harm", "worst");
+    for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
+        run_setting(&(struct setting){scenario->name, scenario->name, usual.busy, usual.scale},
+                    &total);
+    for (size_t index = 0; index < sizeof other_scales / sizeof *other_scales; index++)
+        run_setting(&other_scales[index], &total);
+    print_row("all", &total);
+
+    double rival = 0;
+    for (int index = 0; index < RIVAL_COUNT; index++)
+        rival = MAX(rival, total.means[index].share);
+    printf("\nadaptive passes the harm budget in %d of %d runs.\n"
+           "Picking the best rival anew for each run gives %.3f.\n",
+           total.over_budget, total.runs, total.best_rival);
+    double share = total.means[ADAPTIVE].share;
+    bool beats_rivals = reaches(share, rival, "the best tuned rival");
+    bool beats_fixed =
+        reaches(share, 2 * total.means[RIVAL_FIXED].share, "twice the best fixed limit");
+    return beats_rivals && beats_fixed ? 0 : 1;
+}

@@ -138,14 +138,10 @@ int main(void)
         run_setting(&other_scales[index], &total);
     print_row("all", &total);
 
-    double rival = 0;
-    for (int index = 0; index < RIVAL_COUNT; index++)
-        rival = MAX(rival, total.means[index].share);
-    printf("\nadaptive passes the harm budget in %d of %d runs.\n"
-           "Picking the best rival anew for each run gives %.3f.\n",
-           total.over_budget, total.runs, total.best_rival);
+    printf("\nadaptive harms more than the budget in %d of %d runs.\n", total.over_budget,
+           total.runs);
     double share = total.means[ADAPTIVE].share;
-    bool beats_rivals = reaches(share, rival, "the best tuned rival");
+    bool beats_rivals = reaches(share, total.best_rival, "the best tuned rival of each run");
     bool beats_fixed =
         reaches(share, 2 * total.means[RIVAL_FIXED].share, "twice the best fixed limit");
     return beats_rivals && beats_fixed ? 0 : 1;

@@ -26,6 +26,8 @@ AS_SAVED = {
     "iso": recording(lambda n: f"2027-01-15T08:00:0{n}Z"),
     "offset": recording(lambda n: f"2027-01-15 10:00:0{n} +02:00"),
     "no zone": recording(lambda n: f"2027/01/15 08:00:0{n}"),
+    "month name": recording(lambda n: f"15 Jan 2027 08:00:0{n}"),
+    "dotted": recording(lambda n: f"15.01.2027 08:00:0{n}"),
     "headings": "Latency, all hosts\n\n" + recording(header='"Timestamp", SIGNAL '),
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
     "decimal comma": CSV.replace(",", ";").replace(".", ","),
@@ -39,6 +41,7 @@ REFUSED = {
     ),
     "days": ("time,signal\n46400.5,1\n", "count of days"),
     "thousands": ("time;signal\n1;1,234\n", "give --decimal point or --decimal comma"),
+    "thousands point": ("time;signal\n1;1.234\n", "may have a thousands separator"),
     "both marks": ("time;signal\n1;1,5\n2;1.234\n", ':3: the signal "1.234" may have a thousands'),
     "unit": ("time,signal\n1,12 ms\n", "is not a plain number"),
     "disorder": ("time,signal\n1,1\n3,1\n2,1\n", ':4: the time "2" is out of order'),
@@ -158,6 +161,12 @@ def test_a_policy_compares_alike_by_name_by_path_and_by_file(config, tmp_path):
     for second in ("adaptive", 'n"ew.so', other):
         answer = summary("simulate", "-c", config(), "--compare", second, cwd=tmp_path)
         assert answer["policies"] == expected
+
+
+def test_a_comparison_says_that_it_leaves_out_the_other_policys_subgroup(config):
+    done = tidegate("simulate", "-c", config("aimd = { add = 5; };"), "--compare", "adaptive")
+    assert done.returncode == 0
+    assert "compare a second file" in done.stderr
 
 
 def test_a_seed_fixes_the_run_and_each_option_changes_it(config):

@@ -4,8 +4,9 @@
 #include "number.h"
 
 #include <math.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -45,7 +46,8 @@ static const char *find_mark(struct notation *notation, const char *text, char *
     if (*mark || !found)
         return NULL;
     *mark = *found;
-    if ((is_grouped(text, ',') && notation->mark_seen != ',') || strpbrk(found + 1, ".,") ||
+    bool is_doubtful = (*mark == ',' || notation->doubts_point) && is_grouped(text, *mark);
+    if ((is_doubtful && !notation->mark_seen) || strpbrk(found + 1, ".,") ||
         (notation->mark_seen && notation->mark_seen != *mark))
         return "may have a thousands separator; give --decimal point or --decimal comma";
     notation->mark_seen = *mark;
@@ -84,6 +86,25 @@ static double unit_by_size(double time)
     return unit;
 }
 
+/* Also takes the forms with the year last that leave no doubt about the month. */
+static bool read_date(const char *text, int64_t *moment)
+{
+    static const char *const formats[] = {"%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", NULL};
+    char year_first[128];
+
+    for (const char *const *format = formats; *format; format++) {
+        struct tm parts = {0};
+        const char *rest = strptime(text, *format, &parts);
+
+        if (!rest)
+            continue;
+        snprintf(year_first, sizeof year_first, "%d-%d-%d%.60s", parts.tm_year + 1900,
+                 parts.tm_mon + 1, parts.tm_mday, rest + (*rest == ','));
+        return moment_parse(year_first, moment) != MOMENT_MALFORMED;
+    }
+    return moment_parse(text, moment) != MOMENT_MALFORMED;
+}
+
 const char *cell_time(struct notation *notation, const char *text, double *milliseconds)
 {
     int64_t moment = 0;
@@ -91,13 +112,13 @@ const char *cell_time(struct notation *notation, const char *text, double *milli
 
     if (!text)
         return "is empty";
-    if (moment_parse(text, &moment) != MOMENT_MALFORMED) {
+    if (read_date(text, &moment)) {
         *milliseconds = (double)moment;
         return NULL;
     }
     if (cell_number(notation, text, &number) || !(number >= 0))
-        return "is neither Unix time nor a date with the year first, such as 2027-01-05 18:00:00; "
-               "any other order of day and month is ambiguous";
+        return "is neither Unix time nor a date such as 2027-01-05 18:00:00; "
+               "put the year first, since the order in 01/05/2027 is ambiguous";
     if (notation->time_unit == 0 && number > 36500 && number < 73000)
         return "may be a spreadsheet's count of days; save it as 2027-01-05 18:00:00, or give "
                "--time-unit";

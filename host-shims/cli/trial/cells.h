@@ -2,11 +2,12 @@
 #ifndef TRIAL_CELLS_H
 #define TRIAL_CELLS_H
 
-#include <stdint.h>
+#include <stdbool.h>
 
 struct notation {
     char decimal_mark; /* '.' or ',', or 0 to take either where it is plain */
     double time_unit;  /* the milliseconds in 1 of a numeric time, or 0 until the first shows it */
+    bool doubts_point; /* 1.234 may be over a thousand, as where semicolons separate cells */
     char mark_seen;
 };
 

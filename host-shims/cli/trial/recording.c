@@ -115,6 +115,7 @@ static void read_rows(struct recording *recording, struct columns *columns)
     }
     if (!strcmp(time_names[time], "now") && recording->notation.time_unit == 0)
         recording->notation.time_unit = 1;
+    recording->notation.doubts_point = columns->separator == ';';
     while (columns_next(columns)) {
         for (size_t field = 0; field < recording->field_count; field++)
             cells[field] = cell_text(columns, TIME_NAME_COUNT + field);

@@ -115,7 +115,7 @@ static void describe(struct trial *trial, const struct player *players, const ch
     snprintf(trial->subject, sizeof trial->subject, "from %s, in %.900s",
              timestamp(trial->axis.start).text, strcmp(path, "-") ? path : "stdin");
     trial->caveat = "A replay cannot show how the server would have answered: the readings stay as "
-                    "recorded, whatever the limit. `tidegate simulate` closes the loop on a model.";
+                    "recorded, whatever the limit. To close the loop on a model, use simulate.";
 }
 
 static int replay(struct trial *trial)

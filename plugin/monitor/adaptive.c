@@ -78,7 +78,7 @@ static void weigh_harm(struct pacing *pacing, const struct tidegate_tick *tick, 
 
     if (tick->limit == tick->bounds->min_limit && slack <= 0)
         return;
-    double score = slack / sqrt(model->covariance[SLACK][SLACK]);
+    double score = slack / sqrt(model_doubt(model));
     double harm = (model_surge(model) > 0 ? SURGE_HARM : 1) /
                   (1 + exp(clamp(HARM_SHARPNESS * score, -30, 30)));
     pacing->caution += CAUTION_RATE * (harm - (is_binding ? HARM_BUDGET : 0));
@@ -88,7 +88,7 @@ static void weigh_harm(struct pacing *pacing, const struct tidegate_tick *tick, 
 /* Never all of the headroom, or a high base latency would pin the limit to the floor. */
 static double margin_of(const struct pacing *pacing, const struct model *model)
 {
-    double doubt = sqrt(model->covariance[SLACK][SLACK] + WANDER_AHEAD * model->wander);
+    double doubt = sqrt(model_doubt(model) + WANDER_AHEAD * model->wander);
 
     return smaller(pacing->caution * doubt, MOST_MARGIN * model_headroom(model));
 }
@@ -173,9 +173,8 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     double margin = margin_of(pacing, model);
     /* A load that is rising will have risen further by the time that a new limit bites. */
     double retreat =
-        pacing->caution * (SLIDE_AHEAD * model_slide(model) +
-                           RETREAT * larger(model_surge(model), 0) * model_headroom(model));
-    double room = model->estimate[SLACK] - margin - retreat;
+        RETREAT * pacing->caution * larger(model_surge(model), 0) * model_headroom(model);
+    double room = model->estimate[SLACK] + TREND_AHEAD * model->trend - margin - retreat;
     double wanted = restrain(pacing, limit_for_room(&pacing->response, room), (double)tick->limit,
                              room, is_short);
     int64_t limit = whole_limit(pacing, wanted, tick->limit);

@@ -16,8 +16,7 @@ static void set_prior(struct model *model, double slack, double cost)
 
 void model_start(struct model *model, double slack, double work, double elasticity)
 {
-    *model = (struct model){
-        .work = work, .noise = FIRST_NOISE, .wander = FIRST_WANDER, .usual_drift = FIRST_NOISE};
+    *model = (struct model){.work = work, .noise = FIRST_NOISE, .wander = FIRST_WANDER};
     set_prior(model, slack, elasticity / larger(work, 1));
 }
 
@@ -31,7 +30,9 @@ static void forecast(struct model *model, const struct observation *seen, double
     if (covariance[DEMAND_COST][DEMAND_COST] == 0 && seen->demand > 0)
         covariance[DEMAND_COST][DEMAND_COST] = 1 / (seen->demand * seen->demand);
     model->work = work;
-    estimate[SLACK] += shift - estimate[DEMAND_COST] * seen->demand_change;
+    double push = estimate[DEMAND_COST] * seen->demand_change;
+    model->jitter += (smaller(push * push, 4 * model->jitter + LEAST_NOISE) - model->jitter) / 20;
+    estimate[SLACK] += shift - push;
     estimate[SLACK] = clamp(estimate[SLACK], LEAST_SLACK, MOST_SLACK);
     for (int other = 0; other < UNKNOWNS; other++)
         covariance[SLACK][other] -=
@@ -127,9 +128,8 @@ void model_learn(struct model *model, const struct observation *seen, double wor
     correct(model, miss * deviation, noise);
     if (!is_sound(model))
         set_prior(model, seen->slack, cost);
-    model->drift += DRIFT_RATE * (model->estimate[SLACK] - undisturbed - model->drift);
-    model->usual_drift *= fabs(model->drift) > model->usual_drift ? 1.02 : 1 / 1.02;
-    model->usual_drift = larger(model->usual_drift, 1e-4);
+    if (model->unrest < CALM)
+        model->trend += TREND_RATE * (model->estimate[SLACK] - undisturbed - model->trend);
 }
 
 double model_surge(const struct model *model)
@@ -137,9 +137,9 @@ double model_surge(const struct model *model)
     return -model->recent_miss - SURGE_LEVEL;
 }
 
-double model_slide(const struct model *model)
+double model_doubt(const struct model *model)
 {
-    return larger(-model->drift - SLIDE_LEVEL * model->usual_drift, 0);
+    return model->covariance[SLACK][SLACK] + JITTER_DOUBT * model->jitter;
 }
 
 double model_headroom(const struct model *model)

@@ -23,9 +23,8 @@ struct model {
     double noise;  /* of one reading */
     double wander; /* of its own drift in one tick */
 
-    /* How the slack has lately moved in a tick apart from the work, and the usual size of that. */
-    double drift;
-    double usual_drift;
+    double jitter; /* of what a change in demand is taken to do */
+    double trend;  /* the slack's slow drift in a tick, apart from the work */
 
     /* Misses are readings less forecasts, in standard deviations. */
     double last_miss;
@@ -50,8 +49,8 @@ void model_learn(struct model *, const struct observation *, double work);
 /* How strongly the last few readings say that the load is rising; 0 or less if they do not. */
 double model_surge(const struct model *);
 
-/* How much of the drift is an unusual fall, and so likely to go on; 0 if none is. */
-double model_slide(const struct model *);
+/* The variance of the slack as it is now. */
+double model_doubt(const struct model *);
 
 /* The slack that there would be with no work. */
 double model_headroom(const struct model *);

@@ -22,13 +22,14 @@
 #define SLACK_DOUBT 0.22
 #define COST_DOUBT 0.0033
 #define COST_DRIFT 0.00003
-#define SHIFT_DOUBT 4.7
+#define SHIFT_DOUBT 8.0
+#define JITTER_DOUBT 0.3
 
 /* How it learns noise and wander. */
-#define NOISE_RATE 0.02
+#define NOISE_RATE 0.015
 #define WANDER_RATE 0.023
 #define LEAST_NOISE 0.0001
-#define LEAST_WANDER 0.003
+#define LEAST_WANDER 0.005
 #define ORDINARY_MISS 2.5
 #define LONE_MISS 4.0
 
@@ -38,8 +39,7 @@
 #define EBB_LEVEL 0.71
 #define UNREST_KEPT 0.8
 #define CALM 0.3
-#define DRIFT_RATE 0.5
-#define SLIDE_LEVEL 3.5
+#define TREND_RATE 0.015
 
 /* How it chooses a delay. */
 #define FIT_KEPT 0.999
@@ -48,17 +48,17 @@
 #define MOST_USE_RATIO 4.0
 
 /* The margin. */
-#define FIRST_CAUTION 2.2
+#define FIRST_CAUTION 2.4
 #define LEAST_CAUTION 0.5
 #define MOST_CAUTION 8.0
 #define CAUTION_RATE 0.14
-#define HARM_BUDGET 0.01
-#define HARM_SHARPNESS 2.1
-#define SURGE_HARM 1.5
+#define HARM_BUDGET 0.021
+#define HARM_SHARPNESS 1.5
+#define SURGE_HARM 1.7
 #define WANDER_AHEAD 1.6
 #define MOST_MARGIN 0.7
-#define RETREAT 0.15
-#define SLIDE_AHEAD 1.5
+#define RETREAT 0.12
+#define TREND_AHEAD 2.5
 
 /* The step. */
 #define RISE_GAIN 0.8

@@ -10,6 +10,7 @@
 #include <tidegate/host/cutover.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/maintenance.h>
+#include <tidegate/host/meters.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>
 #include <tidegate/host/reassign.h>

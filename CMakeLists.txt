@@ -12,6 +12,7 @@ endif()
 
 option(TIDEGATE_TESTS "Build the tests and benchmarks (needs cmocka)" OFF)
 option(TIDEGATE_DEMO "Build the demo daemon" ${TIDEGATE_IS_TOP_LEVEL})
+set(TIDEGATE_HOSTS "" CACHE STRING "Shims to build, such as postgres;redis;nginx")
 option(TIDEGATE_WERROR "Treat warnings as errors" OFF)
 set(TIDEGATE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 

@@ -19,7 +19,8 @@ void *id_find(const struct id_table *table, const char *id)
     return found;
 }
 
-bool id_add(struct id_table *table, void *entry, const char *id)
+bool id_add_in(const struct tidegate_shared_memory *heap, struct id_table *table, void *entry,
+               const char *id)
 {
     size_t length = strlen(id);
     struct id_link *link = entry;
@@ -28,18 +29,19 @@ bool id_add(struct id_table *table, void *entry, const char *id)
     return link->hh.tbl != NULL;
 }
 
-void *id_create(struct id_table *table, size_t entry_size, const char *id)
+void *id_create_in(const struct tidegate_shared_memory *heap, struct id_table *table,
+                   size_t entry_size, const char *id)
 {
     size_t id_size = strlen(id) + 1;
-    char *entry = calloc(1, entry_size + id_size);
+    char *entry = heap_allocate(heap, entry_size + id_size);
 
-    if (entry && id_add(table, entry, memcpy(entry + entry_size, id, id_size)))
+    if (entry && id_add_in(heap, table, entry, memcpy(entry + entry_size, id, id_size)))
         return entry;
-    free(entry);
+    heap_release(heap, entry);
     return NULL;
 }
 
-void id_remove(struct id_table *table, void *entry)
+void id_remove_in(const struct tidegate_shared_memory *heap, struct id_table *table, void *entry)
 {
     struct id_link *link = entry;
 
@@ -48,17 +50,19 @@ void id_remove(struct id_table *table, void *entry)
 
 void id_table_clear(struct id_table *table)
 {
+    const struct tidegate_shared_memory *heap = NULL;
+
     HASH_CLEAR(hh, table->oldest);
 }
 
-void id_table_free(struct id_table *table)
+void id_table_free_in(const struct tidegate_shared_memory *heap, struct id_table *table)
 {
     struct id_link *entry = table->oldest;
 
-    id_table_clear(table);
+    HASH_CLEAR(hh, table->oldest);
     while (entry) {
         struct id_link *next = id_next(entry);
-        free(entry);
+        heap_release(heap, entry);
         entry = next;
     }
 }

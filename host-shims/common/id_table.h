@@ -2,9 +2,11 @@
 #ifndef COMMON_ID_TABLE_H
 #define COMMON_ID_TABLE_H
 
-#include <stdbool.h>
+#include "heap.h"
 
 #define HASH_NONFATAL_OOM 1
+#define uthash_malloc(bytes) heap_allocate(heap, (bytes))
+#define uthash_free(memory, bytes) heap_release(heap, (memory))
 #include <uthash.h>
 
 /* The first member of whatever a table holds. */
@@ -24,19 +26,26 @@ struct id_table {
 
 void *id_find(const struct id_table *, const char *id);
 
+/* A table must always be given the same heap, and these need its lock. */
+
 /* `id` must be new to the table, and last as long as the entry. False means no memory. */
-bool id_add(struct id_table *, void *entry, const char *id);
-
+bool id_add_in(const struct tidegate_shared_memory *heap, struct id_table *, void *entry,
+               const char *id);
 /* Allocates a zeroed entry with its own copy of `id`, and adds it. NULL means no memory. */
-void *id_create(struct id_table *, size_t entry_size, const char *id);
-
-void id_remove(struct id_table *, void *entry);
-
-/* Empties it and leaves the entries alone. */
-void id_table_clear(struct id_table *);
-
+void *id_create_in(const struct tidegate_shared_memory *heap, struct id_table *, size_t entry_size,
+                   const char *id);
+void id_remove_in(const struct tidegate_shared_memory *heap, struct id_table *, void *entry);
 /* Empties it and frees the entries. */
-void id_table_free(struct id_table *);
+void id_table_free_in(const struct tidegate_shared_memory *heap, struct id_table *);
+
+/* The same in this process's own memory. */
+#define id_add(...) id_add_in(NULL, __VA_ARGS__)
+#define id_create(...) id_create_in(NULL, __VA_ARGS__)
+#define id_remove(...) id_remove_in(NULL, __VA_ARGS__)
+#define id_table_free(table) id_table_free_in(NULL, (table))
+
+/* Empties such a table and leaves the entries alone. */
+void id_table_clear(struct id_table *);
 
 static inline const char *id_of(const void *entry)
 {

@@ -13,6 +13,7 @@ int load_policy(struct builder *builder, const struct tidegate_value *plugin, co
     struct policy_search search = {
         .config_path = library->absolute_config_path,
         .policy_dir = library->options.policy_dir,
+        .followed = builder->followed,
         .running = library->current ? &library->current->policies : NULL,
     };
 

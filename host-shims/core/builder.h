@@ -10,6 +10,7 @@ struct builder {
     struct binder binder;
     struct preparation preparation;
     const struct node *root;
+    const struct snapshot *followed;
     const struct tidegate_value *file; /* the place of `root` */
 };
 

@@ -34,9 +34,13 @@ struct generation {
 };
 
 /* Gives the successor of the current generation, with one reference, and changes nothing that
- * a caller can see. Under the reload lock. */
-int generation_build(struct tidegate *, const struct node *root, struct generation **,
-                     struct tidegate_error *);
+ * a caller can see. Under the reload lock. `followed` is NULL unless another process accepted it.
+ */
+int generation_build(struct tidegate *, const struct node *root, const struct snapshot *followed,
+                     struct generation **, struct tidegate_error *);
+
+/* For one that was built but will not be committed. */
+void generation_abandon(struct tidegate *, struct generation *);
 
 /* Gives NULL if it has no such instance, or none so far while it is being built. */
 const struct binding *generation_find(const struct generation *, enum section, const char *name);

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 const struct tidegate_setting file_settings[] = {
     [KEY_STATE_DIR] = TIDEGATE_SETTING("state_dir", TIDEGATE_TEXT,
@@ -201,7 +202,24 @@ static int attach_store(struct builder *builder)
     return result;
 }
 
-int generation_build(struct tidegate *library, const struct node *root, struct generation **built,
+void generation_abandon(struct tidegate *library, struct generation *generation)
+{
+    (void)announce_departures(library->current, NULL, NULL);
+    generation_release(generation);
+}
+
+/* Processes that share a file give it the same number. */
+static uint64_t next_number(struct tidegate *library, const struct snapshot *followed)
+{
+    const struct snapshot *newest = commons_lock(library)->snapshot;
+    uint64_t agreed = newest ? newest->generation + 1 : 1;
+
+    commons_unlock(library);
+    return MAX(atomic_load(&library->in_force) + 1, followed ? followed->generation : agreed);
+}
+
+int generation_build(struct tidegate *library, const struct node *root,
+                     const struct snapshot *followed, struct generation **built,
                      struct tidegate_error *error)
 {
     struct generation *generation = calloc(1, sizeof *generation);
@@ -209,7 +227,7 @@ int generation_build(struct tidegate *library, const struct node *root, struct g
     if (!generation)
         return error_no_memory(error);
     atomic_init(&generation->references, 1);
-    generation->number = atomic_load(&library->in_force) + 1;
+    generation->number = next_number(library, followed);
 
     struct builder builder = {
         .library = library,
@@ -217,6 +235,7 @@ int generation_build(struct tidegate *library, const struct node *root, struct g
         .binder = {&generation->arena, library->options.config_path, error, &generation->remarks},
         .preparation = {.library = library, .generation = generation, .root = root},
         .root = root,
+        .followed = followed,
     };
     builder.preparation.binder = &builder.binder;
     builder.file = bind_place(&builder.binder, NULL, root);
@@ -237,8 +256,7 @@ int generation_build(struct tidegate *library, const struct node *root, struct g
     if (!result)
         result = attach_store(&builder);
     if (result) {
-        (void)announce_departures(library->current, NULL, NULL);
-        generation_release(generation);
+        generation_abandon(library, generation);
         return result;
     }
     *built = generation;

@@ -38,7 +38,8 @@ static struct instance *add(const struct instance *wanted)
     instance->lasting = instance + 1;
     instance->name = memcpy((char *)instance->lasting + lasting_size, wanted->name, name_size);
     pthread_mutex_init(&instance->lock, NULL);
-    if (tsearch(instance, &wanted->library->instances, compare))
+    bool (*start)(struct instance *) = sections[wanted->section].start_instance;
+    if ((!start || start(instance)) && tsearch(instance, &wanted->library->instances, compare))
         return instance;
     destroy(instance);
     return NULL;

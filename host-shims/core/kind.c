@@ -9,7 +9,8 @@
 const struct section_traits sections[SECTION_COUNT] = {
     [SECTION_MONITORS] = {"monitors", "monitor"},
     [SECTION_GATES] = {"gates", "gate"},
-    [SECTION_ROUTERS] = {"routers", "router", sizeof(struct router_state), router_end_instance},
+    [SECTION_ROUTERS] = {"routers", "router", sizeof(struct router_state), router_start_instance,
+                         router_end_instance},
 };
 
 const struct kind *const kinds[] = {&monitor_kind,     &cutover_kind, &reassign_kind,

@@ -21,9 +21,11 @@ enum section {
 struct section_traits {
     const char *key;  /* "monitors" */
     const char *noun; /* "monitor" */
-    /* Zeroed memory that an instance has for as long as any handle does, and what frees its parts.
+    /* Zeroed memory that an instance has for as long as any handle does, and what makes and frees
+     * its parts.
      */
     size_t lasting_size;
+    bool (*start_instance)(struct instance *);
     void (*end_instance)(struct instance *);
 };
 

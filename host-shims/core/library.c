@@ -59,6 +59,9 @@ static int check_options(const struct tidegate_options *options, struct tidegate
     if (options->default_limit < 0)
         return error_set(error, TIDEGATE_BAD_REQUEST, "default_limit is negative");
 
+    if (options->shared_memory && options->shared_memory->size < sizeof *options->shared_memory)
+        return library_refuse_size("tidegate_shared_memory", error);
+
     const struct tidegate_host_group *group = options->host_group;
     if (!group)
         return TIDEGATE_OK;
@@ -93,7 +96,14 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
         tidegate_close(library);
         return NULL;
     }
-    if (tidegate_reload(library, error) == TIDEGATE_OK && error)
+    if (!commons_join(library)) {
+        (void)error_no_memory(error);
+        tidegate_close(library);
+        return NULL;
+    }
+    if ((commons_is_current(library) ? tidegate_reload : tidegate_follow)(library, error) ==
+            TIDEGATE_OK &&
+        error)
         *error = (struct tidegate_error){0};
     return library;
 }
@@ -107,6 +117,7 @@ void tidegate_close(struct tidegate *library)
     generation_release(library->current);
     instances_free(library);
     store_close(library->store);
+    commons_leave(library);
     pthread_mutex_destroy(&library->lock);
     pthread_mutex_destroy(&library->reload_lock);
     free(library->absolute_config_path);
@@ -122,16 +133,16 @@ int tidegate_status(struct tidegate *library, struct tidegate_status *status)
     *status = (struct tidegate_status){.size = status->size};
     retired_collect(library);
 
-    pthread_mutex_lock(&library->lock);
-    status->failed_reloads = library->failed_reloads;
-    status->last_reload = library->last_reload;
+    const struct commons *commons = commons_lock(library);
+    status->failed_reloads = commons->failed_reloads;
+    status->last_reload = commons->last_reload;
     if (library->current) {
         const struct tidegate_policy *policy = library->current->policy->descriptor;
         status->generation = library->current->number;
         snprintf(status->plugin, sizeof status->plugin, "%s", policy->name);
         snprintf(status->version, sizeof status->version, "%s", policy->version);
     }
-    pthread_mutex_unlock(&library->lock);
+    commons_unlock(library);
     return TIDEGATE_OK;
 }
 

@@ -5,6 +5,8 @@
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 
+#include "sharing.h"
+
 #include <pthread.h>
 #include <sha2.h>
 #include <stdatomic.h>
@@ -16,6 +18,7 @@ struct tidegate {
     struct tidegate_options options;
     char *absolute_config_path;
     int64_t wall_minus_monotonic;
+    struct commons *commons;
 
     /* NULL without `state_dir`. Constant from the first commit on. */
     struct store *store;
@@ -30,6 +33,9 @@ struct tidegate {
     /* For readers, who take no lock. Stored just before `in_force`. */
     struct generation *_Atomic serving;
     atomic_bool has_retired;
+    /* Of the commons' publications, the one that is in force here and the last that was tried. */
+    _Atomic uint64_t publication;
+    _Atomic uint64_t attempted;
 
     char apart[128];      /* so that taking the lock does not slow the readers of what is above */
     pthread_mutex_t lock; /* guards the rest, and is only ever held briefly */
@@ -37,8 +43,8 @@ struct tidegate {
     struct generation *current;
     struct generation *retired; /* the newest of those that a reader may still be in */
     LIST_HEAD(, reader) readers;
-    uint64_t failed_reloads;
-    struct tidegate_error last_reload;
+    struct stamp seen; /* the file, when tidegate_refresh last looked */
+    int64_t seen_since;
 };
 
 void library_log(const struct tidegate *, enum tidegate_log_level, const char *format, ...)

@@ -1,4 +1,6 @@
 /* A reload: read, build, then commit. Committing cannot fail. */
+#include "reload.h"
+
 #include "caps.h"
 #include "error.h"
 #include "generation.h"
@@ -50,7 +52,7 @@ static void commit(struct tidegate *library, struct generation *next)
     atomic_store(&library->serving, next);
     atomic_store(&library->in_force, next->number);
     library->current = next;
-    library->last_reload = (struct tidegate_error){0};
+
     pthread_mutex_unlock(&library->lock);
 
     finish_swaps(next);
@@ -76,10 +78,10 @@ static void log_accepted(const struct tidegate *library, const struct generation
                 policy->version);
 }
 
-static int load(struct tidegate *library, const struct file_bytes *file,
-                struct tidegate_error *error)
+static int build(struct tidegate *library, const struct file_bytes *file,
+                 const struct snapshot *followed, struct generation **next,
+                 struct tidegate_error *error)
 {
-    struct generation *next = NULL;
     struct arena document = {0};
     struct node root;
 
@@ -88,10 +90,26 @@ static int load(struct tidegate *library, const struct file_bytes *file,
                          library->options.config_path, CONFIG_BYTES_MAX >> 20);
     int result = parse(library, &document, file, &root, error);
     if (!result)
-        result = generation_build(library, &root, &next, error);
+        result = generation_build(library, &root, followed, next, error);
     arena_free(&document);
+    return result;
+}
+
+static int load(struct tidegate *library, const struct file_bytes *file,
+                struct tidegate_error *error)
+{
+    struct generation *next = NULL;
+
+    int result = build(library, file, NULL, &next, error);
     if (result)
         return result;
+    result = snapshot_publish(library, file, next, error);
+    if (result) {
+        generation_abandon(library, next);
+        return result;
+    }
+    commons_lock(library)->last_reload = (struct tidegate_error){0};
+    commons_unlock(library);
     commit(library, next);
     log_accepted(library, next);
     return TIDEGATE_OK;
@@ -99,8 +117,11 @@ static int load(struct tidegate *library, const struct file_bytes *file,
 
 static int load_file(struct tidegate *library, struct tidegate_error *error)
 {
+    struct stamp stamp = stamp_of(library->absolute_config_path);
     struct file_bytes file;
 
+    commons_lock(library)->read = stamp;
+    commons_unlock(library);
     int result = trusted_file_read(library->absolute_config_path, CONFIG_BYTES_MAX, &file, error);
     if (result) {
         error_prefix(error, "%s: ", library->options.config_path);
@@ -111,6 +132,41 @@ static int load_file(struct tidegate *library, struct tidegate_error *error)
     return result;
 }
 
+static int load_snapshot(struct tidegate *library, struct tidegate_error *error)
+{
+    struct generation *next = NULL;
+    uint64_t publication = 0;
+
+    if (commons_is_current(library))
+        return TIDEGATE_OK;
+    struct snapshot *snapshot = snapshot_fetch(library, &publication);
+    atomic_store(&library->attempted, publication);
+    if (!snapshot)
+        return error_no_memory(error);
+    struct file_bytes file = snapshot_file(snapshot, "");
+    int result = build(library, &file, snapshot, &next, error);
+    free(snapshot);
+    if (result)
+        return result;
+    atomic_store(&library->publication, publication);
+    commit(library, next);
+    return TIDEGATE_OK;
+}
+
+static int count_refusal(struct tidegate *library, const struct tidegate_error *refusal,
+                         struct tidegate_error *error)
+{
+    struct commons *commons = commons_lock(library);
+
+    commons->failed_reloads++;
+    commons->last_reload = *refusal;
+    commons_unlock(library);
+    library_log(library, TIDEGATE_LOG_ERROR, "%s", refusal->message);
+    if (error)
+        *error = *refusal;
+    return refusal->code;
+}
+
 /* Reads the file itself when `given` is NULL. */
 static int reload(struct tidegate *library, const struct file_bytes *given,
                   struct tidegate_error *error)
@@ -118,17 +174,26 @@ static int reload(struct tidegate *library, const struct file_bytes *given,
     struct tidegate_error refusal = {0};
 
     pthread_mutex_lock(&library->reload_lock);
-    retired_collect(library);
+    /* What a file may change depends on the one before it. */
+    (void)load_snapshot(library, &refusal);
     int result = given ? load(library, given, &refusal) : load_file(library, &refusal);
-    if (result) {
-        pthread_mutex_lock(&library->lock);
-        library->failed_reloads++;
-        library->last_reload = refusal;
-        pthread_mutex_unlock(&library->lock);
-        library_log(library, TIDEGATE_LOG_ERROR, "%s", refusal.message);
-        if (error)
-            *error = refusal;
-    }
+    if (result)
+        count_refusal(library, &refusal, error);
+    pthread_mutex_unlock(&library->reload_lock);
+    return result;
+}
+
+int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
+{
+    if (commons_is_current(library) ||
+        atomic_load(&library->attempted) == atomic_load(&library->commons->publications))
+        return TIDEGATE_OK;
+
+    struct tidegate_error refusal = {0};
+    pthread_mutex_lock(&library->reload_lock);
+    int result = load_snapshot(library, &refusal);
+    if (result)
+        count_refusal(library, &refusal, error);
     pthread_mutex_unlock(&library->reload_lock);
     return result;
 }

@@ -16,5 +16,6 @@
 #include <tidegate/host/reassign.h>
 #include <tidegate/host/router.h>
 #include <tidegate/host/runner.h>
+#include <tidegate/host/sharing.h>
 
 #endif

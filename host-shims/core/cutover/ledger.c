@@ -109,8 +109,8 @@ struct milestone *milestone_watch(const struct binding *gate, const char *id)
         milestone = id_create(&state->milestones, sizeof *milestone, id);
     if (milestone) {
         atomic_fetch_add(&milestone->watchers, 1);
-        atomic_store(&milestone->reached,
-                     record && record->facts.verdict.ruling == TIDEGATE_CUTOVER_COMMIT);
+        if (record && record->facts.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+            atomic_store(&milestone->reached, true);
     }
     instance_unlock(gate->instance);
     return milestone;

@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "id_table.h"
+#include "library.h"
 
 /* Owned by the gate's state. While it has watchers, the id's verdict is never forgotten. */
 struct milestone {
@@ -14,6 +15,9 @@ struct milestone {
 
 /* `gate` is of the generation being built. NULL means no memory. */
 struct milestone *milestone_watch(const struct binding *gate, const char *id);
+
+/* For a library that only peeks at the store: looks there for each that is not yet reached. */
+void milestones_peek(struct tidegate *);
 
 /* Needs no lock, but the gate's state must still be alive. */
 static inline void milestone_unwatch(struct milestone *milestone)

@@ -38,9 +38,12 @@ static int load_member(const struct policy_set *set, const struct policy_search 
                        struct tidegate_error *error)
 {
     char sha256[SHA256_DIGEST_STRING_LENGTH];
-    struct file_bytes file;
+    struct file_bytes file =
+        search->followed ? snapshot_file(search->followed, member->plugin) : (struct file_bytes){0};
+    bool is_from_disk = !file.bytes;
 
-    int result = trusted_file_read(member->path, POLICY_BYTES_MAX, &file, error);
+    int result = is_from_disk ? trusted_file_read(member->path, POLICY_BYTES_MAX, &file, error)
+                              : TIDEGATE_OK;
     if (result)
         return result;
     SHA256Data((const uint8_t *)file.bytes, file.length, sha256);
@@ -53,7 +56,8 @@ static int load_member(const struct policy_set *set, const struct policy_search 
         else
             result = policy_load(&file, sha256, &member->policy, error);
     }
-    free(file.bytes);
+    if (is_from_disk)
+        free(file.bytes);
     return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "caps.h"
 #include "policy/loader.h"
+#include "sharing.h"
 
 struct named_policy {
     const char *plugin; /* as the file spells it */
@@ -20,6 +21,7 @@ struct policy_search {
     const char *config_path;
     const char *policy_dir;
     const struct policy_set *running; /* its unchanged policies are shared; may be NULL */
+    const struct snapshot *followed;  /* stands in for the disk; may be NULL */
 };
 
 /* Reads each file once per set. `plugin` must outlive the set. `sha256` may be NULL. */

@@ -1,6 +1,23 @@
 #include "router/board.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
+
+static bool is_taken(const struct tally *tally)
+{
+    return tally->owner && (getpgid(tally->owner) >= 0 || errno != ESRCH);
+}
+
+uint64_t board_queue_depth(const struct board *board, const struct backend *backend)
+{
+    uint64_t depth = 0;
+
+    for (const struct tally *tally = board->newest_tally; tally; tally = tally->older)
+        if (tally->queue_depths[backend->slot] && is_taken(tally))
+            depth += tally->queue_depths[backend->slot];
+    return depth;
+}
 
 uint64_t board_sent(const struct board *board, const struct backend *backend)
 {
@@ -12,12 +29,12 @@ uint64_t board_sent(const struct board *board, const struct backend *backend)
     return sent;
 }
 
-static struct backend *reuse_slot(struct board *board)
+static struct backend *reuse_slot(const struct tidegate_shared_memory *heap, struct board *board)
 {
     EACH_ID (struct backend, backend, &board->backends) {
-        if (backend->pins || atomic_load(&backend->claims))
+        if (backend->is_defined || backend->pins || atomic_load(&backend->claims))
             continue;
-        id_remove(&board->backends, backend);
+        id_remove_in(heap, &board->backends, backend);
         backend->sent_offset -= board_sent(board, backend);
         atomic_store(&backend->queued, 0);
         for (size_t rejection = 0; rejection < REJECTION_COUNT; rejection++)
@@ -27,9 +44,9 @@ static struct backend *reuse_slot(struct board *board)
     return NULL;
 }
 
-static struct backend *use_new_slot(struct board *board)
+static struct backend *use_new_slot(const struct tidegate_shared_memory *heap, struct board *board)
 {
-    struct backend *backend = calloc(1, sizeof *backend);
+    struct backend *backend = heap_allocate(heap, sizeof *backend);
 
     if (backend) {
         backend->slot = board->slots_used++;
@@ -39,17 +56,18 @@ static struct backend *use_new_slot(struct board *board)
     return backend;
 }
 
-int board_claim(struct board *board, const char *name, uint32_t initial, struct backend **claimed)
+int board_claim(const struct tidegate_shared_memory *heap, struct board *board, const char *name,
+                uint32_t initial, struct backend **claimed)
 {
     struct backend *backend = id_find(&board->backends, name);
 
     if (!backend) {
         bool is_full = board->slots_used == BACKEND_SLOTS;
-        backend = is_full ? reuse_slot(board) : use_new_slot(board);
+        backend = is_full ? reuse_slot(heap, board) : use_new_slot(heap, board);
         if (!backend)
             return is_full ? TIDEGATE_BUSY : TIDEGATE_NO_MEMORY;
         snprintf(backend->name, sizeof backend->name, "%s", name);
-        if (!id_add(&board->backends, backend, backend->name))
+        if (!id_add_in(heap, &board->backends, backend, backend->name))
             return TIDEGATE_NO_MEMORY;
     }
     atomic_fetch_add(&backend->claims, 1);
@@ -59,26 +77,28 @@ int board_claim(struct board *board, const char *name, uint32_t initial, struct 
     return TIDEGATE_OK;
 }
 
-struct tally *board_take_tally(struct board *board)
+struct tally *board_take_tally(const struct tidegate_shared_memory *heap, struct board *board)
 {
     struct tally *tally = board->newest_tally;
 
-    while (tally && tally->is_taken)
+    while (tally && is_taken(tally))
         tally = tally->older;
     if (!tally) {
-        tally = calloc(1, sizeof *tally);
+        tally = heap_allocate(heap, sizeof *tally);
         if (!tally)
             return NULL;
         tally->older = board->newest_tally;
         board->newest_tally = tally;
     }
-    tally->is_taken = true;
+    tally->owner = getpid();
+    memset(tally->queue_depths, 0, sizeof tally->queue_depths);
     return tally;
 }
 
-bool board_pin(struct board *board, const char *name, struct backend *backend)
+bool board_pin(const struct tidegate_shared_memory *heap, struct board *board, const char *name,
+               struct backend *backend)
 {
-    struct pin *pin = id_create(&board->pins, sizeof *pin, name);
+    struct pin *pin = id_create_in(heap, &board->pins, sizeof *pin, name);
 
     if (pin) {
         pin->backend = backend;
@@ -87,28 +107,28 @@ bool board_pin(struct board *board, const char *name, struct backend *backend)
     return pin != NULL;
 }
 
-bool board_unpin(struct board *board, const char *name)
+bool board_unpin(const struct tidegate_shared_memory *heap, struct board *board, const char *name)
 {
     struct pin *pin = id_find(&board->pins, name);
 
     if (!pin)
         return false;
     pin->backend->pins--;
-    id_remove(&board->pins, pin);
-    free(pin);
+    id_remove_in(heap, &board->pins, pin);
+    heap_release(heap, pin);
     return true;
 }
 
-void board_clear(struct board *board)
+void board_clear(const struct tidegate_shared_memory *heap, struct board *board)
 {
-    id_table_free(&board->pins);
+    id_table_free_in(heap, &board->pins);
     for (struct backend *backend = board->newest_backend; backend; backend = backend->older) {
         backend->is_defined = false;
         backend->pins = 0;
     }
 }
 
-void board_free(struct board *board)
+void board_free(const struct tidegate_shared_memory *heap, struct board *board)
 {
     id_table_free(&board->pins);
     id_table_clear(&board->backends);
@@ -120,6 +140,7 @@ void board_free(struct board *board)
     while (board->newest_tally) {
         struct tally *tally = board->newest_tally;
         board->newest_tally = tally->older;
-        free(tally);
+        heap_release(heap, tally);
     }
+    heap_release(heap, board);
 }

@@ -5,6 +5,7 @@
 #include "id_table.h"
 
 #include <stdatomic.h>
+#include <sys/types.h>
 #include <tidegate/host/backends.h>
 
 enum {
@@ -24,7 +25,6 @@ struct backend {
     bool is_defined;
     atomic_size_t claims; /* by generations, retired ones too, since a route may be inside them */
     uint64_t pins;
-    uint64_t queue_depth;
 
     uint64_t sent_offset; /* added to its slot's tallies, which may have served another backend */
     _Atomic uint64_t queued;
@@ -34,9 +34,11 @@ struct backend {
 /* Counts that one thread at a time adds to, so that routes share no cache line. */
 struct tally {
     struct tally *older;
-    bool is_taken;
+    pid_t owner; /* 0 while it is free */
     /* Rejections before any backend was chosen, and then what each slot was sent. */
     _Atomic uint64_t counts[REJECTION_COUNT + BACKEND_SLOTS];
+    /* By slot, and under the lock. Here, it stops counting when its process dies. */
+    uint32_t queue_depths[BACKEND_SLOTS];
 };
 
 struct pin {
@@ -44,8 +46,13 @@ struct pin {
     struct backend *backend;
 };
 
-/* Zeroed, it is empty. The instance's lock guards it. */
+/* Zeroed, it is empty. The instance's lock and then its heap's guard it, and each call here that
+ * takes that heap needs both. */
 struct board {
+    struct id_link link; /* among those that processes share */
+    size_t users;
+    uint64_t state_changes;
+    uint64_t releases[RELEASE_COUNT];
     struct id_table backends;
     struct backend *newest_backend;
     uint32_t slots_used;
@@ -56,7 +63,8 @@ struct board {
 
 /* Finds the backend or makes it, for the file being loaded. One that is not defined at present
  * starts again from `initial`. Returns TIDEGATE_NO_MEMORY, or TIDEGATE_BUSY with no slot free. */
-int board_claim(struct board *, const char *name, uint32_t initial, struct backend **);
+int board_claim(const struct tidegate_shared_memory *heap, struct board *, const char *name,
+                uint32_t initial, struct backend **);
 
 /* Needs no lock. */
 static inline void backend_unclaim(struct backend *backend)
@@ -65,15 +73,18 @@ static inline void backend_unclaim(struct backend *backend)
 }
 
 /* A tally that is given back keeps its counts. NULL means no memory. */
-struct tally *board_take_tally(struct board *);
+struct tally *board_take_tally(const struct tidegate_shared_memory *heap, struct board *);
 uint64_t board_sent(const struct board *, const struct backend *);
+uint64_t board_queue_depth(const struct board *, const struct backend *);
 
-bool board_pin(struct board *, const char *pin, struct backend *);
-bool board_unpin(struct board *, const char *pin);
+bool board_pin(const struct tidegate_shared_memory *heap, struct board *, const char *pin,
+               struct backend *);
+bool board_unpin(const struct tidegate_shared_memory *heap, struct board *, const char *pin);
 
 /* The router has left the file. */
-void board_clear(struct board *);
-void board_free(struct board *);
+void board_clear(const struct tidegate_shared_memory *heap, struct board *);
+/* With a heap, it must never have had a backend. */
+void board_free(const struct tidegate_shared_memory *heap, struct board *);
 
 static inline void count_alone(_Atomic uint64_t *counter)
 {

@@ -50,9 +50,9 @@ struct tidegate_caller *tidegate_caller_open(struct tidegate_router *router,
         .attributes = attributes,
         .backends = backends,
     };
-    instance_lock(instance);
-    caller->tally = board_take_tally(&router_state(instance)->board);
-    instance_unlock(instance);
+    router_lock(instance);
+    caller->tally = board_take_tally(router_state(instance)->heap, router_state(instance)->board);
+    router_unlock(instance);
     if (!caller->tally) {
         free(caller);
         return NULL;
@@ -67,9 +67,9 @@ void tidegate_caller_close(struct tidegate_caller *caller)
     if (!caller)
         return;
     reader_leave(caller->library, &caller->reader);
-    instance_lock(caller->instance);
-    caller->tally->is_taken = false;
-    instance_unlock(caller->instance);
+    router_lock(caller->instance);
+    caller->tally->owner = 0;
+    router_unlock(caller->instance);
     instance_close(caller->instance);
     free(caller);
 }
@@ -218,7 +218,7 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
         route->routing != TIDEGATE_QUEUE)
         return TIDEGATE_OK;
 
-    const struct binding *binding = instance_lock(instance);
+    const struct binding *binding = router_lock(instance);
     if (binding) {
         const struct router_rules *rules = binding->rules;
         if (rules->generation != caller->generation)
@@ -226,7 +226,7 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
         gather(caller, values);
         result = route_locked(binding, caller->values, ticket, route, error);
     }
-    instance_unlock(instance);
+    router_unlock(instance);
     if (!binding)
         answer_unavailable(route);
     if (route->backend_index != TIDEGATE_NONE)

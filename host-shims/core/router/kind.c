@@ -11,10 +11,37 @@ void tidegate_router_close(struct tidegate_router *router)
     instance_close((struct instance *)router);
 }
 
+bool router_start_instance(struct instance *instance)
+{
+    struct router_state *state = router_state(instance);
+    struct id_table *shared = &instance->library->commons->boards;
+
+    state->heap = instance->library->options.shared_memory;
+    heap_lock(state->heap);
+    state->board = state->heap ? id_find(shared, instance->name) : calloc(1, sizeof *state->board);
+    if (state->heap && !state->board)
+        state->board = id_create_in(state->heap, shared, sizeof *state->board, instance->name);
+    if (state->board)
+        state->board->users++;
+    heap_unlock(state->heap);
+    return state->board != NULL;
+}
+
 void router_end_instance(struct instance *instance)
 {
-    id_table_free(&router_state(instance)->queue);
-    board_free(&router_state(instance)->board);
+    struct router_state *state = router_state(instance);
+
+    id_table_free(&state->queue);
+    heap_lock(state->heap);
+    if (state->queue_tally)
+        state->queue_tally->owner = 0;
+    /* A shared board outlasts every process, unless no file has ever had its router. */
+    if (state->board && --state->board->users == 0 && !(state->heap && state->board->slots_used)) {
+        if (state->heap)
+            id_remove_in(state->heap, &instance->library->commons->boards, state->board);
+        board_free(state->heap, state->board);
+    }
+    heap_unlock(state->heap);
 }
 
 static bool calls_are_whole(const void *table)
@@ -24,26 +51,30 @@ static bool calls_are_whole(const void *table)
     return calls->size >= sizeof *calls && calls->prepare && calls->route;
 }
 
-static void mark_defined(const struct router_rules *rules, bool is_defined)
-{
-    for (size_t index = 0; index < rules->destination_count; index++)
-        rules->destinations[index].backend->is_defined = is_defined;
-}
-
+/* A process that is catching up must not undo what a newer file did to the board. */
 static void adopt(struct binding *binding, const struct binding *previous)
 {
-    if (previous)
-        mark_defined(previous->rules, false);
-    mark_defined(binding->rules, true);
-    queue_disown(router_state(binding->instance), binding->rules);
+    const struct router_rules *rules = binding->rules;
+    struct router_state *state = router_state(binding->instance);
+
+    (void)previous;
+    heap_lock(state->heap);
+    if (commons_is_current(binding->instance->library))
+        EACH_ID (struct backend, backend, &state->board->backends)
+            backend->is_defined = destination_find(rules, backend->name) != TIDEGATE_NONE;
+    queue_disown(state, rules);
+    heap_unlock(state->heap);
 }
 
 static void drop(const struct binding *binding)
 {
     struct router_state *state = router_state(binding->instance);
 
+    heap_lock(state->heap);
     queue_disown(state, NULL);
-    board_clear(&state->board);
+    if (commons_is_current(binding->instance->library))
+        board_clear(state->heap, state->board);
+    heap_unlock(state->heap);
     state->clock = (struct instance_clock){.elapsed = state->clock.elapsed};
 }
 

@@ -13,22 +13,25 @@ const char *tidegate_release_name(uint32_t release)
 
 bool queue_add(struct router_state *state, const char *id, struct backend *backend)
 {
-    struct waiter *waiter = id_create(&state->queue, sizeof *waiter, id);
+    if (!state->queue_tally)
+        state->queue_tally = board_take_tally(state->heap, state->board);
+    struct waiter *waiter =
+        state->queue_tally ? id_create(&state->queue, sizeof *waiter, id) : NULL;
 
     if (!waiter)
         return false;
     waiter->backend = backend;
     waiter->since = state->clock.elapsed;
     stpcpy(waiter->backend_name, backend->name);
-    backend->queue_depth++;
+    state->queue_tally->queue_depths[backend->slot]++;
     atomic_store(&state->has_waiters, true);
     return true;
 }
 
-static void detach(struct waiter *waiter)
+static void detach(struct router_state *state, struct waiter *waiter)
 {
     if (waiter->backend)
-        waiter->backend->queue_depth--;
+        state->queue_tally->queue_depths[waiter->backend->slot]--;
     waiter->backend = NULL;
 }
 
@@ -38,7 +41,7 @@ void queue_disown(struct router_state *state, const struct router_rules *rules)
         int32_t index = rules ? destination_find(rules, waiter->backend_name) : TIDEGATE_NONE;
 
         if (index == TIDEGATE_NONE || !rules->destinations[index].enabled) {
-            detach(waiter);
+            detach(state, waiter);
             state->queue_is_stale = true;
         }
     }
@@ -67,11 +70,13 @@ static struct waiter *take_due(struct router_state *state, const struct router_r
     struct waiter *first = NULL;
     struct waiter **end = &first;
 
+    state->queue_is_stale |= state->state_changes != state->board->state_changes;
+    state->state_changes = state->board->state_changes;
     EACH_ID (struct waiter, waiter, &state->queue) {
         if (is_due(state, rules, waiter)) {
-            detach(waiter);
+            detach(state, waiter);
             id_remove(&state->queue, waiter);
-            state->releases[waiter->release]++;
+            state->board->releases[waiter->release]++;
             *end = waiter;
             end = &waiter->next_out;
         } else if (!state->queue_is_stale) {
@@ -94,7 +99,7 @@ static int set_state(const struct binding *binding, const char *name, uint32_t t
                          binding->instance->name, name);
     struct backend *backend = rules->destinations[index].backend;
     *changed = atomic_exchange(&backend->state, to) != to;
-    router_state(binding->instance)->queue_is_stale |= *changed && backend->queue_depth;
+    router_state(binding->instance)->board->state_changes += *changed;
     return TIDEGATE_OK;
 }
 
@@ -103,7 +108,7 @@ static int sweep(struct instance *instance, int64_t now, const char *backend, ui
                  tidegate_release_visitor *visit, void *context, struct tidegate_error *error)
 {
     struct router_state *state = router_state(instance);
-    const struct binding *binding = instance_lock(instance);
+    const struct binding *binding = router_lock(instance);
     struct waiter *due = NULL;
     bool changed = false;
 
@@ -113,7 +118,7 @@ static int sweep(struct instance *instance, int64_t now, const char *backend, ui
         clock_advance(&state->clock, instance->library, now);
         due = visit ? take_due(state, binding ? binding->rules : NULL) : NULL;
     }
-    instance_unlock(instance);
+    router_unlock(instance);
 
     if (changed)
         library_log(instance->library, TIDEGATE_LOG_INFO, "router %s: the backend %s is %s",

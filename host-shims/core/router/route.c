@@ -33,14 +33,14 @@ static int admit(struct router_state *state, const struct router_rules *rules, c
     if (queues && (int64_t)id_count(&state->queue) >= rules->queue_limit)
         answer_reject(route, TIDEGATE_REJECTED_QUEUE_FULL);
     if (route->routing != TIDEGATE_REJECT && new_pin &&
-        (int64_t)id_count(&state->board.pins) >= rules->pin_limit)
+        (int64_t)id_count(&state->board->pins) >= rules->pin_limit)
         answer_reject(route, TIDEGATE_REJECTED_PINS_FULL);
     if (route->routing != TIDEGATE_REJECT) {
-        if (new_pin && !board_pin(&state->board, new_pin, backend))
+        if (new_pin && !board_pin(state->heap, state->board, new_pin, backend))
             return TIDEGATE_NO_MEMORY;
         if (queues && !queue_add(state, id, backend)) {
             if (new_pin)
-                board_unpin(&state->board, new_pin);
+                board_unpin(state->heap, state->board, new_pin);
             return TIDEGATE_NO_MEMORY;
         }
     }
@@ -58,7 +58,7 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
     const struct router_rules *rules = binding->rules;
     struct router_state *state = router_state(binding->instance);
     const struct waiter *waiter = ticket->id ? id_find(&state->queue, ticket->id) : NULL;
-    const struct pin *pin = ticket->pin ? id_find(&state->board.pins, ticket->pin) : NULL;
+    const struct pin *pin = ticket->pin ? id_find(&state->board->pins, ticket->pin) : NULL;
 
     clock_advance(&state->clock, binding->instance->library, ticket->now);
     /* Any other answer would have the host act on it twice: now, and when it comes back. */
@@ -88,7 +88,7 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
         answer_reject(route, TIDEGATE_REJECTED_BACKEND_REMOVED);
         count_unsent(pin->backend, route);
     } else {
-        state->board.rejected[route->rejection]++;
+        state->board->rejected[route->rejection]++;
     }
     return TIDEGATE_OK;
 }
@@ -120,12 +120,12 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
     if (result)
         return result;
 
-    const struct binding *binding = instance_lock(instance);
+    const struct binding *binding = router_lock(instance);
     if (binding) {
         gather(binding->rules, count, names, given, values);
         result = route_locked(binding, values, ticket, route, error);
     }
-    instance_unlock(instance);
+    router_unlock(instance);
     route->backend_index = TIDEGATE_NONE;
     return binding ? result : instance_not_found(instance, error);
 }
@@ -138,9 +138,9 @@ int tidegate_router_unpin(struct tidegate_router *router, const char *pin, bool 
 
     if (result)
         return result;
-    bool is_defined = instance_lock(instance) != NULL;
-    bool found = board_unpin(&router_state(instance)->board, pin);
-    instance_unlock(instance);
+    bool is_defined = router_lock(instance) != NULL;
+    bool found = board_unpin(router_state(instance)->heap, router_state(instance)->board, pin);
+    router_unlock(instance);
     if (was_pinned)
         *was_pinned = found;
     return is_defined ? TIDEGATE_OK : instance_not_found(instance, error);

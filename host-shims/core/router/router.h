@@ -62,12 +62,14 @@ struct waiter {
 /* It belongs to the instance, not to a binding: callers count in it while the file lacks the
  * router, and queued ids must still come back after a reload drops it. */
 struct router_state {
-    struct board board;
+    struct board *board;
+    const struct tidegate_shared_memory *heap; /* the board's */
+    struct tally *queue_tally;                 /* NULL until an id has queued */
+    uint64_t state_changes;                    /* the board's count at the last sweep */
     struct instance_clock clock;
     struct id_table queue; /* in arrival order */
     bool queue_is_stale;   /* more than its oldest ids may be due */
     atomic_bool has_waiters;
-    uint64_t releases[RELEASE_COUNT];
 };
 
 extern const struct kind router_kind;
@@ -75,13 +77,14 @@ extern const struct tidegate_setting router_library_settings[];
 
 int router_prepare(struct preparation *, struct binding *);
 void router_publish(const struct binding *, struct sample_writer *);
+bool router_start_instance(struct instance *);
 void router_end_instance(struct instance *);
 void callers_free(struct tidegate *);
 
 /* Gives TIDEGATE_NONE if the file has no such backend. */
 int32_t destination_find(const struct router_rules *, const char *name);
 
-/* False means no memory. */
+/* These two need the heap's lock. False means no memory. */
 bool queue_add(struct router_state *, const char *id, struct backend *);
 /* Fails the ids of every backend that `rules`, which may be NULL, does not serve. */
 void queue_disown(struct router_state *, const struct router_rules *rules);
@@ -98,6 +101,21 @@ extern const struct tidegate_ticket plain_ticket;
 static inline struct router_state *router_state(const struct instance *instance)
 {
     return instance->lasting;
+}
+
+/* As instance_lock, and the board's too. Nothing may log under it. */
+static inline const struct binding *router_lock(struct instance *instance)
+{
+    const struct binding *binding = instance_lock(instance);
+
+    heap_lock(router_state(instance)->heap);
+    return binding;
+}
+
+static inline void router_unlock(struct instance *instance)
+{
+    heap_unlock(router_state(instance)->heap);
+    instance_unlock(instance);
 }
 
 #endif

@@ -185,13 +185,13 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
 }
 
 static int claim_backends(struct binder *binder, const struct tidegate_value *backends,
-                          struct board *board, struct router_rules *rules)
+                          const struct router_state *state, struct router_rules *rules)
 {
     for (size_t index = 0; index < backends->count; index++) {
         const struct tidegate_value *written = backends->items[index];
         struct destination *destination = &rules->destinations[rules->destination_count++];
-        int result = board_claim(board, written->name, (uint32_t)written->items[INITIAL]->integer,
-                                 &destination->backend);
+        int result = board_claim(state->heap, state->board, written->name,
+                                 (uint32_t)written->items[INITIAL]->integer, &destination->backend);
 
         if (result == TIDEGATE_BUSY)
             return bind_refuse(binder, written,
@@ -221,9 +221,9 @@ static int read_rules(struct binder *binder, struct binding *binding, struct rou
     if (!rules->destinations)
         return error_no_memory(binder->error);
 
-    instance_lock(instance);
-    int result = claim_backends(binder, keys[BACKENDS], &router_state(instance)->board, rules);
-    instance_unlock(instance);
+    router_lock(instance);
+    int result = claim_backends(binder, keys[BACKENDS], router_state(instance), rules);
+    router_unlock(instance);
     return result;
 }
 

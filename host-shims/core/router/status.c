@@ -45,9 +45,9 @@ static struct tidegate_backend_status status_of(const struct binding *binding,
         .state = index == TIDEGATE_NONE ? TIDEGATE_BACKEND_CLOSED : atomic_load(&backend->state),
         .enabled = index != TIDEGATE_NONE && rules->destinations[index].enabled,
         .removed = index == TIDEGATE_NONE,
-        .queue_depth = backend->queue_depth,
+        .queue_depth = board_queue_depth(router_state(binding->instance)->board, backend),
         .pins = backend->pins,
-        .sent = board_sent(&router_state(binding->instance)->board, backend),
+        .sent = board_sent(router_state(binding->instance)->board, backend),
         .queued = atomic_load(&backend->queued),
     };
 
@@ -90,22 +90,24 @@ void router_publish(const struct binding *binding, struct sample_writer *writer)
 {
     const struct router_state *state = router_state(binding->instance);
 
-    EACH_ID (struct backend, backend, &state->board.backends)
+    heap_lock(state->heap);
+    EACH_ID (struct backend, backend, &state->board->backends)
         if (is_shown(backend))
             publish_backend(binding, backend, writer);
     for (uint32_t rejection = TIDEGATE_REJECTED_NO_ROUTE;
          rejection <= TIDEGATE_REJECTED_POLICY_FAILED; rejection++) {
-        uint64_t count = state->board.rejected[rejection];
+        uint64_t count = state->board->rejected[rejection];
 
-        for (const struct tally *tally = state->board.newest_tally; tally; tally = tally->older)
+        for (const struct tally *tally = state->board->newest_tally; tally; tally = tally->older)
             count += atomic_load(&tally->counts[rejection]);
         publish_rejections(writer, "", rejection, count);
     }
     for (uint32_t release = 0; release < RELEASE_COUNT; release++) {
         const struct tidegate_label label = {"outcome", tidegate_release_name(release)};
-        sample_add_labelled(writer, &metrics[DEQUEUED], (double)state->releases[release], &label,
-                            1);
+        sample_add_labelled(writer, &metrics[DEQUEUED], (double)state->board->releases[release],
+                            &label, 1);
     }
+    heap_unlock(state->heap);
 }
 
 int tidegate_router_each_backend(struct tidegate_router *router,
@@ -114,8 +116,8 @@ int tidegate_router_each_backend(struct tidegate_router *router,
                                  void *context, struct tidegate_error *error)
 {
     struct instance *instance = (struct instance *)router;
-    const struct board *board = &router_state(instance)->board;
-    const struct binding *binding = instance_lock(instance);
+    const struct board *board = router_state(instance)->board;
+    const struct binding *binding = router_lock(instance);
     struct tidegate_backend_status *copies =
         binding ? calloc(board->slots_used, sizeof *copies) : NULL;
     size_t count = 0;
@@ -123,7 +125,7 @@ int tidegate_router_each_backend(struct tidegate_router *router,
     EACH_ID (struct backend, backend, &board->backends)
         if (copies && is_shown(backend))
             copies[count++] = status_of(binding, backend);
-    instance_unlock(instance);
+    router_unlock(instance);
     if (!copies)
         return binding ? error_no_memory(error) : instance_not_found(instance, error);
     for (size_t index = 0; index < count; index++)
@@ -137,7 +139,7 @@ int tidegate_router_each_attribute(struct tidegate_router *router,
                                    struct tidegate_error *error)
 {
     struct instance *instance = (struct instance *)router;
-    const struct binding *binding = instance_lock(instance);
+    const struct binding *binding = router_lock(instance);
     const struct router_rules *rules = binding ? binding->rules : NULL;
     size_t count = rules ? rules->attribute_count : 0;
     const char *copies[TIDEGATE_ATTRIBUTES_MAX];
@@ -148,7 +150,7 @@ int tidegate_router_each_attribute(struct tidegate_router *router,
         copies[index] = arena_copy(&arena, rules->attributes[index]);
         had_memory = copies[index] != NULL;
     }
-    instance_unlock(instance);
+    router_unlock(instance);
     for (size_t index = 0; had_memory && index < count; index++)
         visit(context, copies[index]);
     arena_free(&arena);

@@ -10,6 +10,7 @@
 
 struct tidegate;
 struct tidegate_sample;
+struct tidegate_shared_memory;
 
 enum tidegate_log_level {
     TIDEGATE_LOG_ERROR,
@@ -57,6 +58,8 @@ struct tidegate_options {
                     void *sink);
     /* An enum tidegate_unit: a cut-over gate in another unit refuses the file. 0 takes any. */
     uint32_t frontier_unit;
+    /* For a host of many processes: see <tidegate/host/sharing.h>. May be NULL. */
+    const struct tidegate_shared_memory *shared_memory;
 };
 
 struct tidegate_status {
@@ -81,6 +84,11 @@ TIDEGATE_API int tidegate_reload(struct tidegate *, struct tidegate_error *);
 /* The same from bytes that stand in for the file, for hosts whose processes must all agree. */
 TIDEGATE_API int tidegate_reload_bytes(struct tidegate *, const void *bytes, size_t length,
                                        struct tidegate_error *);
+
+/* For a host with no reload of its own, to call from a timer. It reloads once the file has changed
+ * and then stood still for 200 ms; a refused file is not tried again until it changes. It also
+ * follows other processes and, under `peek_state_dir`, picks up commits for `after` rules. */
+TIDEGATE_API int tidegate_refresh(struct tidegate *, struct tidegate_error *);
 
 /* Also ends every handle. No other call may be in flight. Accepts NULL. */
 TIDEGATE_API void tidegate_close(struct tidegate *);

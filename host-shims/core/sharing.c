@@ -1,0 +1,129 @@
+#include "sharing.h"
+
+#include "error.h"
+#include "generation.h"
+
+#include <unistd.h>
+
+bool commons_join(struct tidegate *library)
+{
+    const struct tidegate_shared_memory *heap = library->options.shared_memory;
+
+    heap_lock(heap);
+    library->commons =
+        heap && *heap->root ? *heap->root : heap_allocate(heap, sizeof(struct commons));
+    if (heap)
+        *heap->root = library->commons;
+    heap_unlock(heap);
+    return library->commons != NULL;
+}
+
+void commons_leave(struct tidegate *library)
+{
+    if (!library->options.shared_memory)
+        free(library->commons);
+}
+
+struct commons *commons_lock(struct tidegate *library)
+{
+    pthread_mutex_lock(&library->lock);
+    heap_lock(library->options.shared_memory);
+    return library->commons;
+}
+
+void commons_unlock(struct tidegate *library)
+{
+    heap_unlock(library->options.shared_memory);
+    pthread_mutex_unlock(&library->lock);
+}
+
+bool commons_is_current(const struct tidegate *library)
+{
+    return atomic_load(&library->commons->publications) == atomic_load(&library->publication);
+}
+
+static size_t entry_size(const char *name, size_t length)
+{
+    return strlen(name) + 1 + sizeof length + length;
+}
+
+/* Gives where the bytes go. */
+static char *begin_entry(char *out, const char *name, size_t length)
+{
+    return mempcpy(stpcpy(out, name) + 1, &length, sizeof length);
+}
+
+static bool fill(struct snapshot *snapshot, const struct file_bytes *file,
+                 const struct policy_set *policies)
+{
+    char *out = mempcpy(begin_entry(snapshot->files, "", file->length), file->bytes, file->length);
+
+    for (size_t index = 0; index < policies->count; index++) {
+        const struct policy *policy = policies->members[index].policy;
+        ssize_t length = policy->memory_file_status.st_size;
+
+        out = begin_entry(out, policies->members[index].plugin, (size_t)length);
+        if (pread(policy->memory_file, out, (size_t)length, 0) != length)
+            return false;
+        out += length;
+    }
+    return true;
+}
+
+int snapshot_publish(struct tidegate *library, const struct file_bytes *file,
+                     const struct generation *generation, struct tidegate_error *error)
+{
+    const struct tidegate_shared_memory *heap = library->options.shared_memory;
+    const struct policy_set *policies = &generation->policies;
+    size_t size = sizeof(struct snapshot) + entry_size("", file->length);
+
+    if (!heap)
+        return TIDEGATE_OK;
+    for (size_t index = 0; index < policies->count; index++)
+        size += entry_size(policies->members[index].plugin,
+                           (size_t)policies->members[index].policy->memory_file_status.st_size);
+
+    struct commons *commons = commons_lock(library);
+    struct snapshot *snapshot = heap_allocate(heap, size);
+    bool is_whole = snapshot && fill(snapshot, file, policies);
+    if (is_whole) {
+        struct snapshot *replaced = commons->snapshot;
+
+        *snapshot = (struct snapshot){size, generation->number};
+        commons->snapshot = snapshot;
+        snapshot = replaced;
+        atomic_store(&library->publication, atomic_fetch_add(&commons->publications, 1) + 1);
+    }
+    heap_release(heap, snapshot);
+    commons_unlock(library);
+    if (is_whole)
+        return TIDEGATE_OK;
+    return error_set(error, TIDEGATE_NO_MEMORY,
+                     "%s: the shared memory has no room for it and its policies, %zu KiB",
+                     library->options.config_path, size >> 10);
+}
+
+struct snapshot *snapshot_fetch(struct tidegate *library, uint64_t *publication)
+{
+    const struct commons *commons = commons_lock(library);
+    struct snapshot *copy = malloc(commons->snapshot->size);
+
+    if (copy)
+        memcpy(copy, commons->snapshot, commons->snapshot->size);
+    *publication = atomic_load(&commons->publications);
+    commons_unlock(library);
+    return copy;
+}
+
+struct file_bytes snapshot_file(const struct snapshot *snapshot, const char *plugin)
+{
+    for (const char *name = snapshot->files; name < (const char *)snapshot + snapshot->size;) {
+        struct file_bytes file = {.bytes = (char *)name + strlen(name) + 1 + sizeof file.length};
+
+        memcpy(&file.length, file.bytes - sizeof file.length, sizeof file.length);
+        if (!strcmp(name, plugin))
+            return file;
+        name = file.bytes + file.length;
+    }
+    return (struct file_bytes){0};
+}

@@ -1,0 +1,55 @@
+/* What the processes of one host agree on. A host of one process has the same, to itself. */
+#ifndef CORE_SHARING_H
+#define CORE_SHARING_H
+
+#include "id_table.h"
+#include "trusted_file.h"
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+struct generation;
+struct tidegate;
+
+/* An accepted file and its policies, in one piece with no pointer. */
+struct snapshot {
+    size_t size;
+    uint64_t generation;
+    char files[]; /* each is a name, a size_t and that many bytes; the first is the file itself */
+};
+
+/* Enough of a file's status to tell that it has changed. */
+struct stamp {
+    int64_t parts[5];
+};
+
+/* The heap's lock guards it, or the library's own where there is no heap. */
+struct commons {
+    _Atomic uint64_t publications;
+    struct snapshot *snapshot;
+    struct stamp read; /* the file, when a reload last read it */
+    uint64_t failed_reloads;
+    struct tidegate_error last_reload;
+    struct id_table boards;
+};
+
+/* False means no memory. */
+bool commons_join(struct tidegate *);
+void commons_leave(struct tidegate *);
+struct commons *commons_lock(struct tidegate *);
+void commons_unlock(struct tidegate *);
+
+/* Whether this process's file is the newest that any has accepted. */
+bool commons_is_current(const struct tidegate *);
+
+/* Makes a built generation the one that other processes follow. Does nothing with no heap. */
+int snapshot_publish(struct tidegate *, const struct file_bytes *, const struct generation *,
+                     struct tidegate_error *);
+
+/* Gives a private copy for free(), and which publication it is. NULL means no memory. */
+struct snapshot *snapshot_fetch(struct tidegate *, uint64_t *publication);
+
+/* Points into the snapshot; `bytes` is NULL if it has no such file. The file itself is "". */
+struct file_bytes snapshot_file(const struct snapshot *, const char *plugin);
+
+#endif

@@ -1,7 +1,7 @@
 /* The state behind a host's struct tidegate.
  *
  * Locks are taken in this order: `reload_lock`, a gate's, any other instance's, the store's,
- * `lock`. */
+ * `lock`, the shared heap's. */
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 

@@ -4,15 +4,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* After `delay` ticks, work closes `pace` of its gap to the limit in each. */
 static const struct {
     int delay;
     double pace;
-} guesses[GUESSES] = {{0, 1}, {0, 0.8}, {1, 0.6}, {3, 0.5}};
+} guesses[GUESSES] = {{0, 1},    {0, 0.8}, {1, 0.6},  {3, 0.5},
+                      {3, 0.12}, {8, 0.5}, {8, 0.12}, {14, 0.3}};
 
 enum {
-    MIDDLE_GUESS = 2
+    MIDDLE_GUESS = 2,
+    FIRST_SLOW_GUESS = 4,
 };
 
 void response_start(struct response *response, double slack, double applied, double elasticity)
@@ -50,6 +53,12 @@ static void learn_by_use(struct response *response, const struct observation *se
                                : response->use_ratio * response->models[MIDDLE_GUESS].work);
 }
 
+/* A slow response is rare, and a drifting load can pass for one. */
+static double merit(const struct response *response, int guess)
+{
+    return response->models[guess].fit - (guess >= FIRST_SLOW_GUESS ? SLOW_HANDICAP : 0);
+}
+
 void response_learn(struct response *response, struct observation seen,
                     const struct tidegate_readings *readings, double applied)
 {
@@ -63,7 +72,7 @@ void response_learn(struct response *response, struct observation seen,
         highest = larger(highest, limits[age]);
     used.value = smaller(used.value, MOST_USE_RATIO * highest);
     bool is_short = used.known && used.value < applied / 2;
-    bool is_starved = is_short && used.value < limits[LIMITS_KEPT - 1] / 2;
+
     if (used.known && !is_short)
         learn_use_ratio(response, used.value);
 
@@ -75,12 +84,13 @@ void response_learn(struct response *response, struct observation seen,
     learn_by_use(response, &seen, used);
     for (int guess = BY_USE + 1; guess < GUESSES; guess++) {
         struct model *model = &response->models[guess];
+        bool is_starved = is_short && used.value < limits[MAX(guesses[guess].delay + 1, 4)] / 2;
         double goal = is_starved ? used.value / response->use_ratio : limits[guesses[guess].delay];
 
         model_learn(model, &seen, model->work + guesses[guess].pace * (goal - model->work));
     }
     for (int guess = response->knows_use ? BY_USE : BY_USE + 1; guess < GUESSES; guess++)
-        if (response->models[guess].fit > response_model(response)->fit + BETTER_FIT)
+        if (merit(response, guess) > merit(response, response->best) + BETTER_FIT)
             response->best = guess;
 }
 

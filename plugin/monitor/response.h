@@ -10,8 +10,8 @@
 enum {
     /* The first guess is that the signal follows `used`. The rest follow the limit. */
     BY_USE,
-    GUESSES = 4,
-    LIMITS_KEPT = 5,
+    GUESSES = 8,
+    LIMITS_KEPT = 16,
 };
 
 struct response {

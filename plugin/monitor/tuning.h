@@ -44,6 +44,7 @@
 /* How it chooses a delay. */
 #define FIT_KEPT 0.999
 #define BETTER_FIT 3.0
+#define SLOW_HANDICAP 15.0
 #define USE_RATIO_RATE 0.0007
 #define MOST_USE_RATIO 4.0
 

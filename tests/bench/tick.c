@@ -1,4 +1,4 @@
-/* A classic tick through the C API, beside the rule that a daemon would write for itself. */
+/* A tick through the C API, beside the rule that a daemon would write for itself. */
 #include "bench.h"
 
 #include <pthread.h>
@@ -85,9 +85,45 @@ static bool compare_ticks(bool gives_now, const char *name, const char *plain_na
     return passed;
 }
 
+/* The signal answers the limit, so that every part of the law has work to do. */
+static void run_closed_loop(void *context)
+{
+    struct ticking *ticking = context;
+    struct tidegate_readings readings = {sizeof readings, .signal.known = true, .used.known = true,
+                                         .demand.known = true};
+    struct tidegate_pace pace = {.size = sizeof pace, .limit = 100};
+
+    for (long tick = 0; tick < TICKS; tick++) {
+        readings.used.value = (double)pace.limit;
+        readings.demand.value = 1000 + (double)(tick & 1023);
+        readings.signal.value =
+            (readings.used.value + readings.demand.value) / 200 + bench_signal(tick) / 20.0;
+        (void)tidegate_monitor_tick(ticking->monitor, tick, &readings, &pace, NULL);
+    }
+}
+
+static bool compare_policies(void)
+{
+    struct bench_file config = bench_file_of(
+        "monitors = { a = { enabled = true; plugin = \"adaptive\"; }; c = { enabled = true; }; };");
+    struct tidegate *library = bench_open(config.path);
+    struct ticking adaptive = {.monitor = tidegate_monitor_open(library, "a")};
+    struct ticking classic = {.monitor = tidegate_monitor_open(library, "c")};
+
+    unlink(config.path);
+    bench_require(adaptive.monitor && classic.monitor, "opening a monitor");
+    bool passed = bench_compare(
+        &(struct trial){"adaptive tick", run_closed_loop, &adaptive, TICKS, 10 * GUIDE_NS},
+        &(struct trial){"classic tick", run_closed_loop, &classic, TICKS, GUIDE_NS}, ROUNDS / 4,
+        15);
+    tidegate_close(library);
+    return passed;
+}
+
 bool bench_tick(void)
 {
     bool passed = compare_ticks(true, "tick with now", "plain rule under a mutex");
 
-    return compare_ticks(false, "tick without now", "plain rule, reading the clock") && passed;
+    passed &= compare_ticks(false, "tick without now", "plain rule, reading the clock");
+    return compare_policies() && passed;
 }

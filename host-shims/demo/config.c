@@ -19,13 +19,12 @@ static void write_monitor(FILE *file, const struct config *config)
             "    max_limit = %" PRId64 ";\n"
             "    busy = %g;\n",
             config->is_paced ? "true" : "false", config->limit, config->min_limit,
-            config->max_limit, LATENCY_BOUND_MS / 5);
+            config->max_limit, config->busy);
     if (!config->is_adaptive)
         fprintf(file,
                 "    healthy = %g;\n"
                 "    ramp_up = %" PRId64 ";\n"
-                "    %s = %" PRId64 ";\n"
-                "    shadow = \"adaptive\";\n",
+                "    %s = %" PRId64 ";\n",
                 LATENCY_BOUND_MS / 10, config->ramp_up, config->ramp_down_key, config->ramp_down);
     fputs("  };\n};\n", file);
 }

@@ -12,11 +12,12 @@
 
 /* What depends on the machine's speed, or changes during the demo. */
 struct config {
-    bool is_adaptive; /* until then, adaptive shadows classic */
+    bool is_adaptive;
     bool is_paced;
     int64_t limit;
     int64_t min_limit;
     int64_t max_limit;
+    double busy;
     int64_t ramp_up;
     int64_t ramp_down;
     const char *ramp_down_key;

@@ -1,5 +1,6 @@
 #include "edits.h"
 
+#include "latencies.h"
 #include "rehearsal.h"
 #include "screen.h"
 #include "server.h"
@@ -22,6 +23,7 @@ bool edits_begin(struct config *config, const struct calibration *speed,
         .limit = calibration_limit(speed, 0.15),
         .min_limit = calibration_limit(speed, 0.02),
         .max_limit = calibration_limit(speed, 0.3),
+        .busy = LATENCY_BOUND_MS / 5, /* classic acts only once the signal has passed it */
         .ramp_up = calibration_limit(speed, 0.015),
         .ramp_down = calibration_limit(speed, 0.08),
         .ramp_down_key = "ramp_down",
@@ -41,8 +43,12 @@ bool edits_after_sample(struct config *config, int number, struct tidegate_error
         config->ramp_down_key = "ramp_dwon";
         break;
     case SWAP_AFTER:
-        screen_say(STYLE_NOTE, "operator: sets plugin = \"adaptive\", and deletes classic's keys");
         config->is_adaptive = true;
+        /* adaptive lets a few ticks in a hundred pass `busy`, and the bound allows one. */
+        config->busy = LATENCY_BOUND_MS / 2;
+        screen_say(STYLE_NOTE,
+                   "operator: sets plugin = \"adaptive\" and busy = %g, and deletes the steps",
+                   config->busy);
         break;
     default:
         return true;

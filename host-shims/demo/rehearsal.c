@@ -32,7 +32,7 @@ static bool run_fixed(struct stage *stage, const char *title, double rate, struc
 /* Measured, since a figure from calibration is not safe on a machine whose speed varies. */
 static double paced_rate_at_peaks(const struct stage *stage)
 {
-    return (double)stage->copied_at_peaks / (PACED_WAVES * stage->speed.load.wave_seconds / 3);
+    return (double)stage->copied_at_peaks / (WAVES_PER_POLICY * stage->speed.load.wave_seconds / 3);
 }
 
 bool rehearsal_play(struct stage *stage, double *paced_rate)
@@ -41,7 +41,8 @@ bool rehearsal_play(struct stage *stage, double *paced_rate)
 
     if (!ledger_reset(&stage->ledger, stage->speed.load.rows, stage->error) ||
         !run_paced(stage, &runs) ||
-        !run_fixed(stage, "Rehearsal, fixed low: the rate that pacing found room for at the peaks",
+        !run_fixed(stage,
+                   "Rehearsal, fixed low: the rate that adaptive found room for at the peaks",
                    paced_rate_at_peaks(stage), &runs.low) ||
         !run_fixed(stage, "Rehearsal, fixed equal: a limit that copies as much as adaptive did",
                    runs.adaptive.rows_per_second, &runs.equal))

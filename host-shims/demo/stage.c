@@ -16,7 +16,7 @@ static bool show_sample(struct stage *stage, const struct sample *sample)
     double slice = stage->speed.load.wave_seconds / SAMPLES_PER_WAVE;
     int into_wave = (sample->number - 1) % SAMPLES_PER_WAVE;
 
-    if (into_wave / (SAMPLES_PER_WAVE / 3) == 1)
+    if (stage->config.is_adaptive && into_wave / (SAMPLES_PER_WAVE / 3) == 1)
         stage->copied_at_peaks += sample->copied - stage->copied_shown;
     stage->copied_shown = sample->copied;
     if (!into_wave)

@@ -15,7 +15,7 @@ struct stage {
     struct daemon daemon;
     int samples_shown;
     int64_t copied_shown;
-    int64_t copied_at_peaks; /* in the busiest third of each wave */
+    int64_t copied_at_peaks; /* in the busiest third of each of adaptive's waves */
     struct tidegate_error *error;
 };
 

@@ -15,7 +15,7 @@ struct builder {
 };
 
 /* `sha256` may be NULL. A message is located at `key`. */
-int load_policy(struct builder *, const struct tidegate_value *key, const char *inherited,
+int load_policy(struct builder *, const struct tidegate_value *plugin, const char *inherited,
                 const char *sha256, const struct policy **);
 
 /* Adds one instance to the generation's bindings. */

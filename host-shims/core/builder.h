@@ -14,7 +14,7 @@ struct builder {
     const struct tidegate_value *file; /* the place of `root` */
 };
 
-/* `sha256` may be NULL. A message is located at `key`. */
+/* `sha256` may be NULL. A message is located at `plugin`. */
 int load_policy(struct builder *, const struct tidegate_value *plugin, const char *inherited,
                 const char *sha256, const struct policy **);
 

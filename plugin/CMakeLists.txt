@@ -7,6 +7,7 @@ add_library(tidegate_rules STATIC
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 target_include_directories(tidegate_rules SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(tidegate_rules PUBLIC .)
+target_compile_options(tidegate_rules PRIVATE -fno-math-errno)
 target_link_libraries(tidegate_rules PUBLIC tidegate::headers m)
 
 foreach(policy adaptive classic)
@@ -17,5 +18,6 @@ foreach(policy adaptive classic)
   install(TARGETS tidegate_${policy} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tidegate)
 endforeach()
 
-# A route's loops run a handful of times, so vector code only slows them.
-set_source_files_properties(router/route.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+# These loops run a handful of times, so vector code only slows them.
+set_source_files_properties(monitor/model.c router/route.c
+  PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

@@ -16,7 +16,8 @@ static void set_prior(struct model *model, double slack, double cost)
 
 void model_start(struct model *model, double slack, double work, double elasticity)
 {
-    *model = (struct model){.work = work, .noise = FIRST_NOISE, .wander = FIRST_WANDER};
+    *model =
+        (struct model){.work = work, .noise = FIRST_NOISE, .wander = FIRST_WANDER, .misfit = 1};
     set_prior(model, slack, elasticity / larger(work, 1));
 }
 
@@ -31,7 +32,7 @@ static void forecast(struct model *model, const struct observation *seen, double
         covariance[DEMAND_COST][DEMAND_COST] = 1 / (seen->demand * seen->demand);
     model->work = work;
     double push = estimate[DEMAND_COST] * seen->demand_change;
-    model->jitter += (smaller(push * push, 4 * model->jitter + LEAST_NOISE) - model->jitter) / 20;
+    model->jitter += (smaller(push * push, 4 * model->jitter + LEAST_NOISE) - model->jitter) * 0.05;
     estimate[SLACK] += shift - push;
     estimate[SLACK] = clamp(estimate[SLACK], LEAST_SLACK, MOST_SLACK);
     for (int other = 0; other < UNKNOWNS; other++)
@@ -52,7 +53,7 @@ static void forecast(struct model *model, const struct observation *seen, double
 /* Misses that are too large mean more noise, and misses that repeat their sign mean more wander. */
 static void adapt(struct model *model, double miss)
 {
-    double eagerness = 1 + 30 / (model->age + 3);
+    double eagerness = model->age > 1000 ? 1 : 1 + 30.0 / (double)(model->age + 3);
     bool is_calm = model->unrest < CALM;
 
     /* A miss that changes sign is no shift in load, so noise is learned through any unrest. */
@@ -108,8 +109,12 @@ void model_learn(struct model *model, const struct observation *seen, double wor
     double miss = (seen->slack - model->estimate[SLACK]) / deviation;
 
     /* Student's t with five degrees of freedom, so that an outlier condemns no model. */
-    double surprise = 1 + smaller(miss * miss, 1e6) / 5;
-    model->fit = model->fit * FIT_KEPT - log(deviation * surprise * surprise * surprise);
+    double surprise = 1 + smaller(miss * miss, 1e6) * 0.2;
+    model->misfit *= deviation * surprise * surprise * surprise;
+    if (++model->age % FIT_BATCH == 0) {
+        model->fit = model->fit * FIT_KEPT - log(model->misfit);
+        model->misfit = 1;
+    }
     /* One wild reading counts for little. A second on the same side is believed. */
     if (model->last_miss * miss <= 0 || fabs(model->last_miss) < ORDINARY_MISS)
         miss = clamp(miss, -LONE_MISS, LONE_MISS);
@@ -121,7 +126,7 @@ void model_learn(struct model *model, const struct observation *seen, double wor
     if (shift > 0)
         model->covariance[SLACK][SLACK] += SHIFT_DOUBT * variance * shift * (1 + shift);
     double ordinary = clamp(miss, -ORDINARY_MISS, ORDINARY_MISS);
-    model->age++;
+
     if (!seen->is_clipped)
         adapt(model, ordinary);
     model->last_miss = ordinary;

@@ -6,6 +6,7 @@
 #define PLUGIN_MONITOR_MODEL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     SLACK,
@@ -31,7 +32,8 @@ struct model {
     double recent_miss;
     double unrest; /* 1 when the load has just shifted; it fades */
     double fit;    /* a fading log-likelihood, to compare models by */
-    double age;    /* in ticks */
+    double misfit; /* what is not yet in `fit`, as a product: a logarithm is slow */
+    uint64_t age;  /* in ticks */
 };
 
 struct observation {

@@ -42,7 +42,8 @@
 #define TREND_RATE 0.015
 
 /* How it chooses a delay. */
-#define FIT_KEPT 0.999
+#define FIT_BATCH 4
+#define FIT_KEPT 0.996
 #define BETTER_FIT 3.0
 #define SLOW_HANDICAP 15.0
 #define USE_RATIO_RATE 0.0007

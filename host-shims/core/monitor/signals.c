@@ -4,13 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct tidegate_reading reading_usable(struct tidegate_reading reading)
-{
-    bool known = reading.known && reading.value >= 0 && reading.value <= DBL_MAX;
-
-    return (struct tidegate_reading){known, known ? reading.value : 0};
-}
-
 static struct tidegate_reading reading_of(const struct signal_rule *rule,
                                           const struct tidegate_readings *readings)
 {

@@ -2,6 +2,7 @@
 #ifndef CORE_MONITOR_SIGNALS_H
 #define CORE_MONITOR_SIGNALS_H
 
+#include <float.h>
 #include <tidegate/monitor.h>
 
 #define MAIN_SIGNAL "signal"
@@ -47,7 +48,12 @@ struct signal_summary {
 };
 
 /* The library takes a negative or non-finite value as missing. */
-struct tidegate_reading reading_usable(struct tidegate_reading);
+static inline struct tidegate_reading reading_usable(struct tidegate_reading reading)
+{
+    bool known = reading.known && reading.value >= 0 && reading.value <= DBL_MAX;
+
+    return (struct tidegate_reading){known, known ? reading.value : 0};
+}
 
 /* Records the readings, but leaves the averages until the policy is known not to have failed. */
 void signals_hear(const struct signal_rules *, const struct tidegate_readings *, int64_t elapsed,

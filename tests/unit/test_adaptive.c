@@ -204,6 +204,28 @@ STORY(noise_that_begins_late_is_learned)
     expect_near_ideal(500, 0.85);
 }
 
+static double harm_with_delay(int delay)
+{
+    double limits[32] = {0};
+
+    start_server(10000, 10, 20000);
+    for (int tick = 0; tick < 3000; tick++) {
+        double busy = fmin(0.2 + limits[tick % delay] / server.capacity, 0.995);
+        double latency = 5 * busy / (1 - busy);
+
+        server.harmed += tick >= 1000 && latency > 50;
+        limits[tick % delay] =
+            (double)feed(latency * (1 + (double)random_between(-200, 200) / 1000), -1);
+    }
+    return (double)server.harmed / 2000;
+}
+
+STORY(a_late_signal_is_learned)
+{
+    assert_true(harm_with_delay(9) < 0.04);
+    assert_true(harm_with_delay(4) < 0.04);
+}
+
 STORY(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
 {
     static const double signals[] = {0, 20, 45, 55};
@@ -263,6 +285,7 @@ int main(void)
         TELL(one_outlier_wipes_nothing_out),
         TELL(a_high_base_latency_leaves_it_most_of_the_room),
         TELL(noise_that_begins_late_is_learned),
+        TELL(a_late_signal_is_learned),
         TELL(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
         TELL(no_readings_make_it_fail_or_grow_while_the_work_falls_short),
 

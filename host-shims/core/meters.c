@@ -38,9 +38,11 @@ struct tidegate_reading tidegate_latencies_take(struct tidegate_latencies *laten
         *count = total;
 
     double rank = fmin(fmax(quantile, 0), 1) * (double)total;
-    for (int bucket = 0; bucket < BUCKETS; rank -= counts[bucket++]) {
-        if (!counts[bucket] || rank > counts[bucket])
+    for (int bucket = 0; bucket < BUCKETS; bucket++) {
+        if (!counts[bucket] || rank > counts[bucket]) {
+            rank -= counts[bucket];
             continue;
+        }
         double width = bucket_start(bucket + 1) - bucket_start(bucket);
         return (struct tidegate_reading){
             true, (bucket_start(bucket) + width * rank / counts[bucket]) / 1000};

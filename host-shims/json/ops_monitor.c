@@ -43,7 +43,8 @@ static void read_signals(struct request *request, struct tidegate_readings *read
     if (!object || request->error->code)
         return;
     if (object->count > TICK_SIGNALS_MAX) {
-        error_format(request->error, TIDEGATE_TOO_LARGE, "a tick has at most %d signals", TICK_SIGNALS_MAX);
+        error_format(request->error, TIDEGATE_TOO_LARGE, "a tick has at most %d signals",
+                     TICK_SIGNALS_MAX);
         return;
     }
     struct tidegate_signal *signals =

@@ -38,7 +38,7 @@ struct routing_job {
 };
 
 /* Each runs one round of a job, by the eight rules in route.c. */
-void route_naively(void *job);
+void route_naively(void *context);
 void route_in_lua_by_stack(void *job);
 void route_in_lua_by_ffi(void *job);
 

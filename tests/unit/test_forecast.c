@@ -7,11 +7,13 @@
 static struct tidegate_pace report(int64_t second, double remaining)
 {
     return tick_with("m", second * SECOND,
-        (struct tidegate_readings){.signal = {true, (double)(second % 70)}, .remaining = {true, remaining}});
+                     (struct tidegate_readings){.signal = {true, (double)(second % 70)},
+                                                .remaining = {true, remaining}});
 }
 
 /* Reports each second from `first` to `last`, and returns the status then. */
-static struct tidegate_monitor_status work(int64_t first, int64_t last, double remaining, double rate)
+static struct tidegate_monitor_status work(int64_t first, int64_t last, double remaining,
+                                           double rate)
 {
     for (int64_t second = first; second <= last; second++)
         report(second, remaining - rate * (double)(second - first));
@@ -77,12 +79,20 @@ STORY(a_deadline_never_changes_a_limit)
 STORY(a_deadline_is_read_as_people_spell_it)
 {
     static const char *const same[] = {
-        "2027-03-01T06:00:00Z", "2027-03-01t06:00:00.000z", "2027-03-01 06:00 UTC", " 2027/3/1  6:00 gmt ",
-        "2027-03-01T07:00+01:00", "2027-03-01 11:30:00 +0530", "2027-02-28 22:00 -08",
+        "2027-03-01T06:00:00Z", "2027-03-01t06:00:00.000z", "2027-03-01 06:00 UTC",
+        " 2027/3/1  6:00 gmt ", "2027-03-01T07:00+01:00",   "2027-03-01 11:30:00 +0530",
+        "2027-02-28 22:00 -08",
     };
     static const char *const refused[] = {
-        "", "tomorrow", "01/03/2027 06:00 UTC", "27-03-01 06:00 UTC", "2027-02-29 06:00 UTC",
-        "2027-03-01 25:00 UTC", "2027-03-01 06:00 CET", "2027-03-01 06:00 UTC+2", "2027-03-01 6:00 PM UTC",
+        "",
+        "tomorrow",
+        "01/03/2027 06:00 UTC",
+        "27-03-01 06:00 UTC",
+        "2027-02-29 06:00 UTC",
+        "2027-03-01 25:00 UTC",
+        "2027-03-01 06:00 CET",
+        "2027-03-01 06:00 UTC+2",
+        "2027-03-01 6:00 PM UTC",
     };
 
     start(MONITOR(""));

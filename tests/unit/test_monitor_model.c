@@ -61,7 +61,8 @@ static struct settings random_settings(void)
 static void reload_both(struct model *model)
 {
     struct settings set = random_settings();
-    const char *lag = text("signals = { lag = { busy = %d; stop_at = %" PRId64 "; }; };", LAG_BUSY, set.lag_stop_at);
+    const char *lag = text("signals = { lag = { busy = %d; stop_at = %" PRId64 "; }; };", LAG_BUSY,
+                           set.lag_stop_at);
 
     reload(text("monitors = { m = { enabled = %s; observe = %s; on_stale = \"%s\"; limit = %" PRId64
                 "; min_limit = %" PRId64 "; max_limit = %" PRId64 "; busy = %" PRId64
@@ -71,7 +72,7 @@ static void reload_both(struct model *model)
                 set.enabled ? "true" : "false", set.observe ? "true" : "false",
                 set.stale_to_min ? "min" : "limit", set.limit, set.min, set.max, set.busy,
                 set.healthy, set.up, set.down, set.smoothing, set.force_min_at, set.stale_after,
- model->has_lag ? lag : "", one_in(2) ? "shadow = \"classic\";" : ""));
+                model->has_lag ? lag : "", one_in(2) ? "shadow = \"classic\";" : ""));
     model->stopped &= model->lag.last >= (double)set.lag_stop_at;
     set.max = MAX(set.max, set.min);
     if (!model->ticked)
@@ -91,7 +92,8 @@ static void take_signal(const struct model *model, struct heard *heard, int64_t 
     if (!heard->has_average || !model->set.smoothing)
         heard->average = signal;
     else
-        heard->average += since / ((double)model->set.smoothing + since) * (signal - heard->average);
+        heard->average +=
+            since / ((double)model->set.smoothing + since) * (signal - heard->average);
     heard->has_average = true;
     heard->last = signal;
     heard->silence = 0;
@@ -145,8 +147,10 @@ static void tick_both(struct model *model, int seed)
     double override = (double)random_between(-5, 19);
     double lag = model->has_lag ? (double)random_between(-2, 11) : NO_SIGNAL;
     const struct tidegate_signal further = {"lag", {true, lag}};
-    struct tidegate_readings readings = {.signal = {true, signal}, .override = {true, override},
-                                         .signal_count = 1, .signals = &further};
+    struct tidegate_readings readings = {.signal = {true, signal},
+                                         .override = {true, override},
+                                         .signal_count = 1,
+                                         .signals = &further};
 
     model->now += step;
     take_signal(model, &model->main, step, signal);
@@ -160,7 +164,8 @@ static void tick_both(struct model *model, int seed)
         action = TIDEGATE_OBSERVE;
 
     struct tidegate_pace pace = tick_with("m", model->now, readings);
-    const struct heard *governing = monitor_status(model->now).governing ? &model->lag : &model->main;
+    const struct heard *governing =
+        monitor_status(model->now).governing ? &model->lag : &model->main;
     if (pace.action != action || pace.limit != model->answered ||
         (model->set.enabled && pace.would != would) ||
         fabs(pace.smoothed.value - governing->average) > 1e-9)

@@ -19,8 +19,9 @@ STORY(a_failing_shadow_changes_no_answer)
 {
     puppet.calls.decide = misbehave;
     install_puppet();
-    start("monitors = { m = { enabled = true; healthy = 40; smoothing = \"3ms\"; " SHADOW("puppet") "};"
-          "         alone = { enabled = true; healthy = 40; smoothing = \"3ms\"; }; };");
+    start("monitors = { m = { enabled = true; healthy = 40; smoothing = \"3ms\"; " SHADOW(
+        "puppet") "};"
+                  "         alone = { enabled = true; healthy = 40; smoothing = \"3ms\"; }; };");
     for (int64_t now = 0, before = 10000; now < 500; now++) {
         double signal = (double)random_between(0, 70);
         struct tidegate_pace shadowed = tick("m", now, signal);
@@ -65,13 +66,16 @@ STORY(a_policy_that_shadows_itself_shares_no_scratch)
 static void swap_around(int rounds)
 {
     static const char *const files[] = {
-        MONITOR(STEPS SHADOW("tally")), MONITOR(STEPS TALLY SHADOW("next")),
-        MONITOR(STEPS TALLY "shadow = \"classic\";"), MONITOR(STEPS SHADOW("next") "deadline = \"refused\";"),
+        MONITOR(STEPS SHADOW("tally")),
+        MONITOR(STEPS TALLY SHADOW("next")),
+        MONITOR(STEPS TALLY "shadow = \"classic\";"),
+        MONITOR(STEPS SHADOW("next") "deadline = \"refused\";"),
         MONITOR(STEPS),
     };
 
     for (size_t index = 0; index < (size_t)rounds * COUNT_OF(files); index++) {
-        assert_int_equal(try_reload(files[index % COUNT_OF(files)]) != 0, index % COUNT_OF(files) == 3);
+        assert_int_equal(try_reload(files[index % COUNT_OF(files)]) != 0,
+                         index % COUNT_OF(files) == 3);
         tick("m", 0, 0);
     }
 }

@@ -10,7 +10,8 @@ static struct tidegate_pace tick_both(int64_t now, double signal, double lag)
 {
     const struct tidegate_signal signals[] = {{"other", {true, 1e9}}, {"lag", {true, lag}}};
 
-    return tick_with("m", now, (struct tidegate_readings){
+    return tick_with("m", now,
+                     (struct tidegate_readings){
                          .signal = {true, signal}, .signal_count = 2, .signals = signals});
 }
 
@@ -121,7 +122,8 @@ STORY(signals_that_make_no_sense_are_refused)
     expect_refusal(MONITOR("signals = { lag = {}; };"), "busy");
     expect_refusal(MONITOR("signals = { signal = { busy = 1; }; };"), "the main signal's name");
     expect_refusal(MONITOR("stop_at = 90; signals = { lag = { busy = 1; }; };"), "needs busy");
-    expect_refusal(text(MONITOR("signals = { %s };"), numbered("s", " = { busy = 1; };", 8)), "at most 7");
+    expect_refusal(text(MONITOR("signals = { %s };"), numbered("s", " = { busy = 1; };", 8)),
+                   "at most 7");
 }
 
 STORY(timers_outlive_an_absurd_time)

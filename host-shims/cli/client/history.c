@@ -21,7 +21,8 @@ static bool same_member(const struct json *first, const struct json *second, con
 /* A tick that changed nothing, and is not the latest. */
 static bool is_repeat(const struct json *entry, const struct json *previous)
 {
-    static const char *const decisions[] = {"action", "limit", "would", "shadow", "governing", NULL};
+    static const char *const decisions[] = {"action", "limit",     "would",
+                                            "shadow", "governing", NULL};
     bool same = entry->next && answer_text(entry, "action");
 
     for (const char *const *key = decisions; same && *key; key++)
@@ -41,7 +42,8 @@ static void describe_tick(const struct json *entry, char *note, size_t room)
         size_t used = strlen(note);
 
         if (value)
-            snprintf(note + used, room - used, "%s%s %s", used ? "; " : "", parts[index].words, value);
+            snprintf(note + used, room - used, "%s%s %s", used ? "; " : "", parts[index].words,
+                     value);
     }
 }
 
@@ -50,7 +52,8 @@ static const char *governing_reading(const struct json *entry)
     const struct json *signals = json_member(entry, "signals");
     const char *name = answer_text(entry, "governing");
 
-    return name && json_member(signals, name) ? answer_text(signals, name) : answer_text(entry, "signal");
+    return name && json_member(signals, name) ? answer_text(signals, name)
+                                              : answer_text(entry, "signal");
 }
 
 static void add_entry(struct table *table, const struct json *entry)

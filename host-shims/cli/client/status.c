@@ -71,7 +71,9 @@ static void print_forecasts(const struct json *monitors)
         table_add_number(&table, answer_text(forecast, "remaining"));
         add_time(&table, forecast, "finish");
         add_time(&table, forecast, "deadline");
-        table_add(&table, answer_text(forecast, "deadline") && answer_text(forecast, "remaining") ? risk : NULL);
+        table_add(&table, answer_text(forecast, "deadline") && answer_text(forecast, "remaining")
+                              ? risk
+                              : NULL);
     }
     table_print_apart(&table);
 }
@@ -180,7 +182,8 @@ static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts}, {"monitors", print_shadows},{"gates", print_gates},     {"gates", print_cutovers},
+    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts},
+    {"monitors", print_shadows},  {"gates", print_gates},      {"gates", print_cutovers},
     {"gates", print_runs},        {"routers", print_routers},
 };
 
@@ -213,7 +216,8 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
         add_faults(&faults, monitor, "sources");
         add_faults(&faults, monitor, "actuators");
     }
-    code = faults.first || reload_error || store_error || a_gate_needs_attention(json_member(status, "gates"))
+    code = faults.first || reload_error || store_error ||
+                   a_gate_needs_attention(json_member(status, "gates"))
                ? EXIT_ATTENTION
                : EXIT_OK;
     if (daemon->prints_json) {

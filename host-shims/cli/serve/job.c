@@ -98,7 +98,8 @@ static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_v
         if (source->origin != TIDEGATE_WRITTEN)
             continue;
         if (index >= ROLE_COUNT && !strcmp(source->name, job_settings[ROLE_SIGNAL].name))
-            return prepare->refuse(prepare, source, "is the main signal, so it goes beside signals");
+            return prepare->refuse(prepare, source,
+                                   "is the main signal, so it goes beside signals");
         if (!job->reads_signals)
             return prepare->refuse(prepare, source, "needs a source for signal too");
         job->sources[index].errand.job = job;
@@ -132,7 +133,8 @@ static int move_to_own_copy(const struct tidegate_value *settings, struct job *j
         each->source.keys = source->items;
         if (each->errand.job && (index == ROLE_SIGNAL || index >= ROLE_COUNT))
             each->signal = source->name;
-        each->errand.label = index < ROLE_COUNT ? source->name : signal_label(&job->arena, source->name);
+        each->errand.label =
+            index < ROLE_COUNT ? source->name : signal_label(&job->arena, source->name);
         if (!each->errand.label)
             return TIDEGATE_NO_MEMORY;
     }
@@ -180,7 +182,8 @@ bool job_order(const struct job_actuator *each, struct order *order)
 
     /* Leaving things as they are would run a stopped job at the pace that caused the stop. */
     return actuator_order(&each->actuator, job->limit, job->min_limit, order) ||
-           (job->is_stopped && actuator_order(&each->actuator, job->min_limit, job->min_limit, order));
+           (job->is_stopped &&
+            actuator_order(&each->actuator, job->min_limit, job->min_limit, order));
 }
 
 bool job_actuator_is_behind(const struct job_actuator *each)
@@ -190,9 +193,8 @@ bool job_actuator_is_behind(const struct job_actuator *each)
 
     if (!job->min_limit)
         return true;
-    return job_order(each, &order) &&
-           (!each->has_tried || order.limit != each->tried.limit ||
-            order.paused != each->tried.paused);
+    return job_order(each, &order) && (!each->has_tried || order.limit != each->tried.limit ||
+                                       order.paused != each->tried.paused);
 }
 
 void job_release(struct job *job)

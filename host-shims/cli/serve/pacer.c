@@ -135,7 +135,8 @@ static int64_t await_sources(struct job *job, int64_t now)
     return due;
 }
 
-static void warn_if_timeout_looks_healthy(struct job *job, const struct job_source *each, double busy)
+static void warn_if_timeout_looks_healthy(struct job *job, const struct job_source *each,
+                                          double busy)
 {
     struct tidegate_reading timed_out = source_timed_out(&each->source);
 
@@ -143,10 +144,12 @@ static void warn_if_timeout_looks_healthy(struct job *job, const struct job_sour
         return;
     job->warned_of_timeout = true;
     serve_log(TIDEGATE_LOG_WARNING,
-              "monitor %s: the probe's timeout is under busy, so it cannot show overload", job->name);
+              "monitor %s: the probe's timeout is under busy, so it cannot show overload",
+              job->name);
 }
 
-static const struct tidegate_signal_status *signal_named(const struct tidegate_monitor_status *status, const char *name)
+static const struct tidegate_signal_status *
+signal_named(const struct tidegate_monitor_status *status, const char *name)
 {
     for (size_t index = 0; index < status->signal_count; index++)
         if (!strcmp(status->signals[index].name, name))
@@ -159,14 +162,16 @@ static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor
 {
     bool any_unheeded = false;
 
-    for (const struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
+         each++) {
         if (!each->signal)
             continue;
         const struct tidegate_signal_status *signal = signal_named(status, each->signal);
         if (signal)
             warn_if_timeout_looks_healthy(job, each, signal->busy);
         else if (!job->warned_of_names)
-            serve_log(TIDEGATE_LOG_WARNING, "monitor %s sets no busy level for %s, so that source has no effect",
+            serve_log(TIDEGATE_LOG_WARNING,
+                      "monitor %s sets no busy level for %s, so that source has no effect",
                       job->name, each->errand.label);
         any_unheeded |= !signal;
     }

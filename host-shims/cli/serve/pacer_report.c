@@ -35,7 +35,8 @@ static void reply_errand(yajl_gen out, const struct errand *errand)
 static void reply_job(yajl_gen out, const struct job *job)
 {
     reply_object(out, "sources");
-    for (const struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
+         each++) {
         if (!each->errand.job)
             continue;
         reply_object(out, each->errand.label);
@@ -84,7 +85,8 @@ static void publish(const struct publisher *publisher, int metric, double value)
 static void publish_job(struct publisher *publisher, const struct job *job)
 {
     publisher->labels[0] = (struct tidegate_label){"monitor", job->name};
-    for (const struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
+         each++) {
         if (!each->errand.job)
             continue;
         publisher->labels[1] = (struct tidegate_label){"reading", each->errand.label};

@@ -85,7 +85,8 @@ void history_add_signals(struct history *history, const struct signal_rules *rul
     }
     if (!history->signals)
         return;
-    history->signals->governing[tick % HISTORY_TICKS_MAX] = (uint8_t)(states->governing + 1 - first);
+    history->signals->governing[tick % HISTORY_TICKS_MAX] =
+        (uint8_t)(states->governing + 1 - first);
     for (size_t index = 0; index < count; index++)
         history->signals->values[tick % HISTORY_TICKS_MAX * count + index] =
             pack(states->members[first + index].raw);
@@ -213,7 +214,9 @@ static void visit_ticks_before(struct walk *walk, uint64_t end)
             .limit = tick->limit,
             .readings = &readings,
             .pace = &pace,
-            .governing = readings.signal_count ? read_governing(walk->history->signals, walk->next_tick) : NULL,
+            .governing = readings.signal_count
+                             ? read_governing(walk->history->signals, walk->next_tick)
+                             : NULL,
         };
 
         walk->visit(walk->context, &entry);

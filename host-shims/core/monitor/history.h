@@ -44,7 +44,7 @@ struct past_signals {
     size_t count;
     char names[TIDEGATE_SIGNALS_MAX][TIDEGATE_NAME_MAX + 1];
     uint8_t governing[HISTORY_TICKS_MAX]; /* a place in `names` from 1, or 0 for the main signal */
-    double values[]; /* `count` for each slot of a full ring */
+    double values[];                      /* `count` for each slot of a full ring */
 };
 
 struct history {

@@ -199,7 +199,8 @@ static int read_deadline(struct tidegate_prepare *prepare, struct monitor_rules 
         return TIDEGATE_OK;
     return prepare->refuse(
         prepare, key, "%s, as in \"2027-03-01 06:00 UTC\" or \"2027-03-01T06:00+01:00\"",
-        fault == MOMENT_LACKS_ZONE ? "needs a time zone" : "must be a date, year first, then UTC or an offset");
+        fault == MOMENT_LACKS_ZONE ? "needs a time zone"
+                                   : "must be a date, year first, then UTC or an offset");
 }
 
 static int prepare_policy(struct preparation *preparation, struct binding *binding,

@@ -34,6 +34,7 @@ struct pacing {
     double growth;    /* the most that one tick may add beyond that, as a share */
     double credit;    /* towards a step of less than 1 */
     int overloaded_for;
+    int idle_for;
 };
 
 static struct observation observe(const struct tidegate_tick *tick)
@@ -42,6 +43,11 @@ static struct observation observe(const struct tidegate_tick *tick)
 
     return (struct observation){clamp(slack, LEAST_SLACK, MOST_SLACK),
                                 slack <= LEAST_SLACK || slack >= MOST_SLACK};
+}
+
+static int streak(int ticks, bool goes_on)
+{
+    return goes_on ? ticks + (ticks < 99) : 0;
 }
 
 static void learn(struct pacing *pacing, const struct tidegate_tick *tick, struct observation seen)
@@ -57,6 +63,7 @@ static void learn(struct pacing *pacing, const struct tidegate_tick *tick, struc
     /* Someone else has set the limit, so go on from there with no leap. */
     if (tick->limit != pacing->answered) {
         pacing->proven = 0;
+        pacing->idle_for = 0;
         pacing->growth = is_at_floor && !pacing->answered ? 1 : LEAST_GROWTH;
     }
     response_learn(&pacing->response, seen, tick->readings, (double)tick->applied);
@@ -65,8 +72,8 @@ static void learn(struct pacing *pacing, const struct tidegate_tick *tick, struc
     double working =
         smaller(response_limit_for(&pacing->response, model->work), (double)tick->limit);
     pacing->proven = larger(pacing->proven * PROVEN_KEPT, model->estimate[SLACK] > 0 ? working : 0);
-    pacing->overloaded_for =
-        seen.slack <= GROSS_SLACK ? pacing->overloaded_for + (pacing->overloaded_for < 99) : 0;
+    pacing->overloaded_for = streak(pacing->overloaded_for, seen.slack <= GROSS_SLACK);
+    pacing->idle_for = streak(pacing->idle_for, seen.slack >= IDLE_SLACK);
 }
 
 /* Steers the share of ticks that pass busy towards a budget. Overload at the floor is not our
@@ -116,6 +123,11 @@ static double restrain(struct pacing *pacing, double wanted, double limit, doubl
     /* Work that is not running says little about what the limit should be. */
     if (is_short && room >= 0)
         wanted = larger(wanted, limit * IDLE_KEPT);
+    if (is_short)
+        pacing->idle_for = 0;
+    if (pacing->idle_for > IDLE_PATIENCE)
+        wanted =
+            larger(wanted, limit * (1 + smaller((pacing->idle_for - IDLE_PATIENCE) * 0.01, 0.3)));
     if (pacing->overloaded_for > GROSS_PATIENCE)
         wanted = smaller(wanted, ldexp(limit, GROSS_PATIENCE - pacing->overloaded_for));
     return wanted;

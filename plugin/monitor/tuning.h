@@ -75,6 +75,10 @@
 #define GROSS_SLACK (-0.69)
 #define GROSS_PATIENCE 3
 
+/* After this many at a tenth of busy, it grows by at least 1%, then 2%, and so on. */
+#define IDLE_SLACK 2.3
+#define IDLE_PATIENCE 40
+
 /* Unlike fmin and fmax, these compile to one instruction. */
 static inline double smaller(double first, double second)
 {

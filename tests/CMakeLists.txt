@@ -1,2 +1,4 @@
 add_subdirectory(unit)
-add_subdirectory(bench)
+if(NOT TIDEGATE_SANITIZE)
+  add_subdirectory(bench)
+endif()

@@ -128,6 +128,8 @@ static double restrain(struct pacing *pacing, double wanted, double limit, doubl
     if (pacing->idle_for > IDLE_PATIENCE)
         wanted =
             larger(wanted, limit * (1 + smaller((pacing->idle_for - IDLE_PATIENCE) * 0.01, 0.3)));
+    if (pacing->overloaded_for)
+        wanted = smaller(wanted, limit * GROSS_KEPT);
     if (pacing->overloaded_for > GROSS_PATIENCE)
         wanted = smaller(wanted, ldexp(limit, GROSS_PATIENCE - pacing->overloaded_for));
     return wanted;
@@ -177,7 +179,9 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     bool is_short =
         tick->readings->used.known && tick->readings->used.value < (double)tick->limit / 2;
 
-    learn(pacing, tick, observe(tick));
+    struct observation seen = observe(tick);
+
+    learn(pacing, tick, seen);
     weigh_harm(pacing, tick,
                !is_short && tick->limit < bounds->max_limit && tick->limit == tick->applied);
 
@@ -189,6 +193,10 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     double room = model->estimate[SLACK] + TREND_AHEAD * model->trend - margin - retreat;
     double wanted = restrain(pacing, limit_for_room(&pacing->response, room), (double)tick->limit,
                              room, is_short);
+    /* The model may discount a reading over busy as noise, but no such reading raises the limit. */
+    if (seen.slack <= 0)
+        wanted = smaller(wanted, (double)tick->limit);
+
     int64_t limit = whole_limit(pacing, wanted, tick->limit);
 
     decision->limit = limit;

@@ -71,7 +71,9 @@
 #define IDLE_KEPT 0.99
 #define CREDIT_RATE 0.1
 
-/* After this many ticks at twice busy, the limit halves, then quarters, and so on. */
+/* At twice busy the limit falls at once. After this many ticks it halves, then quarters, and so on.
+ */
+#define GROSS_KEPT 0.9
 #define GROSS_SLACK (-0.69)
 #define GROSS_PATIENCE 3
 

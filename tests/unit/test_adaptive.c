@@ -260,6 +260,8 @@ STORY(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
             int64_t limit = tick_with("m", server.now++, readings).limit;
 
             assert_true(used < 0 || used >= (double)server.limit / 2 || limit <= server.limit);
+            assert_true(readings.signal.value < 50 || limit <= server.limit);
+            assert_true(readings.signal.value < 100 || limit < server.limit || limit == 1);
             assert_true(tick % 50 < 49 ||
                         isfinite(metric("policy_adaptive_capacity{monitor='m'}")));
             server.limit = limit;

@@ -1,0 +1,13 @@
+add_library(tidegate_redis MODULE
+  api.c commands.c failover.c info.c jobs.c loop.c module.c pacing.c replication.c requests.c
+  turns.c)
+target_link_libraries(tidegate_redis PRIVATE tidegate_json Threads::Threads)
+set_target_properties(tidegate_redis PROPERTIES PREFIX "" INSTALL_RPATH "$ORIGIN")
+# As a program, because the server refuses a module that is not executable.
+install(TARGETS tidegate_redis LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
+        PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                    WORLD_READ WORLD_EXECUTE)
+
+if(TIDEGATE_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/hosts/redis tests)
+endif()

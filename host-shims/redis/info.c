@@ -1,0 +1,62 @@
+#include "info.h"
+
+#include "failover.h"
+#include "jobs.h"
+#include "shim.h"
+
+static void write_library(struct info_section *section)
+{
+    struct tidegate_status status = {.size = sizeof status};
+
+    (void)tidegate_status(shim.library, &status);
+    redis.InfoAddFieldLongLong(section, "generation", (long long)status.generation);
+    redis.InfoAddFieldCString(section, "plugin", status.plugin);
+    redis.InfoAddFieldLongLong(section, "failed_reloads", (long long)status.failed_reloads);
+    redis.InfoAddFieldCString(section, "last_reload_status",
+                              status.last_reload.code ? "err" : "ok");
+}
+
+static void write_monitor(struct info_section *section)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    if (tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL))
+        return;
+    redis.InfoAddFieldLongLong(section, "limit", status.limit);
+    redis.InfoAddFieldCString(section, "action", tidegate_action_name(status.action));
+    redis.InfoAddFieldDouble(section, "wait_ms", status.signals[0].raw.value);
+    redis.InfoAddFieldDouble(section, "busy_ms", status.signals[0].busy);
+}
+
+/* No free text goes here, since clients split INFO's values at commas and equals signs. */
+void info_write(struct info_section *section, int for_crash_report)
+{
+    /* A crash report is written from a signal handler, perhaps with a lock of the library's held.
+     */
+    if (for_crash_report || redis.InfoAddSection(section, "") != API_OK)
+        return;
+    struct job_totals totals = jobs_totals();
+    write_library(section);
+    write_monitor(section);
+    redis.InfoAddFieldLongLong(section, "open_jobs", totals.open);
+    redis.InfoAddFieldLongLong(section, "job_percent", (long long)(100 * totals.progress));
+    redis.InfoAddFieldLongLong(section, "deleted_keys", totals.deleted);
+    redis.InfoAddFieldCString(section, "failover_state", failover_state_name());
+    redis.InfoAddFieldLongLong(section, "failover_lag", failover_latest()->lag);
+}
+
+void info_publish(void *unused, void (*add)(void *sink, const struct tidegate_sample *), void *sink)
+{
+    static const struct tidegate_metric open_jobs =
+        TIDEGATE_METRIC("tidegate_redis_open_jobs", TIDEGATE_GAUGE, "Jobs running or queued.");
+    static const struct tidegate_metric deleted = TIDEGATE_METRIC(
+        "tidegate_redis_deleted_keys_total", TIDEGATE_COUNTER, "Keys that jobs have deleted.");
+    struct job_totals totals = jobs_totals();
+    struct tidegate_sample sample = {sizeof sample, &open_jobs, .value = (double)totals.open};
+
+    (void)unused;
+    add(sink, &sample);
+    sample.metric = &deleted;
+    sample.value = (double)totals.deleted;
+    add(sink, &sample);
+}

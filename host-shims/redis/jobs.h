@@ -1,0 +1,37 @@
+/* Deleting by pattern, a batch at a time. Jobs run one after another, oldest first. */
+#ifndef REDIS_JOBS_H
+#define REDIS_JOBS_H
+
+#include "api.h"
+
+#include <tidegate/base.h>
+
+struct job_totals {
+    int64_t open; /* running or queued */
+    int64_t deleted;
+    int64_t calls;    /* of the server's commands */
+    double remaining; /* roughly, in keys to scan */
+    double progress;  /* of the running job, from 0 to 1 */
+};
+
+/* Starts a job in the caller's database and with the caller's rights. */
+int jobs_add(struct context *, struct string *pattern, bool is_dry_run, int64_t *id,
+             struct tidegate_error *);
+int jobs_cancel(int64_t id, struct tidegate_error *);
+
+/* These reply unless they fail. */
+int jobs_reply_one(struct context *, int64_t id, struct tidegate_error *);
+void jobs_reply_all(struct context *);
+
+/* Ends the jobs if the server has become a replica. Returns whether any is open. */
+bool jobs_check(struct context *);
+
+/* Scans about this many keys and deletes those that match. Returns how many it scanned, which is
+ * 0 while it may not write. */
+int64_t jobs_advance(struct context *, int64_t keys);
+
+struct job_totals jobs_totals(void);
+event_handler jobs_hear_swap;
+void jobs_forget(void);
+
+#endif

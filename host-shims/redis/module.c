@@ -1,0 +1,155 @@
+/* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
+#include "commands.h"
+#include "error.h"
+#include "failover.h"
+#include "info.h"
+#include "jobs.h"
+#include "loop.h"
+#include "requests.h"
+#include "shim.h"
+
+#include <pthread.h>
+
+TIDEGATE_API int RedisModule_OnLoad(struct context *, struct string **words, int count);
+TIDEGATE_API int RedisModule_OnUnload(struct context *);
+
+struct shim shim = {.interval_us = 100000};
+static pthread_t main_thread;
+
+enum {
+    INTERVAL,
+    BATCH,
+    FAILOVER_PAUSE,
+};
+
+static const struct tidegate_setting settings[] = {
+    [INTERVAL] =
+        TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "100ms", .at_least = "10ms",
+                         .at_most = "10s", .help = "How often the monitor ticks while a job runs."),
+    [BATCH] = TIDEGATE_SETTING("batch", TIDEGATE_INTEGER, .preset = "100", .at_least = "1",
+                               .at_most = "10000",
+                               .help = "The most keys to scan before clients get a turn."),
+    [FAILOVER_PAUSE] = TIDEGATE_SETTING("failover_pause", TIDEGATE_DURATION, .preset = "5s",
+                                        .at_least = "1ms", .at_most = "1h",
+                                        .help = "The longest that writes wait for the replica "
+                                                "once the gate has opened."),
+    {0},
+};
+
+static void take_settings(void *unused, const struct tidegate_value *group, const void *config)
+{
+    (void)unused, (void)config;
+    shim.interval_us = group->items[INTERVAL]->integer * 1000;
+    shim.batch = group->items[BATCH]->integer;
+    shim.failover_pause_ms = group->items[FAILOVER_PAUSE]->integer;
+}
+
+static const struct tidegate_host_group host_group = {
+    .size = sizeof host_group,
+    .name = "redis",
+    .settings = settings,
+    .commit = take_settings,
+};
+
+static void log_line(void *unused, enum tidegate_log_level level, const char *message)
+{
+    (void)unused;
+    redis.Log(shim.log, level == TIDEGATE_LOG_INFO ? "notice" : "warning", "%s", message);
+}
+
+int shim_refuse_undefined(const char *kind, const char *name, struct tidegate_error *error)
+{
+    struct tidegate_status status = {.size = sizeof status};
+
+    (void)tidegate_status(shim.library, &status);
+    if (!status.generation)
+        return error_set(error, TIDEGATE_BAD_CONFIG, "no configuration is in force: %s",
+                         status.last_reload.message);
+    return error_set(error, TIDEGATE_NOT_FOUND, "the configuration has no %s named %s", kind, name);
+}
+
+static void close_library(void)
+{
+    tidegate_close(shim.library);
+    shim.library = NULL;
+}
+
+/* A child that is saving can outlive the server, and would keep `state_dir` locked against the
+ * next one. A fork from another thread may have caught the library in mid-call. */
+static void leave_library_to_parent(void)
+{
+    if (pthread_equal(pthread_self(), main_thread))
+        close_library();
+}
+
+static bool open_library(const char *path)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = path,
+        .host_group = &host_group,
+        .log = log_line,
+        .publish = info_publish,
+        .uses_library_clock = true,
+        .frontier_unit = TIDEGATE_BYTES,
+    };
+    struct tidegate_error error;
+
+    shim.library = tidegate_open(&options, &error);
+    if (!shim.library) {
+        log_line(NULL, TIDEGATE_LOG_ERROR, error.message);
+        return false;
+    }
+    shim.monitor = tidegate_monitor_open(shim.library, MONITOR_NAME);
+    shim.gate = tidegate_gate_open(shim.library, GATE_NAME);
+    return shim.monitor && shim.gate;
+}
+
+static void release(void)
+{
+    loop_stop();
+    requests_stop();
+    jobs_forget();
+    close_library();
+    redis.FreeThreadSafeContext(shim.log);
+}
+
+int RedisModule_OnLoad(struct context *context, struct string **words, int count)
+{
+    const char *missing = api_resolve(context);
+
+    if (missing) {
+        if (redis.Log)
+            redis.Log(context, "warning", "tidegate needs a newer server: this one lacks %s",
+                      missing);
+        return API_FAILED;
+    }
+    if (redis.IsModuleNameBusy("tidegate"))
+        return API_FAILED;
+    redis.SetModuleAttribs(context, "tidegate", 1, 1);
+    if (count != 1) {
+        redis.Log(context, "warning", "give one argument, the path of the configuration file");
+        return API_FAILED;
+    }
+    shim.log = redis.GetDetachedThreadSafeContext(context);
+    main_thread = pthread_self();
+    if (open_library(redis.StringPtrLen(words[0], NULL)) && requests_start() &&
+        commands_register(context) && redis.RegisterInfoFunc(context, info_write) == API_OK &&
+        redis.SubscribeToServerEvent(context, EVENT_SWAPDB, jobs_hear_swap) == API_OK &&
+        !pthread_atfork(NULL, NULL, leave_library_to_parent) && loop_start(context))
+        return API_OK;
+    redis.Log(context, "warning", "could not start");
+    release();
+    return API_FAILED;
+}
+
+int RedisModule_OnUnload(struct context *context)
+{
+    if (jobs_totals().open || failover_is_open()) {
+        redis.Log(context, "warning",
+                  "not unloading: cancel the jobs and abort the failover first");
+        return API_FAILED;
+    }
+    release();
+    return API_OK;
+}

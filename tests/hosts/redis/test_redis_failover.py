@@ -1,0 +1,99 @@
+"""The gated failover, with a real replica."""
+
+from daemon import eventually
+from server import fields
+from stories import (
+    add_replica,
+    await_agreement,
+    await_failover,
+    await_job,
+    conf,
+    frozen,
+    refused,
+    slow_job,
+    writing,
+)
+
+
+def audit(server):
+    return [fields(entry)["event"] for entry in server("TIDEGATE", "AUDIT")]
+
+
+def test_a_failover_in_the_middle_of_a_delete_loses_nothing(start):
+    old = start()
+    number = slow_job(old)
+    new = add_replica(start, old)
+    with writing(old, until_demoted=True) as counts:
+        old("TIDEGATE", "FAILOVER", "TO", "127.0.0.1", new.port)
+        await_failover(old, "done")
+    job = await_job(old, number, "interrupted")
+    assert (old("ROLE")[0], new("ROLE")[0]) == ("slave", "master")
+    assert (new("DBSIZE"), new("GET", "count")) == (100001 - job["deleted"], str(counts[-1]))
+    await_agreement(old, new)
+    await_job(new, new("TIDEGATE", "DELETE", "old:*"))
+    await_agreement(old, new)
+    assert old("KEYS", "*") == ["count"]
+
+
+def test_it_holds_for_a_lagging_replica_and_then_for_approval(start):
+    old = start(conf(gate='approval = "manual";'))
+    new = add_replica(start, old)
+    with frozen(new):
+        old("SET", "large", "x" * 200000)
+        old("TIDEGATE", "FAILOVER")
+        assert await_failover(old, "holding", "behind")["lag"] > 200000
+        assert old("SET", "writes", "go on") == "OK"
+        with refused("already under way"):
+            old("TIDEGATE", "FAILOVER")
+    await_failover(old, "holding", "approv")
+    old("TIDEGATE", "APPROVE", "REASON", "drill")
+    await_failover(old, "done")
+    assert (new("GET", "writes"), audit(old)) == ("go on", ["approve", "commit"])
+
+
+def test_it_holds_for_a_silent_replica_and_a_missing_one(start):
+    old = start(conf(gate='max_age = "1s";'))
+    new = add_replica(start, old)
+    with frozen(new):
+        eventually(lambda: old.info("slave0", "replication")["lag"] > 1)
+        old("TIDEGATE", "FAILOVER")
+        silent = await_failover(old, "holding", "the replica")
+        old("CLIENT", "KILL", "TYPE", "replica")
+        eventually(lambda: await_failover(old, "holding")["why"] != silent["why"])
+        old("TIDEGATE", "ABORT")
+    await_failover(old, "rolled_back")
+    assert (old("ROLE")[0], audit(old)) == ("master", ["abort"])
+
+
+def test_a_switch_that_stalls_is_ended_and_the_delete_goes_on(start):
+    text = conf().replace("100000", "100000000")
+    old = start(text)
+    new = add_replica(start, old)
+    with frozen(new):
+        number = slow_job(old, 20000)
+        old("TIDEGATE", "FAILOVER")
+        await_failover(old, "switching")
+        await_job(old, number, "waiting")
+        old("TIDEGATE", "ABORT")
+        await_job(old, number, "running")
+        old.reload(text.replace('"30s"', '"50ms"'))
+        old("TIDEGATE", "FAILOVER")
+        await_failover(old, "failed", "still the primary")
+    old("TIDEGATE", "RESUME")
+    assert await_job(old, number)["deleted"] == 20000
+
+
+def test_it_rolls_back_at_the_deadline_or_when_the_role_changes(start):
+    old = start(conf(gate='approval = "manual"; timeout = "20ms";'))
+    new = add_replica(start, old)
+    with refused("no such replica"):
+        old("TIDEGATE", "FAILOVER", "TO", "127.0.0.1", old.port)
+    with frozen(new):
+        old("SET", "large", "x" * 200000)
+        old("TIDEGATE", "FAILOVER")
+        await_failover(old, "rolled_back")
+    old.reload(conf(gate='approval = "manual";'))
+    old("TIDEGATE", "FAILOVER")
+    old("FAILOVER")
+    await_failover(old, "rolled_back", "something else")
+    assert audit(old) == ["rollback", "abort"]

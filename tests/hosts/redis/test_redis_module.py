@@ -1,0 +1,151 @@
+"""Loading, reloading, operators' controls and rights."""
+
+import os
+import signal
+
+import pytest
+from daemon import eventually, is_running, replace
+from driver import ROOT, samples
+from server import fields
+from stories import await_job, await_ticks, conf, refused, slow_job, writing
+
+
+def test_the_shipped_file_works_as_it_stands(start):
+    server = start((ROOT / "conf/redis.conf").read_text())
+    server("DEBUG", "POPULATE", 300, "old")
+    assert await_job(server, server("TIDEGATE", "DELETE", "old:*"))["deleted"] == 300
+    assert (server.info("plugin"), server.info("busy_ms")) == ("adaptive", 1)
+    assert samples(server("TIDEGATE", "METRICS"))["tidegate_redis_deleted_keys_total"] == 300
+    assert "CANCEL <id>" in server("TIDEGATE", "HELP")
+
+
+def test_reloads_and_a_swap_fail_no_request(start):
+    server = start()
+    number = slow_job(server)
+    with writing(server):
+        assert server.reload(conf(monitor="busy = 7;"))["generation"] == 2
+        await_ticks(server)
+        with refused(r"tidegate.conf:2: .*bussy.*busy"):
+            server.reload(conf(monitor="bussy = 9;"))
+        with refused("bytes"):
+            server.reload(conf().replace('"bytes"', '"offsets"'))
+        assert (server.info("busy_ms"), server.info("last_reload_status")) == (7, "err")
+        server("TIDEGATE", "RESUME")
+        assert server.reload(conf("classic"))["plugin"] == "classic"
+        assert await_job(server, number)["deleted"] == 100000
+
+
+def test_with_a_broken_file_it_serves_and_starts_no_job(start):
+    server = start("monitors = { delete = { enabeld = true; }; };")
+    assert server("SET", "old:1", 1) == "OK"
+    assert "enabeld" in server.log()
+    assert "enabeld" in server.status()["reload_error"]
+    assert server.info("generation") == 0
+    for words in (["DELETE", "*"], ["FAILOVER"]):
+        with refused("no configuration is in force: .*enabeld"):
+            server("TIDEGATE", *words)
+    server.reload(conf())
+    assert await_job(server, server("TIDEGATE", "DELETE", "*"))["deleted"] == 1
+
+
+def test_a_slow_command_shows_in_the_signal_and_lowers_the_limit(start):
+    server = start(conf("classic", monitor="limit = 500000; busy = 20;"))
+    slow_job(server)
+    server("TIDEGATE", "LIMIT", 50)
+    server("DEBUG", "SLEEP", 0.05)
+    await_ticks(server)
+    ticks = [fields(entry) for entry in server("TIDEGATE", "HISTORY")]
+    assert max(float(tick.get("signal") or 0) for tick in ticks) > 45
+    server("TIDEGATE", "LIMIT", 60000)
+    server("TIDEGATE", "RESUME")
+    eventually(lambda: server("DEBUG", "SLEEP", 0.05) and server.info("action") == "down")
+
+
+def test_a_pause_holds_jobs_and_keeps_its_reason_as_text(start):
+    server = start()
+    reason = 'a "drill"\r\n+OK %s é'
+    server("SET", "old:1", 1)
+    server("TIDEGATE", "pause", "reason", reason, "for", "1h")
+    number = server("TIDEGATE", "DELETE", "*")
+    await_ticks(server)
+    assert server("DBSIZE") == 1
+    assert fields(fields(server.status()["monitors"])["delete"])["reason"] == reason
+    server("TIDEGATE", "PAUSE", "FOR", "20ms")
+    assert await_job(server, number)["deleted"] == 1
+
+
+def test_bad_words_are_named(start):
+    server = start()
+    for words, message in [
+        (["DELETE"], "wrong number"),
+        (["DELETE", "*", "DRY\r\nRUN"], "syntax error"),
+        (["DELETE", "x" * 4097], "at most 4096 bytes"),
+        (["LIMIT", "-1"], "a limit must be a whole number"),
+        (["LIMIT", "5\0"], "a limit must be a whole number"),
+        (["PAUSE", "FOR", "10"], "with a unit"),
+        (["PAUSE", "FOR"], 'syntax error at "FOR"'),
+        (["PAUSE", "REASON", b"\xff"], "UTF-8"),
+        (["RESUME", "FOR", "1s"], "syntax error"),
+        (["CANCEL", 0], "no job 0"),
+        (["JOBS", 2**63 - 1], "no job"),
+        (["FAILOVER"], "no replica is connected"),
+        (["FAILOVER", "TO", "127.0.0.1", "x"], "a port"),
+        (["APPROVE"], "no failover is holding"),
+        (["ABORT"], "no failover is holding"),
+    ]:
+        with refused(message):
+            server("TIDEGATE", *words)
+    with refused("not allowed from script"):
+        server("EVAL", "return redis.call('tidegate', 'delete', '*')", 0)
+    assert (server("TIDEGATE", "JOBS"), server.info("limit")) == ([], 50000)
+
+
+@pytest.mark.parametrize("denied", ["-@admin", "-@dangerous"])
+def test_only_administrators_control_it(start, denied):
+    server = start()
+    server("ACL", "SETUSER", "app", "on", ">secret", "~*", "+@all", denied)
+    app = server.connect(username="app", password="secret")
+    for words in ("DELETE *", "JOBS", "CANCEL 1", "PAUSE", "LIMIT 1", "RESUME", "RELOAD"):
+        with refused("only for users who may run CONFIG|no permissions"):
+            app.execute_command("TIDEGATE", *words.split())
+    for word in ("FAILOVER", "APPROVE", "ABORT"):
+        with refused("only for users who may run FAILOVER|no permissions"):
+            app.execute_command("TIDEGATE", word)
+    server("ACL", "SETUSER", "app", "+info")
+    assert fields(app.execute_command("TIDEGATE", "STATUS"))["generation"] == 1
+
+
+def test_a_saving_child_does_not_keep_the_store_from_the_next_server(start):
+    server = start(conf(top='state_dir = "state";'), "--rdb-key-save-delay", 100000)
+    server("DEBUG", "POPULATE", 1000)
+    server("TIDEGATE", "PAUSE")
+    server("BGSAVE")
+    child = int(eventually(lambda: next(server.folder.glob("temp-*.rdb"), None)).stem[5:])
+    try:
+        os.kill(child, signal.SIGSTOP)
+        server("TIDEGATE", "LIMIT", 7)
+        server.process.kill()
+        server.process.wait()
+        server.start()
+        assert is_running(child)
+        assert (server.info("generation"), server.info("limit")) == (1, 7)
+    finally:
+        os.kill(child, signal.SIGKILL)
+
+
+def test_it_unloads_only_when_idle_and_loads_again(start):
+    server = start(conf(top='state_dir = "state";'))
+    number = slow_job(server, 20000)
+    with refused("unloading"):
+        server("MODULE", "UNLOAD", "tidegate")
+    server("TIDEGATE", "CANCEL", number)
+    server("MODULE", "UNLOAD", "tidegate")
+    server("BGSAVE")
+    eventually(lambda: "Background saving terminated with success" in server.log())
+    with refused("loading"):
+        server("MODULE", "LOAD", str(server.module))
+    replace(server.config, conf("classic", top='state_dir = "state";'))
+    server("MODULE", "LOAD", str(server.module), str(server.config))
+    server("TIDEGATE", "RESUME")
+    await_job(server, server("TIDEGATE", "DELETE", "*"))
+    assert server("DBSIZE") == 0

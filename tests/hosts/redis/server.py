@@ -58,6 +58,7 @@ class Server:
         self.client = self.connect()
 
     def start(self):
+        self.client.connection_pool.disconnect()
         self.process = subprocess.Popen(
             self.command, cwd=self.folder, start_new_session=True, **AS_USER
         )

@@ -5,6 +5,7 @@
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
+#include "reload.h"
 #include "router/router.h"
 #include "store/store.h"
 
@@ -101,9 +102,7 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
         tidegate_close(library);
         return NULL;
     }
-    if ((commons_is_current(library) ? tidegate_reload : tidegate_follow)(library, error) ==
-            TIDEGATE_OK &&
-        error)
+    if (reload_at_open(library, error) == TIDEGATE_OK && error)
         *error = (struct tidegate_error){0};
     return library;
 }

@@ -95,7 +95,7 @@ static int build(struct tidegate *library, const struct file_bytes *file,
     return result;
 }
 
-static int load(struct tidegate *library, const struct file_bytes *file,
+static int load(struct tidegate *library, uint64_t before, const struct file_bytes *file,
                 struct tidegate_error *error)
 {
     struct generation *next = NULL;
@@ -103,7 +103,7 @@ static int load(struct tidegate *library, const struct file_bytes *file,
     int result = build(library, file, NULL, &next, error);
     if (result)
         return result;
-    result = snapshot_publish(library, file, next, error);
+    result = snapshot_publish(library, before, file, next, error);
     if (result) {
         generation_abandon(library, next);
         return result;
@@ -115,20 +115,21 @@ static int load(struct tidegate *library, const struct file_bytes *file,
     return TIDEGATE_OK;
 }
 
-static int load_file(struct tidegate *library, struct tidegate_error *error)
+static int load_file(struct tidegate *library, uint64_t before, struct tidegate_error *error)
 {
     struct stamp stamp = stamp_of(library->absolute_config_path);
     struct file_bytes file;
 
-    commons_lock(library)->read = stamp;
-    commons_unlock(library);
     int result = trusted_file_read(library->absolute_config_path, CONFIG_BYTES_MAX, &file, error);
-    if (result) {
+    if (result)
         error_prefix(error, "%s: ", library->options.config_path);
-        return result;
-    }
-    result = load(library, &file, error);
+    else
+        result = load(library, before, &file, error);
     free(file.bytes);
+    if (result != OVERTAKEN) {
+        commons_lock(library)->read = stamp;
+        commons_unlock(library);
+    }
     return result;
 }
 
@@ -167,20 +168,34 @@ static int count_refusal(struct tidegate *library, const struct tidegate_error *
     return refusal->code;
 }
 
-/* Reads the file itself when `given` is NULL. */
-static int reload(struct tidegate *library, const struct file_bytes *given,
+/* Reads the file itself when `given` is NULL. A reload that was overtaken may have read an older
+ * file than the winner did, so it starts again. */
+static int reload(struct tidegate *library, const struct file_bytes *given, bool is_opening,
                   struct tidegate_error *error)
 {
     struct tidegate_error refusal = {0};
+    int result = OVERTAKEN;
 
     pthread_mutex_lock(&library->reload_lock);
-    /* What a file may change depends on the one before it. */
-    (void)load_snapshot(library, &refusal);
-    int result = given ? load(library, given, &refusal) : load_file(library, &refusal);
+    while (result == OVERTAKEN) {
+        uint64_t before = atomic_load(&library->commons->publications);
+
+        /* What a file may change depends on the one before it. */
+        result = load_snapshot(library, &refusal);
+        if (is_opening && (result || library->current))
+            break;
+        result =
+            given ? load(library, before, given, &refusal) : load_file(library, before, &refusal);
+    }
     if (result)
         count_refusal(library, &refusal, error);
     pthread_mutex_unlock(&library->reload_lock);
     return result;
+}
+
+int reload_at_open(struct tidegate *library, struct tidegate_error *error)
+{
+    return reload(library, NULL, true, error);
 }
 
 int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
@@ -200,7 +215,7 @@ int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
 
 int tidegate_reload(struct tidegate *library, struct tidegate_error *error)
 {
-    return reload(library, NULL, error);
+    return reload(library, NULL, false, error);
 }
 
 int tidegate_reload_bytes(struct tidegate *library, const void *bytes, size_t length,
@@ -208,5 +223,5 @@ int tidegate_reload_bytes(struct tidegate *library, const void *bytes, size_t le
 {
     struct file_bytes given = {.bytes = length ? (char *)bytes : "", .length = length};
 
-    return reload(library, &given, error);
+    return reload(library, &given, false, error);
 }

@@ -6,4 +6,7 @@
 /* Zeros for a file that is not there. */
 struct stamp stamp_of(const char *path);
 
+/* Takes up the file that another process has accepted, and reads it only if none has. */
+int reload_at_open(struct tidegate *, struct tidegate_error *);
+
 #endif

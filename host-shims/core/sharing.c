@@ -60,7 +60,7 @@ static bool fill(struct snapshot *snapshot, const struct file_bytes *file,
 
     for (size_t index = 0; index < policies->count; index++) {
         const struct policy *policy = policies->members[index].policy;
-        ssize_t length = policy->memory_file_status.st_size;
+        ssize_t length = (ssize_t)policy->length;
 
         out = begin_entry(out, policies->members[index].plugin, (size_t)length);
         if (pread(policy->memory_file, out, (size_t)length, 0) != length)
@@ -70,7 +70,7 @@ static bool fill(struct snapshot *snapshot, const struct file_bytes *file,
     return true;
 }
 
-int snapshot_publish(struct tidegate *library, const struct file_bytes *file,
+int snapshot_publish(struct tidegate *library, uint64_t before, const struct file_bytes *file,
                      const struct generation *generation, struct tidegate_error *error)
 {
     const struct tidegate_shared_memory *heap = library->options.shared_memory;
@@ -80,10 +80,14 @@ int snapshot_publish(struct tidegate *library, const struct file_bytes *file,
     if (!heap)
         return TIDEGATE_OK;
     for (size_t index = 0; index < policies->count; index++)
-        size += entry_size(policies->members[index].plugin,
-                           (size_t)policies->members[index].policy->memory_file_status.st_size);
+        size +=
+            entry_size(policies->members[index].plugin, policies->members[index].policy->length);
 
     struct commons *commons = commons_lock(library);
+    if (atomic_load(&commons->publications) != before) {
+        commons_unlock(library);
+        return OVERTAKEN;
+    }
     struct snapshot *snapshot = heap_allocate(heap, size);
     bool is_whole = snapshot && fill(snapshot, file, policies);
     if (is_whole) {

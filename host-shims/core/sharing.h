@@ -11,6 +11,11 @@
 struct generation;
 struct tidegate;
 
+enum {
+    /* No enum tidegate_result: another process had a file accepted during this one's reload. */
+    OVERTAKEN = -1
+};
+
 /* An accepted file and its policies, in one piece with no pointer. */
 struct snapshot {
     size_t size;
@@ -42,9 +47,10 @@ void commons_unlock(struct tidegate *);
 /* Whether this process's file is the newest that any has accepted. */
 bool commons_is_current(const struct tidegate *);
 
-/* Makes a built generation the one that other processes follow. Does nothing with no heap. */
-int snapshot_publish(struct tidegate *, const struct file_bytes *, const struct generation *,
-                     struct tidegate_error *);
+/* Makes a built generation the one that other processes follow, unless the commons' publications
+ * are no longer `before`: that gives OVERTAKEN. Does nothing with no heap. */
+int snapshot_publish(struct tidegate *, uint64_t before, const struct file_bytes *,
+                     const struct generation *, struct tidegate_error *);
 
 /* Gives a private copy for free(), and which publication it is. NULL means no memory. */
 struct snapshot *snapshot_fetch(struct tidegate *, uint64_t *publication);

@@ -34,6 +34,7 @@ static int copy_to_memory_file(struct policy *policy, const struct file_bytes *f
     if (fstat(policy->memory_file, &policy->memory_file_status))
         return refuse(error, "cannot examine a private copy of it: %m");
 
+    policy->length = file->length;
     for (size_t written = 0; written < file->length;) {
         ssize_t put = write(policy->memory_file, file->bytes + written, file->length - written);
         if (put < 0 && errno != EINTR)

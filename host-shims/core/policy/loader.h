@@ -15,6 +15,7 @@ struct policy {
     char sha256[SHA256_DIGEST_STRING_LENGTH];
     void *handle;
     int memory_file; /* open while loaded: its number is the loader's name for the code */
+    size_t length;   /* of that file */
     struct stat memory_file_status;
 };
 

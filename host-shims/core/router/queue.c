@@ -148,3 +148,21 @@ int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, con
         return error_set(error, TIDEGATE_BAD_REQUEST, "the backend is NULL, or its state unknown");
     return sweep((struct instance *)router, now, backend, state, visit, context, error);
 }
+
+bool tidegate_router_withdraw(struct tidegate_router *router, const char *id)
+{
+    struct instance *instance = (struct instance *)router;
+    struct router_state *state = router_state(instance);
+
+    router_lock(instance);
+    struct waiter *waiter = id ? id_find(&state->queue, id) : NULL;
+    bool was_queued = waiter != NULL;
+    if (was_queued) {
+        detach(state, waiter);
+        id_remove(&state->queue, waiter);
+        atomic_store(&state->has_waiters, id_count(&state->queue) > 0);
+    }
+    router_unlock(instance);
+    free(waiter);
+    return was_queued;
+}

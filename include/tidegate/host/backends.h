@@ -40,6 +40,10 @@ TIDEGATE_API int tidegate_router_set_backend(struct tidegate_router *, int64_t n
                                              tidegate_release_visitor *, void *context,
                                              struct tidegate_error *);
 
+/* Takes an id out of the queue, for a request whose client has left. It will not come back, and its
+ * pin stays. Says whether it was queued. */
+TIDEGATE_API bool tidegate_router_withdraw(struct tidegate_router *, const char *id);
+
 struct tidegate_backend_status {
     uint32_t size;
     uint32_t state; /* enum tidegate_backend_state */

@@ -1,0 +1,106 @@
+#include "worker.h"
+
+#include "routers.h"
+#include "zone.h"
+
+enum {
+    REFRESH_MS = 250
+};
+
+static struct {
+    struct main_conf *settings;
+    struct tidegate_shared_memory memory;
+    struct tidegate *library;
+    ngx_event_t refresh;
+    bool has_new_rules;
+} worker;
+
+static void log_line(void *context, enum tidegate_log_level level, const char *message)
+{
+    static const ngx_uint_t levels[] = {
+        [TIDEGATE_LOG_ERROR] = NGX_LOG_ERR,
+        [TIDEGATE_LOG_WARNING] = NGX_LOG_WARN,
+        [TIDEGATE_LOG_INFO] = NGX_LOG_NOTICE,
+    };
+
+    (void)context;
+    ngx_log_error(levels[level], ngx_cycle->log, 0, "tidegate: %s", message);
+}
+
+static void log_warning(void *context, const char *warning)
+{
+    (void)context;
+    /* nginx's default level hides mere warnings, and these misroute requests. */
+    log_line(NULL, TIDEGATE_LOG_ERROR, warning);
+}
+
+static void note_new_rules(void *context, const struct tidegate_value *settings, const void *config)
+{
+    (void)context, (void)settings, (void)config;
+    worker.has_new_rules = true;
+}
+
+struct tidegate *worker_library(void)
+{
+    (void)tidegate_follow(worker.library, NULL);
+    if (worker.has_new_rules) {
+        worker.has_new_rules = !routers_bind(&worker.settings->routers, worker.library);
+        if (ngx_worker == 0)
+            routers_each_warning(&worker.settings->routers, log_warning, NULL);
+    }
+    return worker.library;
+}
+
+static void refresh(ngx_event_t *timer)
+{
+    if (ngx_exiting)
+        return;
+    (void)tidegate_refresh(worker.library, NULL);
+    (void)worker_library();
+    ngx_add_timer(timer, REFRESH_MS);
+}
+
+ngx_int_t worker_start(ngx_cycle_t *cycle)
+{
+    static const struct tidegate_setting no_settings[] = {{0}};
+    static const struct tidegate_host_group group = {
+        .size = sizeof group, .name = "nginx", .settings = no_settings, .commit = note_new_rules};
+    struct main_conf *settings =
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
+    struct tidegate_error error;
+
+    /* The cache manager and loader come through here too. */
+    if (!settings || !settings->path.len || ngx_process == NGX_PROCESS_HELPER)
+        return NGX_OK;
+    worker.settings = settings;
+    worker.memory = zone_memory(settings->zone);
+    worker.has_new_rules = true;
+    worker.library = tidegate_open(
+        &(struct tidegate_options){
+            .size = sizeof(struct tidegate_options),
+            .config_path = (const char *)settings->path.data,
+            .host_group = &group,
+            .log = log_line,
+            .peek_state_dir = true,
+            .uses_library_clock = true,
+            .shared_memory = &worker.memory,
+        },
+        &error);
+    if (!worker.library) {
+        ngx_log_error(NGX_LOG_EMERG, cycle->log, 0, "tidegate: %s", error.message);
+        return NGX_ERROR;
+    }
+    (void)worker_library();
+    worker.refresh = (ngx_event_t){.handler = refresh, .log = cycle->log, .cancelable = 1};
+    /* nginx's debug log takes an event's data for a connection. */
+    worker.refresh.data = cycle->connections;
+    ngx_add_timer(&worker.refresh, REFRESH_MS);
+    return NGX_OK;
+}
+
+void worker_stop(ngx_cycle_t *cycle)
+{
+    (void)cycle;
+    tidegate_close(worker.library);
+    worker.library = NULL;
+}

@@ -1,0 +1,132 @@
+"""Changes of rules, policies and workers."""
+
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from daemon import Daemon, eventually, replace
+from rules import BROKEN, rejection, web
+
+
+@contextmanager
+def load(nginx):
+    """Keeps requests going over connections to every worker, none of which may drop."""
+    ended = threading.Event()
+
+    def work(client):
+        client.auto_open = False
+        answers = Counter()
+        while not ended.is_set():
+            answers[nginx.get("/", client).text] += 1
+        return answers
+
+    clients = nginx.each_worker() + nginx.each_worker()
+    total = Counter()
+    with ThreadPoolExecutor(len(clients)) as pool:
+        futures = [pool.submit(work, client) for client in clients]
+        try:
+            yield total
+        finally:
+            ended.set()
+    for future in futures:
+        total.update(future.result())
+
+
+def everywhere(nginx):
+    """What the workers run and answer. They must all agree."""
+    seen = set()
+    for client in nginx.each_worker():
+        status = nginx.call("status", client)
+        seen.add((status["generation"], status["plugin"], nginx.get("/", client).text))
+    [agreed] = seen
+    return agreed
+
+
+def own_policy(nginx, prefix, name):
+    replace(nginx.folder / "policy.so", (prefix / f"lib/tidegate/{name}.so").read_bytes())
+    return 'plugin = "./policy.so";'
+
+
+def test_a_reload_a_refusal_and_a_swap_fail_no_request(start, unstarted, prefix):
+    plugin = own_policy(unstarted, prefix, "classic")
+    nginx = start(web(top=plugin))
+    workers = nginx.workers()
+    with load(nginx) as answers:
+        assert everywhere(nginx) == (1, "classic", "stable")
+
+        replace(nginx.rules, web(default="canary", top=plugin))
+        eventually(lambda: nginx.get().text == "canary")
+        assert everywhere(nginx) == (2, "classic", "canary")
+
+        own_policy(nginx, prefix, "adaptive")
+        assert nginx.call("reload")["plugin"] == "adaptive"
+        assert everywhere(nginx) == (3, "adaptive", "canary")
+
+        policy = nginx.folder / "policy.so"
+        policy.write_bytes(policy.read_bytes()[:5000])
+        assert nginx.call("reload")["error"]["code"] == "bad_config"
+        replace(nginx.rules, BROKEN)
+        eventually(lambda: "bakends" in nginx.call("status")["reload_error"])
+        assert nginx.call("status")["failed_reloads"] == 2
+        assert everywhere(nginx) == (3, "adaptive", "canary")
+    assert set(answers) == {"stable", "canary"}
+    assert nginx.workers() == workers
+    sent = nginx.metrics()['tidegate_router_sent_total{router="web",backend="canary"}']
+    assert sent > answers["canary"]
+
+
+@pytest.mark.parametrize(("rules", "cause"), [(BROKEN, "bakends"), (None, "cannot open it")])
+def test_with_a_broken_file_it_starts_and_says_why(start, rules, cause):
+    nginx = start(rules, "location /plain { proxy_pass http://stable; }")
+    assert rejection(nginx.get()) == (503, "unavailable")
+    assert nginx.get("/plain").text == "stable"
+    assert nginx.get("/metrics").status == 200
+    status = nginx.call("status")
+    assert (status["generation"], cause in status["reload_error"]) == (0, True)
+    assert status["reload_error"] in nginx.log()
+
+    replace(nginx.rules, web())
+    eventually(lambda: nginx.get().status == 200)
+    assert everywhere(nginx) == (1, "adaptive", "stable")
+
+
+@pytest.mark.parametrize("renew", ["kill_workers", "reload_itself"])
+def test_new_workers_have_the_current_rules_and_state(start, prefix, renew):
+    nginx = start(web())
+    assert nginx.get(pin="kept").text == "stable"
+    replace(nginx.rules, web(default="canary", top=own_policy(nginx, prefix, "classic")))
+    eventually(lambda: nginx.call("status")["generation"] == 2)
+    nginx.set_state("stable", "closing")
+    replace(nginx.rules, BROKEN)
+    (nginx.folder / "policy.so").unlink()
+
+    getattr(nginx, renew)()
+    assert everywhere(nginx) == (2, "classic", "canary")
+    assert rejection(nginx.get(pin="kept")) == (503, "closing")
+    assert (nginx.backend("stable")["sent"], nginx.backend("canary")["sent"]) == (1, 2)
+
+
+def test_an_after_rule_follows_a_gate_in_the_daemon(start, unstarted):
+    gate = 'state_dir = "state"; gates = { move = { kind = "cutover"; }; };'
+    rules = web('{ after = { gate = "move"; id = "x"; }; to = "canary"; }', top=gate)
+    state = unstarted.folder / "state"
+    daemon = Daemon(unstarted.rules, rules)
+    try:
+        # The workers must be able to read the store.
+        for path in [state, *state.iterdir()]:
+            path.chmod(0o755)
+        nginx = start(None)
+        assert nginx.get().text == "stable"
+        replicas = [
+            {"id": role, "role": role, "collections": {"c": {"frontier": 5}}}
+            for role in ["outgoing", "target"]
+        ]
+        assert daemon.call("cutover", name="move", id="x", replicas=replicas)["verdict"] == "commit"
+        for client in nginx.each_worker():
+            eventually(lambda client=client: nginx.get("/", client).text == "canary")
+        nginx.kill_workers()
+        assert everywhere(nginx)[2] == "canary"
+    finally:
+        assert daemon.stop() == 0

@@ -74,6 +74,17 @@ struct response dispatch_refusal(struct dispatcher *dispatcher, const char *code
     return dispatch_end(dispatcher);
 }
 
+unsigned dispatch_http_status(int code)
+{
+    static const unsigned statuses[] = {
+        [TIDEGATE_OK] = 200,         [TIDEGATE_BAD_REQUEST] = 400, [TIDEGATE_NOT_FOUND] = 404,
+        [TIDEGATE_CONFLICT] = 409,   [TIDEGATE_TOO_LARGE] = 413,   [TIDEGATE_BUSY] = 429,
+        [TIDEGATE_BAD_CONFIG] = 422,
+    };
+
+    return (size_t)code < sizeof statuses / sizeof *statuses ? statuses[code] : 500;
+}
+
 static const struct op *find_op(const char *name, struct tidegate_error *error)
 {
     struct spelling spelling = {.typed = name};

@@ -24,6 +24,8 @@ struct dispatch_hooks {
 struct dispatcher {
     struct tidegate *library;
     bool keeps_time; /* refuse a request's `now` */
+    bool
+        keeps_queues; /* the queued ids are the host's own, so `backend` leaves them to its sweep */
     struct dispatch_hooks hooks;
 
     struct arena arena;
@@ -46,6 +48,9 @@ struct response dispatch(struct dispatcher *, const char *op, const char *bytes,
 
 /* The answer for a request that a transport refused by itself. */
 struct response dispatch_refusal(struct dispatcher *, const char *code, const char *message);
+
+/* The HTTP status for a response's code. */
+unsigned dispatch_http_status(int code);
 
 /* For a transport's own answers: begin opens an object, and end closes it. */
 yajl_gen dispatch_begin(struct dispatcher *);

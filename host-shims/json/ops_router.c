@@ -134,9 +134,10 @@ int op_backend(struct request *request)
 {
     const char *backend = field_text(&request->fields, "backend", REQUIRED);
     uint32_t state = field_choice(&request->fields, "state", tidegate_backend_state_name);
+    bool keeps_queue =
+        field_flag(&request->fields, "keep_queue") || request->dispatcher->keeps_queues;
 
-    return sweep(request, backend, state,
-                 field_flag(&request->fields, "keep_queue") ? NULL : collect);
+    return sweep(request, backend, state, keeps_queue ? NULL : collect);
 }
 
 int op_sweep(struct request *request)

@@ -64,28 +64,6 @@ struct upload {
 /* Stands for a request with no body, which needs no memory. */
 static struct upload no_upload;
 
-static unsigned status_of(int result)
-{
-    switch (result) {
-    case TIDEGATE_OK:
-        return MHD_HTTP_OK;
-    case TIDEGATE_BAD_REQUEST:
-        return MHD_HTTP_BAD_REQUEST;
-    case TIDEGATE_NOT_FOUND:
-        return MHD_HTTP_NOT_FOUND;
-    case TIDEGATE_CONFLICT:
-        return MHD_HTTP_CONFLICT;
-    case TIDEGATE_TOO_LARGE:
-        return MHD_HTTP_CONTENT_TOO_LARGE;
-    case TIDEGATE_BUSY:
-        return MHD_HTTP_TOO_MANY_REQUESTS;
-    case TIDEGATE_BAD_CONFIG:
-        return MHD_HTTP_UNPROCESSABLE_CONTENT;
-    default:
-        return MHD_HTTP_INTERNAL_SERVER_ERROR;
-    }
-}
-
 static enum MHD_Result send_page(struct MHD_Connection *connection, unsigned status,
                                  const char *type, struct response page,
                                  const struct refusal *refusal)
@@ -208,7 +186,8 @@ static enum MHD_Result answer(struct http_listener *listener, struct MHD_Connect
         struct response response =
             dispatch(&listener->dispatcher, rest, body->length ? body->bytes : "{}",
                      body->length ? body->length : 2);
-        return send_page(connection, status_of(response.code), json_type, response, NULL);
+        return send_page(connection, dispatch_http_status(response.code), json_type, response,
+                         NULL);
     }
     if (!strcmp(path, "/metrics"))
         return send_metrics(listener, connection);

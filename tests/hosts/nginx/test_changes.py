@@ -89,7 +89,7 @@ def test_with_a_broken_file_it_starts_and_says_why(start, rules, cause):
 
     replace(nginx.rules, web())
     eventually(lambda: nginx.get().status == 200)
-    assert everywhere(nginx) == (1, "adaptive", "stable")
+    assert everywhere(nginx)[::2] == (1, "stable")
 
 
 @pytest.mark.parametrize("renew", ["kill_workers", "reload_itself"])

@@ -1,0 +1,165 @@
+package io.tidegate;
+
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import javax.management.Attribute;
+import javax.management.AttributeList;
+import javax.management.AttributeNotFoundException;
+import javax.management.JMException;
+import javax.management.MBeanAttributeInfo;
+import javax.management.MBeanInfo;
+import javax.management.MBeanOperationInfo;
+import javax.management.MBeanParameterInfo;
+import javax.management.ObjectName;
+import javax.management.StandardMBean;
+
+/** The JMX bean: each metric and the status as attributes, and the controls as operations. */
+public final class Bean extends StandardMBean implements Controls, AutoCloseable {
+    public static final String NAME = "io.tidegate:type=Tidegate";
+    private static final String STATUS = "Status";
+
+    private final Tidegate tidegate;
+    private final String monitor;
+    private final Runnable afterChange;
+    private final Log log;
+    private ObjectName registered;
+
+    private Bean(Tidegate tidegate, String monitor, Runnable afterChange, Log log) {
+        super(Controls.class, false);
+        this.tidegate = tidegate;
+        this.monitor = monitor;
+        this.afterChange = afterChange;
+        this.log = log;
+    }
+
+    /**
+     * Logs a failure, and never throws. afterChange runs on the operator's thread after each
+     * operation that may have moved the limit, so that the host can apply it before its next tick.
+     */
+    public static Bean register(Tidegate tidegate, String monitor, Runnable afterChange, Log log) {
+        Bean bean = new Bean(tidegate, monitor, afterChange, log);
+        try {
+            bean.registered = ManagementFactory.getPlatformMBeanServer()
+                .registerMBean(bean, new ObjectName(NAME)).getObjectName();
+        } catch (JMException | RuntimeException failure) {
+            log.write(Log.Level.ERROR, "cannot register " + NAME + ": " + failure);
+        }
+        return bean;
+    }
+
+    @Override
+    public synchronized void close() {
+        try {
+            if (registered != null) {
+                ManagementFactory.getPlatformMBeanServer().unregisterMBean(registered);
+            }
+        } catch (JMException failure) {
+            log.write(Log.Level.WARNING, "cannot unregister " + NAME + ": " + failure);
+        }
+        registered = null;
+    }
+
+    @Override
+    public String status() {
+        return tidegate.request("{\"op\":\"status\"}");
+    }
+
+    @Override
+    public String history() {
+        return tidegate.request(ofMonitor("history", ""));
+    }
+
+    @Override
+    public String pause(String reason) {
+        return setLimit(0, 0, reason);
+    }
+
+    @Override
+    public String setLimit(long limit, long seconds, String reason) {
+        String duration = seconds == 0 ? "" : ",\"for\":" + TimeUnit.SECONDS.toMillis(seconds);
+        return request(ofMonitor("set_limit", ",\"limit\":" + limit + duration + because(reason)));
+    }
+
+    @Override
+    public String resume(String reason) {
+        return request(ofMonitor("resume", because(reason)));
+    }
+
+    @Override
+    public String reload() {
+        return request("{\"op\":\"reload\"}");
+    }
+
+    @Override
+    public String request(String json) {
+        String answer = tidegate.request(json == null ? "" : json);
+        afterChange.run();
+        return answer;
+    }
+
+    @Override
+    public Object getAttribute(String name) throws AttributeNotFoundException {
+        Supplier<Object> value = attributes().get(name);
+        if (value == null) {
+            throw new AttributeNotFoundException(name);
+        }
+        return value.get();
+    }
+
+    @Override
+    public AttributeList getAttributes(String[] names) {
+        Map<String, Supplier<Object>> attributes = attributes();
+        AttributeList found = new AttributeList();
+        for (String name : names) {
+            if (attributes.containsKey(name)) {
+                found.add(new Attribute(name, attributes.get(name).get()));
+            }
+        }
+        return found;
+    }
+
+    /** Made afresh each time, since a reload adds and drops metrics. */
+    @Override
+    public MBeanInfo getMBeanInfo() {
+        List<MBeanAttributeInfo> attributes = new ArrayList<>();
+        attributes.add(readOnly(STATUS, String.class, "The answer to status, as JSON"));
+        for (Sample sample : tidegate.samples()) {
+            attributes.add(readOnly(sample.flatName(), Double.class, sample.help));
+        }
+        return new MBeanInfo(Bean.class.getName(), "tidegate's metrics and controls",
+            attributes.toArray(new MBeanAttributeInfo[0]), null,
+            super.getMBeanInfo().getOperations(), null);
+    }
+
+    @Override
+    protected String getParameterName(MBeanOperationInfo op, MBeanParameterInfo unnamed, int index) {
+        if (op.getName().equals("setLimit")) {
+            return new String[] {"limit", "seconds", "reason"}[index];
+        }
+        return op.getName().equals("request") ? "json" : "reason";
+    }
+
+    private Map<String, Supplier<Object>> attributes() {
+        Map<String, Supplier<Object>> attributes = new LinkedHashMap<>();
+        attributes.put(STATUS, this::status);
+        tidegate.samples().forEach(sample -> attributes.put(sample.flatName(), () -> sample.value));
+        return attributes;
+    }
+
+    private String ofMonitor(String op, String fields) {
+        return "{\"op\":\"" + op + "\",\"name\":" + Json.quote(monitor) + fields + "}";
+    }
+
+    private static String because(String reason) {
+        return ",\"reason\":" + Json.quote(reason);
+    }
+
+    private static MBeanAttributeInfo readOnly(String name, Class<?> type, String help) {
+        return new MBeanAttributeInfo(name, type.getName(), help, true, false, false);
+    }
+}

@@ -1,0 +1,15 @@
+package io.tidegate;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** What a monitor is told on one tick. NaN is a missing reading. */
+public final class Readings {
+    public double signal = Double.NaN;
+    public double override = Double.NaN;
+    public double used = Double.NaN;
+    public double demand = Double.NaN;
+    public double remaining = Double.NaN;
+    /** Up to seven further signals, by name. */
+    public final Map<String, Double> signals = new LinkedHashMap<>();
+}

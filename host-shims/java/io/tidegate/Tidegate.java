@@ -1,0 +1,146 @@
+package io.tidegate;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.LongFunction;
+import java.util.stream.DoubleStream;
+
+/**
+ * libtidegate for a JVM daemon. Any thread may call it. Without its native parts, or once closed,
+ * it answers as if the file defined nothing, so that the host keeps its stock behaviour.
+ */
+public final class Tidegate implements AutoCloseable {
+    /** Calls share it, so that a close waits for those in flight. */
+    private final ReadWriteLock lock = new ReentrantReadWriteLock();
+    private long handle;
+    private volatile String problem;
+
+    private Tidegate() {}
+
+    /** Logs a broken file or a missing native part, and never throws. A defaultLimit may be 0. */
+    public static Tidegate open(String configPath, long defaultLimit, Log log) {
+        Tidegate tidegate = new Tidegate();
+        try {
+            NativeParts.load();
+            tidegate.handle =
+                Native.open(Native.field(configPath), defaultLimit, new Native.Relay(log));
+            tidegate.problem = tidegate.handle == 0 ? "the library did not start" : null;
+        } catch (IOException | LinkageError | RuntimeException failure) {
+            tidegate.problem = "cannot load the native library: " + failure;
+        }
+        if (tidegate.problem != null) {
+            log.write(Log.Level.ERROR, tidegate.problem);
+        }
+        return tidegate;
+    }
+
+    /** Why no call can work, or null. A refused file is not such a problem: an edit mends it. */
+    public String problem() {
+        return problem;
+    }
+
+    /** Call it regularly. It reloads once the file has changed and settled, and logs a refusal. */
+    public void refresh() {
+        NativeParts.keepFresh();
+        call(library -> Native.reload(library, true));
+    }
+
+    /** Gives null, or why nothing changed. */
+    public String reload() {
+        String refusal = Native.text(call(library -> Native.reload(library, false)));
+        return refusal == null ? problem : refusal;
+    }
+
+    /** Null if no accepted file defines the monitor. */
+    public Pace tick(String monitor, Readings readings) {
+        ByteArrayOutputStream names = new ByteArrayOutputStream();
+        DoubleStream.Builder values = DoubleStream.builder();
+        append(names, Native.field(monitor));
+        values.add(readings.signal).add(readings.override).add(readings.used);
+        values.add(readings.demand).add(readings.remaining);
+        readings.signals.forEach((name, value) -> {
+            append(names, Native.field(name));
+            values.add(value);
+        });
+        return pace(names.toByteArray(), values.build().toArray());
+    }
+
+    /** The limit in force, without a tick. Null if no accepted file defines the monitor. */
+    public Pace pace(String monitor) {
+        return pace(Native.field(monitor), null);
+    }
+
+    /** A null value is an absent attribute. Null if no accepted file defines the router. */
+    public Route route(String router, String[] names, String[] values) {
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
+        int[] lengths = new int[names.length];
+        append(text, Native.field(router));
+        for (int index = 0; index < names.length; index++) {
+            append(text, Native.field(names[index]));
+            lengths[index] = values[index] == null ? -1 : append(text, values[index].getBytes(UTF_8));
+        }
+        byte[] route = call(library -> Native.route(library, text.toByteArray(), lengths));
+        return route == null ? null : new Route(Native.fields(route));
+    }
+
+    /** Answers one JSON request. A failure is an answer too. */
+    public String request(String json) {
+        byte[] answer = call(library -> Native.request(library, json.getBytes(UTF_8)));
+        return answer == null ? Json.error("host_failed", problem) : Native.text(answer);
+    }
+
+    /** A snapshot of every metric. */
+    public List<Sample> samples() {
+        List<Sample> samples = new ArrayList<>();
+        byte[] bytes = call(Native::samples);
+        if (bytes != null) {
+            String[] all = Native.fields(bytes);
+            Iterator<String> fields = Arrays.asList(all).subList(0, all.length - 1).iterator();
+            while (fields.hasNext()) {
+                samples.add(new Sample(fields));
+            }
+        }
+        return samples;
+    }
+
+    @Override
+    public void close() {
+        lock.writeLock().lock();
+        try {
+            if (handle != 0) {
+                problem = "tidegate is closed";
+                Native.close(handle);
+                handle = 0;
+            }
+        } finally {
+            lock.writeLock().unlock();
+        }
+    }
+
+    private Pace pace(byte[] names, double[] values) {
+        byte[] pace = call(library -> Native.pace(library, names, values));
+        return pace == null ? null : new Pace(Native.fields(pace));
+    }
+
+    private byte[] call(LongFunction<byte[]> method) {
+        lock.readLock().lock();
+        try {
+            return handle == 0 ? null : method.apply(handle);
+        } finally {
+            lock.readLock().unlock();
+        }
+    }
+
+    private static int append(ByteArrayOutputStream stream, byte[] bytes) {
+        stream.write(bytes, 0, bytes.length);
+        return bytes.length;
+    }
+}

@@ -1,0 +1,32 @@
+find_program(TIDEGATE_PG_CONFIG pg_config REQUIRED DOC "The pg_config of the server to build for")
+foreach(folder includedir-server pkglibdir sharedir)
+  execute_process(COMMAND ${TIDEGATE_PG_CONFIG} --${folder} OUTPUT_VARIABLE pg_${folder}
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+if(NOT EXISTS ${pg_includedir-server}/postgres.h)
+  message(FATAL_ERROR "${pg_includedir-server} has no postgres.h. Install the server's headers "
+                      "(postgresql-server-dev-15 on Debian), or set TIDEGATE_PG_CONFIG.")
+endif()
+
+add_library(tidegate_postgres MODULE
+  extension.c foreground.c jobs.c pace.c requests.c shared.c wal.c worker.c)
+target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
+# The server's headers count on these flags.
+target_compile_options(tidegate_postgres PRIVATE -fwrapv -fno-strict-aliasing)
+# Before 16 they mark nothing for export, so a list does that.
+target_link_options(tidegate_postgres PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(tidegate_postgres PRIVATE tidegate_json)
+set_target_properties(tidegate_postgres PROPERTIES
+  PREFIX "" OUTPUT_NAME tidegate INSTALL_RPATH "$ORIGIN" C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/postgres)
+add_dependencies(tidegate_postgres tidegate_adaptive tidegate_classic)
+
+# All that the server needs goes into its own folders, and only with --component postgres.
+set(on_request COMPONENT postgres EXCLUDE_FROM_ALL)
+install(TARGETS tidegate_postgres LIBRARY DESTINATION ${pg_pkglibdir} ${on_request})
+install(PROGRAMS $<TARGET_FILE:tidegate> RENAME libtidegate.so.${PROJECT_VERSION_MAJOR}
+        DESTINATION ${pg_pkglibdir} ${on_request})
+install(PROGRAMS $<TARGET_FILE:tidegate_adaptive> $<TARGET_FILE:tidegate_classic>
+        DESTINATION ${pg_pkglibdir}/tidegate ${on_request})
+install(FILES tidegate.control tidegate--0.1.sql DESTINATION ${pg_sharedir}/extension ${on_request})

@@ -1,0 +1,128 @@
+#include "foreground.h"
+
+#include <access/xact.h>
+#include <miscadmin.h>
+#include <storage/proc.h>
+#include <storage/procarray.h>
+#include <utils/backend_status.h>
+#include <utils/guc.h>
+#include <utils/timestamp.h>
+
+#if PG_VERSION_NUM < 160000
+#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
+#endif
+
+enum {
+    LONGEST_WINDOW = 1000000
+};
+
+static bool is_foreground = true;
+static bool is_skipped;
+
+static pg_atomic_uint32 *pid_slot(const PGPROC *process)
+{
+    ptrdiff_t slot = process ? process - ProcGlobal->allProcs : MaxBackends;
+
+    return shared && slot < MaxBackends ? &shared->foreground_pids[slot] : NULL;
+}
+
+static void announce(bool counts)
+{
+    pg_atomic_uint32 *slot = MyBackendType == B_BACKEND ? pid_slot(MyProc) : NULL;
+    uint32 pid = counts ? (uint32)MyProcPid : 0;
+
+    /* Reading first keeps the cache line shared. */
+    if (slot && pg_atomic_read_u32(slot) != pid)
+        pg_atomic_write_u32(slot, pid);
+}
+
+static void assign_foreground(bool value, void *extra pg_attribute_unused())
+{
+    announce(value && !is_skipped);
+}
+
+/* Unlike the executor's hooks, this sees the wait for the disk and for synchronous standbys. */
+static void time_transaction(XactEvent event, void *context pg_attribute_unused())
+{
+    if (MyBackendType != B_BACKEND ||
+        (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE))
+        return;
+    /* A session's first transaction is its authentication. */
+    if (is_foreground && !is_skipped && IsNormalProcessingMode())
+        tidegate_latencies_add(&shared->latencies,
+                               GetCurrentTimestamp() - GetCurrentTransactionStartTimestamp());
+    is_skipped = false;
+    announce(is_foreground);
+}
+
+void foreground_install(void)
+{
+    DefineCustomBoolVariable(
+        "tidegate.foreground", "Counts this session's transactions in the latency that paces jobs.",
+        NULL, &is_foreground, true, PGC_USERSET, 0, NULL, assign_foreground, NULL);
+    RegisterXactCallback(time_transaction, NULL);
+}
+
+void foreground_leave(void)
+{
+    if (is_foreground)
+        SetConfigOption("tidegate.foreground", "off", PGC_USERSET, PGC_S_SESSION);
+}
+
+void foreground_skip_transaction(void)
+{
+    is_skipped = true;
+    announce(false);
+}
+
+/* In milliseconds; 0 if none is running. */
+static double longest_running_statement(void)
+{
+    TimestampTz now = GetCurrentTimestamp();
+    TimestampTz earliest = now;
+    int count = pgstat_fetch_stat_numbackends();
+
+    for (int index = 1; index <= count; index++) {
+        const PgBackendStatus *backend = &pgstat_get_local_beentry_by_index(index)->backendStatus;
+        pg_atomic_uint32 *slot = backend->st_state == STATE_RUNNING
+                                     ? pid_slot(BackendPidGetProc(backend->st_procpid))
+                                     : NULL;
+
+        /* A procedure is one statement, but may have committed since it began. */
+        if (slot && pg_atomic_read_u32(slot) == (uint32)backend->st_procpid &&
+            backend->st_xact_start_timestamp)
+            earliest = Min(earliest, Max(backend->st_activity_start_timestamp,
+                                         backend->st_xact_start_timestamp));
+    }
+    pgstat_clear_backend_activity_snapshot();
+    return (double)(now - earliest) / 1000;
+}
+
+static uint64 count_ended(void)
+{
+    uint64 count = 0;
+
+    for (size_t bucket = 0; bucket < lengthof(shared->latencies.counts); bucket++)
+        count += __atomic_load_n(&shared->latencies.counts[bucket], __ATOMIC_RELAXED);
+    return count;
+}
+
+bool foreground_read(struct foreground_window *window, double quantile,
+                     struct tidegate_readings *readings)
+{
+    int64 now = monotonic_now();
+    int64 length = Max(now - window->opened_at, 1);
+    uint64 count = count_ended();
+    double stuck_for = count ? 0 : longest_running_statement();
+    /* One empty interval may be a gap in light traffic. */
+    bool is_telling =
+        count ? (double)count * (1 - quantile) >= 1 : window->was_empty || stuck_for > 0;
+
+    if (!is_telling && length < LONGEST_WINDOW)
+        return false;
+    readings->signal = tidegate_latencies_take(&shared->latencies, quantile, &count);
+    readings->signal = (struct tidegate_reading){true, Max(readings->signal.value, stuck_for)};
+    readings->demand = (struct tidegate_reading){true, (double)count * 1e6 / (double)length};
+    *window = (struct foreground_window){now, count == 0};
+    return true;
+}

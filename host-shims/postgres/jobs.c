@@ -1,0 +1,74 @@
+#include "jobs.h"
+
+struct job *job_find(struct job_table *table, const char *monitor)
+{
+    for (int index = 0; index < table->count; index++)
+        if (!strcmp(table->members[index].monitor, monitor))
+            return &table->members[index];
+    return NULL;
+}
+
+static void add_job(void *context, const char *monitor)
+{
+    struct job_table *table = context;
+
+    if (table->count < JOBS_MAX)
+        strlcpy(table->members[table->count++].monitor, monitor, sizeof table->members->monitor);
+}
+
+static int64 limit_of(struct tidegate *library, const char *name)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(library, name);
+    struct tidegate_monitor_status status = {.size = sizeof status};
+    bool found = monitor && !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL);
+
+    tidegate_monitor_close(monitor);
+    return found ? status.limit : 0;
+}
+
+void jobs_publish(struct tidegate *library)
+{
+    struct tidegate_status status = {.size = sizeof status};
+    struct job_table table = {0};
+    int64 limits[JOBS_MAX] = {0};
+
+    (void)tidegate_status(library, &status);
+    tidegate_each_instance(library, "monitors", add_job, &table);
+    for (int index = 0; index < table.count; index++)
+        limits[index] = limit_of(library, table.members[index].monitor);
+
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    for (int index = 0; index < table.count; index++) {
+        struct job *job = &table.members[index];
+        const struct job *before = job_find(&shared->jobs, job->monitor);
+
+        if (before)
+            *job = *before;
+        tidegate_budget_set(&job->budget, monotonic_now(), limits[index]);
+    }
+    shared->jobs = table;
+    shared->load_error = status.generation ? (struct tidegate_error){0} : status.last_reload;
+    LWLockRelease(shared->lock);
+}
+
+void jobs_tick(struct tidegate *library, struct tidegate_readings readings)
+{
+    for (int index = 0; index < shared->jobs.count; index++) {
+        struct job *job = &shared->jobs.members[index];
+        struct tidegate_monitor *monitor = tidegate_monitor_open(library, job->monitor);
+        struct tidegate_pace pace = {.size = sizeof pace};
+
+        LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+        readings.used = tidegate_budget_take_used(&job->budget, monotonic_now());
+        readings.remaining = job->remaining;
+        LWLockRelease(shared->lock);
+
+        if (monitor)
+            (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+        tidegate_monitor_close(monitor);
+
+        LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+        tidegate_budget_set(&job->budget, monotonic_now(), pace.limit);
+        LWLockRelease(shared->lock);
+    }
+}

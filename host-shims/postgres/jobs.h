@@ -1,0 +1,20 @@
+/* Each monitor's budget in shared memory. */
+#ifndef POSTGRES_JOBS_H
+#define POSTGRES_JOBS_H
+
+#include "shared.h"
+
+#include <tidegate/host.h>
+
+/* Hold the lock. NULL if the table has no such monitor. */
+struct job *job_find(struct job_table *, const char *monitor);
+
+/* The rest are the worker's, which alone changes the table's names and limits. */
+
+/* Brings the table into line with the monitors in force, and with their limits. */
+void jobs_publish(struct tidegate *);
+
+/* Ticks every monitor with these readings and its own job's. */
+void jobs_tick(struct tidegate *, struct tidegate_readings);
+
+#endif

@@ -1,0 +1,142 @@
+#include "requests.h"
+
+#include "foreground.h"
+#include "jobs.h"
+
+#include <fmgr.h>
+#include <mb/pg_wchar.h>
+#include <miscadmin.h>
+#include <utils/builtins.h>
+
+enum {
+    LETTER_MAGIC = 0x74696465,
+    /* Only a request that changes nothing has a longer answer, so it can be sent again. */
+    FIRST_CAPACITY = 256 << 10,
+    LOOK_EVERY = 50000,
+};
+
+/* A segment that the backend owns, so a cancel or an exit withdraws the request. */
+struct letter {
+    uint32 magic;
+    pg_atomic_uint32 is_answered;
+    Latch *sender;
+    size_t capacity;
+    size_t length; /* of the request, then of the answer, even one that did not fit */
+    char bytes[FLEXIBLE_ARRAY_MEMBER];
+};
+
+static void answer(struct dispatcher *dispatcher, struct letter *letter)
+{
+    struct response response = dispatch(dispatcher, NULL, letter->bytes, letter->length);
+
+    /* A pause or a reload is in force by the time that its caller hears of it. */
+    jobs_publish(dispatcher->library);
+    letter->length = response.length;
+    if (response.length <= letter->capacity)
+        memcpy(letter->bytes, response.text, response.length);
+    pg_write_barrier();
+    pg_atomic_write_u32(&letter->is_answered, true);
+    SetLatch(letter->sender);
+}
+
+void requests_answer(struct dispatcher *dispatcher)
+{
+    dsm_handle handles[REQUESTS_MAX];
+
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    int count = shared->request_count;
+    memcpy(handles, shared->requests, sizeof handles);
+    shared->request_count = 0;
+    LWLockRelease(shared->lock);
+
+    for (int index = 0; index < count; index++) {
+        dsm_segment *segment = dsm_attach(handles[index]);
+
+        if (!segment)
+            continue;
+        struct letter *letter = dsm_segment_address(segment);
+        if (letter->magic == LETTER_MAGIC && !pg_atomic_read_u32(&letter->is_answered))
+            answer(dispatcher, letter);
+        dsm_detach(segment);
+    }
+}
+
+static bool post(dsm_handle handle, uint64 *worker_exits)
+{
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    Latch *worker = shared->request_count < REQUESTS_MAX ? shared->worker : NULL;
+    if (worker)
+        shared->requests[shared->request_count++] = handle;
+    *worker_exits = shared->worker_exits;
+    LWLockRelease(shared->lock);
+    if (worker)
+        SetLatch(worker);
+    return worker != NULL;
+}
+
+static bool has_worker_exited(uint64 worker_exits)
+{
+    LWLockAcquire(shared->lock, LW_SHARED);
+    bool has_exited = shared->worker_exits != worker_exits;
+    LWLockRelease(shared->lock);
+    return has_exited;
+}
+
+static void deliver(dsm_segment *segment)
+{
+    struct letter *letter = dsm_segment_address(segment);
+    int64 began = monotonic_now();
+    uint64 worker_exits = 0;
+
+    while (!post(dsm_segment_handle(segment), &worker_exits)) {
+        check_patience(began);
+        nap(LOOK_EVERY);
+    }
+    for (;;) {
+        bool is_lost = has_worker_exited(worker_exits);
+
+        if (pg_atomic_read_u32(&letter->is_answered))
+            break;
+        if (is_lost)
+            ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+                    errmsg("the tidegate worker exited before it answered"),
+                    errhint("The server restarts it. Call again."));
+        check_patience(began);
+        nap(LOOK_EVERY);
+    }
+    pg_read_barrier();
+}
+
+static char *exchange(const char *request)
+{
+    size_t length = strlen(request);
+    size_t capacity = Max(length, FIRST_CAPACITY);
+    char *reply = NULL;
+
+    while (!reply) {
+        dsm_segment *segment = dsm_create(offsetof(struct letter, bytes) + capacity, 0);
+        struct letter *letter = dsm_segment_address(segment);
+
+        *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, length};
+        pg_atomic_init_u32(&letter->is_answered, false);
+        memcpy(letter->bytes, request, length);
+        deliver(segment);
+        if (letter->length <= capacity)
+            reply = pnstrdup(letter->bytes, letter->length);
+        capacity = Max(capacity, 2 * letter->length);
+        dsm_detach(segment);
+    }
+    return reply;
+}
+
+PG_FUNCTION_INFO_V1(tidegate_sql_exchange);
+Datum tidegate_sql_exchange(PG_FUNCTION_ARGS)
+{
+    shared_require();
+    foreground_skip_transaction();
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const char *request = text_to_cstring(PG_GETARG_TEXT_PP(0));
+    const char *reply = exchange(pg_server_to_any(request, (int)strlen(request), PG_UTF8));
+
+    PG_RETURN_TEXT_P(cstring_to_text(pg_any_to_server(reply, (int)strlen(reply), PG_UTF8)));
+}

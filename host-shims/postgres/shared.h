@@ -1,0 +1,67 @@
+/* What the server's processes share. Only the worker opens the library. */
+#ifndef POSTGRES_SHARED_H
+#define POSTGRES_SHARED_H
+
+#include <postgres.h>
+
+#include <storage/dsm.h>
+#include <storage/latch.h>
+#include <storage/lwlock.h>
+#include <tidegate/host/meters.h>
+
+enum {
+    JOBS_MAX = 32,
+    REQUESTS_MAX = 64,
+};
+
+/* The work that one monitor paces. */
+struct job {
+    char monitor[TIDEGATE_NAME_MAX + 1];
+    struct tidegate_budget budget;
+    struct tidegate_reading remaining;
+};
+
+struct job_table {
+    int count;
+    struct job members[JOBS_MAX];
+};
+
+/* Times are those of monotonic_now. */
+struct shared {
+    LWLock *lock; /* guards all down to `latencies` */
+
+    Latch *worker;                    /* NULL while there is none */
+    uint64 worker_exits;              /* tells a caller that its request is lost */
+    int64 limits_expire_at;           /* so that no work runs on the word of a worker that hangs */
+    struct tidegate_error load_error; /* has a code until a file has been accepted */
+    double batch_seconds;
+    int64 max_batch;
+    struct job_table jobs;
+
+    int request_count;
+    dsm_handle requests[REQUESTS_MAX];
+
+    struct tidegate_latencies latencies;
+    /* For each backend's slot, its process id while it counts as foreground. */
+    pg_atomic_uint32 foreground_pids[FLEXIBLE_ARRAY_MEMBER];
+};
+
+/* NULL unless the library was preloaded. */
+extern struct shared *shared;
+
+/* tidegate.worker_timeout, in milliseconds. */
+extern int worker_timeout;
+
+void shared_install(void);
+void shared_require(void);
+
+/* In microseconds. */
+int64 monotonic_now(void);
+
+/* Sleeps until the latch is set, for that many microseconds at most, and serves interrupts. */
+void nap(int64 longest);
+
+/* Raises an error once the worker has been silent for tidegate.worker_timeout. */
+void check_patience(int64 silent_since);
+
+#endif

@@ -1,0 +1,177 @@
+#include "worker.h"
+
+#include "foreground.h"
+#include "jobs.h"
+#include "requests.h"
+#include "wal.h"
+
+#include <miscadmin.h>
+#include <postmaster/bgworker.h>
+#include <postmaster/interrupt.h>
+#include <storage/ipc.h>
+#include <utils/guc.h>
+
+enum {
+    /* How late the worker may be, in microseconds, before jobs stop. */
+    GRACE = 2000000
+};
+
+enum {
+    INTERVAL,
+    QUANTILE,
+    BATCH,
+    MAX_BATCH,
+};
+
+static const struct tidegate_setting settings[] = {
+    [INTERVAL] =
+        TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "100ms", .at_least = "10ms",
+                         .at_most = "1m", .help = "The time between ticks."),
+    [QUANTILE] = TIDEGATE_SETTING("quantile", TIDEGATE_NUMBER, .preset = "0.99", .above = "0",
+                                  .at_most = "1",
+                                  .help = "Which of the transactions' latencies is the signal."),
+    [BATCH] =
+        TIDEGATE_SETTING("batch", TIDEGATE_DURATION, .preset = "10ms", .at_least = "1ms",
+                         .at_most = "1m", .help = "A batch is this long's worth of the limit."),
+    [MAX_BATCH] =
+        TIDEGATE_SETTING("max_batch", TIDEGATE_INTEGER, .preset = "10000", .at_least = "1",
+                         .at_most = "1000000000", .help = "The largest batch."),
+    {0},
+};
+
+struct worker {
+    int64 interval; /* in microseconds */
+    double quantile;
+    struct foreground_window window;
+    struct dispatcher dispatcher;
+};
+
+static char *config_file;
+
+static void commit_settings(void *context, const struct tidegate_value *group,
+                            const void *config pg_attribute_unused())
+{
+    struct worker *worker = context;
+
+    worker->interval = group->items[INTERVAL]->integer * 1000;
+    worker->quantile = group->items[QUANTILE]->number;
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    shared->batch_seconds = (double)group->items[BATCH]->integer / 1000;
+    shared->max_batch = group->items[MAX_BATCH]->integer;
+    LWLockRelease(shared->lock);
+}
+
+/* Never as an ERROR, which would jump out of the library. */
+static void log_line(void *context pg_attribute_unused(), enum tidegate_log_level level,
+                     const char *message)
+{
+    ereport(level == TIDEGATE_LOG_INFO ? LOG : WARNING, errmsg("tidegate: %s", message));
+}
+
+static void sign_off(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
+{
+    LWLockReleaseAll();
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    shared->worker = NULL;
+    shared->worker_exits++;
+    shared->limits_expire_at = 0;
+    shared->request_count = 0;
+    LWLockRelease(shared->lock);
+}
+
+static void sign_on_until(int64 next_tick)
+{
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    shared->worker = MyLatch;
+    shared->limits_expire_at = next_tick + GRACE;
+    LWLockRelease(shared->lock);
+}
+
+static void open_library(struct worker *worker)
+{
+    static const struct tidegate_host_group group = {sizeof group, "postgres", settings,
+                                                     .commit = commit_settings};
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = config_file,
+        .host_group = &group,
+        .log = log_line,
+        .context = worker,
+        .uses_library_clock = true,
+        .frontier_unit = TIDEGATE_BYTES,
+    };
+    struct tidegate_error error = {.message = "out of memory"};
+
+    worker->dispatcher.library = tidegate_open(&options, &error);
+    worker->dispatcher.keeps_time = true;
+    if (!worker->dispatcher.library || !dispatcher_start(&worker->dispatcher))
+        ereport(FATAL, errmsg("tidegate cannot start: %s", error.message));
+    jobs_publish(worker->dispatcher.library);
+}
+
+static void tick(struct worker *worker)
+{
+    const struct tidegate_signal lag = {"standby_lag", {true, (double)wal_standby_lag()}};
+    struct tidegate_readings readings = {sizeof readings, .signal_count = 1, .signals = &lag};
+
+    if (foreground_read(&worker->window, worker->quantile, &readings))
+        jobs_tick(worker->dispatcher.library, readings);
+}
+
+static void reload(struct tidegate *library)
+{
+    ConfigReloadPending = false;
+    ProcessConfigFile(PGC_SIGHUP);
+    (void)tidegate_reload(library, NULL);
+    jobs_publish(library);
+}
+
+void tidegate_worker_main(Datum argument pg_attribute_unused())
+{
+    struct worker worker = {.interval = GRACE, .window = {monotonic_now(), true}};
+
+    pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+    BackgroundWorkerUnblockSignals();
+    /* No database, but a row in pg_stat_activity. */
+    BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+    before_shmem_exit(sign_off, 0);
+    open_library(&worker);
+    /* What ended while there was no worker belongs to no window. */
+    (void)tidegate_latencies_take(&shared->latencies, 1, NULL);
+
+    for (int64 ticked_at = monotonic_now(); !ShutdownRequestPending;) {
+        if (ConfigReloadPending)
+            reload(worker.dispatcher.library);
+        if (monotonic_now() >= ticked_at + worker.interval) {
+            ticked_at = monotonic_now();
+            tick(&worker);
+        }
+        sign_on_until(ticked_at + worker.interval);
+        requests_answer(&worker.dispatcher);
+        nap(ticked_at + worker.interval - monotonic_now());
+    }
+    dispatcher_stop(&worker.dispatcher);
+    tidegate_close(worker.dispatcher.library);
+    /* The server restarts a worker that exits with 1, and forgets one that exits with 0. */
+    proc_exit(1);
+}
+
+void worker_install(void)
+{
+    BackgroundWorker worker = {
+        .bgw_name = "tidegate",
+        .bgw_type = "tidegate",
+        .bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+        .bgw_start_time = BgWorkerStart_ConsistentState,
+        .bgw_restart_time = 1,
+        .bgw_library_name = "tidegate",
+        .bgw_function_name = "tidegate_worker_main",
+    };
+
+    DefineCustomStringVariable("tidegate.config_file", "The path of tidegate's configuration.",
+                               "A relative path starts at the data directory.", &config_file,
+                               "tidegate.conf", PGC_POSTMASTER, GUC_SUPERUSER_ONLY, NULL, NULL,
+                               NULL);
+    RegisterBackgroundWorker(&worker);
+}

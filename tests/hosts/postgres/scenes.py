@@ -1,0 +1,56 @@
+"""Files, tables and waits that the tests share."""
+
+import contextlib
+import os
+import signal
+
+from daemon import eventually
+
+BACKFILL = "CALL tidegate.backfill('fill', 'items', 'touched = touched + 1')"
+
+
+def config(keys="busy = 60000;", plugin="adaptive", gate="", group='interval = "10ms";'):
+    return f"""plugin = "{plugin}"; state_dir = "tidegate_state";
+monitors = {{ backfill = {{ enabled = true; min_limit = 100; max_limit = 100000; {keys} }}; }};
+gates = {{ switch = {{ kind = "cutover"; unit = "bytes"; allowed_lag = 0; {gate} }}; }};
+postgres = {{ {group} }};
+"""
+
+
+def make_items(sql, count):
+    sql("CREATE TABLE items (id int PRIMARY KEY, touched int DEFAULT 0)")
+    sql("INSERT INTO items SELECT generate_series(1, %s); ANALYZE items", count)
+
+
+def touches(sql):
+    """{times touched: rows}"""
+    return dict(sql.rows("SELECT touched, count(*) FROM items GROUP BY 1"))
+
+
+def seen(sql):
+    return sql("SELECT rows_seen FROM tidegate.backfills") or 0
+
+
+def advances(sql):
+    before = seen(sql)
+    return eventually(lambda: seen(sql) > before)
+
+
+def status(sql, columns):
+    return sql(f"SELECT {columns} FROM tidegate.status WHERE monitor = 'backfill'")
+
+
+def is_waiting(sql, future):
+    """Whether that statement is waiting inside the extension."""
+    assert not future.done(), future.result()
+    query = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
+    return sql(query, future.session.pid)
+
+
+@contextlib.contextmanager
+def frozen(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)

@@ -1,0 +1,130 @@
+"""The cut-over gate and the second signal, with a real standby."""
+
+import contextlib
+
+import pytest
+from cluster import Server
+from daemon import eventually
+from psycopg2 import errors
+from scenes import config, frozen, status
+
+
+@pytest.fixture(scope="module")
+def standby(installed, running):
+    standby = Server(installed, "standby")
+    standby.follow(running, "east")
+    try:
+        standby.start()
+        yield standby
+    finally:
+        standby.stop()
+
+
+@pytest.fixture
+def ask(request, sql, standby):
+    def ask(standbys=("east",), need=None, probe=False):
+        query = "SELECT verdict, reason, lag FROM tidegate.cutover('switch', %s, %s, %s, %s)"
+        return sql(query, request.node.name, list(standbys), need, probe)
+
+    eventually(lambda: ask(probe=True)[0] == "commit")
+    return ask
+
+
+def write(sql):
+    sql("CREATE TABLE written AS SELECT generate_series(1, 30000) n")
+
+
+@contextlib.contextmanager
+def replay_paused(standby):
+    standby.sql("SELECT pg_wal_replay_pause()")
+    try:
+        eventually(lambda: standby.sql("SELECT pg_get_wal_replay_pause_state()") == "paused")
+        yield
+    finally:
+        standby.sql("SELECT pg_wal_replay_resume()")
+
+
+def receiver_frozen(standby):
+    return frozen(standby.pid_of("walreceiver"))
+
+
+def commits_with_every_row(ask, standby):
+    eventually(lambda: ask()[:2] == ("commit", "ready"))
+    return standby.sql("SELECT count(*) FROM written") == 30000
+
+
+@pytest.mark.parametrize("trouble", [replay_paused, receiver_frozen])
+def test_it_holds_until_the_standby_has_caught_up(sql, standby, ask, trouble):
+    with trouble(standby):
+        write(sql)
+        verdict, reason, lag = ask()
+        assert (verdict, reason, lag > 1000000) == ("hold", "lagging", True)
+        assert ("hold", "lagging") in sql.rows("SELECT verdict, reason FROM tidegate.cutovers")
+    assert commits_with_every_row(ask, standby)
+
+
+def test_it_holds_while_the_standby_is_stopped(sql, standby, ask):
+    standby.stop()
+    try:
+        eventually(lambda: not sql("SELECT count(*) FROM pg_stat_replication"))
+        assert ask() == ("hold", "unknown", None)
+        write(sql)
+        assert ask() == ("hold", "unknown", None)
+    finally:
+        standby.start()
+    assert commits_with_every_row(ask, standby)
+
+
+def test_a_silent_standby_is_unknown_even_with_no_lag(server, standby, ask):
+    server.configure(config(gate='max_age = "200ms";').replace("lag = 0", "lag = 1000000000"))
+    with receiver_frozen(standby):
+        eventually(lambda: ask(probe=True)[:2] == ("hold", "unknown"))
+
+
+def test_an_asynchronous_commit_counts(sql, standby, ask):
+    with replay_paused(standby):
+        sql("SET LOCAL synchronous_commit = off; CREATE TABLE written ()")
+        assert ask()[:2] == ("hold", "lagging")
+
+
+def test_it_commits_on_an_idle_primary_at_a_segments_start(sql, ask):
+    sql("SELECT pg_switch_wal()")
+    eventually(lambda: ask()[:2] == ("commit", "ready"))
+
+
+def test_every_named_standby_is_needed_unless_told(ask):
+    assert ask(["east", "west"])[0] == "hold"
+    eventually(lambda: ask(["east", "west"], need=1)[0] == "commit")
+
+
+def test_approval(request, server, sql, ask):
+    server.configure(config(gate='approval = "manual";'))
+    eventually(lambda: ask()[1] == "awaiting_approval")
+    sql("SELECT tidegate.approve('switch', %s, 'go')", request.node.name)
+    eventually(lambda: ask()[0] == "commit")
+    events = sql("SELECT array_agg(event) FROM tidegate.audit WHERE id = %s", request.node.name)
+    assert events[-1] == "commit"
+
+
+def test_an_abort_is_final(request, sql, ask):
+    assert ask(["west"])[0] == "hold"
+    sql("SELECT tidegate.abort('switch', %s)", request.node.name)
+    assert ask()[:2] == ("rollback", "aborted")
+
+
+def test_a_standby_refuses_to_judge_but_shows_its_status(standby):
+    assert standby.sql("SELECT generation FROM tidegate.config") >= 1
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match="is a standby"):
+        standby.sql("SELECT tidegate.cutover('switch', 'a', '{b}')")
+
+
+@pytest.mark.usefixtures("ask")
+def test_standby_lag_stops_paced_work(server, sql, standby):
+    lag = "signals = { standby_lag = { busy = 100000; stop_at = 1000000; }; };"
+    server.configure(config(f"busy = 60000; {lag}"))
+    with replay_paused(standby):
+        write(sql)
+        eventually(lambda: status(sql, "action, governing") == ("stop", "standby_lag"))
+        assert sql("SELECT tidegate.pace('backfill', timeout => '0')") == 0
+    assert sql("SELECT tidegate.pace('backfill')") > 0
+    sql("RESET ALL")

@@ -1,0 +1,228 @@
+"""The worker: its signal, reloads, requests and absence."""
+
+import re
+import signal
+import time
+
+import pytest
+from cluster import Session
+from daemon import AWKWARD, eventually
+from driver import PATIENCE, ROOT
+from psycopg2 import errors
+from scenes import BACKFILL, advances, config, frozen, is_waiting, make_items, status, touches
+
+VIEWS = ["config", "status", "history", "cutovers", "audit", "metrics"]
+CONTROLS = [
+    "pause('backfill')",
+    "resume('backfill')",
+    "set_limit('backfill', 5)",
+    "reload()",
+    "cutover('switch', 'a', '{b}')",
+    "approve('switch', 'a')",
+    "abort('switch', 'a')",
+    "pace('backfill')",
+    "request('{}')",
+    "exchange('{}')",
+    "flush_wal()",
+]
+
+
+def test_the_shipped_file_runs_a_backfill(server, sql):
+    server.configure((ROOT / "conf" / "postgres.conf").read_text())
+    make_items(sql, 50)
+    sql(BACKFILL)
+    assert touches(sql) == {1: 50}
+    assert status(sql, "plugin, busy") == ("adaptive", 20)
+
+
+def test_reloads_and_swaps_under_load_fail_no_client(server, sql, background):
+    make_items(sql, 50000)
+    server.run("pgbench", "-iq")
+    load = server.spawn("pgbench", "-n", "-c", 4, "-R", 500, "-T", 600)
+    try:
+        eventually(lambda: sql("SELECT count(*) FROM pgbench_history"))
+        sql("SELECT tidegate.set_limit('backfill', 500)")
+        job = background(BACKFILL)
+        generation, refused = sql("SELECT generation, failed_reloads FROM tidegate.config")
+        for text, expected in [
+            (config("busy = 70000;"), (generation + 1, refused, "adaptive")),
+            (config("bussy = 5;"), (generation + 1, refused + 1, "adaptive")),
+            (config(plugin="classic"), (generation + 2, refused + 1, "classic")),
+        ]:
+            server.write(text)
+            sql("SELECT pg_reload_conf()")
+            query = "SELECT (generation, failed_reloads, plugin) = %s FROM tidegate.config"
+            eventually(lambda: sql(query, expected))  # noqa: B023
+            advances(sql)
+        assert re.search(r"WARNING: +tidegate: .*tidegate.conf:2: .*bussy", server.log())
+        sql("SELECT tidegate.set_limit('backfill', 1000000)")
+        job.result(PATIENCE)
+    finally:
+        load.send_signal(signal.SIGALRM)
+        report = load.communicate()[0]
+    assert load.returncode == 0, report
+    assert "number of failed transactions: 0 " in report
+    assert touches(sql) == {1: 50000}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(config().replace('"bytes"', '"offsets"'), "bytes"), (config(group="quantile = 99;"), "most")],
+    ids=["unit", "quantile"],
+)
+def test_reload_raises_the_reason_for_a_refusal(server, text, cause):
+    with pytest.raises(errors.ConfigFileError, match=cause):
+        server.configure(text)
+
+
+def test_with_a_broken_file_it_serves_and_jobs_do_not_start(server):
+    make_items(server.sql, 5)
+    server.write(config("bussy = 5;"))
+    server.restart()
+    sql = server.sql
+    generation, reason = sql("SELECT generation, reload_error FROM tidegate.config")
+    assert (generation, "bussy" in reason, reason in server.log()) == (0, True, True)
+    with pytest.raises(errors.ConfigFileError, match="bussy"):
+        sql(BACKFILL)
+    assert touches(sql) == {0: 5}
+    server.configure(config())
+    sql(BACKFILL)
+    assert touches(sql) == {1: 5}
+
+
+def test_without_preloading_calls_say_so(server):
+    server.restart(shared_preload_libraries="")
+    try:
+        for statement in ["SELECT tidegate.pace('backfill')", "TABLE tidegate.status"]:
+            with pytest.raises(errors.ObjectNotInPrerequisiteState, match="shared_preload"):
+                server.sql(statement)
+    finally:
+        server.restart(shared_preload_libraries="tidegate")
+
+
+def test_a_job_and_a_pause_outlive_the_worker(server, sql, background):
+    make_items(sql, 500)
+    sql("SELECT tidegate.pause('backfill', '1 hour', %s)", AWKWARD)
+    job = background(BACKFILL)
+    eventually(lambda: is_waiting(sql, job))
+    worker = server.pid_of("tidegate")
+    assert sql("SELECT pg_terminate_backend(%s, 30000)", worker)
+    assert status(sql, """"limit", detail ->> 'reason'""") == (0, AWKWARD)
+    assert server.pid_of("tidegate") != worker
+    assert touches(sql) == {0: 500}
+    sql("SELECT tidegate.resume('backfill')")
+    job.result(PATIENCE)
+    assert touches(sql) == {1: 500}
+
+
+def test_a_frozen_worker_stops_work_and_leaves_no_caller_hanging(server, sql):
+    make_items(sql, 20000)
+    sql("SELECT tidegate.set_limit('backfill', 100)")
+    caller = Session(server)
+    caller("SET tidegate.worker_timeout = '50ms'")
+    with frozen(server.pid_of("tidegate")):
+        for statement in ["SELECT tidegate.pause('backfill')", BACKFILL]:
+            with pytest.raises(errors.ConnectionFailure, match="has not answered"):
+                caller(statement)
+    assert touches(sql)[0] > 0
+    assert status(sql, '"limit"') == 100, "the pause was withdrawn"
+
+
+def test_more_callers_than_the_queue_holds_each_get_their_own_answer(server, sql, background):
+    request = "SELECT tidegate.exchange(json_build_object('op', 'history', 'name', %s)::text)"
+    sql("SET tidegate.worker_timeout = '60s'")
+    with frozen(server.pid_of("tidegate")):
+        calls = [
+            background(f"SET tidegate.worker_timeout = '60s'; {request}", f"<{index}>")
+            for index in range(70)
+        ]
+        eventually(lambda: is_waiting(sql, calls[-1]))
+    for index, call in enumerate(calls):
+        assert f"<{index}>" in call.result(PATIENCE)
+
+
+def test_a_long_answer_and_many_monitors(server, sql):
+    names = [f"m{index}_{'x' * 100}" for index in range(200)]
+    server.configure(
+        config().replace("monitors = {", "monitors = {" + "".join(f"{n} = {{}};" for n in names))
+    )
+    assert sql("SELECT length(tidegate.metrics_text())") > 256 << 10
+    assert Session(server)("SELECT tidegate.pace(%s)", names[31]) == 100
+    with pytest.raises(errors.UndefinedObject, match="first 32"):
+        sql("SELECT tidegate.pace(%s)", names[32])
+
+
+def worst_signal(sql):
+    return sql("SELECT max(signal) FROM tidegate.history")
+
+
+def test_a_transaction_counts_from_its_start_to_its_end(server, sql):
+    client = Session(server)
+    client("BEGIN")
+    time.sleep(0.3)
+    client("COMMIT")
+    eventually(lambda: (worst_signal(sql) or 0) > 250)
+
+
+def test_a_stuck_foreground_is_overload_and_an_idle_one_is_zero(server, sql, background):
+    server.configure(config("busy = 50; limit = 100000;"))
+    sql("SELECT pg_advisory_lock(1)")
+    stuck = background("SELECT pg_advisory_xact_lock(1)")
+    eventually(lambda: status(sql, """"limit" = 100 AND signal > 100"""))
+    sql("SELECT pg_advisory_unlock(1)")
+    stuck.result(PATIENCE)
+    eventually(lambda: status(sql, "signal = 0"))
+
+
+def test_a_session_that_paces_is_not_foreground(server, sql, background):
+    job = background("SELECT tidegate.pace('backfill'); SELECT pg_sleep(600)")
+    query = "SELECT now() - query_start > '200ms' FROM pg_stat_activity WHERE pid = %s"
+    eventually(lambda: sql(query, job.session.pid))
+    eventually(lambda: status(sql, "signal = 0"))
+    pooled = Session(server)
+    pooled("SELECT tidegate.pace('backfill')")
+    assert pooled("SHOW tidegate.foreground") == "off"
+    pooled("DISCARD ALL")
+    assert pooled("SHOW tidegate.foreground") == "on"
+
+
+def test_the_views_show_a_pause(server, sql):
+    sql("SELECT tidegate.pause('backfill', reason => %s)", AWKWARD)
+    watcher = Session(server, "watcher")
+    assert status(watcher, '"limit", action') == (0, "manual")
+    query = "SELECT event, reason FROM tidegate.history WHERE event <> 'tick' ORDER BY at DESC"
+    assert watcher(query) == ("set_limit", AWKWARD)
+    query = "SELECT labels, value FROM tidegate.metrics WHERE name = 'tidegate_monitor_manual'"
+    assert watcher.rows(query) == [({"monitor": "backfill"}, 1)]
+    assert watcher("SELECT labels FROM tidegate.metrics WHERE name ~ 'generation'") == {}
+
+
+def test_text_crosses_encodings(server, sql):
+    sql("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    latin = Session(server, dbname="latin")
+    latin("CREATE EXTENSION tidegate; SELECT tidegate.pause('backfill', reason => 'café')")
+    assert [status(each, "detail ->> 'reason'") for each in (sql, latin)] == ["café"] * 2
+
+
+@pytest.mark.parametrize("role", ["plain", "watcher"])
+def test_ordinary_roles_cannot_control(server, role):
+    session = Session(server, role)
+    for call in CONTROLS:
+        with pytest.raises(errors.InsufficientPrivilege):
+            session(f"SELECT tidegate.{call}")
+
+
+def test_watching_needs_pg_monitor_and_changes_nothing(server):
+    plain, watcher = Session(server, "plain"), Session(server, "watcher")
+    for view in VIEWS:
+        watcher(f"TABLE tidegate.{view}")
+        with pytest.raises(errors.InsufficientPrivilege):
+            plain(f"TABLE tidegate.{view}")
+    with pytest.raises(errors.InvalidParameterValue):
+        watcher("SELECT tidegate.report('resume', 'backfill')")
+
+
+def test_one_control_can_be_granted(server, sql):
+    sql("CREATE ROLE oncall LOGIN; GRANT EXECUTE ON FUNCTION tidegate.pause TO oncall")
+    Session(server, "oncall")("SELECT tidegate.pause('backfill')")
+    assert status(sql, '"limit"') == 0

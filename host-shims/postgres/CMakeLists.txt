@@ -11,6 +11,9 @@ endif()
 add_library(tidegate_postgres MODULE
   extension.c foreground.c jobs.c pace.c requests.c shared.c wal.c worker.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
+# A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
+file(CONFIGURE OUTPUT fallback/xlocale.h CONTENT "#include <locale.h>\n")
+target_compile_options(tidegate_postgres PRIVATE -idirafter${CMAKE_CURRENT_BINARY_DIR}/fallback)
 # The server's headers count on these flags.
 target_compile_options(tidegate_postgres PRIVATE -fwrapv -fno-strict-aliasing)
 # Before 16 they mark nothing for export, so a list does that.

@@ -29,25 +29,24 @@ def link_or_copy(source, target):
 
 @contextlib.contextmanager
 def installation():
-    """The server's tree with the extension installed, where the server's user can read it."""
-    tree, pg_config = Path(os.environ["PG_TREE"]), Path(os.environ["PG_CONFIG"])
-    with tempfile.TemporaryDirectory(prefix="tidegate-pg-") as name:
-        root = Path(name)
-        root.chmod(0o755)
-        shutil.copytree(
-            tree,
-            f"{root}{tree}",
-            symlinks=True,
-            copy_function=link_or_copy,
-            ignore=shutil.ignore_patterns("include", "bitcode", "locale", "*LLVM*", "*.a"),
-        )
+    """Installs the extension, and gives a temporary folder and the server's programs.
+
+    PG_TREE, if set, is copied first: the server's user may be unable to read the checkout.
+    """
+    tree, programs = os.environ["PG_TREE"], Path(os.environ["PG_CONFIG"]).parent
+    with tempfile.TemporaryDirectory(prefix="tidegate-pg-") as root:
+        os.chmod(root, 0o755)
+        copy = root if tree else ""
+        if tree:
+            unused = shutil.ignore_patterns("include", "bitcode", "locale")
+            shutil.copytree(tree, copy + tree, True, unused, link_or_copy)
         subprocess.run(
             ["cmake", "--install", BUILD, "--component", "postgres"],
-            env={**os.environ, "DESTDIR": name},
+            env={**os.environ, "DESTDIR": copy},
             stdout=subprocess.DEVNULL,
             check=True,
         )
-        yield root, Path(f"{root}{pg_config.parent}")
+        yield Path(root), Path(f"{copy}{programs}")
 
 
 class Session:

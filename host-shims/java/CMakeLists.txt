@@ -10,10 +10,14 @@ target_link_options(tidegate_jni PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(tidegate_jni PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS tidegate_jni LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
-# tidegate_add_jar(NAME JARS FOLDER SOURCES FILE...) builds share/java/tidegate-NAME.jar, which
-# holds a shim, the binding and the native parts. FOLDER has the host's jars, to compile against.
+# tidegate_add_jar(NAME JARS FOLDER [RELEASE N] SOURCES FILE...) builds
+# share/java/tidegate-NAME.jar, which holds a shim, the binding and the native parts. FOLDER has the
+# host's jars, to compile against. N is the oldest Java that must run it: 8 by default.
 function(tidegate_add_jar name)
-  cmake_parse_arguments(PARSE_ARGV 1 shim "" JARS SOURCES)
+  cmake_parse_arguments(PARSE_ARGV 1 shim "" "JARS;RELEASE" SOURCES)
+  if(NOT shim_RELEASE)
+    set(shim_RELEASE 8)
+  endif()
   file(GLOB binding CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/io/tidegate/*.java)
   file(GLOB_RECURSE host_jars ${shim_JARS}/*.jar)
   if(NOT host_jars)
@@ -30,8 +34,9 @@ function(tidegate_add_jar name)
   add_custom_command(OUTPUT ${jar}
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes} ${jar}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${native}/tidegate ${PROJECT_BINARY_DIR}/share/java
-    COMMAND ${Java_JAVAC_EXECUTABLE} -J-XX:TieredStopAtLevel=1 --release 8 -encoding UTF-8
-            -proc:none -Xlint:all,-options,-path $<$<BOOL:${TIDEGATE_WERROR}>:-Werror>
+    COMMAND ${Java_JAVAC_EXECUTABLE} -J-XX:TieredStopAtLevel=1 --release ${shim_RELEASE}
+            -encoding UTF-8 -proc:none
+            -Xlint:all,-options,-path $<$<BOOL:${TIDEGATE_WERROR}>:-Werror>
             @${CMAKE_CURRENT_BINARY_DIR}/class_path -d ${classes} ${binding} ${shim_SOURCES}
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:tidegate> $<TARGET_FILE:tidegate_jni>
             ${native}

@@ -33,6 +33,7 @@ struct tidegate {
     /* For readers, who take no lock. Stored just before `in_force`. */
     struct generation *_Atomic serving;
     atomic_bool has_retired;
+    atomic_bool cannot_peek; /* so that it is logged once */
     /* Of the commons' publications, the one that is in force here and the last that was tried. */
     _Atomic uint64_t publication;
     _Atomic uint64_t attempted;

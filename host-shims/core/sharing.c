@@ -3,6 +3,7 @@
 #include "error.h"
 #include "generation.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 bool commons_join(struct tidegate *library)
@@ -42,30 +43,42 @@ bool commons_is_current(const struct tidegate *library)
     return atomic_load(&library->commons->publications) == atomic_load(&library->publication);
 }
 
+/* A policy's bytes are read in place as ELF structs. */
+static size_t padded(size_t length)
+{
+    return roundup(length, _Alignof(max_align_t));
+}
+
+static size_t heading_size(const char *name)
+{
+    return padded(strlen(name) + 1 + sizeof(size_t));
+}
+
 static size_t entry_size(const char *name, size_t length)
 {
-    return strlen(name) + 1 + sizeof length + length;
+    return heading_size(name) + padded(length);
 }
 
 /* Gives where the bytes go. */
 static char *begin_entry(char *out, const char *name, size_t length)
 {
-    return mempcpy(stpcpy(out, name) + 1, &length, sizeof length);
+    stpcpy(out, name);
+    return mempcpy(out + heading_size(name) - sizeof length, &length, sizeof length);
 }
 
 static bool fill(struct snapshot *snapshot, const struct file_bytes *file,
                  const struct policy_set *policies)
 {
-    char *out = mempcpy(begin_entry(snapshot->files, "", file->length), file->bytes, file->length);
+    char *out = snapshot->files + entry_size("", file->length);
 
+    memcpy(begin_entry(snapshot->files, "", file->length), file->bytes, file->length);
     for (size_t index = 0; index < policies->count; index++) {
         const struct policy *policy = policies->members[index].policy;
-        ssize_t length = (ssize_t)policy->length;
 
-        out = begin_entry(out, policies->members[index].plugin, (size_t)length);
-        if (pread(policy->memory_file, out, (size_t)length, 0) != length)
+        out = begin_entry(out, policies->members[index].plugin, policy->length);
+        if (pread(policy->memory_file, out, policy->length, 0) != (ssize_t)policy->length)
             return false;
-        out += length;
+        out += padded(policy->length);
     }
     return true;
 }
@@ -122,12 +135,12 @@ struct snapshot *snapshot_fetch(struct tidegate *library, uint64_t *publication)
 struct file_bytes snapshot_file(const struct snapshot *snapshot, const char *plugin)
 {
     for (const char *name = snapshot->files; name < (const char *)snapshot + snapshot->size;) {
-        struct file_bytes file = {.bytes = (char *)name + strlen(name) + 1 + sizeof file.length};
+        struct file_bytes file = {.bytes = (char *)name + heading_size(name)};
 
         memcpy(&file.length, file.bytes - sizeof file.length, sizeof file.length);
         if (!strcmp(name, plugin))
             return file;
-        name = file.bytes + file.length;
+        name = file.bytes + padded(file.length);
     }
     return (struct file_bytes){0};
 }

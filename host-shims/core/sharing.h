@@ -20,7 +20,8 @@ enum {
 struct snapshot {
     size_t size;
     uint64_t generation;
-    char files[]; /* each is a name, a size_t and that many bytes; the first is the file itself */
+    /* Each is a name, a size_t and that many bytes, with padding. The first is the file itself. */
+    _Alignas(max_align_t) char files[];
 };
 
 /* Enough of a file's status to tell that it has changed. */

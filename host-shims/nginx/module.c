@@ -171,6 +171,14 @@ static ngx_int_t finish_conf(ngx_conf_t *cf)
                       "\"%V\" needs \"tidegate_config\" in the http block", &settings->first_use);
         return NGX_ERROR;
     }
+    /* A lone process keeps running through a reload, and nginx would not start the module again. */
+    if (ngx_process == NGX_PROCESS_SINGLE && !ngx_is_init_cycle(cf->cycle->old_cycle) &&
+        (settings->path.len || worker_is_running())) {
+        ngx_log_error(
+            NGX_LOG_ERR, cf->log, 0,
+            "tidegate: with \"master_process off\", restart nginx instead of reloading it");
+        return NGX_ERROR;
+    }
     return settings->routers.nelts ? route_add_handler(cf) : NGX_OK;
 }
 

@@ -40,6 +40,11 @@ static void note_new_rules(void *context, const struct tidegate_value *settings,
     worker.has_new_rules = true;
 }
 
+bool worker_is_running(void)
+{
+    return worker.library != NULL;
+}
+
 struct tidegate *worker_library(void)
 {
     (void)tidegate_follow(worker.library, NULL);

@@ -9,6 +9,8 @@
 ngx_int_t worker_start(ngx_cycle_t *);
 void worker_stop(ngx_cycle_t *);
 
+bool worker_is_running(void);
+
 /* Gives the library, on the rules that any worker last accepted. It is cheap. */
 struct tidegate *worker_library(void);
 

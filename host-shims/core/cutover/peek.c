@@ -17,9 +17,10 @@ static bool is_committed(struct store *store, const char *gate, const char *id)
 }
 
 /* Opened afresh, and only while a rule is waiting: the store may be newer than this process. */
-static bool open_once(const struct generation *generation, struct store **store)
+static bool open_once(const struct generation *generation, struct store **store,
+                      struct tidegate_error *error)
 {
-    if (!*store && !store_peek(generation->state_dir, store, NULL) && *store)
+    if (!*store && !error->code && !store_peek(generation->state_dir, store, error) && *store)
         sqlite3_busy_timeout((*store)->database, 0);
     return *store != NULL;
 }
@@ -28,6 +29,7 @@ void milestones_peek(struct tidegate *library)
 {
     struct generation *generation = generation_acquire(library);
     struct store *store = NULL;
+    struct tidegate_error error = {0};
 
     for (size_t index = 0; generation && index < generation->binding_count; index++) {
         const struct binding *gate = &generation->bindings[index];
@@ -37,11 +39,14 @@ void milestones_peek(struct tidegate *library)
         instance_lock(gate->instance);
         EACH_ID (struct milestone, milestone,
                  &((struct cutover_state *)binding_state(gate))->milestones)
-            if (!atomic_load(&milestone->reached) && open_once(generation, &store) &&
+            if (!atomic_load(&milestone->reached) && open_once(generation, &store, &error) &&
                 is_committed(store, gate->instance->name, id_of(milestone)))
                 atomic_store(&milestone->reached, true);
         instance_unlock(gate->instance);
     }
     store_close(store);
     generation_release(generation);
+    if (!atomic_exchange(&library->cannot_peek, error.code != TIDEGATE_OK) && error.code)
+        library_log(library, TIDEGATE_LOG_ERROR, "`after` rules see no new commit: %s",
+                    error.message);
 }

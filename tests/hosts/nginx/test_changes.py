@@ -1,5 +1,6 @@
 """Changes of rules, policies and workers."""
 
+import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -108,11 +109,32 @@ def test_new_workers_have_the_current_rules_and_state(start, prefix, renew):
     assert (nginx.backend("stable")["sent"], nginx.backend("canary")["sent"]) == (1, 2)
 
 
+def test_with_no_master_nginx_keeps_its_configuration(start, unstarted):
+    unstarted.load += "master_process off;"
+    nginx = start(web(), workers=0)
+    eventually(lambda: "is in force" in nginx.log())
+    nginx.process.send_signal(signal.SIGHUP)
+    eventually(lambda: "restart nginx instead" in nginx.log())
+    nginx.reload(web(default="canary"))
+    assert nginx.get().text == "canary"
+
+
+GATE = 'state_dir = "state"; gates = { move = { kind = "cutover"; }; };'
+AFTER = web('{ after = { gate = "move"; id = "x"; }; to = "canary"; }', top=GATE)
+
+
+def test_a_store_that_cannot_be_read_is_reported(start):
+    nginx = start(AFTER, workers=1)
+    assert nginx.get().text == "stable"
+    (nginx.folder / "state").mkdir()
+    replace(nginx.folder / "state/tidegate.db", "not a store" * 100, 0)
+    eventually(lambda: "`after` rules see no new commit" in nginx.log())
+    assert nginx.get().text == "stable"
+
+
 def test_an_after_rule_follows_a_gate_in_the_daemon(start, unstarted):
-    gate = 'state_dir = "state"; gates = { move = { kind = "cutover"; }; };'
-    rules = web('{ after = { gate = "move"; id = "x"; }; to = "canary"; }', top=gate)
     state = unstarted.folder / "state"
-    daemon = Daemon(unstarted.rules, rules)
+    daemon = Daemon(unstarted.rules, AFTER)
     try:
         # The workers must be able to read the store.
         for path in [state, *state.iterdir()]:

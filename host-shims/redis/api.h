@@ -78,6 +78,7 @@ typedef void event_handler(struct context *, struct event, uint64_t phase, void 
     X(int, GetContextFlags, struct context *)                                                      \
     X(struct string *, GetCurrentUserName, struct context *)                                       \
     X(struct user *, GetModuleUserFromUserName, struct string *)                                   \
+    X(int, GetServerVersion, void)                                                                 \
     X(int, GetSelectedDb, struct context *)                                                        \
     X(struct server_info *, GetServerInfo, struct context *, const char *)                         \
     X(unsigned long long, DbSize, struct context *)                                                \

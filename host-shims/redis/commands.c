@@ -10,6 +10,7 @@
 #include "shim.h"
 #include "text.h"
 
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
@@ -223,11 +224,15 @@ static int run_abort(const struct call *call)
 
 static int run_help(const struct call *);
 
+enum {
+    STOCK_WORDS_MAX = 4
+};
+
 /* Redis 7.0 leaves modules out of every ACL category, so `+@all -@admin` would not keep a user
  * from these. The caller must therefore also be allowed a stock command of the same weight. */
 struct rights {
     const char *flags;
-    const char *stock_command[5];
+    const char *stock_command[STOCK_WORDS_MAX + 1];
     const char *stock_name;
 };
 
@@ -290,10 +295,20 @@ static int run_help(const struct call *call)
     return TIDEGATE_OK;
 }
 
+static bool may_run(struct context *context, struct user *user, const char *const *command)
+{
+    struct string *words[STOCK_WORDS_MAX];
+    int count = 0;
+
+    for (; command[count]; count++)
+        words[count] = redis.CreateString(context, command[count], strlen(command[count]));
+    return redis.ACLCheckCommandPermissions(user, words, count) == API_OK;
+}
+
 static bool caller_has(struct context *context, const struct rights *rights)
 {
-    struct string *words[sizeof rights->stock_command / sizeof *rights->stock_command];
-    int count = 0;
+    /* Where the stock command is renamed away, whoever could grant any right stands in. */
+    static const char *const granting[] = {"acl", "setuser", "default", NULL};
 
     /* A primary's stream and the AOF have no user, and Redis 7.0 crashes if asked for one. */
     if (redis.GetContextFlags(context) & (CONTEXT_REPLICATED | CONTEXT_LOADING))
@@ -302,9 +317,8 @@ static bool caller_has(struct context *context, const struct rights *rights)
     struct user *user = name ? redis.GetModuleUserFromUserName(name) : NULL;
     if (!user)
         return false;
-    for (const char *const *word = rights->stock_command; *word; word++)
-        words[count++] = redis.CreateString(context, *word, strlen(*word));
-    bool is_allowed = redis.ACLCheckCommandPermissions(user, words, count) == API_OK;
+    bool is_allowed = may_run(context, user, rights->stock_command) ||
+                      (errno == ENOENT && may_run(context, user, granting));
     redis.FreeModuleUser(user);
     return is_allowed;
 }

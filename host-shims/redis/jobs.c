@@ -13,6 +13,7 @@
 enum {
     JOBS_KEPT = 64,
     PATTERN_BYTES_MAX = 4096,
+    VERSION_9 = 0x090000,
 };
 
 struct job {
@@ -265,8 +266,10 @@ static struct reply *call(const struct batch *batch, struct string **words, size
     const char *name = redis.StringPtrLen(words[0], NULL);
     struct job *job = batch->job;
 
-    /* Asked first, because Redis 7.0 crashes if its ACL refuses a call that no client made. */
-    if (redis.ACLCheckCommandPermissions(batch->user, words, (int)count) != API_OK) {
+    /* Asked first, because Redis 7.0 crashes if its ACL refuses a call that no client made. Valkey
+     * 9 does not, and has rights by database, which this question would get wrong. */
+    if (redis.GetServerVersion() < VERSION_9 &&
+        redis.ACLCheckCommandPermissions(batch->user, words, (int)count) != API_OK) {
         snprintf(job->note, sizeof job->note, "%s is %s", name,
                  errno == ENOENT ? "renamed or disabled on this server"
                                  : "not allowed to its user, or not on some key that matches");

@@ -1,5 +1,8 @@
 """The paced delete."""
 
+import re
+
+import pytest
 from daemon import eventually
 from server import fields, free_port
 from stories import add_replica, await_agreement, await_job, await_ticks, refused, slow_job
@@ -22,6 +25,24 @@ def test_it_reaches_the_replica_and_the_aof_in_the_right_database(start):
     primary.stop()
     primary.start()
     assert (third("DBSIZE"), primary("DBSIZE")) == (2, 3002)
+
+
+def test_clients_hear_of_it_as_of_any_delete(start):
+    server = start(None, "--notify-keyspace-events", "Eg")
+    send = server.connect(single_connection_client=True).execute_command
+    listener = server.connect(client_name="listener").pubsub(ignore_subscribe_messages=True)
+    listener.subscribe("__keyevent@0__:del", "__redis__:invalidate")
+    eventually(lambda: listener.get_message() or "listener" in server("CLIENT", "LIST"))
+    row = next(row for row in server("CLIENT", "LIST").splitlines() if "listener" in row)
+    send("SET", "old", 1)
+    send("CLIENT", "TRACKING", "ON", "REDIRECT", row.split()[0].removeprefix("id="))
+    send("GET", "old")
+    send("WATCH", "old")
+    await_job(server, server("TIDEGATE", "DELETE", "*"))
+    heard = [eventually(listener.get_message)["data"] for _ in range(2)]
+    assert sorted(heard, key=str) == [["old"], "old"]
+    send("MULTI")
+    assert send("EXEC") is None
 
 
 def test_a_dry_run_only_counts(start):
@@ -107,7 +128,7 @@ def test_it_has_only_its_users_rights(start):
     server("ACL", "SETUSER", "ops", "on", ">secret", "~mine:*", "+@all")
     ops = server.connect(username="ops", password="secret").execute_command
     job = await_job(server, ops("TIDEGATE", "DELETE", "theirs:*"), "failed")
-    assert "UNLINK is not allowed" in job["note"]
+    assert re.match("UNLINK is not allowed|NOPERM", job["note"])
     assert await_job(server, ops("TIDEGATE", "DELETE", "mine:*"))["user"] == "ops"
     server("TIDEGATE", "PAUSE")
     number = ops("TIDEGATE", "DELETE", "*")
@@ -117,11 +138,23 @@ def test_it_has_only_its_users_rights(start):
     assert server("KEYS", "*") == ["theirs:1"]
 
 
+@pytest.mark.parametrize("start", ["valkey"], indirect=True)
+def test_it_keeps_to_its_users_databases(start):
+    server = start()
+    server("ACL", "SETUSER", "ops", "on", ">secret", "~*", "+@all", "db=1")
+    for database, state, left in [(0, "failed", 1), (1, "done", 0)]:
+        owner = server.connect(db=database).execute_command
+        owner("SET", "old", 1)
+        ops = server.connect(username="ops", password="secret", db=database).execute_command
+        await_job(server, ops("TIDEGATE", "DELETE", "*"), state)
+        assert owner("DBSIZE") == left
+
+
 def test_a_disabled_command_fails_the_job_by_name(start):
     server = start(None, "--rename-command", "UNLINK", "")
     server("SET", "old", 1)
     job = await_job(server, server("TIDEGATE", "DELETE", "*"), "failed")
-    assert "UNLINK is renamed or disabled" in job["note"]
+    assert re.search("UNLINK is renamed or disabled|unknown command 'UNLINK'", job["note"])
 
 
 def test_cluster_mode_is_refused(start):

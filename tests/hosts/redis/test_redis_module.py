@@ -115,6 +115,14 @@ def test_only_administrators_control_it(start, denied):
     assert fields(app.execute_command("TIDEGATE", "STATUS"))["generation"] == 1
 
 
+def test_an_administrator_is_known_where_config_is_disabled(start):
+    server = start(None, "--rename-command", "CONFIG", "")
+    server("ACL", "SETUSER", "app", "on", ">secret", "~*", "+@all", "-@admin")
+    with refused("only for users who may run CONFIG|no permissions"):
+        server.connect(username="app", password="secret").execute_command("TIDEGATE", "PAUSE")
+    assert server("TIDEGATE", "PAUSE") == "OK"
+
+
 def test_a_saving_child_does_not_keep_the_store_from_the_next_server(start):
     server = start(conf(top='state_dir = "state";'), "--rdb-key-save-delay", 100000)
     server("DEBUG", "POPULATE", 1000)

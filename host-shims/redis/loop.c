@@ -11,6 +11,8 @@
 
 /* The server's own timers count in milliseconds, which would force long batches or few. */
 static int alarm_clock = -1;
+/* Only the alarm or a command sets this. If the time alone did, a busy server would never get a
+ * turn without a batch in it. */
 static bool is_due = true;
 
 static void silence(int descriptor, void *unused, int events)
@@ -27,8 +29,12 @@ void loop_reconsider(void)
     is_due = true;
 }
 
-static void do_what_is_due(struct context *context, int64_t now)
+static void do_what_is_due(struct context *context)
 {
+    int64_t now = microseconds_on(CLOCK_MONOTONIC);
+
+    is_due = false;
+    redis.AutoMemory(context);
     /* The failover goes first: it pauses writes, and a delete that was made but not yet
      * replicated would then abort the server. */
     int64_t failover_at = failover_step(context, now);
@@ -42,20 +48,10 @@ static void do_what_is_due(struct context *context, int64_t now)
 static void hear_loop(struct context *context, struct event event, uint64_t phase, void *details)
 {
     (void)event, (void)details;
-    if (phase != API_BEFORE_SLEEP) {
+    if (phase != API_BEFORE_SLEEP)
         turns_note_waking();
-        return;
-    }
-    int64_t now = microseconds_on(CLOCK_MONOTONIC);
-    /* Only the alarm or a command starts work. If the time alone did, a busy server would never
-     * get a turn without a batch in it. */
-    if (is_due) {
-        is_due = false;
-        redis.AutoMemory(context);
-        do_what_is_due(context, now);
-        now = microseconds_on(CLOCK_MONOTONIC);
-    }
-    turns_note_sleeping(now);
+    else if (is_due)
+        do_what_is_due(context);
 }
 
 bool loop_start(struct context *context)

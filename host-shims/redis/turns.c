@@ -19,7 +19,6 @@ static struct turns {
     bool is_watching;
     struct instant taken;
     struct instant woke;
-    int64_t slept_at;
     int64_t last_turn;
     int64_t gap; /* between the last turn and this one */
     int64_t busy;
@@ -36,7 +35,7 @@ void turns_watch(void)
 {
     struct instant now = this_instant();
 
-    turns = (struct turns){.is_watching = true, .taken = now, .woke = now, .slept_at = now.wall};
+    turns = (struct turns){.is_watching = true, .taken = now, .woke = now};
 }
 
 void turns_ignore(void)
@@ -44,18 +43,14 @@ void turns_ignore(void)
     turns.is_watching = false;
 }
 
-void turns_note_sleeping(int64_t now)
-{
-    turns.slept_at = now;
-}
-
 void turns_note_waking(void)
 {
     if (!turns.is_watching)
         return;
     struct instant now = this_instant();
-    /* Replies are written after the server says that it will sleep. Only CPU time shows them. */
-    int64_t turn = MAX(turns.slept_at - turns.woke.wall, now.cpu - turns.woke.cpu);
+    /* In CPU time. That covers the replies, which are written after the server says that it will
+     * sleep, and leaves out stalls of the machine, which no pacing would shorten. */
+    int64_t turn = now.cpu - turns.woke.cpu;
     /* A request that came during the last turn waited for the end of that one too. */
     int64_t wait = turn + MAX(turns.last_turn - turns.gap, 0);
     int64_t samples = (turns.busy % SAMPLE_MICROSECONDS + turn) / SAMPLE_MICROSECONDS;

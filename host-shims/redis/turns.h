@@ -14,7 +14,6 @@ void turns_watch(void);
 void turns_ignore(void);
 
 void turns_note_waking(void);
-void turns_note_sleeping(int64_t now);
 
 /* Covers the time since the last take, or since watching began. */
 struct turn_readings turns_take(void);

@@ -9,13 +9,15 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from driver import BUILD
+from driver import BUILD, ROOT
 from server import Server, install
 
-BOUND_MS = 1.0
+# The bound is this many times the p99 at the higher load with no job, measured before the runs.
+BOUND_FACTOR = 2
 SHARES = (0.1, 0.7)
 CEILING = 2_000_000
 FIXED_RATES = (25_000, 50_000, 100_000, 200_000)
+IDLE = (ROOT / "conf/redis.conf").read_text()
 HOT_KEYS = 100_000
 OLD_KEYS = 3_000_000
 PHASE_SECONDS = 1
@@ -82,7 +84,7 @@ def run_once(server, kind, rates, text):
     if server("DBSIZE") < OLD_KEYS + HOT_KEYS:
         server("DEBUG", "POPULATE", OLD_KEYS, "old")
     server("MODULE", "UNLOAD", "tidegate")
-    server.config.write_text(text or conf("classic", "", 1))
+    server.config.write_text(text or IDLE)
     server("MODULE", "LOAD", str(server.module), str(server.config))
     if text:
         server("TIDEGATE", "DELETE", "old*")
@@ -120,22 +122,30 @@ def report(runs, bound):
         print(f"\n`adaptive` deletes {ratio:.2f}x the best that keeps the bound, {best}.")
 
 
+def calibrate(server, kind, bound):
+    """The rate of each phase, and the bound unless one is given."""
+    most = statistics.median(capacity(server, kind) for _ in range(3))
+    rates = [most * share for share in SHARES]
+    alone = statistics.median(load(server, kind, 1, rates[-1:])[0][1] for _ in range(3))
+    bound = bound or round(BOUND_FACTOR * alone, 2)
+    print(f"\n{kind}: capacity {most:,.0f} requests/s; p99 alone {alone} ms; bound {bound} ms\n")
+    return rates, bound
+
+
 def compare(prefix, kind, options):
-    files = contenders(options.bound, options.batch)
-    runs = {name: [] for name in files}
-    with running(prefix, files["`adaptive`"]) as server:
+    with running(prefix, IDLE) as server:
         server("DEBUG", "POPULATE", OLD_KEYS, "old")
-        most = statistics.median(capacity(server, kind) for _ in range(3))
-        print(f"\n{kind}: capacity {most:,.0f} requests/s, bound {options.bound} ms\n")
+        rates, bound = calibrate(server, kind, options.bound)
+        files = contenders(bound, options.batch)
+        runs = {name: [] for name in files}
         for _ in range(options.repeats):
             for name, text in files.items():
-                runs[name].append(run_once(server, kind, [most * s for s in SHARES], text))
-    report(runs, options.bound)
+                runs[name].append(run_once(server, kind, rates, text))
+    report(runs, bound)
 
 
-def idle_cost(prefix, options):
-    text = contenders(options.bound, options.batch)["`adaptive`"]
-    with running(prefix, None) as bare, running(prefix, text) as loaded:
+def idle_cost(prefix):
+    with running(prefix, None) as bare, running(prefix, IDLE) as loaded:
         pairs = [(capacity(bare, "read"), capacity(loaded, "read")) for _ in range(9)]
     print("\n| with no job | requests/s |\n|---|---|")
     for name, values in zip(("no module", "module"), zip(*pairs, strict=True), strict=True):
@@ -145,7 +155,7 @@ def idle_cost(prefix, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bound", type=float, default=BOUND_MS)
+    parser.add_argument("--bound", type=float, help="in milliseconds")
     parser.add_argument("--batch", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--parts", nargs="+", default=["read", "write", "idle"])
@@ -155,7 +165,7 @@ def main():
         prefix = install(Path(folder))
         for part in options.parts:
             if part == "idle":
-                idle_cost(prefix, options)
+                idle_cost(prefix)
             else:
                 compare(prefix, part, options)
 

@@ -9,6 +9,9 @@ from driver import ROOT, samples
 from server import fields
 from stories import await_job, await_ticks, conf, refused, slow_job, writing
 
+# Tens of milliseconds of CPU time.
+SLOW = ("EVAL", "for _ = 1, 2e7 do end return 1", 0)
+
 
 def test_the_shipped_file_works_as_it_stands(start):
     server = start((ROOT / "conf/redis.conf").read_text())
@@ -49,16 +52,16 @@ def test_with_a_broken_file_it_serves_and_starts_no_job(start):
 
 
 def test_a_slow_command_shows_in_the_signal_and_lowers_the_limit(start):
-    server = start(conf("classic", monitor="limit = 500000; busy = 20;"))
+    server = start(conf("classic", monitor="limit = 500000; busy = 5;"))
     slow_job(server)
     server("TIDEGATE", "LIMIT", 50)
-    server("DEBUG", "SLEEP", 0.05)
+    server(*SLOW)
     await_ticks(server)
     ticks = [fields(entry) for entry in server("TIDEGATE", "HISTORY")]
-    assert max(float(tick.get("signal") or 0) for tick in ticks) > 45
+    assert max(float(tick.get("signal") or 0) for tick in ticks) > 5
     server("TIDEGATE", "LIMIT", 60000)
     server("TIDEGATE", "RESUME")
-    eventually(lambda: server("DEBUG", "SLEEP", 0.05) and server.info("action") == "down")
+    eventually(lambda: server(*SLOW) and server.info("action") == "down")
 
 
 def test_a_pause_holds_jobs_and_keeps_its_reason_as_text(start):

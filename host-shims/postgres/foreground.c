@@ -13,7 +13,9 @@
 #endif
 
 enum {
-    LONGEST_WINDOW = 1000000
+    LONGEST_WINDOW = 1000000,
+    /* With fewer transactions beyond it, a quantile is mostly noise. */
+    TAIL_WANTED = 5,
 };
 
 static bool is_foreground = true;
@@ -116,7 +118,7 @@ bool foreground_read(struct foreground_window *window, double quantile,
     double stuck_for = count ? 0 : longest_running_statement();
     /* One empty interval may be a gap in light traffic. */
     bool is_telling =
-        count ? (double)count * (1 - quantile) >= 1 : window->was_empty || stuck_for > 0;
+        count ? (double)count * (1 - quantile) >= TAIL_WANTED : window->was_empty || stuck_for > 0;
 
     if (!is_telling && length < LONGEST_WINDOW)
         return false;

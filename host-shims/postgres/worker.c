@@ -27,7 +27,7 @@ static const struct tidegate_setting settings[] = {
     [INTERVAL] =
         TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "100ms", .at_least = "10ms",
                          .at_most = "1m", .help = "The time between ticks."),
-    [QUANTILE] = TIDEGATE_SETTING("quantile", TIDEGATE_NUMBER, .preset = "0.99", .above = "0",
+    [QUANTILE] = TIDEGATE_SETTING("quantile", TIDEGATE_NUMBER, .preset = "0.95", .above = "0",
                                   .at_most = "1",
                                   .help = "Which of the transactions' latencies is the signal."),
     [BATCH] =

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -38,7 +39,7 @@ def server(running):
     running.sql("CREATE SCHEMA public; GRANT ALL ON SCHEMA public TO PUBLIC")
     running.sql("TRUNCATE tidegate.backfills")
     yield running
-    assert "terminated by signal" not in running.log()
+    assert not re.search("terminated by signal [^9]", running.log())
 
 
 @pytest.fixture

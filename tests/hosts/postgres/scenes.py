@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from pathlib import Path
 
 from daemon import eventually
 
@@ -48,9 +49,20 @@ def is_waiting(sql, future):
 
 
 @contextlib.contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
+def frozen(server, kind):
+    """Stops a process while it sleeps, when it holds no lock that the test would wait for."""
+    pid = server.pid_of(kind)
+    query = (
+        "SELECT wait_event_type IN ('Extension', 'Activity') FROM pg_stat_activity WHERE pid = %s"
+    )
+
+    def stops_asleep():
+        os.kill(pid, signal.SIGSTOP)
+        eventually(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text())
+        return server.sql(query, pid) or os.kill(pid, signal.SIGCONT)
+
     try:
-        yield
+        eventually(stops_asleep)
+        yield pid
     finally:
         os.kill(pid, signal.SIGCONT)

@@ -45,7 +45,7 @@ def replay_paused(standby):
 
 
 def receiver_frozen(standby):
-    return frozen(standby.pid_of("walreceiver"))
+    return frozen(standby, "walreceiver")
 
 
 def commits_with_every_row(ask, standby):

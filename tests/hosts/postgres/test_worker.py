@@ -1,5 +1,6 @@
 """The worker: its signal, reloads, requests and absence."""
 
+import os
 import re
 import signal
 import time
@@ -120,7 +121,7 @@ def test_a_frozen_worker_stops_work_and_leaves_no_caller_hanging(server, sql):
     sql("SELECT tidegate.set_limit('backfill', 100)")
     caller = Session(server)
     caller("SET tidegate.worker_timeout = '50ms'")
-    with frozen(server.pid_of("tidegate")):
+    with frozen(server, "tidegate"):
         for statement in ["SELECT tidegate.pause('backfill')", BACKFILL]:
             with pytest.raises(errors.ConnectionFailure, match="has not answered"):
                 caller(statement)
@@ -128,10 +129,34 @@ def test_a_frozen_worker_stops_work_and_leaves_no_caller_hanging(server, sql):
     assert status(sql, '"limit"') == 100, "the pause was withdrawn"
 
 
+def test_a_request_fails_as_soon_as_its_worker_exits(server, sql, background):
+    with frozen(server, "tidegate") as worker:
+        call = background("SET tidegate.worker_timeout = '1h'; SELECT tidegate.pause('backfill')")
+        eventually(lambda: is_waiting(sql, call))
+        sql("SELECT pg_terminate_backend(%s)", worker)
+    assert "exited before it answered" in str(call.exception(PATIENCE))
+    assert status(sql, "action") != "manual"
+
+
+def test_after_a_crash_a_backfill_changes_no_row_twice(server, sql, background):
+    make_items(sql, 20000)
+    sql("SELECT tidegate.set_limit('backfill', 100)")
+    job = background(BACKFILL)
+    advances(sql)
+    os.kill(server.pid_of("tidegate"), signal.SIGKILL)
+    assert job.exception(PATIENCE)
+    eventually(lambda: "reinitializing" in server.log())
+    server.sql = sql = eventually(server.try_session)
+    assert status(sql, '"limit"') == 100
+    sql("SELECT tidegate.set_limit('backfill', 1000000)")
+    sql(BACKFILL)
+    assert touches(sql) == {1: 20000}
+
+
 def test_more_callers_than_the_queue_holds_each_get_their_own_answer(server, sql, background):
     request = "SELECT tidegate.exchange(json_build_object('op', 'history', 'name', %s)::text)"
     sql("SET tidegate.worker_timeout = '60s'")
-    with frozen(server.pid_of("tidegate")):
+    with frozen(server, "tidegate"):
         calls = [
             background(f"SET tidegate.worker_timeout = '60s'; {request}", f"<{index}>")
             for index in range(70)

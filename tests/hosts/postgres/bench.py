@@ -1,6 +1,7 @@
 """A backfill beside pgbench, whose load alternates between 10% and 70% of capacity.
 
-PHASE_SECONDS and ROUNDS in the environment make it longer or shorter.
+PHASE_SECONDS and ROUNDS in the environment make it longer or shorter. It leaves adaptive's
+histories in the build folder, for `tidegate replay`.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from cluster import Server, Session, installation
+from driver import BUILD
 from psycopg2 import errors
 
 PHASE = int(os.environ.get("PHASE_SECONDS", "4"))
@@ -19,6 +21,7 @@ CLIENTS = 16
 SCALE = 4
 ROWS = 500000
 MOST = 1000000
+UNTHROTTLED = 2**62
 # The bound is this many times the p99 at 70% load with no job.
 ALLOWANCE = 2
 
@@ -71,6 +74,16 @@ def configure(server, busy):
         f"""plugin = "adaptive"; monitors = {{
         adaptive = {{ {paced} }}; classic = {{ plugin = "classic"; {paced} }}; fixed = {{}}; }};"""
     )
+    for monitor in ("adaptive", "classic"):
+        hold(server, monitor)
+
+
+def hold(server, monitor):
+    """Keeps a policy from learning from other contenders' runs."""
+    server.sql(
+        'SELECT tidegate.set_limit(monitor, "limit") FROM tidegate.status WHERE monitor = %s',
+        monitor,
+    )
 
 
 @contextlib.contextmanager
@@ -79,6 +92,8 @@ def backfilling(server, contender):
     monitor = contender if isinstance(contender, str) else "fixed"
     if monitor == "fixed":
         server.sql("SELECT tidegate.set_limit('fixed', %s)", contender)
+    else:
+        server.sql("SELECT tidegate.resume(%s)", monitor)
     server.sql("TRUNCATE tidegate.backfills")
     session = Session(server)
     with ThreadPoolExecutor(1) as pool:
@@ -89,6 +104,7 @@ def backfilling(server, contender):
                 "FROM tidegate.backfills"
             )
         finally:
+            hold(server, monitor)
             session.connection.cancel()
         if not isinstance(job.exception(), errors.QueryCanceled):
             job.result()
@@ -136,7 +152,7 @@ def fixed_rates(load, bound):
 def label(contender):
     if isinstance(contender, str):
         return f"`{contender}`"
-    return "unthrottled" if contender > MOST else f"fixed at {contender:,}"
+    return "unthrottled" if contender == UNTHROTTLED else f"fixed at {contender:,}"
 
 
 def compare(title, load, phase, rounds):
@@ -144,10 +160,13 @@ def compare(title, load, phase, rounds):
     print(f"\n{title}: capacity {load.capacity:,.0f} transactions/s; p99 bound {bound:.1f} ms;")
     print(f"`busy` {busy:.1f} ms; {rounds} rounds of two {phase} s phases; median (range).\n")
     rates = fixed_rates(load, bound)
-    runs = {contender: [] for contender in [*rates, "adaptive", "classic", 2**62]}
+    runs = {contender: [] for contender in [*rates, "adaptive", "classic", UNTHROTTLED]}
     for turn in range(rounds):
         for contender in list(runs)[:: -1 if turn % 2 else 1]:
             runs[contender].append(run(load, contender, phase))
+            if contender == "adaptive":
+                history = load.server.sql("SELECT tidegate.report('history', 'adaptive')::text")
+                (BUILD / f"adaptive-{title.lower()}-{turn}.json").write_text(history)
 
     print("| pacing | rows/s | p99 at 10%, ms | p99 at 70%, ms | keeps the bound |")
     print("|---|---|---|---|---|")
@@ -159,7 +178,7 @@ def compare(title, load, phase, rounds):
         cells = [label(contender), spread(rows), spread(quiet, 1), spread(loaded, 1)]
         print("|", " | ".join(cells), "|", "yes" if keeps[contender] else "no", "|")
 
-    kept = [rate for rate in rates if keeps[rate]]
+    kept = [rate for rate in [*rates, UNTHROTTLED] if keeps[rate]]
     if not kept:
         print("\nNone of these fixed rates kept the bound.")
         return

@@ -28,14 +28,6 @@ CONTROLS = [
 ]
 
 
-def test_the_shipped_file_runs_a_backfill(server, sql):
-    server.configure((ROOT / "conf" / "postgres.conf").read_text())
-    make_items(sql, 50)
-    sql(BACKFILL)
-    assert touches(sql) == {1: 50}
-    assert status(sql, "plugin, busy") == ("adaptive", 20)
-
-
 def test_reloads_and_swaps_under_load_fail_no_client(server, sql, background):
     make_items(sql, 50000)
     server.run("pgbench", "-iq")
@@ -251,3 +243,17 @@ def test_one_control_can_be_granted(server, sql):
     sql("CREATE ROLE oncall LOGIN; GRANT EXECUTE ON FUNCTION tidegate.pause TO oncall")
     Session(server, "oncall")("SELECT tidegate.pause('backfill')")
     assert status(sql, '"limit"') == 0
+
+
+def test_the_manuals_sql_runs_with_the_shipped_file(server, sql):
+    server.configure((ROOT / "conf" / "postgres.conf").read_text())
+    manual = (ROOT / "docs" / "postgres.md").read_text()
+    script = server.folder / "manual.sql"
+    script.write_text("".join(re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)))
+    script.chmod(0o644)
+    sql("CREATE DATABASE manual")
+    sql("SELECT tidegate.set_limit('backfill', 1000000)")
+    server.run("psql", "-X", "-v", "ON_ERROR_STOP=1", "-d", "manual", "-f", script)
+    query = "SELECT count(*) FROM orders WHERE cents = id * 25"
+    assert Session(server, dbname="manual")(query) == 95001
+    assert status(sql, "plugin, busy") == ("adaptive", 20)

@@ -19,7 +19,7 @@ CEILING = 2_000_000
 FIXED_RATES = (25_000, 50_000, 100_000, 200_000)
 IDLE = (ROOT / "conf/redis.conf").read_text()
 HOT_KEYS = 100_000
-OLD_KEYS = 3_000_000
+OLD_KEYS = 4_000_000
 PHASE_SECONDS = 1
 PHASE_PAIRS = {"read": 2, "write": 1}
 

@@ -1,0 +1,56 @@
+package io.tidegate.kafka;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Properties;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AdminClientConfig;
+
+/** How the shim reaches its own cluster: the inter-broker listener, and an operator's file. */
+final class AdminLogin {
+    /** Not broker settings: a login module is code, and those can be altered from afar. */
+    private static final String FILE_PROPERTY = "tidegate.admin.config";
+    private static final String PATIENCE_MS = "5000";
+
+    private final Map<String, Object> broker;
+
+    AdminLogin(Map<String, ?> brokerSettings) {
+        broker = new HashMap<>(brokerSettings);
+    }
+
+    Admin connect() throws IOException {
+        Properties settings = new Properties();
+        settings.put(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, ownAddress());
+        settings.put(AdminClientConfig.CLIENT_ID_CONFIG, "tidegate-" + setting("node.id", ""));
+        settings.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, PATIENCE_MS);
+        String file = System.getProperty(FILE_PROPERTY);
+        if (file != null) {
+            try (var text = Files.newInputStream(Path.of(file))) {
+                settings.load(text);
+            }
+        }
+        settings.putIfAbsent(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG,
+            settings.get(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG));
+        return Admin.create(settings);
+    }
+
+    private String ownAddress() {
+        String name = setting("inter.broker.listener.name",
+            setting("security.inter.broker.protocol", "PLAINTEXT")) + "://";
+        String listeners = setting("advertised.listeners", "") + "," + setting("listeners", "");
+        for (String listener : listeners.split("\\s*,\\s*")) {
+            if (listener.regionMatches(true, 0, name, 0, name.length())) {
+                return listener.substring(name.length()).replaceFirst("^(0\\.0\\.0\\.0)?:", "localhost:");
+            }
+        }
+        return "localhost:9092";
+    }
+
+    private String setting(String key, String absent) {
+        Object value = broker.get(key);
+        return value == null ? absent : value.toString().trim();
+    }
+}

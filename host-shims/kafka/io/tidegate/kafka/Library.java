@@ -1,0 +1,82 @@
+package io.tidegate.kafka;
+
+import io.tidegate.Bean;
+import io.tidegate.Log;
+import io.tidegate.Tidegate;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The broker's one tidegate, which the reporter and the selector share in whichever order. */
+final class Library {
+    static final Logger LOG = LoggerFactory.getLogger("io.tidegate");
+    static final String MONITOR = "reassignment";
+    static final String ROUTER = "fetch";
+
+    /** Not a broker setting: whoever may alter those could then load native code. */
+    private static final String CONFIG_PROPERTY = "tidegate.config";
+    private static final String DEFAULT_CONFIG = "/etc/tidegate/kafka.conf";
+    private static final long DEFAULT_BYTES_PER_SECOND = 50 << 20;
+    private static final long REFRESH_MS = 250;
+
+    private static Library shared;
+    private static int users;
+
+    final Tidegate tidegate;
+    /** For work that never waits for the network. */
+    final ScheduledExecutorService timer =
+        Executors.newSingleThreadScheduledExecutor(work -> daemon("tidegate-timer", work));
+    private final Bean bean;
+
+    private Library() {
+        String path = System.getProperty(CONFIG_PROPERTY, DEFAULT_CONFIG);
+        tidegate = Tidegate.open(path, DEFAULT_BYTES_PER_SECOND, Library::log);
+        bean = Bean.register(tidegate, MONITOR, () -> {}, Library::log);
+        timer.scheduleWithFixedDelay(
+            logging(tidegate::refresh), REFRESH_MS, REFRESH_MS, TimeUnit.MILLISECONDS);
+    }
+
+    static synchronized Library acquire() {
+        if (shared == null) {
+            shared = new Library();
+        }
+        users++;
+        return shared;
+    }
+
+    static synchronized void release() {
+        if (--users == 0) {
+            shared.timer.shutdown();
+            shared.bean.close();
+            shared.tidegate.close();
+            shared = null;
+        }
+    }
+
+    static Thread daemon(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        thread.setDaemon(true);
+        return thread;
+    }
+
+    /** An executor drops a repeating task in silence once it throws. */
+    static Runnable logging(Runnable work) {
+        return () -> {
+            try {
+                work.run();
+            } catch (RuntimeException failure) {
+                LOG.error("tidegate: a timer failed", failure);
+            }
+        };
+    }
+
+    private static void log(Log.Level level, String line) {
+        switch (level) {
+            case ERROR -> LOG.error("tidegate: {}", line);
+            case WARNING -> LOG.warn("tidegate: {}", line);
+            default -> LOG.info("tidegate: {}", line);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+"""Real KRaft nodes on loopback, and a client process that drives them."""
+
+import json
+import os
+import re
+import select
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+
+from daemon import replace, text_of
+from driver import BUILD, ROOT
+
+JARS = f"{os.environ.get('KAFKA_JARS', ROOT / 'build/jars/kafka')}/*"
+SHIM = BUILD / "share/java/tidegate-kafka.jar"
+QUICK_JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx384m"]
+TEST_JAVA = [*QUICK_JAVA, "-cp", f"{JARS}:{BUILD}/test-classes"]
+BEAN = "io.tidegate:type=Tidegate"
+REPORTERS = "org.apache.kafka.common.metrics.JmxReporter,io.tidegate.kafka.Reporter"
+CONTROLLER = 0
+PATIENCE = 90
+
+
+def until(look, explain=lambda: "it never happened"):
+    """Gentler and more patient than `eventually`, since each look is work for a JVM."""
+    deadline = time.monotonic() + PATIENCE
+    while not (found := look()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.1)
+    return found
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in held]
+
+
+class Node:
+    def __init__(self, cluster, number, ports):
+        self.cluster = cluster
+        self.id = number
+        self.port, self.jmx_port = ports
+        self.folder = cluster.folder / f"node{number}"
+        self.folder.mkdir()
+        self.conf = self.folder / "tidegate.conf"
+        self.properties = self.folder / "server.properties"
+        self.process = None
+
+    def format(self, overrides):
+        is_broker = self.id != CONTROLLER
+        settings = {
+            "node.id": self.id,
+            "process.roles": "broker" if is_broker else "controller",
+            "listeners": f"{'PLAINTEXT' if is_broker else 'CONTROLLER'}://127.0.0.1:{self.port}",
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.voters": f"0@127.0.0.1:{self.cluster.controller.port}",
+            "log.dirs": self.folder / "data",
+            "broker.rack": f"r{self.id}",
+            "broker.heartbeat.interval.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 2 << 20,
+            "num.io.threads": 2,
+            "num.network.threads": 1,
+            "metric.reporters": REPORTERS,
+            "replica.selector.class": "io.tidegate.kafka.Selector",
+            **overrides,
+        }
+        self.properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        assert self.cluster.call("format", file=str(self.properties)) == 0
+
+    def start(self, *options):
+        properties = {
+            "tidegate.config": self.conf,
+            "java.io.tmpdir": self.folder,
+            "org.slf4j.simpleLogger.defaultLogLevel": "warn",
+            "org.slf4j.simpleLogger.log.io.tidegate": "info",
+            "java.rmi.server.hostname": "127.0.0.1",
+            "com.sun.management.jmxremote.host": "127.0.0.1",
+            "com.sun.management.jmxremote.port": self.jmx_port,
+            "com.sun.management.jmxremote.rmi.port": self.jmx_port,
+            "com.sun.management.jmxremote.authenticate": "false",
+            "com.sun.management.jmxremote.ssl": "false",
+        }
+        command = [*QUICK_JAVA, *(f"-D{key}={value}" for key, value in properties.items())]
+        command += [*self.cluster.options, *options, "-cp", f"{JARS}:{SHIM}"]
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                [*command, "kafka.Kafka", self.properties], stdout=log, stderr=log, cwd=self.folder
+            )
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def log(self):
+        return text_of(self.folder / "log")
+
+    def jmx(self, op, bean, name, **fields):
+        where = {"pid": self.process.pid, "port": self.jmx_port}
+        return self.cluster.call(op, bean=bean, name=name, **where, **fields)
+
+    def metric(self, name):
+        return self.jmx("attribute", BEAN, f"tidegate_{name}")
+
+    def invoke(self, operation, argument):
+        return json.loads(self.jmx("invoke", BEAN, operation, argument=argument))
+
+    def request(self, op, **fields):
+        return self.invoke("request", json.dumps({"op": op, **fields}))
+
+    def alter(self, key, value):
+        self.cluster.call("alter", type="BROKER", name=self.id, key=key, value=value)
+
+    def rates(self):
+        return self.cluster.throttles("BROKER", self.id)
+
+
+class Cluster:
+    """A controller and brokers numbered from 1, for a `with` block."""
+
+    def __init__(self, folder, broker_count, conf, settings, options):
+        self.folder = folder
+        self.options = options
+        ports = free_ports(2 * broker_count + 2)
+        self.nodes = [Node(self, n, ports[2 * n : 2 * n + 2]) for n in range(broker_count + 1)]
+        self.controller, *self.brokers = self.nodes
+        self.settings = settings
+        self.write(conf)
+
+    def __enter__(self):
+        servers = ",".join(f"127.0.0.1:{broker.port}" for broker in self.brokers)
+        with (self.folder / "client.log").open("wb") as log:
+            self.client = subprocess.Popen(
+                [*TEST_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "Client", servers],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            for node in self.nodes:
+                node.format(self.settings)
+                node.start()
+            self.await_brokers(self.brokers)
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.client.kill()
+        self.client.communicate()
+        for node in self.nodes:
+            node.kill()
+
+    def call(self, op, **fields):
+        self.client.stdin.write(json.dumps({"op": op, **fields}).encode() + b"\n")
+        self.client.stdin.flush()
+        assert select.select([self.client.stdout], [], [], PATIENCE)[0], self.logs()
+        answer = json.loads(self.client.stdout.readline())
+        assert "error" not in answer, f"{op} {fields}: {answer['error']}\n{self.logs()}"
+        return answer["value"]
+
+    def logs(self):
+        return "\n".join(f"node {node.id}:\n{node.log()[-1000:]}" for node in self.nodes)
+
+    def await_brokers(self, brokers):
+        until(lambda: self.call("brokers") == [broker.id for broker in brokers], self.logs)
+
+    def write(self, conf):
+        for node in self.nodes:
+            replace(node.conf, conf)
+
+    def load(self, conf):
+        """Edits every broker's file, and waits until each has taken it."""
+        generations = [broker.metric("generation") for broker in self.brokers]
+        self.write(conf)
+        for broker, old in zip(self.brokers, generations, strict=True):
+            until(lambda broker=broker, old=old: broker.metric("generation") > old, self.logs)
+
+    def create(self, topic, layout, record_bytes, records=0, compression="producer"):
+        fields = {"layout": layout, "record_bytes": record_bytes, "compression": compression}
+        self.call("create", topic=topic, **fields)
+        self.call("fill", topic=topic, records=records)
+
+    def throttles(self, kind, name):
+        """A broker's rates or a topic's lists, by side: "leader" or "follower"."""
+        settings = self.call("settings", type=kind, name=name)
+        return {key.split(".")[0]: value for key, value in settings.items() if "throttled" in key}
+
+    def jni_complaints(self):
+        pattern = r"^.*(?:in native method|WARNING: JNI|FATAL ERROR|Warning: SIG).*$"
+        return [line for node in self.nodes for line in re.findall(pattern, node.log(), re.M)]

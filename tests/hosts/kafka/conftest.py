@@ -1,0 +1,30 @@
+import os
+import shutil
+
+import pytest
+from cluster import Cluster
+from rules import conf
+
+# tidegate refuses world-writable files, so the caller's umask must not reach the tests.
+os.umask(0o022)
+
+SETTINGS = {
+    # Each replica fetch waits out its time for more than it may take. That holds an unthrottled
+    # copy to 12 MB/s on any machine, so a move outlasts the shim's first look.
+    "replica.fetch.max.bytes": 256 << 10,
+    "replica.fetch.min.bytes": 4 << 20,
+    "replica.fetch.wait.max.ms": 20,
+    "replication.quota.window.num": 3,
+}
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kafka")
+    options = ["-Xcheck:jni", "-Dtidegate.interval.ms=300"]
+    with Cluster(folder, 3, conf(), SETTINGS, options) as running:
+        yield running
+        assert [node.id for node in running.nodes if node.process.poll() is not None] == []
+    for node in running.nodes:
+        shutil.rmtree(node.folder / "data")
+    assert running.jni_complaints() == []

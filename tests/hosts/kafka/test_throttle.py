@@ -1,0 +1,256 @@
+"""Partition moves between real brokers."""
+
+import json
+import subprocess
+
+import pytest
+from cluster import BEAN, QUICK_JAVA, REPORTERS, SHIM, until
+from daemon import replace
+from rules import CEILING, FLOOR, conf, fixed
+
+UNBOUND = 1_000_000_000
+LEADER_RATE = "leader.replication.throttled.rate"
+FOLLOWER_RATE = "follower.replication.throttled.rate"
+
+
+class Move:
+    """A 40 MB partition with two replicas, the first of which moves to the spare broker."""
+
+    def __init__(self, cluster, topic, order=(1, 2, 3)):
+        self.cluster = cluster
+        self.topic = topic
+        self.source, self.stayer, self.target = (cluster.nodes[number] for number in order)
+        cluster.create(topic, [order[:2]], record_bytes=20_000, records=2000)
+
+    def call(self, op, **fields):
+        return self.cluster.call(op, topic=self.topic, **fields)
+
+    def start(self):
+        self.call("move", to=[self.stayer.id, self.target.id])
+
+    def lists(self):
+        found = self.cluster.throttles("TOPIC", self.topic)
+        return {side: set(value.split(",")) for side, value in found.items()}
+
+    def set_list(self, side, value):
+        key = f"{side}.replication.throttled.replicas"
+        self.cluster.call("alter", type="TOPIC", name=self.topic, key=key, value=value)
+
+    def await_settings(self, lists, rates):
+        """`rates` maps each broker that matters to its own."""
+
+        def look():
+            return self.lists(), {broker: broker.rates() for broker in rates}
+
+        until(lambda: look() == (lists, rates), lambda: f"{look()}\n{self.cluster.logs()}")
+
+    def our_lists(self):
+        leaders = {f"0:00{self.source.id}", f"0:00{self.stayer.id}"}
+        return {"leader": leaders, "follower": {f"0:00{self.target.id}"}}
+
+    def await_rate(self, rate):
+        sending, receiving = {"leader": f"00{rate}"}, {"follower": f"00{rate}"}
+        rates = {self.source: sending, self.stayer: sending, self.target: receiving}
+        self.await_settings(self.our_lists(), rates)
+
+    def await_nothing_left(self):
+        self.await_settings({}, {broker: {} for broker in self.cluster.brokers})
+
+    def await_records(self, count):
+        wanted = self.call("counts")["acknowledged"] + count
+        until(lambda: self.call("counts")["acknowledged"] >= wanted, self.cluster.logs)
+
+    def await_end(self):
+        until(lambda: self.call("moves") == 0, self.cluster.logs)
+        until(lambda: self.call("isr") == sorted([self.stayer.id, self.target.id]))
+
+    def assert_nothing_lost(self):
+        self.call("produce", rate=0)
+        assert self.call("counts")["failures"] == []
+        assert self.call("read_back", client_id="audit")["lost"] == 0
+
+
+@pytest.fixture(scope="module")
+def standing(cluster):
+    return Move(cluster, "standing")
+
+
+@pytest.fixture
+def move(cluster, standing):
+    """A move that is never let finish. At a steady rate the shim writes nothing to race with."""
+    cluster.load(fixed(FLOOR))
+    yield standing
+    if standing.call("moves"):
+        standing.call("move")
+    standing.await_nothing_left()
+
+
+def command(broker, *words):
+    line = [*QUICK_JAVA, "-jar", SHIM, str(broker.process.pid), *words]
+    return json.loads(subprocess.run(line, capture_output=True, check=True, timeout=120).stdout)
+
+
+def test_the_throttle_follows_the_load_and_goes_with_the_move(cluster):
+    cluster.load(conf())
+    # The brokers must compress these records, which takes measurable time.
+    cluster.create("load", [[1], [2], [3]], record_bytes=100_000, compression="gzip")
+    move = Move(cluster, "paced")
+
+    def set_load(is_on):
+        cluster.call("produce", topic="load", rate=30 * is_on)
+        move.call("produce", rate=10 * is_on)
+
+    set_load(True)
+    move.start()
+    move.await_rate(FLOOR)
+    set_load(False)
+    move.await_rate(CEILING)
+    assert move.source.metric("monitor_limit.reassignment") == CEILING
+    # Kafka counts only what it throttles, so it has understood the lists.
+    for broker, quota in ((move.source, "Leader"), (move.target, "Follower")):
+        bean = f"kafka.server:type={quota}Replication"
+        until(lambda broker=broker, bean=bean: broker.jmx("attribute", bean, "byte-rate") > 0)
+    set_load(True)
+    move.await_rate(FLOOR)
+
+    cluster.load(conf(floor=2 * FLOOR))
+    move.await_rate(2 * FLOOR)
+    cluster.write(conf(keys="enabeld = true;"))
+    until(lambda: move.source.metric("last_reload_ok") == 0)
+    assert "enabeld" in move.source.log()
+    move.await_rate(2 * FLOOR)
+    cluster.load(conf(plugin="adaptive"))
+    assert json.loads(move.source.jmx("attribute", BEAN, "Status"))["plugin"] == "adaptive"
+    move.await_rate(FLOOR)
+
+    cluster.load(fixed(UNBOUND))
+    move.await_end()
+    move.await_nothing_left()
+    set_load(False)
+    move.assert_nothing_lost()
+    assert cluster.call("counts", topic="load")["failures"] == []
+
+
+def test_a_pause_holds_the_move_but_not_the_replicas_in_sync(cluster, move):
+    move.start()
+    assert "error" not in command(move.source, "pause", "drill é")
+    for broker in (move.stayer, move.target):
+        broker.invoke("pause", "drill")
+    move.await_rate(1)
+    move.call("produce", rate=50)
+    move.await_records(100)
+    move.call("produce", rate=0)
+    assert (move.call("isr"), move.call("moves")) == ([1, 2], 1)
+    assert move.source.metric("monitor_manual.reassignment") == 1
+    history = move.source.request("history", name="reassignment")["entries"]
+    assert "drill é" in [entry.get("reason") for entry in history]
+    for broker in cluster.brokers:
+        broker.invoke("resume", "done")
+    move.await_rate(FLOOR)
+
+
+def test_an_operators_throttle_from_before_the_move_is_left_alone(move):
+    lists = {"leader": {"0:1", "0:2"}, "follower": {"*"}}
+    rates = {move.source: {"leader": "5000"}, move.stayer: {}, move.target: {"follower": "6000"}}
+    for side, entries in lists.items():
+        move.set_list(side, ",".join(entries))
+    move.source.alter(LEADER_RATE, "5000")
+    move.target.alter(FOLLOWER_RATE, "6000")
+    move.start()
+    for broker in move.cluster.brokers:
+        until(lambda broker=broker: "throttled.replicas on standing" in broker.log())
+    move.await_settings(lists, rates)
+
+    for side in lists:
+        move.set_list(side, None)
+    move.await_settings(move.our_lists(), {**rates, move.stayer: {"leader": f"00{FLOOR}"}})
+    move.call("move")
+    move.await_settings({}, rates)
+    move.source.alter(LEADER_RATE, None)
+    move.target.alter(FOLLOWER_RATE, None)
+
+
+def test_an_operators_throttle_from_midway_is_left_alone(cluster, move):
+    move.start()
+    move.await_rate(FLOOR)
+    move.source.alter(LEADER_RATE, str(FLOOR))
+    cluster.call("alter", type="BROKER", name="", key=FOLLOWER_RATE, value="7000")
+    cluster.load(fixed(CEILING))
+    rates = {move.source: {"leader": str(FLOOR)}, move.target: {}}
+    move.await_settings(move.our_lists(), {**rates, move.stayer: {"leader": f"00{CEILING}"}})
+
+    move.set_list("leader", "0:1")
+    move.await_settings({**move.our_lists(), "leader": {"0:1"}}, {**rates, move.stayer: {}})
+    move.call("move")
+    move.await_settings({"leader": {"0:1"}}, rates)
+    move.set_list("leader", None)
+    move.source.alter(LEADER_RATE, None)
+    cluster.call("alter", type="BROKER", name="", key=FOLLOWER_RATE, value=None)
+
+
+def test_a_broker_that_stops_pacing_midway_clears_its_own(move):
+    move.start()
+    move.await_rate(FLOOR)
+    replace(move.source.conf, conf(keys="enabled = true; observe = true;"))
+    move.stayer.alter("metric.reporters", REPORTERS.split(",")[0])
+    move.await_settings({"follower": {"0:003"}}, {move.source: {}, move.stayer: {}})
+    replace(move.source.conf, fixed(FLOOR))
+    move.stayer.alter("metric.reporters", REPORTERS)
+    move.await_rate(FLOOR)
+
+
+def test_an_old_replica_catches_up_through_a_pause_and_with_no_native_library(cluster, move):
+    move.start()
+    move.await_rate(FLOOR)
+    for broker in (move.source, move.target):
+        broker.invoke("pause", "drill")
+    move.stayer.kill()
+    until(lambda: move.call("isr") == [1])
+    move.call("produce", rate=50)
+    move.await_records(50)
+
+    move.stayer.start(f"-Dtidegate.native.dir={cluster.folder}/absent")
+    until(lambda: move.call("isr") == [1, 2], cluster.logs)
+    assert "cannot load the native library" in move.stayer.log()
+    lists = {**move.our_lists(), "leader": {"0:001"}}
+    move.await_settings(lists, {move.source: {"leader": "001"}, move.stayer: {}})
+    assert move.call("moves") == 1
+    move.assert_nothing_lost()
+    for broker in (move.source, move.target):
+        broker.invoke("resume", "done")
+
+
+def test_nothing_is_left_after_the_source_and_the_target_are_killed(cluster):
+    """Broker 2 may lack its library by now, so only the others' settings are awaited."""
+    cluster.write(fixed(FLOOR))
+    cluster.create("idle", [[1, 2]], record_bytes=10_000, records=20)
+    move = Move(cluster, "killed")
+    move.call("produce", rate=10)
+    move.start()
+    until(lambda: "0:001" in move.lists().get("leader", ()) and move.source.rates())
+    until(move.target.rates)
+    move.source.alter("tidegate.config", str(move.target.conf))
+    move.source.kill()
+    move.target.kill()
+    cluster.write(fixed(UNBOUND))
+    move.target.start()
+    move.await_end()
+    move.await_settings({}, {move.stayer: {}, move.target: {}})
+
+    # As if every broker had been down when a move of this topic ended.
+    key = "leader.replication.throttled.replicas"
+    cluster.call("alter", type="TOPIC", name="idle", key=key, value="0:002,0:1")
+    replace(move.source.conf, "monitors = {")
+    move.source.start()
+    cluster.await_brokers(cluster.brokers)
+    move.await_nothing_left()
+    until(lambda: cluster.throttles("TOPIC", "idle") == {"leader": "0:1"})
+    move.assert_nothing_lost()
+    assert f"cleared {LEADER_RATE}" in move.source.log().split(f"{move.source.conf}:1:")[1]
+    assert move.source.metric("generation") == 0
+
+    cluster.create("stock", [[1, 3]], record_bytes=10_000, records=20)
+    served = cluster.call("read_back", topic="stock", client_id="batch-report")
+    assert served == {"lost": 0, "server": 1}
+    replace(move.source.conf, conf())
+    until(lambda: move.source.metric("generation") == 1)

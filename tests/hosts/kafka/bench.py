@@ -111,7 +111,9 @@ def report(runs, bound):
     kept = [name for name in runs if median(name, "p99") <= bound]
     for name, each in runs.items():
         seconds, tails = [run.seconds_to_finish for run in each], [run.p99 for run in each]
-        print(f"| {name} | {spread(seconds)} | {spread(tails)} | {'yes' if name in kept else 'no'} |")
+        print(
+            f"| {name} | {spread(seconds)} | {spread(tails)} | {'yes' if name in kept else 'no'} |"
+        )
     rivals = [median(name, "seconds_to_finish") for name in kept if name != "`adaptive`"]
     if rivals and "`adaptive`" in kept:
         gain = min(rivals) / median("`adaptive`", "seconds_to_finish")

@@ -15,7 +15,8 @@ from driver import BUILD, ROOT
 JARS = f"{os.environ.get('KAFKA_JARS', ROOT / 'build/jars/kafka')}/*"
 SHIM = BUILD / "share/java/tidegate-kafka.jar"
 QUICK_JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx384m"]
-TEST_JAVA = [*QUICK_JAVA, "-cp", f"{JARS}:{BUILD}/test-classes"]
+QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
+TEST_JAVA = [*QUICK_JAVA, QUIET, "-cp", f"{JARS}:{BUILD}/test-classes"]
 BEAN = "io.tidegate:type=Tidegate"
 REPORTERS = "org.apache.kafka.common.metrics.JmxReporter,io.tidegate.kafka.Reporter"
 CONTROLLER = 0
@@ -58,7 +59,7 @@ class Node:
             "controller.quorum.voters": f"0@127.0.0.1:{self.cluster.controller.port}",
             "log.dirs": self.folder / "data",
             "broker.rack": f"r{self.id}",
-            "broker.heartbeat.interval.ms": 500,
+            "broker.heartbeat.interval.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 2 << 20,
             "num.io.threads": 2,
             "num.network.threads": 1,
@@ -133,7 +134,7 @@ class Cluster:
         servers = ",".join(f"127.0.0.1:{broker.port}" for broker in self.brokers)
         with (self.folder / "client.log").open("wb") as log:
             self.client = subprocess.Popen(
-                [*TEST_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "Client", servers],
+                [*TEST_JAVA, "Client", servers],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

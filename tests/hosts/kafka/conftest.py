@@ -1,8 +1,9 @@
 import os
 import shutil
+import signal
 
 import pytest
-from cluster import Cluster
+from cluster import PATIENCE, Cluster
 from rules import conf
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
@@ -25,6 +26,8 @@ def cluster(tmp_path_factory):
     with Cluster(folder, 3, conf(), SETTINGS, options) as running:
         yield running
         assert [node.id for node in running.nodes if node.process.poll() is not None] == []
+        running.brokers[-1].process.terminate()
+        assert running.brokers[-1].process.wait(PATIENCE) == 128 + signal.SIGTERM
     for node in running.nodes:
         shutil.rmtree(node.folder / "data")
     assert running.jni_complaints() == []

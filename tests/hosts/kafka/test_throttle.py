@@ -156,6 +156,7 @@ def test_an_operators_throttle_from_before_the_move_is_left_alone(move):
         move.set_list(side, ",".join(entries))
     move.source.alter(LEADER_RATE, "5000")
     move.target.alter(FOLLOWER_RATE, "6000")
+    move.await_settings(lists, rates)
     move.start()
     for broker in move.cluster.brokers:
         until(lambda broker=broker: "throttled.replicas on standing" in broker.log())
@@ -174,6 +175,7 @@ def test_an_operators_throttle_from_midway_is_left_alone(cluster, move):
     move.start()
     move.await_rate(FLOOR)
     move.source.alter(LEADER_RATE, str(FLOOR))
+    until(lambda: move.source.rates() == {"leader": str(FLOOR)})
     cluster.call("alter", type="BROKER", name="", key=FOLLOWER_RATE, value="7000")
     cluster.load(fixed(CEILING))
     rates = {move.source: {"leader": str(FLOOR)}, move.target: {}}

@@ -4,8 +4,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 
@@ -23,7 +25,6 @@ final class AdminLogin {
 
     Admin connect() throws IOException {
         Properties settings = new Properties();
-        settings.put(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, ownAddress());
         settings.put(AdminClientConfig.CLIENT_ID_CONFIG, "tidegate-" + setting("node.id", ""));
         settings.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, PATIENCE_MS);
         String file = System.getProperty(FILE_PROPERTY);
@@ -32,6 +33,7 @@ final class AdminLogin {
                 settings.load(text);
             }
         }
+        settings.computeIfAbsent(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, key -> ownAddress());
         settings.putIfAbsent(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG,
             settings.get(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG));
         return Admin.create(settings);
@@ -46,11 +48,16 @@ final class AdminLogin {
                 return listener.substring(name.length()).replaceFirst("^(0\\.0\\.0\\.0)?:", "localhost:");
             }
         }
-        return "localhost:9092";
+        throw new IllegalStateException("no listener starts with " + name
+            + "; give bootstrap.servers in the file that " + FILE_PROPERTY + " names");
     }
 
+    /** A reporter gets text at start, but parsed values when it is added to a running broker. */
     private String setting(String key, String absent) {
         Object value = broker.get(key);
+        if (value instanceof List<?> list) {
+            return list.stream().map(String::valueOf).collect(Collectors.joining(","));
+        }
         return value == null ? absent : value.toString().trim();
     }
 }

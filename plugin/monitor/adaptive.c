@@ -76,8 +76,13 @@ static void learn(struct pacing *pacing, const struct tidegate_tick *tick, struc
     pacing->idle_for = streak(pacing->idle_for, seen.slack >= IDLE_SLACK);
 }
 
-/* Steers the share of ticks that pass busy towards a budget. Overload at the floor is not our
- * doing, and calm that the limit does not cause earns no boldness. */
+static double chance_of_overload(double slack, double deviation)
+{
+    return 1 / (1 + exp(clamp(HARM_SHARPNESS * slack / deviation, -30, 30)));
+}
+
+/* Steers the share of ticks that pass busy towards a budget. Overload that would have come with no
+ * work is not our doing, and calm that the limit does not cause earns no boldness. */
 static void weigh_harm(struct pacing *pacing, const struct tidegate_tick *tick, bool is_binding)
 {
     const struct model *model = response_model(&pacing->response);
@@ -85,9 +90,11 @@ static void weigh_harm(struct pacing *pacing, const struct tidegate_tick *tick, 
 
     if (tick->limit == tick->bounds->min_limit && slack <= 0)
         return;
-    double score = slack / sqrt(model_doubt(model));
-    double harm = (model_surge(model) > 0 ? SURGE_HARM : 1) /
-                  (1 + exp(clamp(HARM_SHARPNESS * score, -30, 30)));
+    double deviation = sqrt(model_doubt(model));
+    double ours = chance_of_overload(slack, deviation) -
+                  chance_of_overload(slack + model->estimate[COST] * model->work, deviation);
+    double harm = (model_surge(model) > 0 ? SURGE_HARM : 1) * ours;
+
     pacing->caution += CAUTION_RATE * (harm - (is_binding ? HARM_BUDGET : 0));
     pacing->caution = clamp(pacing->caution, LEAST_CAUTION, MOST_CAUTION);
 }

@@ -14,13 +14,13 @@
 /* First guesses. An elasticity is the slack that all of the present work takes. */
 #define FIRST_NOISE 0.04
 #define FIRST_WANDER 0.003
-#define FLOOR_ELASTICITY 0.25
+#define FLOOR_ELASTICITY 0.03
 #define USUAL_ELASTICITY 4.0
 #define MOST_ELASTICITY 50.0
 
 /* How fast the model comes to doubt itself. */
 #define SLACK_DOUBT 0.22
-#define COST_DOUBT 0.0033
+#define COST_DOUBT 0.0015
 #define COST_DRIFT 0.00003
 #define SHIFT_DOUBT 8.0
 #define JITTER_DOUBT 0.3
@@ -29,9 +29,9 @@
 #define NOISE_RATE 0.015
 #define WANDER_RATE 0.023
 #define LEAST_NOISE 0.0001
-#define LEAST_WANDER 0.005
+#define LEAST_WANDER 0.007
 #define ORDINARY_MISS 2.5
-#define LONE_MISS 4.0
+#define LONE_MISS 3.0
 
 /* How it tells a shift in load from noise. */
 #define MISS_RATE 0.12
@@ -54,11 +54,11 @@
 #define LEAST_CAUTION 0.5
 #define MOST_CAUTION 8.0
 #define CAUTION_RATE 0.14
-#define HARM_BUDGET 0.021
+#define HARM_BUDGET 0.019
 #define HARM_SHARPNESS 1.5
 #define SURGE_HARM 1.7
 #define WANDER_AHEAD 1.6
-#define MOST_MARGIN 0.7
+#define MOST_MARGIN 0.9
 #define RETREAT 0.12
 #define TREND_AHEAD 2.5
 

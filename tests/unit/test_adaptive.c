@@ -194,6 +194,21 @@ STORY(a_high_base_latency_leaves_it_most_of_the_room)
     expect_near_ideal(500, 0.8);
 }
 
+STORY(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor)
+{
+    double total = 0;
+
+    start_server(1e6, 100, 2000000);
+    for (int tick = 0; tick < 3000; tick++) {
+        double latency = 20 + 30 * (double)server.limit / server.capacity;
+        double spread = exp((double)random_between(-500, 500) / 1000);
+
+        feed(latency * spread * (one_in(25) ? 8 : 1), (double)server.limit);
+        total += tick < 1000 ? 0 : (double)server.limit / 2000;
+    }
+    assert_in_range(total, 0.3 * server.capacity, server.capacity);
+}
+
 STORY(noise_that_begins_late_is_learned)
 {
     start_server(10000, 10, 1000000);
@@ -287,6 +302,7 @@ int main(void)
         TELL(one_outlier_wipes_nothing_out),
         TELL(a_high_base_latency_leaves_it_most_of_the_room),
         TELL(noise_that_begins_late_is_learned),
+        TELL(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor),
         TELL(a_late_signal_is_learned),
         TELL(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
         TELL(no_readings_make_it_fail_or_grow_while_the_work_falls_short),

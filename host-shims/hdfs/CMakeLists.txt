@@ -1,0 +1,7 @@
+set(TIDEGATE_HDFS_JARS ${PROJECT_SOURCE_DIR}/build/jars/hadoop-3.3.6 CACHE PATH
+    "A folder with Hadoop's jars, such as $HADOOP_HOME/share/hadoop")
+
+tidegate_add_jar(hdfs JARS ${TIDEGATE_HDFS_JARS} SOURCES
+  io/tidegate/hdfs/NameNodePlugin.java io/tidegate/hdfs/Pacer.java io/tidegate/hdfs/Progress.java
+  io/tidegate/hdfs/RpcLoad.java
+  org/apache/hadoop/hdfs/server/blockmanagement/TidegateMonitor.java)

@@ -1,0 +1,50 @@
+package org.apache.hadoop.hdfs.server.blockmanagement;
+
+import io.tidegate.hdfs.NameNodePlugin;
+import io.tidegate.hdfs.Pacer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The stock backoff monitor, with a pending limit that tidegate moves. It is in Hadoop's package
+ * because the stock constructor is private to that.
+ */
+public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
+    private static final Logger LOG = LoggerFactory.getLogger(TidegateMonitor.class);
+
+    /** Hadoop's own setting: the ceiling, and the limit whenever tidegate gives none. */
+    private volatile int stockLimit;
+
+    @Override
+    protected void processConf() {
+        super.processConf();
+        stockLimit = getPendingRepLimit();
+        if (!NameNodePlugin.isListedIn(conf)) {
+            LOG.error("tidegate paces nothing: add {} to dfs.namenode.plugins",
+                NameNodePlugin.class.getName());
+        }
+    }
+
+    /** Called by `dfsadmin -reconfig`. */
+    @Override
+    public void setPendingRepLimit(int limit) {
+        stockLimit = limit;
+    }
+
+    @Override
+    public void run() {
+        int limit = stockLimit;
+        try {
+            Pacer pacer = NameNodePlugin.pacerOf(namesystem);
+            if (pacer != null) {
+                limit = pacer.tick(limit);
+            }
+        } catch (Throwable failure) {
+            // Anything that escaped would cancel this task, and no node would ever leave.
+            LOG.error("tidegate failed, so this run has the stock limit", failure);
+        }
+        // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
+        super.setPendingRepLimit(limit);
+        super.run();
+    }
+}

@@ -1,0 +1,246 @@
+"""A real NameNode and two DataNodes on loopback, with every block on the one that leaves."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+from daemon import replace, text_of
+
+BUILD = Path(os.environ["TIDEGATE_BUILD"])
+VERSIONS = os.environ["HADOOP_VERSIONS"].split()
+JAR = BUILD / "share/java/tidegate-hdfs.jar"
+JAVA = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode"
+DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode"
+STOCK_LIMIT = "dfs.namenode.decommission.backoff.monitor.pending.limit"
+PATIENCE = 120
+LOG4J = """log4j.rootLogger=WARN,out
+log4j.appender.out=org.apache.log4j.ConsoleAppender
+log4j.appender.out.target=System.err
+log4j.appender.out.layout=org.apache.log4j.PatternLayout
+log4j.appender.out.layout.ConversionPattern=%d %p %c{1}: %m%n
+log4j.appender.out.encoding=UTF-8
+log4j.logger.io.tidegate=INFO
+log4j.logger.org.apache.hadoop.hdfs.server.blockmanagement.DatanodeAdminBackoffMonitor=INFO
+"""
+SHIM = {
+    "dfs.namenode.plugins": "io.tidegate.hdfs.NameNodePlugin",
+    "dfs.namenode.decommission.monitor.class": (
+        "org.apache.hadoop.hdfs.server.blockmanagement.TidegateMonitor"
+    ),
+}
+QUICK = {
+    "dfs.namenode.decommission.interval": "1s",
+    "dfs.namenode.redundancy.interval.seconds": "100ms",
+    "dfs.namenode.replication.work.multiplier.per.iteration": 1000,
+    "dfs.namenode.replication.max-streams": 1000,
+    "dfs.namenode.replication.max-streams-hard-limit": 1000,
+    "dfs.namenode.invalidate.work.pct.per.iteration": 1,
+    "dfs.namenode.reconstruction.pending.timeout-sec": 10,
+    "dfs.namenode.redundancy.considerLoad": "false",
+    "dfs.namenode.fs-limits.min-block-size": 0,
+    "dfs.namenode.safemode.extension": 0,
+    "dfs.namenode.edits.noeditlogchannelflush": "true",
+    "dfs.namenode.handler.count": 1,
+    "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
+    "dfs.client.block.write.locateFollowingBlock.retries": 12,
+    "dfs.datanode.scan.period.hours": -1,
+    "ipc.client.connect.retry.interval": 200,
+    "ipc.client.connect.max.retries": 300,
+}
+LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_addresses(count):
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in listeners]
+    for each in listeners:
+        each.close()
+    return addresses
+
+
+def paced(keys, plugin="classic", top=""):
+    return f'plugin = "{plugin}"; {top}\nmonitors = {{ decommission = {{ {keys} }}; }};\n'
+
+
+class Cluster:
+    def __init__(self, folder, version, stock_limit, java=()):
+        self.folder = folder
+        self.java = [*JAVA, *java, f"-Djava.io.tmpdir={folder}", "-Djava.rmi.server.hostname=127.0.0.1"]
+        self.processes = {}
+        self.conf = folder / "conf"
+        self.rpc, service, self.http, self.leaver, self.stayer = free_addresses(5)
+        self.class_path = f"{self.conf}:{BUILD.parent}/jars/hadoop-{version}/*"
+        self.site = QUICK | {
+            "fs.defaultFS": f"hdfs://{self.rpc}",
+            "hadoop.tmp.dir": folder,
+            "dfs.namenode.servicerpc-address": service,
+            "dfs.namenode.http-address": self.http,
+            "dfs.datanode.hostname": "127.0.0.1",
+            "dfs.datanode.ipc.address": "127.0.0.1:0",
+            "dfs.datanode.http.address": "127.0.0.1:0",
+            "dfs.hosts.exclude": folder / "exclude",
+            # Not the default, so that a reading left in the metrics' unit would show.
+            "rpc.metrics.timeunit": "MICROSECONDS",
+        }
+        # Only Hadoop's tarball has the web pages, but the servlets need no more than their folders.
+        for name in ("hdfs", "datanode", "static"):
+            (self.conf / "webapps" / name).mkdir(parents=True)
+        (self.conf / "log4j.properties").write_text(LOG4J)
+        (self.conf / "hadoop-metrics2.properties").write_text("*.period=1\n")
+        (folder / "exclude").touch()
+        self.configure(SHIM | {STOCK_LIMIT: stock_limit})
+
+    def configure(self, settings):
+        self.site |= settings
+        rows = (
+            f"<property><name>{key}</name><value>{value}</value></property>\n"
+            for key, value in self.site.items()
+        )
+        replace(self.conf / "hdfs-site.xml", f"<configuration>\n{''.join(rows)}</configuration>\n")
+
+    def spawn(self, name, class_path, *arguments, **pipes):
+        with (self.folder / f"{name}.log").open("w") as log:
+            command = [*self.java, "-cp", f"{self.class_path}:{class_path}", *arguments]
+            streams = {"stdout": log, "stderr": log} | pipes
+            self.processes[name] = subprocess.Popen(command, cwd=self.folder, text=True, **streams)
+
+    def start(self, blocks):
+        self.blocks = blocks
+        self.spawn("format", "", NAME_NODE, "-format", "-force")
+        self.start_data_node("leaver", self.leaver, reserved=0)
+        assert self.processes.pop("format").wait(PATIENCE) == 0, self.log("format")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.spawn("client", BUILD / "test-classes", "Client", **pipes)
+        self.start_name_node()
+        self.until(lambda: self.held(self.leaver) is not None)
+        assert int(self.ask(f"write {blocks}")) == blocks
+        # A surplus copy is taken from the fuller node, so a recommission restores the start.
+        self.start_data_node("stayer", self.stayer, shutil.disk_usage(self.folder).free // 2)
+        self.until(self.is_at_start)
+
+    def start_data_node(self, name, address, reserved):
+        settings = {
+            "dfs.datanode.address": address,
+            "dfs.datanode.data.dir": self.folder / name,
+            "dfs.datanode.du.reserved": reserved,
+            "dfs.heartbeat.interval": "100ms",
+        }
+        self.spawn(name, "", DATA_NODE, *(f"-D{key}={value}" for key, value in settings.items()))
+
+    def start_name_node(self, *flags):
+        """From a lone copy of the jar, which must bring all that it needs."""
+        self.spawn("name", shutil.copy(JAR, self.folder), *flags, NAME_NODE)
+
+    def restart_name_node(self, *flags):
+        self.stop_name_node()
+        self.start_name_node(*flags)
+        self.until(lambda: self.is_at_start() and self.info()["Safemode"] == "")
+
+    def stop_name_node(self):
+        process = self.processes.pop("name")
+        process.terminate()
+        assert process.wait(PATIENCE) == 143, self.log()
+        assert not re.search("WARNING in native|WARNING: JNI|FATAL ERROR", self.log()), self.log()
+        assert not list(self.folder.glob("tidegate-*/"))
+
+    def stop(self):
+        for process in self.processes.values():
+            process.kill()
+            process.communicate()
+
+    def log(self, name="name"):
+        return text_of(self.folder / f"{name}.log")
+
+    def until(self, look):
+        deadline = time.monotonic() + PATIENCE
+        while not (found := look()):
+            for name, process in self.processes.items():
+                assert process.poll() is None, self.log(name)[-5000:]
+            assert time.monotonic() < deadline, self.log()[-5000:]
+            time.sleep(0.2)
+        return found
+
+    def ask(self, line):
+        client = self.processes["client"]
+        print(line, file=client.stdin, flush=True)
+        answer = client.stdout.readline()
+        assert answer, self.log("client")
+        return answer.strip()
+
+    def rest(self):
+        """Ends the load, in which no call may have failed. Gives its calls and their p99."""
+        calls, failures, p99 = self.ask("rest").split()
+        assert failures == "0"
+        return int(calls), float(p99)
+
+    def bean(self, name):
+        """Empty while the NameNode is starting."""
+        try:
+            with LOOPBACK.open(f"http://{self.http}/jmx?qry={name}", timeout=PATIENCE) as answer:
+                return next(iter(json.load(answer)["beans"]), {})
+        except OSError:
+            return {}
+
+    def metrics(self):
+        """From the NameNode's metrics system, with names cut short."""
+        bean = self.bean("Hadoop:service=NameNode,name=Tidegate")
+        cut = re.compile(r"^tidegate_(monitor_|hdfs_)?|\.decommission")
+        return {cut.sub("", name): value for name, value in bean.items()}
+
+    def sees(self, **wanted):
+        """Waits for these metrics, and gives them all."""
+        return self.until(lambda: (seen := self.metrics()).items() >= wanted.items() and seen)
+
+    def status(self):
+        return json.loads(self.bean("io.tidegate:type=Tidegate")["Status"])
+
+    def info(self):
+        return self.bean("Hadoop:service=NameNode,name=NameNodeInfo")
+
+    def node(self, address):
+        return json.loads(self.info().get("LiveNodes") or "{}").get(address, {})
+
+    def held(self, address):
+        return self.node(address).get("numBlocks")
+
+    def is_at_start(self):
+        return (self.held(self.leaver), self.held(self.stayer)) == (self.blocks, 0)
+
+    def has_left(self):
+        return self.node(self.leaver)["adminState"] == "Decommissioned"
+
+    def exclude(self, address):
+        replace(self.folder / "exclude", address)
+        assert self.ask("dfsadmin -refreshNodes") == "0"
+
+    def recommission(self):
+        self.exclude("")
+        self.until(self.is_at_start)
+        # A block cannot be copied to a node that has yet to delete its last copy.
+        self.until(lambda: not any((self.folder / "stayer").rglob("blk_*")))
+
+    def write(self, text):
+        replace(self.conf / "tidegate.conf", text)
+
+    def reload(self, text):
+        generation = self.status()["generation"]
+        self.write(text)
+        self.until(lambda: self.status()["generation"] > generation)
+
+    def command(self, *words):
+        """Runs the jar as an operator would."""
+        command = [*JAVA, "-jar", JAR, str(self.processes["name"].pid), *words]
+        utf8 = os.environ | {"LC_ALL": "C.UTF-8"}
+        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=utf8)
+
+    def runs(self):
+        """The (pending blocks, limit) that the stock monitor itself has logged for each run."""
+        found = re.findall(r"are (\d+) blocks pending replication and the limit is (\d+)", self.log())
+        return [(int(pending), int(limit)) for pending, limit in found]

@@ -1,0 +1,142 @@
+"""The shim in a stock NameNode under -Xcheck:jni, with values as JMX gives them."""
+
+import json
+import re
+
+import pytest
+from hadoop import STOCK_LIMIT, VERSIONS, Cluster, paced
+
+BLOCKS = 600
+STOCK = 300
+BROKEN = "monitors = { decommission = { enabled = true; busy = ; }; };\n"
+STEPS = "enabled = true; min_limit = 2; busy = 2; healthy = 1; ramp_up = 6; ramp_down = 100;"
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def started(request, tmp_path_factory):
+    """It starts on a broken file, which the first test relies on."""
+    cluster = Cluster(tmp_path_factory.mktemp("hdfs"), request.param, STOCK, ["-Xcheck:jni"])
+    cluster.write(BROKEN)
+    try:
+        cluster.start(BLOCKS)
+        assert cluster.info()["SoftwareVersion"] == request.param
+        yield cluster
+        cluster.stop_name_node()
+    finally:
+        cluster.stop()
+
+
+@pytest.fixture
+def cluster(started):
+    started.recommission()
+    return started
+
+
+def limits_of_a_decommission(cluster):
+    earlier = len(cluster.runs())
+    cluster.exclude(cluster.leaver)
+    cluster.until(cluster.has_left)
+    assert cluster.held(cluster.stayer) == BLOCKS
+    return {limit for _, limit in cluster.runs()[earlier:]}
+
+
+def next_limit(cluster):
+    earlier = len(cluster.runs())
+    return cluster.until(lambda: cluster.runs()[earlier:])[0][1]
+
+
+def answer(cluster, *words):
+    result = cluster.command(*words)
+    assert result.returncode == 0, result
+    return json.loads(result.stdout)
+
+
+def test_a_broken_file_at_start_leaves_the_stock_monitor(cluster):
+    assert limits_of_a_decommission(cluster) == {STOCK}
+    cluster.sees(generation=0, last_reload_ok=0, pacing=0, pending_limit=STOCK)
+    assert re.search(r"ERROR NameNodePlugin: \S+/conf/tidegate.conf:1\b", cluster.log())
+    assert cluster.log().count("the stock limit applies: no accepted file") == 1
+
+
+def test_a_decommission_follows_the_load_through_reloads_and_a_swap(cluster):
+    cluster.reload(paced(f"{STEPS} limit = 14; max_limit = 14;"))
+    cluster.sees(pending_limit=14, limit=14, signal=0, work_remaining=0, pacing=1)
+    cluster.exclude(cluster.leaver)
+    cluster.until(lambda: (14, 14) in cluster.runs() or (0, 14) in cluster.runs())
+
+    cluster.ask("load 0")
+    loaded = cluster.sees(pending_limit=2, limit=2)
+    assert loaded["ticks_total.down"] >= 1
+    assert next_limit(cluster) == 2
+    # In microseconds, it would be far above this.
+    cluster.until(lambda: 2 <= cluster.metrics()["signal"] < 2000)
+
+    cluster.reload(paced(f"{STEPS} limit = 14; max_limit = 20;"))
+    accepted = cluster.sees(max_limit=20, limit=2, last_reload_ok=1)
+    cluster.write(BROKEN)
+    refused = cluster.sees(last_reload_ok=0, max_limit=20, generation=accepted["generation"])
+    assert refused["failed_reloads_total"] == accepted["failed_reloads_total"] + 1
+    assert "tidegate.conf:1" in cluster.status()["reload_error"]
+    assert cluster.rest()[0] > 0
+
+    cluster.sees(pending_limit=20, limit=20, signal=0)
+    cluster.reload(paced(f"{STEPS} limit = 14; max_limit = {STOCK};", "adaptive"))
+    swapped = cluster.until(lambda: "policy_adaptive_capacity" in (m := cluster.metrics()) and m)
+    assert 0 < swapped["work_remaining"] < BLOCKS
+    cluster.until(cluster.has_left)
+    assert max(limit for _, limit in cluster.runs()[-3:]) > 20
+
+    report = cluster.ask("fsck")
+    assert "is HEALTHY" in report
+    assert f"Total blocks (validated): {BLOCKS} " in report
+    for fault in ("Under-replicated", "Missing", "Corrupt"):
+        assert f"{fault} blocks: 0 " in report
+    assert cluster.held(cluster.stayer) == BLOCKS
+    assert int(cluster.ask("verify")) == BLOCKS
+    own = {name for name in cluster.bean("io.tidegate:type=Tidegate") if "tidegate_" in name}
+    assert "tidegate_monitor_limit.decommission" in own
+    assert own <= set(cluster.bean("Hadoop:service=NameNode,name=Tidegate"))
+
+
+def test_processing_time_overrides_the_queue_time(cluster):
+    cluster.reload(paced("enabled = true; min_limit = 3; busy = 100000; force_min_at = 0.001;"))
+    cluster.ask("load 20")
+    assert cluster.sees(pending_limit=3)["ticks_total.force_min"] >= 1
+    cluster.rest()
+
+
+def test_a_pause_schedules_nothing_and_off_is_stock(cluster):
+    reason = 'a "b" \\ %s {} é 🌊'
+    cluster.reload(paced("enabled = false; limit = 7; min_limit = 7;"))
+    assert answer(cluster, "pause", reason)["reason"] == reason
+    cluster.sees(pending_limit=0, manual=1)
+    cluster.exclude(cluster.leaver)
+    cluster.until(lambda: cluster.runs()[-3:] == [(0, 0)] * 3)
+    assert cluster.held(cluster.stayer) == 0
+    assert reason in cluster.log()
+
+    answer(cluster, "resume")
+    assert limits_of_a_decommission(cluster) - {0} == {STOCK}
+    cluster.sees(pacing=0, manual=0, pending_limit=STOCK)
+    actions = [each for each in answer(cluster, "history")["entries"] if each["event"] != "tick"]
+    assert [each["event"] for each in actions] == ["set_limit", "resume"]
+
+
+def test_hadoops_own_limit_is_the_ceiling(cluster):
+    cluster.reload(paced("enabled = true; min_limit = 200; max_limit = 200;"))
+    cluster.sees(pending_limit=200, ceiling=STOCK)
+    cluster.configure({STOCK_LIMIT: 50})
+    assert cluster.ask(f"dfsadmin -reconfig namenode {cluster.rpc} start") == "0"
+    cluster.sees(pending_limit=50, ceiling=50, limit=200)
+    assert "pending.limit caps the limit at 50" in cluster.log()
+    cluster.configure({STOCK_LIMIT: STOCK})
+
+
+def test_with_no_native_library_the_stock_monitor_runs(cluster):
+    cluster.restart_name_node(f"-Dtidegate.native.dir={cluster.folder}/absent")
+    assert limits_of_a_decommission(cluster) == {STOCK}
+    cluster.sees(pacing=0, pending_limit=STOCK)
+    assert re.search("ERROR .* cannot load the native library: .*/absent/", cluster.log())
+    refused = cluster.command("pause")
+    assert refused.returncode == 1
+    assert "cannot load the native library" in json.loads(refused.stdout)["error"]["message"]

@@ -16,6 +16,8 @@ BUILD = Path(os.environ["TIDEGATE_BUILD"])
 VERSIONS = os.environ["HADOOP_VERSIONS"].split()
 JAR = BUILD / "share/java/tidegate-hdfs.jar"
 JAVA = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+JAVA += ["-Djava.rmi.server.hostname=127.0.0.1"]
+UTF8 = os.environ | {"LC_ALL": "C.UTF-8"}
 NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode"
 DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode"
 STOCK_LIMIT = "dfs.namenode.decommission.backoff.monitor.pending.limit"
@@ -53,6 +55,8 @@ QUICK = {
     "dfs.datanode.scan.period.hours": -1,
     "ipc.client.connect.retry.interval": 200,
     "ipc.client.connect.max.retries": 300,
+    # Or the first call after a restart may go out on the old connection.
+    "ipc.client.connection.maxidletime": 500,
 }
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -69,10 +73,15 @@ def paced(keys, plugin="classic", top=""):
     return f'plugin = "{plugin}"; {top}\nmonitors = {{ decommission = {{ {keys} }}; }};\n'
 
 
+def run_jar(pid, *words):
+    command = [*JAVA, "-jar", JAR, str(pid), *words]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=UTF8)
+
+
 class Cluster:
     def __init__(self, folder, version, stock_limit, java=()):
         self.folder = folder
-        self.java = [*JAVA, *java, f"-Djava.io.tmpdir={folder}", "-Djava.rmi.server.hostname=127.0.0.1"]
+        self.java = [*JAVA, *java, f"-Djava.io.tmpdir={folder}"]
         self.processes = {}
         self.conf = folder / "conf"
         self.rpc, service, self.http, self.leaver, self.stayer = free_addresses(5)
@@ -235,12 +244,11 @@ class Cluster:
         self.until(lambda: self.status()["generation"] > generation)
 
     def command(self, *words):
-        """Runs the jar as an operator would."""
-        command = [*JAVA, "-jar", JAR, str(self.processes["name"].pid), *words]
-        utf8 = os.environ | {"LC_ALL": "C.UTF-8"}
-        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=utf8)
+        return run_jar(self.processes["name"].pid, *words)
 
     def runs(self):
         """The (pending blocks, limit) that the stock monitor itself has logged for each run."""
-        found = re.findall(r"are (\d+) blocks pending replication and the limit is (\d+)", self.log())
+        found = re.findall(
+            r"are (\d+) blocks pending replication and the limit is (\d+)", self.log()
+        )
         return [(int(pending), int(limit)) for pending, limit in found]

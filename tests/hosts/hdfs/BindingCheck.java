@@ -1,0 +1,54 @@
+import io.tidegate.Bean;
+import io.tidegate.Log;
+import io.tidegate.Readings;
+import io.tidegate.Route;
+import io.tidegate.Tidegate;
+import java.io.IOException;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+
+/** A bare host for test_binding.py. It prints what each call gave, and stays until its input ends. */
+public final class BindingCheck {
+    private static final int THREADS = 4;
+
+    private BindingCheck() {}
+
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        Log failing = (level, line) -> {
+            throw new IllegalStateException(line);
+        };
+        Tidegate tidegate = Tidegate.open(arguments[0], 700, failing);
+        Readings readings = new Readings();
+        System.out.println(tidegate.tick("m", readings).action + " " + tidegate.pace("m").limit);
+        readings.signals.put("lag", 9.0);
+        System.out.println(tidegate.tick("m", readings).action + " " + tidegate.pace("absent"));
+        for (String who : new String[] {"\u00e9\ud83c\udf0a", "\u00e9\ud83c\udf0a\0x", "", null}) {
+            Route route = tidegate.route("r", new String[] {"x", "who"}, new String[] {"\0", who});
+            System.out.println(route.routing + " " + route.backend);
+        }
+        System.out.println(closeUnderCalls(Tidegate.open(arguments[0], 700, (level, line) -> {})));
+        Bean.register(tidegate, "m", () -> {}, failing);
+        System.out.println("ready");
+        System.in.read();
+    }
+
+    private static String closeUnderCalls(Tidegate tidegate) throws InterruptedException {
+        CountDownLatch busy = new CountDownLatch(THREADS * 50);
+        CountDownLatch ended = new CountDownLatch(THREADS);
+        IntStream.range(0, THREADS).forEach(thread -> new Thread(() -> {
+            while (tidegate.tick("m", new Readings()) != null) {
+                tidegate.reload();
+                tidegate.samples();
+                tidegate.route("r", new String[0], new String[0]);
+                tidegate.request("{\"op\":\"status\"}");
+                busy.countDown();
+            }
+            ended.countDown();
+        }).start());
+        busy.await();
+        tidegate.close();
+        tidegate.close();
+        ended.await();
+        return tidegate.reload();
+    }
+}

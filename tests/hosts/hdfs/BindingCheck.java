@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 
-/** A bare host for test_binding.py. It prints what each call gave, and stays until its input ends. */
+/** A bare host for test_binding.py. It prints each answer, and stays until its input ends. */
 public final class BindingCheck {
     private static final int THREADS = 4;
 

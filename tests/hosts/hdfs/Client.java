@@ -77,7 +77,8 @@ public final class Client {
             fs.mkdirs(new Path(LISTED, "entry" + entry));
         }
         IntStream.range(0, files).parallel().forEach(file -> {
-            try (OutputStream out = fs.create(new Path("/data/" + file), true, 4096, (short) 1, BLOCK)) {
+            Path path = new Path("/data/" + file);
+            try (OutputStream out = fs.create(path, true, 4096, (short) 1, BLOCK)) {
                 out.write(contents(file));
             } catch (IOException failure) {
                 throw new IllegalStateException(failure);

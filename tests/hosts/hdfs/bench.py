@@ -95,9 +95,9 @@ def compare(cluster):
     p99, queue_time = baseline(cluster, capacity)
     bound, busy = TOLERANCE * p99, TOLERANCE * queue_time
     print(
-        f"Hadoop {VERSIONS[-1]}, {BLOCKS} blocks. Listings at 70% and 10% of {capacity:.0f} a second,"
-        f" in {PHASE} s phases.\nWith no decommission the p99 is {p99:.1f} ms, so the bound is"
-        f" {bound:.1f} ms; busy is {busy:.2f} ms.\n"
+        f"Hadoop {VERSIONS[-1]}, {BLOCKS} blocks. Listings at 70% and 10% of {capacity:.0f}"
+        f" a second, in {PHASE} s phases.\nWith no decommission the p99 is {p99:.1f} ms, so the"
+        f" bound is {bound:.1f} ms; busy is {busy:.2f} ms.\n"
     )
     files = {"adaptive": paced(f"enabled = true; min_limit = 50; busy = {busy:f};", "adaptive")}
     for limit in FIXED:

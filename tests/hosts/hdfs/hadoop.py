@@ -41,8 +41,8 @@ QUICK = {
     "dfs.namenode.decommission.interval": "1s",
     "dfs.namenode.redundancy.interval.seconds": "100ms",
     "dfs.namenode.replication.work.multiplier.per.iteration": 1000,
-    "dfs.namenode.replication.max-streams": 1000,
-    "dfs.namenode.replication.max-streams-hard-limit": 1000,
+    "dfs.namenode.replication.max-streams": 100,
+    "dfs.namenode.replication.max-streams-hard-limit": 100,
     "dfs.namenode.invalidate.work.pct.per.iteration": 1,
     "dfs.namenode.reconstruction.pending.timeout-sec": 10,
     "dfs.namenode.redundancy.considerLoad": "false",
@@ -53,6 +53,7 @@ QUICK = {
     "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
     "dfs.client.block.write.locateFollowingBlock.retries": 12,
     "dfs.datanode.scan.period.hours": -1,
+    "ipc.server.listen.queue.size": 4096,
     "ipc.client.connect.retry.interval": 200,
     "ipc.client.connect.max.retries": 300,
     # Or the first call after a restart may go out on the old connection.

@@ -8,7 +8,9 @@ import pytest
 from hadoop import BUILD, JAR, JAVA, PATIENCE, UTF8, run_jar
 
 FILE = """
-monitors = { m = { enabled = true; limit = 700; signals = { lag = { busy = 1; stop_at = 5; }; }; }; };
+monitors = { m = {
+  enabled = true; limit = 700; signals = { lag = { busy = 1; stop_at = 5; }; };
+}; };
 routers = { r = {
   backends = { a = {}; b = {}; c = {}; };
   rules = ( { equals = { who = "é🌊"; }; to = "b"; }, { equals = { who = ""; }; to = "c"; } );

@@ -137,7 +137,7 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
     }
 
     @Override
-    protected String getParameterName(MBeanOperationInfo op, MBeanParameterInfo unnamed, int index) {
+    protected String getParameterName(MBeanOperationInfo op, MBeanParameterInfo bare, int index) {
         if (op.getName().equals("setLimit")) {
             return new String[] {"limit", "seconds", "reason"}[index];
         }

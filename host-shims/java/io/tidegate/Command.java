@@ -3,7 +3,9 @@ package io.tidegate;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.Arrays;
 import java.util.List;
@@ -48,6 +50,8 @@ public final class Command {
             System.exit(Json.isError(answer) ? 1 : 0);
         } catch (ClassNotFoundException missing) {
             exit(1, "this needs the java of a JDK, 9 or later");
+        } catch (AccessDeniedException denied) {
+            exit(1, "process " + pid + " is another user's; run this as that user");
         } catch (InvocationTargetException failure) {
             exit(1, "cannot reach process " + pid + ": " + failure.getCause().getMessage());
         } catch (IOException | JMException | ReflectiveOperationException failure) {
@@ -88,10 +92,11 @@ public final class Command {
     private static JMXServiceURL attach(String pid)
             throws IOException, ReflectiveOperationException {
         // Attaching sends SIGQUIT, which would end a process that is not a JVM.
-        if (!Files.exists(Paths.get("/proc", pid))) {
+        Path maps = Paths.get("/proc", pid, "maps");
+        if (!Files.exists(maps)) {
             throw new IOException("there is none");
         }
-        if (!Native.text(Files.readAllBytes(Paths.get("/proc", pid, "maps"))).contains("/libjvm.so")) {
+        if (!Native.text(Files.readAllBytes(maps)).contains("/libjvm.so")) {
             throw new IOException("it is not a JVM");
         }
         Class<?> type = Class.forName("com.sun.tools.attach.VirtualMachine");

@@ -85,7 +85,8 @@ public final class Tidegate implements AutoCloseable {
         append(text, Native.field(router));
         for (int index = 0; index < names.length; index++) {
             append(text, Native.field(names[index]));
-            lengths[index] = values[index] == null ? -1 : append(text, values[index].getBytes(UTF_8));
+            String value = values[index];
+            lengths[index] = value == null ? -1 : append(text, value.getBytes(UTF_8));
         }
         byte[] route = call(library -> Native.route(library, text.toByteArray(), lengths));
         return route == null ? null : new Route(Native.fields(route));

@@ -45,7 +45,8 @@ final class RpcLoad {
     }
 
     private double attribute(String name) throws JMException {
-        ObjectName bean = new ObjectName("Hadoop:service=NameNode,name=" + server.getRpcMetrics().name());
+        ObjectName bean =
+            new ObjectName("Hadoop:service=NameNode,name=" + server.getRpcMetrics().name());
         return ((Number) ManagementFactory.getPlatformMBeanServer().getAttribute(bean, name))
             .doubleValue();
     }

@@ -5,6 +5,7 @@ import os
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from cluster import Cluster, until
 
 MB = 1_000_000
 PARTITION_MB = 1500
+CAPACITY_RECORDS = 10_000
 SHARES = (0.1, 0.7)
 PHASE_SECONDS = 3
 PHASES = 4
@@ -47,23 +49,26 @@ class Bench:
         cluster.create("load", [[1], [2]], record_bytes=20_000, records=3000, compression="gzip")
         os.sync()
         started = time.monotonic()
-        self.load("fill", records=3000)
-        self.capacity = 3000 / (time.monotonic() - started)
+        self.load("fill", records=CAPACITY_RECORDS)
+        self.capacity = CAPACITY_RECORDS / (time.monotonic() - started)
 
     def load(self, op, **fields):
         return self.cluster.call(op, topic="load", **fields)
 
     def calibrate(self):
-        """The p99 and the brokers' mean signal at the higher load, with no move."""
+        """The p99 and the brokers' usual signal at the higher load, with no move."""
         self.load("latencies")
         self.load("produce", rate=int(self.capacity * max(SHARES)))
-        signals = []
-        for _ in range(12):
-            time.sleep(0.5)
-            signals += [each.metric("monitor_signal.reassignment") for each in self.cluster.brokers]
+        signals, tails = [], []
+        for _ in range(3):
+            for _ in range(2 * PHASE_SECONDS):
+                time.sleep(0.5)
+                signals += [b.metric("monitor_signal.reassignment") for b in self.cluster.brokers]
+            tails.append(p99(self.load("latencies")))
         self.load("produce", rate=0)
+        self.load("latencies")
         known = [signal for signal in signals if signal != "NaN"]
-        return p99(self.load("latencies")), statistics.mean(known)
+        return statistics.median(tails), statistics.median(known)
 
     def copied(self):
         logs = (self.cluster.brokers[1].folder / "data/moved-0").glob("*.log")
@@ -92,6 +97,9 @@ class Bench:
             phases.append(self.load("latencies"))
         self.load("produce", rate=0)
         self.load("latencies")
+        # Kafka refuses to cancel a move that has finished. That one is moved back.
+        with suppress(AssertionError):
+            self.cluster.call("move", topic="moved")
         self.cluster.call("move", topic="moved", to=[1])
         until(lambda: not (self.cluster.brokers[1].folder / "data/moved-0").exists())
         worst = max(p99(list(itertools.chain(*phases[first::2]))) for first in range(2))

@@ -248,7 +248,8 @@ def test_nothing_is_left_after_the_source_and_the_target_are_killed(cluster):
     move.await_nothing_left()
     until(lambda: cluster.throttles("TOPIC", "idle") == {"leader": "0:1"})
     move.assert_nothing_lost()
-    assert f"cleared {LEADER_RATE}" in move.source.log().split(f"{move.source.conf}:1:")[1]
+    complaint = f"{move.source.conf}:1:"
+    until(lambda: f"cleared {LEADER_RATE}" in move.source.log().partition(complaint)[2])
     assert move.source.metric("generation") == 0
 
     cluster.create("stock", [[1, 3]], record_bytes=10_000, records=20)

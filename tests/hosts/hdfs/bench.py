@@ -15,7 +15,7 @@ SHARES = (0.7, 0.1)
 # The latency bound, and adaptive's `busy`, are this many times their level with no decommission.
 TOLERANCE = 2
 RUN_AT_MOST = 35
-START_NOTHING_AFTER = 205
+START_NOTHING_AFTER = 190
 
 
 def capacity_of(cluster):

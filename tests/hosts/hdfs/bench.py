@@ -10,6 +10,7 @@ from hadoop import VERSIONS, Cluster, paced
 BLOCKS = 2500
 STOCK = 10000
 FIXED = (100, 200, 400, STOCK)
+FLOOR = 50
 PHASE = 5
 SHARES = (0.7, 0.1)
 # The latency bound, and adaptive's `busy`, are this many times their level with no decommission.
@@ -48,8 +49,14 @@ def baseline(cluster, capacity):
     return alternate(cluster, capacity, is_done)[1], statistics.median(queue_times)
 
 
+def fixed(limit):
+    return paced(f"enabled = true; min_limit = {limit}; max_limit = {limit};")
+
+
 def decommission(cluster, capacity, file):
     cluster.recommission()
+    # A swap keeps the limit, so adaptive would start from the last rival's.
+    cluster.reload(fixed(FLOOR))
     cluster.reload(file)
     cluster.exclude(cluster.leaver)
     return alternate(cluster, capacity, lambda seconds: seconds > RUN_AT_MOST or cluster.has_left())
@@ -99,11 +106,8 @@ def compare(cluster):
         f" a second, in {PHASE} s phases.\nWith no decommission the p99 is {p99:.1f} ms, so the"
         f" bound is {bound:.1f} ms; busy is {busy:.2f} ms.\n"
     )
-    files = {"adaptive": paced(f"enabled = true; min_limit = 50; busy = {busy:f};", "adaptive")}
-    for limit in FIXED:
-        files[f"fixed {limit}"] = paced(
-            f"enabled = true; min_limit = {limit}; max_limit = {limit};"
-        )
+    adaptive = paced(f"enabled = true; min_limit = {FLOOR}; busy = {busy:f};", "adaptive")
+    files = {"adaptive": adaptive} | {f"fixed {limit}": fixed(limit) for limit in FIXED}
     results = {}
 
     def run(name):

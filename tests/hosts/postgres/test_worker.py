@@ -175,10 +175,15 @@ def worst_signal(sql):
 
 def test_a_transaction_counts_from_its_start_to_its_end(server, sql):
     client = Session(server)
-    client("BEGIN")
-    time.sleep(0.3)
-    client("COMMIT")
-    eventually(lambda: (worst_signal(sql) or 0) > 250)
+
+    # The signal is a quantile, so one slow transaction can hide among an earlier test's quick ones.
+    def shows_a_slow_one():
+        client("BEGIN")
+        time.sleep(0.3)
+        client("COMMIT")
+        return (worst_signal(sql) or 0) > 250
+
+    eventually(shows_a_slow_one)
 
 
 def test_a_stuck_foreground_is_overload_and_an_idle_one_is_zero(server, sql, background):

@@ -9,10 +9,8 @@ static const char raise_counter[] = "UPDATE commits SET count = count + 1 RETURN
 
 static int64_t read_count(struct store *store, const char *sql)
 {
-    int64_t count = TIDEGATE_NONE;
+    int64_t count = store_integer(store, sql, TIDEGATE_NONE);
 
-    for (sqlite3_stmt *rows = store_query(store, sql, ""); store_row(store, rows);)
-        count = sqlite3_column_int64(rows, 0);
     if (count < 0)
         store_reject(store, "it has lost its count of commits");
     return count;

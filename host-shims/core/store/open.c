@@ -106,27 +106,18 @@ static int create(const struct store *store, struct tidegate_error *error)
     return result;
 }
 
-static int64_t read_integer(struct store *store, const char *sql)
-{
-    int64_t value = 0;
-
-    for (sqlite3_stmt *rows = store_query(store, sql, ""); store_row(store, rows);)
-        value = sqlite3_column_int64(rows, 0);
-    return value;
-}
-
 static int verify(struct store *store, struct tidegate_error *error)
 {
     struct stat status;
 
     store_begin(store);
-    if (read_integer(store, "PRAGMA application_id") != STORE_APPLICATION_ID)
+    if (store_integer(store, "PRAGMA application_id", 0) != STORE_APPLICATION_ID)
         store_reject(store, "it is empty, or not a tidegate store");
-    int64_t format = read_integer(store, "PRAGMA user_version");
+    int64_t format = store_integer(store, "PRAGMA user_version", 0);
     if (format < 1)
         store_reject(store, "it has no format version");
     /* SQLite reads what is missing from the last page as zeros. */
-    int64_t page_size = read_integer(store, "PRAGMA page_size");
+    int64_t page_size = store_integer(store, "PRAGMA page_size", 0);
     if (page_size && !store->is_peek && !stat(store->path, &status) && status.st_size % page_size)
         store_reject(store, "it has been cut short");
     /* Reading all of it would hold up the owner's writes. */

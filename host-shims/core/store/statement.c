@@ -105,6 +105,15 @@ void store_execute(struct store *store, const char *sql, const char *types, ...)
         continue;
 }
 
+int64_t store_integer(struct store *store, const char *sql, int64_t absent)
+{
+    int64_t value = absent;
+
+    for (sqlite3_stmt *rows = store_query(store, sql, ""); store_row(store, rows);)
+        value = sqlite3_column_int64(rows, 0);
+    return value;
+}
+
 const char *store_text(sqlite3_stmt *statement, int column)
 {
     const char *text = (const char *)sqlite3_column_text(statement, column);

@@ -47,6 +47,9 @@ void store_execute(struct store *, const char *sql, const char *types, ...);
 sqlite3_stmt *store_query(struct store *, const char *sql, const char *types, ...);
 bool store_row(struct store *, sqlite3_stmt *);
 
+/* Runs a query that takes no arguments and gives one integer, or `absent` with no row. */
+int64_t store_integer(struct store *, const char *sql, int64_t absent);
+
 /* Never NULL: a null column is empty text. */
 const char *store_text(sqlite3_stmt *, int column);
 

@@ -34,4 +34,12 @@ static inline void clock_advance(struct instance_clock *clock, const struct tide
     clock->started = true;
 }
 
+/* Where the clock would be at `now`. Looking changes no timer. */
+static inline struct instance_clock clock_peek(struct instance_clock clock,
+                                               const struct tidegate *library, int64_t now)
+{
+    clock_advance(&clock, library, now);
+    return clock;
+}
+
 #endif

@@ -192,8 +192,7 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
 
     if (store_confirm(draft->binding->instance->library->store, error))
         return TIDEGATE_STORE_FAILED;
-    draft->clock = state->clock;
-    clock_advance(&draft->clock, draft->binding->instance->library, now);
+    draft->clock = clock_peek(state->clock, draft->binding->instance->library, now);
     if (!cutover->probe)
         state->clock = draft->clock;
     draft->record = id_find(&state->records, cutover->id);

@@ -30,23 +30,13 @@ static const struct tidegate_metric metrics[] = {
                                         "Calls on which the policy failed and the gate held."),
 };
 
-/* Looking changes no timer. */
-static struct instance_clock clock_at(const struct binding *binding, int64_t now)
-{
-    const struct cutover_state *state = binding_state(binding);
-    struct instance_clock clock = state->clock;
-
-    clock_advance(&clock, binding->instance->library, now);
-    return clock;
-}
-
 void cutover_publish(const struct binding *binding, struct sample_writer *writer)
 {
     const struct cutover_state *state = binding_state(binding);
     const struct cutover_rules *rules = binding->rules;
     const struct cutover_record *record = NULL;
     const struct tidegate_label unit = {"unit", tidegate_unit_name(rules->unit)};
-    int64_t now = clock_at(binding, TIDEGATE_NOW).now;
+    int64_t now = clock_peek(state->clock, binding->instance->library, TIDEGATE_NOW).now;
     double lag = NAN;
     double age = 0;
 
@@ -84,7 +74,7 @@ static bool copy_open(const struct binding *binding, int64_t now, struct arena *
 {
     const struct cutover_state *state = binding_state(binding);
     const struct cutover_record *record = NULL;
-    struct instance_clock clock = clock_at(binding, now);
+    struct instance_clock clock = clock_peek(state->clock, binding->instance->library, now);
 
     TAILQ_FOREACH (record, &state->open.records, queued) {
         copy->shown = (struct tidegate_open_cutover){

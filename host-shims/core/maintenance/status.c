@@ -39,11 +39,11 @@ static const struct tidegate_metric metrics[] = {
 void maintenance_publish(const struct binding *binding, struct sample_writer *writer)
 {
     const struct maintenance_state *state = binding_state(binding);
-    struct instance_clock clock = state->clock;
+    struct instance_clock clock =
+        clock_peek(state->clock, binding->instance->library, TIDEGATE_NOW);
     double unresolved = 0;
     double holding = 0;
 
-    clock_advance(&clock, binding->instance->library, TIDEGATE_NOW);
     for (size_t index = 0; index < state->count; index++) {
         const struct record *record = state->records[index];
 

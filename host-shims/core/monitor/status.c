@@ -224,10 +224,9 @@ static const char *pressure_on(const struct binding *binding, const struct insta
     const struct monitor_rules *rules = binding->rules;
     const struct monitor_state *state = monitor_state(binding);
     const struct past_action *manual = monitor_manual(state);
-    struct instance_clock clock = state->clock;
+    struct instance_clock clock = clock_peek(state->clock, binding->instance->library,
+                                             asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
 
-    clock_advance(&clock, binding->instance->library,
-                  asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
     if (manual && !manual->limit &&
         (!manual->duration || clock.elapsed - state->manual_since < manual->duration))
         return "is paused";

@@ -1,7 +1,21 @@
 #include "page.h"
 
+static void drop_header(ngx_http_request_t *request, const char *name)
+{
+    for (ngx_list_part_t *part = &request->headers_out.headers.part; part; part = part->next) {
+        ngx_table_elt_t *headers = part->elts;
+
+        for (ngx_uint_t index = 0; index < part->nelts; index++)
+            if (headers[index].key.data == (const u_char *)name)
+                headers[index].hash = 0;
+    }
+}
+
 bool page_add_header(ngx_http_request_t *request, const char *name, const char *value)
 {
+    /* An error_page can lead a rejected request to a second rejection. */
+    drop_header(request, name);
+
     ngx_table_elt_t *header = ngx_list_push(&request->headers_out.headers);
 
     if (header)

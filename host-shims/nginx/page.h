@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-/* Both strings must last as long as the request. False means no memory. */
+/* Both strings must last as long as the request. It replaces a header that was added with this
+ * same `name` pointer. False means no memory. */
 bool page_add_header(ngx_http_request_t *, const char *name, const char *value);
 
 /* Sends a copy of the text and a line end. Finalize the request with the result. */

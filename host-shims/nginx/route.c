@@ -3,6 +3,7 @@
 #include "page.h"
 #include "waiting.h"
 #include "worker.h"
+#include "zone.h"
 
 struct routing {
     struct waiter waiter;
@@ -78,7 +79,8 @@ static ngx_int_t rejection_status(uint32_t rejection)
     }
 }
 
-static ngx_int_t follow_route(struct routing *routing, const struct tidegate_route *route)
+static ngx_int_t follow_route(struct routing *routing, const struct tidegate_route *route,
+                              const char *pin)
 {
     struct waiter *waiter = &routing->waiter;
 
@@ -86,6 +88,9 @@ static ngx_int_t follow_route(struct routing *routing, const struct tidegate_rou
         return reject(routing, rejection_status(route->rejection), route->reason);
     if (route->backend_index == TIDEGATE_NONE) {
         (void)tidegate_router_withdraw(waiter->router->handle, waiter->id);
+        /* A rejected request takes no pin. An answer from an older pin has no line. */
+        if (pin && route->line)
+            (void)tidegate_router_unpin(waiter->router->handle, pin, NULL, NULL);
         return reject(routing, NGX_HTTP_BAD_GATEWAY, "no_upstream");
     }
     if (route->routing == TIDEGATE_SEND) {
@@ -107,7 +112,9 @@ static ngx_int_t ask_router(struct routing *routing, ngx_http_complex_value_t *p
     ngx_str_t pin = ngx_null_string;
 
     (void)worker_library();
-    if (!router->caller || !router_read(router, request, values) ||
+    if (!router->caller)
+        return reject(routing, NGX_HTTP_SERVICE_UNAVAILABLE, "unavailable");
+    if (!router_read(router, request, values) ||
         (pin_source && ngx_http_complex_value(request, pin_source, &pin) != NGX_OK))
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     if (pin.len) {
@@ -118,10 +125,12 @@ static ngx_int_t ask_router(struct routing *routing, ngx_http_complex_value_t *p
     }
     waiter_name(&routing->waiter);
     route.size = sizeof route;
-    if (tidegate_route_ticket(router->caller, values, &ticket, &route, NULL) ==
-        TIDEGATE_BAD_REQUEST)
+    zone_keep_reserve(ticket.pin != NULL);
+    int result = tidegate_route_ticket(router->caller, values, &ticket, &route, NULL);
+    zone_keep_reserve(false);
+    if (result == TIDEGATE_BAD_REQUEST)
         return reject(routing, NGX_HTTP_BAD_REQUEST, "bad_pin");
-    return follow_route(routing, &route);
+    return follow_route(routing, &route, ticket.pin);
 }
 
 static ngx_int_t resume(struct routing *routing)
@@ -185,9 +194,12 @@ static const struct routing *latest_routing(const ngx_http_request_t *request)
 static ngx_int_t get_variable(ngx_http_request_t *request, ngx_http_variable_value_t *value,
                               uintptr_t is_reason)
 {
-    const struct routing *routing = latest_routing(request);
+    const struct routing *routing = NULL;
     const char *text = NULL;
 
+    /* The subrequests of `slice` and of a cache's background update start past the routing. */
+    for (; request && !routing; request = request->parent)
+        routing = latest_routing(request);
     if (routing)
         text = is_reason ? routing->reason : routing->upstream;
     *value = (ngx_http_variable_value_t){

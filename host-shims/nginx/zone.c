@@ -1,5 +1,7 @@
 #include "zone.h"
 
+static bool keeps_reserve;
+
 static ngx_int_t start_zone(ngx_shm_zone_t *zone, void *previous)
 {
     ngx_slab_pool_t *slab = (ngx_slab_pool_t *)zone->shm.addr;
@@ -33,11 +35,30 @@ static void unlock(void *slab)
     ngx_shmtx_unlock(&((ngx_slab_pool_t *)slab)->mutex);
 }
 
-static void *allocate(void *slab, size_t bytes)
+void zone_keep_reserve(bool keeps)
 {
+    keeps_reserve = keeps;
+}
+
+static bool is_into_reserve(const ngx_slab_pool_t *slab, size_t bytes)
+{
+    size_t reserve = ngx_min((size_t)(slab->end - slab->start) / 4, ZONE_RESERVE_BYTES_MAX);
+
+    /* Only pins are small. A request with an old pin may need a large block, in order to wait. */
+    return slab->pfree * ngx_pagesize < (bytes < ngx_pagesize ? reserve : reserve / 2);
+}
+
+static void *allocate(void *context, size_t bytes)
+{
+    ngx_slab_pool_t *slab = context;
+    ngx_uint_t free_pages = slab->pfree;
     /* A slab aligns a block to its size. */
     void *memory = ngx_slab_calloc_locked(slab, ngx_max(bytes, _Alignof(max_align_t)));
 
+    if (keeps_reserve && slab->pfree < free_pages && is_into_reserve(slab, bytes)) {
+        ngx_slab_free_locked(slab, memory);
+        memory = NULL;
+    }
     if (!memory)
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "tidegate: the zone has no room for %uz bytes; end some pins, or raise "

@@ -7,6 +7,7 @@ import pytest
 from daemon import eventually, text_of
 from driver import ROOT, tidegate
 from rules import rejection, web
+from server import finish
 
 ROUTED = "tidegate_route web; proxy_pass http://$tidegate_backend;"
 
@@ -63,6 +64,28 @@ def test_a_backend_with_no_upstream_block_is_never_resolved(start, keys):
     assert "resolve" not in nginx.log()
     assert 'no upstream block is named "localhost"' in nginx.call("status")["warnings"][0]
     assert nginx.backend("localhost")["queue_depth"] == 0
+
+
+def test_a_missing_upstream_takes_no_new_pin_and_ends_no_old_one(start, unstarted):
+    extra = f"upstream extra {{ server unix:{unstarted.folder}/canary.sock; }}"
+    nginx = start(web(default="extra", backends="extra = {};"), http=extra)
+    assert nginx.get(pin="old").text == "canary"
+    nginx_conf = nginx.folder / "nginx.conf"
+    nginx_conf.write_text(nginx_conf.read_text().replace(extra, ""))
+    nginx.reload_itself()
+    for pin in ["old", "new"]:
+        assert rejection(nginx.get(pin=pin)) == (502, "no_upstream")
+    nginx.reload(web())
+    assert rejection(nginx.get(pin="old")) == (503, "backend_removed")
+    assert nginx.get(pin="new").text == "stable"
+
+
+def test_a_second_rejection_replaces_the_first_ones_reason(start):
+    nginx = start(
+        web('{ prefix = { uri = "/own"; }; reject = "no"; }', default=None),
+        f"location /own {{ {ROUTED} error_page 403 = /other; }}",
+    )
+    assert nginx.get("/own").headers.get_all("Tidegate-Reason") == ["no_route"]
 
 
 def test_each_rejection_has_its_status_and_reason(start):
@@ -134,6 +157,26 @@ def test_a_subrequest_has_a_route_of_its_own(start):
     eventually(lambda: nginx.backend("canary")["sent"] == 1)
 
 
+def test_every_slice_goes_where_its_request_went(start, unstarted):
+    (unstarted.folder / "file").write_text("0123456789")
+    socket = f"unix:{unstarted.folder}/files.sock"
+    http = f"upstream files {{ server {socket}; }} server {{ listen {socket}; root .; }}"
+    server = f"location /file {{ {ROUTED} slice 3; proxy_set_header Range $slice_range; }}"
+    nginx = start(web(default="files", backends="files = {};"), server, http)
+    assert nginx.get("/file").text == "0123456789"
+
+
+def test_a_cache_is_updated_in_the_background(start):
+    server = f"""location /cached {{
+        {ROUTED} proxy_cache pages; proxy_cache_key $uri; proxy_cache_valid 1s;
+        proxy_cache_use_stale updating; proxy_cache_background_update on;
+    }}"""
+    nginx = start(web(), server, "proxy_cache_path cache keys_zone=pages:1m;")
+    assert nginx.get("/cached").text == "stable"
+    nginx.reload(web(default="canary"))
+    eventually(lambda: nginx.get("/cached").text == "canary")
+
+
 def test_a_pin_holds_in_every_worker_until_it_is_ended(start):
     nginx = start(web())
     assert nginx.get(pin="txn-é".encode()).text == "stable"
@@ -152,14 +195,36 @@ def test_pins_are_bounded(start):
     assert rejection(nginx.get(pin="second")) == (503, "pins_full")
 
 
-def test_a_full_zone_refuses_new_pins_and_serves_the_rest(start):
-    nginx = start(web(), zone="zone=4m")
+def fill_zone(nginx):
+    """Takes pins until one is refused, and gives how many it got."""
     client = nginx.connect()
     count = 0
     while (response := nginx.get("/", client, pin=f"{count:0256}")).status == 200:
         count += 1
     assert rejection(response) == (503, "unavailable")
+    return count
+
+
+def test_a_full_zone_refuses_new_pins_and_serves_the_rest(start):
+    nginx = start(web(), zone="zone=4m")
+    assert fill_zone(nginx) == nginx.backend("stable")["pins"]
     assert "the zone has no room" in nginx.log()
-    assert nginx.backend("stable")["pins"] == count
-    assert "no room" in nginx.reload(web(default="canary"))["error"]["message"]
-    assert (nginx.get().text, nginx.get(pin=f"{0:0256}").text) == ("stable", "stable")
+    assert "no room" in nginx.reload(web(top="#" * 1_040_000))["error"]["message"]
+    assert "error" not in nginx.reload(web(default="canary"))
+    assert (nginx.get().text, nginx.get(pin=f"{0:0256}").text) == ("canary", "stable")
+    nginx.call("unpin", name="web", pin=f"{0:0256}")
+    assert nginx.get(pin=f"{0:0256}").text == "canary"
+
+
+def test_pins_leave_room_for_waiters_and_new_workers(start):
+    nginx = start(web(), zone="zone=4m")
+    fill_zone(nginx)
+    nginx.set_state("stable", "connecting")
+    # These keep the old workers, and their part of the zone, through the reload.
+    waiting = [nginx.begin(client=each, pin=f"{0:0256}") for each in nginx.each_worker()]
+    nginx.await_waiters("stable", 2)
+    nginx.reload_itself()
+    waiting += [nginx.begin(client=each) for each in nginx.each_worker()]
+    nginx.await_waiters("stable", 4)
+    nginx.set_state("stable", "ready")
+    assert [finish(each).text for each in waiting] == ["stable"] * 4

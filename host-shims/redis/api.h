@@ -37,6 +37,7 @@ struct event {
     uint64_t version;
 };
 
+#define EVENT_ROLE ((struct event){0, 1})
 #define EVENT_SWAPDB ((struct event){11, 1})
 #define EVENT_LOOP ((struct event){15, 1})
 

@@ -122,7 +122,11 @@ static int run_metrics(const struct call *call)
 
 static int run_reload(const struct call *call)
 {
-    return relay(call, "reload", NULL, NULL);
+    int result = relay(call, "reload", NULL, NULL);
+
+    jobs_hear_reload();
+    failover_hear_reload();
+    return result;
 }
 
 static int set_limit(const struct call *call, int first_option, int64_t limit)

@@ -97,7 +97,7 @@ static void judge(struct context *context, const struct replication *replication
 
     failover.lag = result ? TIDEGATE_NONE : verdict.lag;
     if (result)
-        enter(result == TIDEGATE_NOT_FOUND ? FAILOVER_FAILED : FAILOVER_HOLDING, error.message);
+        enter(FAILOVER_HOLDING, error.message);
     else if (verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
         switch_over(context);
     else
@@ -114,19 +114,27 @@ static bool is_worth_judging(const struct replication *replication, int64_t now)
            now - judged_at >= OVERDUE_MICROSECONDS;
 }
 
+static void follow_switch(const struct replication *replication, bool is_primary)
+{
+    if (replication->awaits_replica)
+        return;
+    if (replication->is_failing_over)
+        enter(FAILOVER_SWITCHING,
+              "writes are paused until the replica takes over; if this lasts, check that it is "
+              "running and that this server's masterauth is right");
+    else if (is_primary)
+        enter(FAILOVER_FAILED, "the server gave up, and is still the primary; its log says why");
+    else
+        enter(FAILOVER_DONE, "this server is now a replica");
+}
+
 static void follow(struct context *context, int64_t now)
 {
     struct replication replication = replication_read(context, &failover.target);
     bool is_primary = redis.GetContextFlags(context) & CONTEXT_PRIMARY;
 
     if (failover.state == FAILOVER_SWITCHING) {
-        if (replication.is_failing_over)
-            return;
-        if (is_primary)
-            enter(FAILOVER_FAILED,
-                  "the server gave up, and is still the primary; its log says why");
-        else
-            enter(FAILOVER_DONE, "this server is now a replica");
+        follow_switch(&replication, is_primary);
     } else if (!is_primary || replication.is_failing_over) {
         struct tidegate_verdict verdict = {.size = sizeof verdict};
         const char *why = "something else changed this server's role first";
@@ -151,13 +159,38 @@ int64_t failover_step(struct context *context, int64_t now)
     return poll_at;
 }
 
+static bool has_gate(void)
+{
+    const char *kind = tidegate_gate_kind(shim.gate);
+
+    return kind && !strcmp(kind, "cutover");
+}
+
+/* The store keeps a cut-over open through a restart, and no command could end it. */
+static void abort_if_stray(void *unused, const struct tidegate_open_cutover *open)
+{
+    struct tidegate_verdict verdict = {.size = sizeof verdict};
+
+    (void)unused;
+    if (!failover_is_open() || strcmp(open->id, failover.id) != 0)
+        (void)tidegate_cutover_abort(shim.gate, TIDEGATE_NOW, open->id,
+                                     "the server was no longer following it", &verdict, NULL);
+}
+
+void failover_hear_reload(void)
+{
+    if (has_gate())
+        (void)tidegate_cutover_each_open(shim.gate, TIDEGATE_NOW, abort_if_stray, NULL, NULL);
+    else if (failover.state == FAILOVER_HOLDING)
+        enter(FAILOVER_FAILED, "a reload removed the cutover gate " GATE_NAME);
+}
+
 static int check_can_begin(struct context *context, const struct replication *replication,
                            const struct address *target, struct tidegate_error *error)
 {
-    const char *kind = tidegate_gate_kind(shim.gate);
     int flags = redis.GetContextFlags(context);
 
-    if (!kind || strcmp(kind, "cutover") != 0)
+    if (!has_gate())
         return shim_refuse_undefined("cutover gate", GATE_NAME, error);
     if (flags & CONTEXT_CLUSTER)
         return error_set(error, TIDEGATE_CONFLICT, "in cluster mode, use CLUSTER FAILOVER");
@@ -231,9 +264,13 @@ int failover_abort(struct context *context, const char *reason, struct tidegate_
         failover.state == FAILOVER_SWITCHING
             ? abort_switch(context, error)
             : tidegate_cutover_abort(shim.gate, TIDEGATE_NOW, failover.id, reason, &verdict, error);
-    /* A gate that has not been asked has nothing to abort. */
-    if (result && result != TIDEGATE_NOT_FOUND)
+    /* A gate that has not been asked has nothing to abort. And a failover that outlived a store's
+     * fault would go ahead against the operator's word. */
+    if (result && result != TIDEGATE_NOT_FOUND && result != TIDEGATE_STORE_FAILED)
         return result;
-    enter(FAILOVER_ROLLED_BACK, "an operator aborted it");
+    enter(FAILOVER_ROLLED_BACK,
+          result == TIDEGATE_STORE_FAILED
+              ? "an operator aborted it; the store failed, so that is not in the audit"
+              : "an operator aborted it");
     return TIDEGATE_OK;
 }

@@ -28,6 +28,9 @@ int failover_begin(struct context *, const struct address *target, struct tidega
 int failover_approve(const char *reason, struct tidegate_error *);
 int failover_abort(struct context *, const char *reason, struct tidegate_error *);
 
+/* Ends a failover whose gate has left the file, and the cut-overs that no failover is following. */
+void failover_hear_reload(void);
+
 /* Returns when to call again. */
 int64_t failover_step(struct context *, int64_t now);
 

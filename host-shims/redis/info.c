@@ -32,8 +32,8 @@ static void write_monitor(struct info_section *section)
 void info_write(struct info_section *section, int for_crash_report)
 {
     /* A crash report is written from a signal handler, perhaps with a lock of the library's held.
-     */
-    if (for_crash_report || redis.InfoAddSection(section, "") != API_OK)
+     * The script debugger's child has no library. */
+    if (for_crash_report || !shim.library || redis.InfoAddSection(section, "") != API_OK)
         return;
     struct job_totals totals = jobs_totals();
     write_library(section);

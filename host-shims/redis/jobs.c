@@ -83,14 +83,26 @@ static void end(struct job *job, const char *ending, const char *note)
         running++;
 }
 
+static void interrupt_all(const char *note)
+{
+    while (running < next_id)
+        end(job_at(running), "interrupted", note);
+}
+
+static bool has_monitor(void)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    return !tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL);
+}
+
 static int check_can_start(struct context *context, struct string *pattern,
                            struct tidegate_error *error)
 {
-    struct tidegate_monitor_status status = {.size = sizeof status};
     int flags = redis.GetContextFlags(context);
     size_t length = 0;
 
-    if (tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL))
+    if (!has_monitor())
         return shim_refuse_undefined("monitor", MONITOR_NAME, error);
     if (flags & CONTEXT_CLUSTER)
         return error_set(error, TIDEGATE_CONFLICT, "a paced delete does not run in cluster mode");
@@ -224,10 +236,22 @@ void jobs_reply_all(struct context *context)
 
 bool jobs_check(struct context *context)
 {
-    while (running < next_id && !(redis.GetContextFlags(context) & CONTEXT_PRIMARY))
-        end(job_at(running), "interrupted",
-            "this server became a replica; run it again on the primary");
+    if (running < next_id && !(redis.GetContextFlags(context) & CONTEXT_PRIMARY))
+        interrupt_all("this server became a replica; run it again on the primary");
     return running < next_id;
+}
+
+/* Between two ticks a server can take another's data and be a primary again. */
+void jobs_hear_role(struct context *context, struct event event, uint64_t phase, void *details)
+{
+    (void)event, (void)phase, (void)details;
+    (void)jobs_check(context);
+}
+
+void jobs_hear_reload(void)
+{
+    if (!has_monitor())
+        interrupt_all("a reload removed the monitor " MONITOR_NAME ", so nothing could pace it");
 }
 
 void jobs_hear_swap(struct context *context, struct event event, uint64_t phase, void *details)

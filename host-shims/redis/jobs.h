@@ -31,7 +31,10 @@ bool jobs_check(struct context *);
 int64_t jobs_advance(struct context *, int64_t keys);
 
 struct job_totals jobs_totals(void);
+event_handler jobs_hear_role;
 event_handler jobs_hear_swap;
+/* Ends the jobs if the file no longer has their monitor. */
+void jobs_hear_reload(void);
 void jobs_forget(void);
 
 #endif

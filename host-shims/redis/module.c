@@ -102,7 +102,10 @@ static bool open_library(const char *path)
     }
     shim.monitor = tidegate_monitor_open(shim.library, MONITOR_NAME);
     shim.gate = tidegate_gate_open(shim.library, GATE_NAME);
-    return shim.monitor && shim.gate;
+    if (!shim.monitor || !shim.gate)
+        return false;
+    failover_hear_reload();
+    return true;
 }
 
 static void release(void)
@@ -135,6 +138,7 @@ int RedisModule_OnLoad(struct context *context, struct string **words, int count
     main_thread = pthread_self();
     if (open_library(redis.StringPtrLen(words[0], NULL)) && requests_start() &&
         commands_register(context) && redis.RegisterInfoFunc(context, info_write) == API_OK &&
+        redis.SubscribeToServerEvent(context, EVENT_ROLE, jobs_hear_role) == API_OK &&
         redis.SubscribeToServerEvent(context, EVENT_SWAPDB, jobs_hear_swap) == API_OK &&
         !pthread_atfork(NULL, NULL, leave_library_to_parent) && loop_start(context))
         return API_OK;

@@ -59,8 +59,9 @@ class Server:
 
     def start(self):
         self.client.connection_pool.disconnect()
+        # Python ignores SIGXFSZ. So must the server, for a limit on files to act as a full disk.
         self.process = subprocess.Popen(
-            self.command, cwd=self.folder, start_new_session=True, **AS_USER
+            self.command, cwd=self.folder, start_new_session=True, restore_signals=False, **AS_USER
         )
         eventually(self.answers, self.log)
         return self
@@ -102,6 +103,10 @@ class Server:
     def reload(self, text):
         replace(self.config, text)
         return fields(self("TIDEGATE", "RELOAD"))
+
+    def limit_files(self, size):
+        command = ["prlimit", "--pid", str(self.process.pid), f"--fsize={size}:"]
+        subprocess.run(command, check=True, **AS_USER)
 
     def stop(self):
         """Ends its forked children too. Returns whether it was still running."""

@@ -5,7 +5,7 @@ import re
 import pytest
 from daemon import eventually
 from server import fields, free_port
-from stories import add_replica, await_agreement, await_job, await_ticks, refused, slow_job
+from stories import add_replica, await_agreement, await_job, await_ticks, conf, refused, slow_job
 
 
 def test_it_reaches_the_replica_and_the_aof_in_the_right_database(start):
@@ -120,6 +120,27 @@ def test_it_never_goes_on_in_swapped_data(start):
     server("SWAPDB", 1, 0)
     assert "SWAPDB" in await_job(server, number, "interrupted")["note"]
     assert server("DBSIZE") == 1
+
+
+def test_it_never_goes_on_after_a_spell_as_a_replica(start):
+    server = start(conf().replace('"10ms"', '"10s"'))
+    other = start()
+    other("SET", "old:precious", 1)
+    server("TIDEGATE", "PAUSE")
+    number = server("TIDEGATE", "DELETE", "old:*")
+    server("REPLICAOF", "127.0.0.1", other.port)
+    eventually(lambda: server.info("master_link_status", "replication") == "up")
+    server("REPLICAOF", "NO", "ONE")
+    server("TIDEGATE", "RESUME")
+    assert (server.job(number)["state"], server("DBSIZE")) == ("interrupted", 1)
+
+
+def test_it_never_goes_on_without_its_monitor(start):
+    server = start()
+    numbers = [slow_job(server), server("TIDEGATE", "DELETE", "*")]
+    server.reload(conf().replace("delete =", "delet ="))
+    for job in map(server.job, numbers):
+        assert (job["state"], "monitor" in job["note"]) == ("interrupted", True)
 
 
 def test_it_has_only_its_users_rights(start):

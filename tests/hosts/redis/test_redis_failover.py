@@ -1,5 +1,7 @@
 """The gated failover, with a real replica."""
 
+import re
+
 from daemon import eventually
 from server import fields
 from stories import (
@@ -97,3 +99,46 @@ def test_it_rolls_back_at_the_deadline_or_when_the_role_changes(start):
     old("FAILOVER")
     await_failover(old, "rolled_back", "something else")
     assert audit(old) == ["rollback", "abort"]
+
+
+def await_approval(start, top=""):
+    old = start(conf(gate='approval = "manual";', top=top))
+    add_replica(start, old)
+    old("TIDEGATE", "FAILOVER")
+    await_failover(old, "holding", "approv")
+    return old
+
+
+def test_it_outlasts_a_reload_but_not_its_gate(start):
+    old = await_approval(start)
+    old.reload(conf(gate='approval = "manual"; settle = "1ms";'))
+    assert (old.info("failover_state"), audit(old)) == ("holding", [])
+    old.reload(re.sub('"cutover".*100000;', '"reassign";', conf()))
+    await_failover(old, "failed", "gate")
+
+
+def test_a_restart_closes_its_cut_over(start):
+    old = await_approval(start, 'state_dir = "state";')
+    old.stop()
+    old.start()
+    assert fields(fields(old.status()["gates"])["failover"])["open"] == []
+    assert audit(old) == ["abort"]
+
+
+def test_a_full_disk_does_not_stop_an_abort(start):
+    old = await_approval(start, 'state_dir = "state";')
+    old.limit_files(0)
+    old("TIDEGATE", "ABORT")
+    await_failover(old, "rolled_back", "not in the audit")
+
+
+def test_a_hand_over_that_cannot_log_in_says_what_to_do(start):
+    old = start(None, "--masterauth", "wrong")
+    new = add_replica(start, old)
+    new("CONFIG", "SET", "requirepass", "secret")
+    old("TIDEGATE", "FAILOVER")
+    await_failover(old, "switching", "masterauth")
+    with refused("may already be a primary"):
+        old("TIDEGATE", "ABORT")
+    old("CONFIG", "SET", "masterauth", "secret")
+    await_failover(old, "done")

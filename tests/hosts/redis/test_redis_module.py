@@ -2,10 +2,11 @@
 
 import os
 import signal
+import socket
 
 import pytest
 from daemon import eventually, is_running, replace
-from driver import ROOT, samples
+from driver import PATIENCE, ROOT, samples
 from server import fields
 from stories import await_job, await_ticks, conf, refused, slow_job, writing
 
@@ -142,6 +143,19 @@ def test_a_saving_child_does_not_keep_the_store_from_the_next_server(start):
         assert (server.info("generation"), server.info("limit")) == (1, 7)
     finally:
         os.kill(child, signal.SIGKILL)
+
+
+def test_the_script_debuggers_child_can_ask_for_info(start):
+    server = start()
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as client:
+        replies = client.makefile("rb")
+        client.sendall(b"SCRIPT DEBUG YES\r\n")
+        replies.readline()
+        client.sendall(b"EVAL \"return redis.call('info', 'everything')\" 0\r\n")
+        while b"redis.call" not in replies.readline():
+            assert replies.peek()
+        client.sendall(b"*1\r\n$8\r\ncontinue\r\n")
+        assert b"# Keyspace" in replies.read()
 
 
 def test_it_unloads_only_when_idle_and_loads_again(start):

@@ -3,6 +3,7 @@
 #include "foreground.h"
 #include "jobs.h"
 
+#include <catalog/namespace.h>
 #include <fmgr.h>
 #include <mb/pg_wchar.h>
 #include <miscadmin.h>
@@ -129,6 +130,31 @@ static char *exchange(const char *request)
     return reply;
 }
 
+/* An answer may hold text from another database. A character that this one lacks becomes "?". */
+static text *in_database_encoding(char *utf8)
+{
+    int length = (int)strlen(utf8);
+    int encoding = GetDatabaseEncoding();
+    Oid conversion =
+        encoding == PG_UTF8 ? InvalidOid : FindDefaultConversionProc(PG_UTF8, encoding);
+
+    if (!OidIsValid(conversion))
+        return cstring_to_text(pg_any_to_server(utf8, length, PG_UTF8));
+    int capacity = length * MAX_CONVERSION_GROWTH + 1;
+    char *converted = palloc0(capacity);
+    for (int read = 0, written = 0; read < length;) {
+        read += pg_do_encoding_conversion_buf(
+            conversion, PG_UTF8, encoding, (unsigned char *)utf8 + read, length - read,
+            (unsigned char *)converted + written, capacity - written, true);
+        written += (int)strlen(converted + written);
+        if (read < length) {
+            converted[written++] = '?';
+            read += pg_utf_mblen((unsigned char *)utf8 + read);
+        }
+    }
+    return cstring_to_text(converted);
+}
+
 PG_FUNCTION_INFO_V1(tidegate_sql_exchange);
 Datum tidegate_sql_exchange(PG_FUNCTION_ARGS)
 {
@@ -136,7 +162,7 @@ Datum tidegate_sql_exchange(PG_FUNCTION_ARGS)
     foreground_skip_transaction();
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const char *request = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    const char *reply = exchange(pg_server_to_any(request, (int)strlen(request), PG_UTF8));
+    char *reply = exchange(pg_server_to_any(request, (int)strlen(request), PG_UTF8));
 
-    PG_RETURN_TEXT_P(cstring_to_text(pg_any_to_server(reply, (int)strlen(reply), PG_UTF8)));
+    PG_RETURN_TEXT_P(in_database_encoding(reply));
 }

@@ -89,12 +89,15 @@ BEGIN
     END IF;
     PERFORM pg_stat_clear_snapshot();
     -- A standby with no row has no known position. Of several with one name, the worst counts.
+    -- One that has replayed more than it was sent has another history, as an old primary may.
     SELECT jsonb_agg(jsonb_build_object(
                'id', standby, 'role', 'target', 'age', age, 'collections',
                jsonb_build_object('wal', jsonb_build_object('frontier', frontier))))
     INTO targets
     FROM unnest(standbys) standby, LATERAL (
-        SELECT CASE WHEN every(replay_lsn IS NOT NULL) THEN min(replay_lsn) - '0/0' END,
+        SELECT CASE WHEN every(state IN ('catchup', 'streaming')
+                               AND (replay_lsn <= sent_lsn) IS TRUE)
+                    THEN min(replay_lsn) - '0/0' END,
                greatest(extract(epoch FROM clock_timestamp() - min(reply_time)) * 1000, 0)::bigint
         FROM pg_stat_replication WHERE application_name = standby) reading (frontier, age);
     RETURN jsonb_populate_record(NULL::tidegate.verdict, tidegate.request(jsonb_build_object(
@@ -121,11 +124,14 @@ SELECT config.* FROM jsonb_to_record(report('status'))
 CREATE VIEW status AS
 SELECT key AS monitor, "limit", action, why, governing, signal, busy, min_limit, max_limit, plugin,
        (forecast ->> 'remaining')::float8 AS remaining,
-       to_timestamp((forecast ->> 'finish')::float8 / 1000) AS finish,
+       CASE WHEN finish < extract(epoch FROM date '10000-01-01') * 1000
+            THEN to_timestamp(finish / 1000) END AS finish,
        (forecast ->> 'at_risk')::boolean AS at_risk, value AS detail
 FROM jsonb_each(report('status') -> 'monitors'), jsonb_to_record(value) fields (
     "limit" bigint, action text, why text, governing text, signal float8, busy float8,
-    min_limit bigint, max_limit bigint, plugin text, forecast jsonb);
+    min_limit bigint, max_limit bigint, plugin text, forecast jsonb),
+     -- A long pause pushes it past what a timestamp can hold.
+     CAST(forecast ->> 'finish' AS float8) finish;
 
 CREATE VIEW history AS
 SELECT monitor, to_timestamp(now / 1000) AS at, event, "limit", action, signal,
@@ -178,26 +184,46 @@ CREATE TABLE backfills (
     rows_changed bigint NOT NULL DEFAULT 0,
     started timestamptz NOT NULL DEFAULT now(),
     finished timestamptz,
-    PRIMARY KEY (owner, name)
+    PRIMARY KEY (owner, name),
+    -- A role that cannot see the record must not start the same work over.
+    UNIQUE (target, name)
 );
 ALTER TABLE backfills ENABLE ROW LEVEL SECURITY;
-CREATE POLICY own ON backfills USING (owner = current_user);
+CREATE POLICY own ON backfills USING (owner = current_user)
+WITH CHECK (owner = current_user AND has_any_column_privilege(target, 'UPDATE'));
 
-CREATE FUNCTION primary_key(target regclass, pattern text) RETURNS text STABLE
-RETURN (SELECT string_agg(format(pattern, attname), ', ' ORDER BY place)
-        FROM pg_index, unnest(indkey) WITH ORDINALITY part (number, place), pg_attribute
-        WHERE indrelid = target AND indisprimary AND place <= indnkeyatts
-          AND attrelid = target AND attnum = number);
-
--- The condition for keys above one and up to another. Literals let the planner see a short range.
-CREATE FUNCTION key_range(key_columns text, above text[], up_to text[]) RETURNS text
+-- Formats each key column's name and, if given, its value as a literal. Commas join them.
+CREATE FUNCTION primary_key(target regclass, pattern text, key text[] DEFAULT NULL) RETURNS text
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN concat_ws(' AND ', 'true',
-        (SELECT '(' || key_columns || ') > (' || string_agg(quote_literal(part), ', ') || ')'
-         FROM unnest(above) part),
-        (SELECT '(' || key_columns || ') <= (' || string_agg(quote_literal(part), ', ') || ')'
-         FROM unnest(up_to) part));
+    RETURN (SELECT string_agg(format(pattern, attname, quote_literal(key[place]) ||
+                                     -- The server infers any other literal's type.
+                                     CASE typcategory WHEN 'C' THEN '::' || atttypid::regtype
+                                                      ELSE '' END), ', ' ORDER BY place)
+            FROM pg_index, unnest(indkey) WITH ORDINALITY part (number, place),
+                 pg_attribute, pg_type
+            WHERE indrelid = target AND indisprimary AND place <= indnkeyatts
+              AND attrelid = target AND attnum = number AND pg_type.oid = atttypid);
+END $$;
+
+-- The schema of a key's operator that is off the search path, or null. Without its operators a
+-- key such as citext is sorted in one order and compared in another, and rows would be missed.
+CREATE FUNCTION hidden_operators(target regclass) RETURNS regnamespace STABLE
+RETURN (SELECT oprnamespace FROM pg_index, pg_opclass class, pg_amop, pg_operator operator
+        WHERE indrelid = target AND indisprimary AND class.oid = ANY (indclass::oid[])
+          AND (amopfamily, amoplefttype, amoprighttype) = (opcfamily, opcintype, opcintype)
+          AND operator.oid = amopopr AND NOT pg_operator_is_visible(amopopr) LIMIT 1);
+
+-- The condition for keys above the last one done and up to another. Literals let the planner see
+-- a short range.
+CREATE FUNCTION key_range(job backfills, up_to text[]) RETURNS text
+STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN coalesce(string_agg(format('(%s) %s (%s)', job.key_columns, comparison,
+                                      tidegate.primary_key(job.target, '%2$s', key)),
+                               ' AND '), 'false')
+    FROM (VALUES ('>', job.last_key), ('<=', up_to)) bound (comparison, key)
+    WHERE key IS NOT NULL AND up_to IS NOT NULL;
 END $$;
 
 -- A key as text that any session reads alike, or null if there are too few rows.
@@ -219,6 +245,37 @@ CREATE FUNCTION update_statement(job backfills, key_range text) RETURNS text STA
 RETURN format(E'UPDATE %s SET %s\nWHERE %s AND (%s\n)',
               job.target::regclass, job.assignments, key_range, job.condition);
 
+-- Raises what is wrong with a backfill before it has used up a name or changed a row.
+CREATE FUNCTION check_backfill(job backfills) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    target regclass := job.target;
+    hidden regnamespace := tidegate.hidden_operators(target);
+BEGIN
+    IF pg_catalog.num_nulls(job.name, target, job.assignments, job.condition) > 0 THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'a backfill''s arguments must not be null';
+    ELSIF job.key_columns IS NULL THEN
+        RAISE object_not_in_prerequisite_state
+            USING MESSAGE = pg_catalog.format('%s has no primary key to walk along', target);
+    ELSIF hidden IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = pg_catalog.format(
+            'the key of %s needs the operators in the schema %s; add it to search_path',
+            target, hidden);
+    END IF;
+    EXECUTE 'EXPLAIN ' || tidegate.update_statement(job, 'false');
+
+    -- The server refuses two assignments to one column, and does so before it checks rights.
+    job.assignments := tidegate.primary_key(target, '%I = DEFAULT') || ', ' || job.assignments;
+    BEGIN
+        EXECUTE 'EXPLAIN ' || tidegate.update_statement(job, 'false');
+    EXCEPTION
+        WHEN syntax_error THEN
+            RAISE invalid_parameter_value USING MESSAGE = pg_catalog.format(
+                'a backfill must not change the key that it walks along (%s)', job.key_columns);
+        WHEN insufficient_privilege THEN
+            NULL;
+    END;
+END $$;
+
 -- Records a new backfill, or checks that the one with this name is the same.
 CREATE FUNCTION begin_backfill(name text, target regclass, assignments text, condition text)
 RETURNS backfills LANGUAGE plpgsql AS $$
@@ -228,12 +285,9 @@ DECLARE
     job tidegate.backfills;
     plan json;
 BEGIN
-    IF pg_catalog.num_nulls(name, target, assignments, condition) > 0 THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'a backfill''s arguments must not be null';
-    ELSIF key_columns IS NULL THEN
-        RAISE object_not_in_prerequisite_state
-            USING MESSAGE = pg_catalog.format('%s has no primary key to walk along', target);
-    END IF;
+    SELECT name, target, key_columns, assignments, condition
+    INTO job.name, job.target, job.key_columns, job.assignments, job.condition;
+    PERFORM tidegate.check_backfill(job);
     EXECUTE pg_catalog.format('EXPLAIN (FORMAT JSON) SELECT FROM %s', target) INTO plan;
     INSERT INTO tidegate.backfills
         (name, target, key_columns, assignments, condition, end_key, rows_expected)
@@ -241,18 +295,41 @@ BEGIN
             tidegate.find_key(target, 'true', 'DESC', 0), (plan #>> '{0,Plan,Plan Rows}')::numeric)
     ON CONFLICT DO NOTHING;
 
-    SELECT * INTO STRICT job FROM tidegate.backfills b
-    WHERE b.owner = current_user AND b.name = name;
-    IF (job.target, job.key_columns, job.assignments, job.condition)
+    SELECT * INTO job FROM tidegate.backfills b WHERE b.owner = current_user AND b.name = name;
+    IF NOT FOUND THEN
+        RAISE duplicate_object USING
+            MESSAGE = pg_catalog.format('another role began the backfill "%s" of %s', name, target),
+            HINT = 'Call it as that role, or have a superuser change tidegate.backfills.owner.';
+    ELSIF (job.target, job.key_columns, job.assignments, job.condition)
         <> (target::oid, key_columns, assignments, condition) THEN
         RAISE duplicate_object USING
             MESSAGE = pg_catalog.format(
                 'the backfill "%s" began with another table, key, assignments or condition', name),
             HINT = 'Choose another name, or delete its row from tidegate.backfills.';
     END IF;
-    -- A mistake in the statement must not use up the name.
-    EXECUTE 'EXPLAIN ' || tidegate.update_statement(job, 'false');
     RETURN job;
+END $$;
+
+-- Gives the rows changed, or null if it gave way. A batch that waited long for one row would block
+-- others on the rows that it has, and a deadlock could then fail their transaction.
+CREATE FUNCTION update_or_give_way(statement text, size bigint) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    callers_timeout text := pg_catalog.current_setting('lock_timeout');
+    changed bigint;
+BEGIN
+    IF size > 1 THEN
+        SET LOCAL lock_timeout = '50ms';
+    END IF;
+    EXECUTE statement;
+    GET DIAGNOSTICS changed = ROW_COUNT;
+    PERFORM pg_catalog.set_config('lock_timeout', callers_timeout, true);
+    RETURN changed;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    IF size <= 1 THEN
+        RAISE;
+    END IF;
+    RETURN NULL;
 END $$;
 
 -- Does one batch and records it, in one transaction. The row lock makes two callers take turns.
@@ -260,7 +337,7 @@ CREATE FUNCTION run_batch(INOUT job backfills, INOUT size bigint) LANGUAGE plpgs
 DECLARE
     rest text;
     batch_end text[];
-    changed bigint := 0;
+    changed bigint;
     is_last boolean;
 BEGIN
     -- The statement is built from columns that must still be the ones that were checked.
@@ -273,19 +350,24 @@ BEGIN
     ELSIF job.finished IS NOT NULL THEN
         size := 0;
         RETURN;
+    ELSIF tidegate.primary_key(job.target, '%I') IS DISTINCT FROM job.key_columns THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = pg_catalog.format(
+            'the primary key that the backfill "%s" walks along has gone', job.name);
     END IF;
 
-    rest := CASE WHEN job.end_key IS NULL THEN 'false'
-                 ELSE tidegate.key_range(job.key_columns, job.last_key, job.end_key) END;
-    batch_end := tidegate.find_key(job.target, rest, 'ASC', size - 1);
-    is_last := batch_end IS NULL;
-    IF is_last THEN
-        EXECUTE pg_catalog.format('SELECT count(*) FROM %s WHERE %s', job.target::regclass, rest)
-        INTO size;
-    END IF;
-    EXECUTE tidegate.update_statement(job, CASE WHEN is_last THEN rest
-        ELSE tidegate.key_range(job.key_columns, job.last_key, batch_end) END);
-    GET DIAGNOSTICS changed = ROW_COUNT;
+    rest := tidegate.key_range(job, job.end_key);
+    LOOP
+        batch_end := tidegate.find_key(job.target, rest, 'ASC', size - 1);
+        is_last := batch_end IS NULL;
+        IF is_last THEN
+            EXECUTE pg_catalog.format('SELECT count(*) FROM %s WHERE %s',
+                                      job.target::regclass, rest) INTO size;
+        END IF;
+        changed := tidegate.update_or_give_way(tidegate.update_statement(
+            job, tidegate.key_range(job, coalesce(batch_end, job.end_key))), size);
+        EXIT WHEN changed IS NOT NULL;
+        size := greatest(size / 8, 1);
+    END LOOP;
 
     UPDATE tidegate.backfills b
     SET last_key = coalesce(batch_end, b.end_key), rows_seen = b.rows_seen + size,
@@ -308,6 +390,10 @@ DECLARE
     done bigint := 0;
 BEGIN
     SET LOCAL tidegate.foreground = off;
+    COMMIT;
+    -- At a stricter level, any write to one of a batch's rows would end the job.
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL tidegate.foreground = off;
     PERFORM tidegate.pace(monitor, timeout => '0');
     job := tidegate.begin_backfill(name, target, assignments, condition);
     IF job.finished IS NOT NULL THEN
@@ -315,7 +401,7 @@ BEGIN
         RETURN;
     END IF;
     WHILE job.finished IS NULL LOOP
-        COMMIT;
+        COMMIT AND CHAIN;
         SET LOCAL tidegate.foreground = off;
         -- The timeout renews the snapshot, so that a long pause does not hold vacuum back.
         size := tidegate.pace(monitor, done, greatest(job.rows_expected - job.rows_seen, 1), '1s');
@@ -331,6 +417,23 @@ BEGIN
 END $$;
 
 -- Rights. What reaches the worker or a budget must be granted; the rest runs as its caller.
+
+-- ALTER DEFAULT PRIVILEGES is meant for the application's objects, so undo what it gave these.
+DO $$
+DECLARE
+    grantee regrole;
+BEGIN
+    FOR grantee IN SELECT DISTINCT given.grantee FROM pg_default_acl, aclexplode(defaclacl) given
+                   WHERE given.grantee NOT IN (0, defaclrole)
+                     AND pg_get_userbyid(defaclrole) = current_user LOOP
+        EXECUTE format('REVOKE ALL ON ALL ROUTINES IN SCHEMA tidegate FROM %1$s;
+                        REVOKE ALL ON ALL TABLES IN SCHEMA tidegate FROM %1$s;
+                        REVOKE ALL ON SCHEMA tidegate FROM %1$s', grantee);
+    END LOOP;
+END $$;
+REVOKE ALL ON SCHEMA tidegate FROM PUBLIC;
+REVOKE ALL ON ALL TABLES IN SCHEMA tidegate FROM PUBLIC;
+GRANT EXECUTE ON ALL ROUTINES IN SCHEMA tidegate TO PUBLIC;
 
 REVOKE ALL ON FUNCTION exchange, request, report, set_limit, pause, resume, reload, flush_wal,
     cutover, approve, abort, pace FROM PUBLIC;

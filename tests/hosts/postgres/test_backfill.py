@@ -1,5 +1,7 @@
 """The pacing call, and the backfill that is built on it."""
 
+import itertools
+
 import pytest
 from cluster import Session
 from daemon import eventually
@@ -63,6 +65,16 @@ def test_a_running_backfill_has_a_forecast(sql, background):
     sql("SELECT tidegate.set_limit('backfill', 200)")
     background(BACKFILL)
     assert eventually(lambda: status(sql, "finish > now()"))
+
+
+def test_a_forecast_too_far_for_a_timestamp_leaves_the_view_readable(server, sql):
+    job, remaining = Session(server), itertools.count(9 * 10**15, -1)
+
+    def is_far():
+        job("SELECT tidegate.pace('backfill', 0, %s)", next(remaining))
+        return status(sql, "(detail #> '{forecast,finish}') > '1e16' AND finish IS NULL")
+
+    eventually(is_far)
 
 
 def test_a_pause_holds_a_backfill_but_not_vacuum(sql, background):
@@ -143,3 +155,129 @@ def test_a_backfill_has_its_callers_rights_and_private_progress(server, sql):
         plain(BACKFILL)
     assert plain.rows("DELETE FROM tidegate.backfills RETURNING name") == []
     assert (touches(sql), seen(migrator)) == ({1: 5}, 5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("uuid", "md5(n::text)::uuid"),
+        ("char(9)", "n::text"),
+        ('text COLLATE "und-x-icu"', "chr(65 + n % 2 * 32 + n / 2)"),
+        ("bytea", "decode(md5(n::text), 'hex')"),
+        ("real", "n / 7.0"),
+        ("numeric", "CASE n WHEN 1 THEN 'NaN' ELSE n / 7.0 END"),
+        ("timestamptz", "now() + n * interval '1 us'"),
+        ("interval", "n * interval '-1 day 1 s'"),
+        ("int[]", "ARRAY[n % 3, n]"),
+        ("pair", "(n % 3, n::text)::pair"),
+    ],
+)
+def test_keys_of_many_types(server, sql, kind, value):
+    server.configure(config(group='interval = "10ms"; max_batch = 7;'))
+    sql("CREATE TYPE pair AS (a int, b text)")
+    sql(f"CREATE TABLE items (id {kind} PRIMARY KEY, touched int DEFAULT 0)")
+    sql(f"INSERT INTO items SELECT {value} FROM generate_series(1, 30) n")
+    sql(BACKFILL)
+    assert touches(sql) == {1: 30}
+
+
+def test_a_key_is_never_compared_by_another_types_operators(server, sql):
+    """Out of reach of its own operators, citext sorts as citext but compares as text."""
+    server.configure(config(group='interval = "10ms"; max_batch = 7;'))
+    sql("CREATE SCHEMA aside; CREATE EXTENSION citext SCHEMA aside")
+    sql("CREATE DOMAIN email AS aside.citext")
+    sql("CREATE TABLE items (id email PRIMARY KEY, touched int DEFAULT 0)")
+    sql("INSERT INTO items SELECT chr(65 + n % 2 * 32 + n) FROM generate_series(0, 25) n")
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match=r"aside.*search_path"):
+        sql(BACKFILL)
+    caller = Session(server)
+    caller("SET search_path = public, aside")
+    caller(BACKFILL)
+    assert touches(sql) == {1: 26}
+
+
+@pytest.mark.parametrize("assignments", ["id = id + 15", "(touched, id) = (1, -id) -- flip"])
+def test_assigning_to_the_key_is_refused(sql, assignments):
+    make_items(sql, 5)
+    with pytest.raises(errors.InvalidParameterValue, match="must not change the key"):
+        sql("CALL tidegate.backfill('fill', 'items', %s)", assignments)
+    assert sql("SELECT sum(id) FROM items") == 15
+
+
+def test_a_new_primary_key_stops_a_running_backfill(sql, background):
+    make_items(sql, 20000)
+    sql("ALTER TABLE items ADD other int; UPDATE items SET other = -id")
+    sql("SELECT tidegate.set_limit('backfill', 100)")
+    job = background(BACKFILL)
+    advances(sql)
+    sql("SELECT tidegate.pause('backfill')")
+    eventually(lambda: is_waiting(sql, job))
+    sql("ALTER TABLE items DROP CONSTRAINT items_pkey, ADD PRIMARY KEY (other)")
+    sql("SELECT tidegate.resume('backfill')")
+    assert "walks along has gone" in str(job.exception(PATIENCE))
+    assert touches(sql) == {1: seen(sql), 0: 20000 - seen(sql)}
+
+
+def test_a_right_to_one_column_is_enough_beside_an_identity_key(server, sql):
+    make_items(sql, 5)
+    sql("ALTER TABLE items ALTER id ADD GENERATED ALWAYS AS IDENTITY")
+    sql("GRANT SELECT, UPDATE (touched) ON items TO migrator")
+    Session(server, "migrator")(BACKFILL)
+    assert touches(sql) == {1: 5}
+
+
+@pytest.mark.parametrize("roles", [("migrator", "postgres"), ("postgres", "migrator")])
+def test_another_role_does_not_start_the_same_backfill_over(server, sql, roles):
+    make_items(sql, 5)
+    sql("GRANT SELECT, UPDATE ON items TO migrator")
+    Session(server, roles[0])(BACKFILL)
+    with pytest.raises(errors.DuplicateObject, match="another role"):
+        Session(server, roles[1])(BACKFILL)
+    assert touches(sql) == {1: 5}
+
+
+def test_a_role_cannot_take_a_name_on_a_table_that_it_may_not_change(server, sql):
+    make_items(sql, 5)
+    with pytest.raises(errors.InsufficientPrivilege):
+        Session(server, "plain")(
+            """INSERT INTO tidegate.backfills
+               (name, target, key_columns, assignments, condition, rows_expected)
+               VALUES ('fill', 'items'::regclass, '', '', '', 0)"""
+        )
+
+
+def is_blocked(sql, pid):
+    return sql("SELECT pg_blocking_pids(%s) <> '{}'", pid)
+
+
+@pytest.mark.parametrize("isolation", ["read committed", "serializable"])
+def test_a_batch_gives_way_to_a_transaction_that_holds_one_of_its_rows(
+    server, sql, background, isolation
+):
+    make_items(sql, 10)
+    client = Session(server)
+    client("BEGIN; UPDATE items SET touched = touched + 10 WHERE id = 3")
+    sql("ALTER DATABASE postgres SET default_transaction_isolation = %s", isolation)
+    job = background(BACKFILL)
+    sql("ALTER DATABASE postgres RESET default_transaction_isolation")
+    try:
+        eventually(lambda: is_blocked(sql, job.session.pid))
+        # If the batch kept its first rows while it waited, this would be a deadlock.
+        client("SET deadlock_timeout = '1h'; UPDATE items SET touched = touched + 10 WHERE id = 1")
+    finally:
+        client("COMMIT")
+    job.result(PATIENCE)
+    assert touches(sql) == {1: 8, 11: 2}
+
+
+def test_the_callers_lock_timeout_ends_a_wait_for_one_row(server, sql):
+    make_items(sql, 10)
+    client, caller = Session(server), Session(server)
+    client("BEGIN; SELECT FROM items WHERE id = 3 FOR UPDATE")
+    caller("SET lock_timeout = '20ms'")
+    try:
+        with pytest.raises(errors.LockNotAvailable):
+            caller(BACKFILL)
+    finally:
+        client("COMMIT")
+    assert touches(sql) == {1: 2, 0: 8}

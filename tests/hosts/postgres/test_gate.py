@@ -128,3 +128,40 @@ def test_standby_lag_stops_paced_work(server, sql, standby):
         assert sql("SELECT tidegate.pace('backfill', timeout => '0')") == 0
     assert sql("SELECT tidegate.pace('backfill')") > 0
     sql("RESET ALL")
+
+
+def test_a_standby_on_a_timeline_that_was_left_behind_is_unknown(installed, server):
+    """As an old primary is, if it rejoins without pg_rewind: its position is ahead, but wrong."""
+    old, new = Server(installed, "old"), Server(installed, "new")
+    with contextlib.ExitStack() as servers:
+        servers.callback(old.stop)
+        servers.callback(new.stop)
+        old.follow(server, "old")
+        (old.data / "standby.signal").unlink()
+        old.set(wal_keep_size="64MB")
+        old.start()
+        new.follow(old, "new")
+        new.start()
+        # At a segment's start there would be nothing to send, and so no reply.
+        old.sql("CREATE TABLE before_the_fork ()")
+        eventually(lambda: new.sql("SELECT to_regclass('before_the_fork')"))
+        new.sql("SELECT pg_promote()")
+        write(old.sql)
+        old.stop()
+        (old.data / "standby.signal").touch()
+        (old.data / "postgresql.auto.conf").write_text(
+            f"primary_conninfo = 'host={new.folder} user=postgres'"
+        )
+        old.start()
+        query = """SELECT (tidegate.cutover('switch', 'back', '{old}', probe => true)).reason
+                   FROM pg_stat_replication WHERE replay_lsn > pg_current_wal_lsn()"""
+        assert eventually(lambda: new.sql(query)) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("standbys", "need"),
+    [([], None), ([None], None), (["east", "east"], 2), (["west"], 0), (["west"], -1)],
+)
+def test_a_bad_list_of_standbys_is_an_error(ask, standbys, need):
+    with pytest.raises(errors.InvalidParameterValue):
+        ask(standbys, need)

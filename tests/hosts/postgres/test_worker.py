@@ -219,13 +219,6 @@ def test_the_views_show_a_pause(server, sql):
     assert watcher("SELECT labels FROM tidegate.metrics WHERE name ~ 'generation'") == {}
 
 
-def test_text_crosses_encodings(server, sql):
-    sql("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
-    latin = Session(server, dbname="latin")
-    latin("CREATE EXTENSION tidegate; SELECT tidegate.pause('backfill', reason => 'café')")
-    assert [status(each, "detail ->> 'reason'") for each in (sql, latin)] == ["café"] * 2
-
-
 @pytest.mark.parametrize("role", ["plain", "watcher"])
 def test_ordinary_roles_cannot_control(server, role):
     session = Session(server, role)

@@ -1,0 +1,52 @@
+"""The extension in other databases: default privileges, dumps and encodings."""
+
+import pytest
+from cluster import Session
+from psycopg2 import errors
+from scenes import BACKFILL, make_items, status, touches
+
+
+def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
+    sql("CREATE DATABASE defaults")
+    owner = Session(server, dbname="defaults")
+    owner(
+        """ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO plain;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO plain;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO plain;
+        CREATE EXTENSION tidegate; GRANT EXECUTE ON FUNCTION tidegate.pace TO migrator"""
+    )
+    for statement in [
+        "SELECT tidegate.pause('backfill')",
+        "TRUNCATE tidegate.backfills",
+        "CREATE TABLE tidegate.other ()",
+    ]:
+        with pytest.raises(errors.InsufficientPrivilege):
+            Session(server, "plain", "defaults")(statement)
+    make_items(owner, 5)
+    owner("GRANT SELECT, UPDATE ON items TO migrator")
+    Session(server, "migrator", "defaults")(BACKFILL)
+    assert touches(owner) == {1: 5}
+    assert Session(server, "watcher", "defaults")("SELECT count(*) FROM tidegate.metrics")
+
+
+def test_a_dump_by_an_ordinary_role_restores_with_its_grants(server, sql):
+    make_items(sql, 5)
+    sql(BACKFILL)
+    sql("CREATE ROLE dumper LOGIN IN ROLE pg_read_all_data")
+    sql("CREATE DATABASE restored")
+    server.run("pg_dump", "-U", "dumper", "-Fc", "-f", "dump", "postgres")
+    server.run("pg_restore", "--exit-on-error", "--clean", "--if-exists", "-d", "restored", "dump")
+    assert touches(Session(server, dbname="restored")) == {1: 5}
+    assert Session(server, "migrator", "restored")("SELECT tidegate.pace('backfill')") > 0
+    with pytest.raises(errors.InsufficientPrivilege):
+        Session(server, "plain", "restored")("SELECT tidegate.pace('backfill')")
+
+
+def test_text_crosses_encodings(server, sql):
+    sql("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    latin = Session(server, dbname="latin")
+    latin("CREATE EXTENSION tidegate; SELECT tidegate.pause('backfill', reason => 'café')")
+    assert [status(each, "detail ->> 'reason'") for each in (sql, latin)] == ["café"] * 2
+    sql("SELECT tidegate.pause('backfill', reason => '5 € café 日本')")
+    assert status(latin, "detail ->> 'reason'") == "5 ? café ??"

@@ -45,6 +45,11 @@ def next_limit(cluster):
     return cluster.until(lambda: cluster.runs()[earlier:])[0][1]
 
 
+def reconfigure(cluster, limit):
+    cluster.configure({STOCK_LIMIT: limit})
+    assert cluster.ask(f"dfsadmin -reconfig namenode {cluster.rpc} start") == "0"
+
+
 def answer(cluster, *words):
     result = cluster.command(*words)
     assert result.returncode == 0, result
@@ -125,11 +130,15 @@ def test_a_pause_schedules_nothing_and_off_is_stock(cluster):
 def test_hadoops_own_limit_is_the_ceiling(cluster):
     cluster.reload(paced("enabled = true; min_limit = 200; max_limit = 200;"))
     cluster.sees(pending_limit=200, ceiling=STOCK)
-    cluster.configure({STOCK_LIMIT: 50})
-    assert cluster.ask(f"dfsadmin -reconfig namenode {cluster.rpc} start") == "0"
+    reconfigure(cluster, 50)
     cluster.sees(pending_limit=50, ceiling=50, limit=200)
     assert "pending.limit caps the limit at 50" in cluster.log()
-    cluster.configure({STOCK_LIMIT: STOCK})
+
+    # Hadoop applies only what differs from its record, so that must not be the paced limit.
+    reconfigure(cluster, 200)
+    cluster.sees(pending_limit=200, ceiling=200)
+    reconfigure(cluster, STOCK)
+    cluster.sees(pending_limit=200, ceiling=STOCK)
 
 
 def test_with_no_native_library_the_stock_monitor_runs(cluster):

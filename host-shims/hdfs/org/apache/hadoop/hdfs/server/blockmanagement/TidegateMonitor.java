@@ -18,7 +18,7 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     @Override
     protected void processConf() {
         super.processConf();
-        stockLimit = getPendingRepLimit();
+        stockLimit = super.getPendingRepLimit();
         if (!NameNodePlugin.isListedIn(conf)) {
             LOG.error("tidegate paces nothing: add {} to dfs.namenode.plugins",
                 NameNodePlugin.class.getName());
@@ -29,6 +29,12 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     @Override
     public void setPendingRepLimit(int limit) {
         stockLimit = limit;
+    }
+
+    /** `dfsadmin -reconfig` records this as the setting, and later skips a value equal to it. */
+    @Override
+    public int getPendingRepLimit() {
+        return stockLimit;
     }
 
     @Override

@@ -3,7 +3,7 @@ import io.tidegate.Log;
 import io.tidegate.Readings;
 import io.tidegate.Route;
 import io.tidegate.Tidegate;
-import java.io.IOException;
+import io.tidegate.Timers;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 
@@ -13,7 +13,7 @@ public final class BindingCheck {
 
     private BindingCheck() {}
 
-    public static void main(String[] arguments) throws IOException, InterruptedException {
+    public static void main(String[] arguments) throws Exception {
         Log failing = (level, line) -> {
             throw new IllegalStateException(line);
         };
@@ -27,9 +27,32 @@ public final class BindingCheck {
             System.out.println(route.routing + " " + route.backend);
         }
         System.out.println(closeUnderCalls(Tidegate.open(arguments[0], 700, (level, line) -> {})));
-        Bean.register(tidegate, "m", () -> {}, failing);
+        checkSnapshots(Tidegate.open(arguments[0], 700, (level, line) -> {}));
+        Timers.surviving(() -> {
+            throw new OutOfMemoryError("for now");
+        }, (level, line) -> System.out.println(line)).run();
+        Bean.register(tidegate, "m", failing);
         System.out.println("ready");
         System.in.read();
+    }
+
+    /** A slow machine can outlast a snapshot, so sharing has many tries. */
+    private static void checkSnapshots(Tidegate tidegate) throws Exception {
+        String name = "tidegate_generation";
+        try (tidegate; Bean bean = Bean.register(tidegate, "m", (level, line) -> {})) {
+            Object before = null;
+            boolean isShared = false;
+            for (int tries = 0; tries < 100 && !isShared; tries++) {
+                before = bean.getAttribute(name);
+                tidegate.reload();
+                isShared = before.equals(bean.getAttribute(name));
+            }
+            Thread.sleep(150);
+            Object later = bean.getAttribute(name);
+            bean.reload();
+            System.out.println("shared " + isShared + ", expires " + !later.equals(before)
+                + ", follows an operation " + !later.equals(bean.getAttribute(name)));
+        }
     }
 
     private static String closeUnderCalls(Tidegate tidegate) throws InterruptedException {

@@ -44,7 +44,15 @@ def host(tmp_path_factory):
 
 def test_readings_and_text_cross_whole_and_a_close_waits_for_calls(host):
     routes = ["send b", "send a", "send c", "send a"]
-    assert host.lines == ["unavailable 700", "stop null", *routes, "tidegate is closed"]
+    assert host.lines[:-2] == ["unavailable 700", "stop null", *routes, "tidegate is closed"]
+
+
+def test_attributes_share_a_brief_snapshot(host):
+    assert host.lines[-2] == "shared true, expires true, follows an operation true"
+
+
+def test_a_timer_outlives_an_error(host):
+    assert host.lines[-1].endswith("will run again: java.lang.OutOfMemoryError: for now")
 
 
 def test_a_limit_is_set_for_a_time(host):

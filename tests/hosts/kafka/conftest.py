@@ -16,13 +16,17 @@ SETTINGS = {
     "replica.fetch.min.bytes": 4 << 20,
     "replica.fetch.wait.max.ms": 20,
     "replication.quota.window.num": 3,
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
 }
 
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kafka")
-    options = ["-Xcheck:jni", "-Dtidegate.interval.ms=300"]
+    login = folder / "admin.properties"
+    login.touch()
+    options = ["-Xcheck:jni", "-Dtidegate.interval.ms=300", f"-Dtidegate.admin.config={login}"]
     with Cluster(folder, 3, conf(), SETTINGS, options) as running:
         yield running
         assert [node.id for node in running.nodes if node.process.poll() is not None] == []

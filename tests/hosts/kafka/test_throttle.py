@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from cluster import BEAN, QUICK_JAVA, REPORTERS, SHIM, until
+from cluster import BEAN, QUICK_JAVA, REPORTERS, SHIM, TEST_JAVA, until
 from daemon import replace
 from rules import CEILING, FLOOR, conf, fixed
 
@@ -201,6 +201,32 @@ def test_a_broker_that_stops_pacing_midway_clears_its_own(move):
     move.await_rate(FLOOR)
 
 
+def test_a_removed_reporter_clears_its_own_after_a_failure(cluster, move):
+    login = cluster.folder / "admin.properties"
+    move.start()
+    move.await_rate(FLOOR)
+    replace(login, "request.timeout.ms=soon\n")
+    until(lambda: "Invalid value soon" in move.target.log(), cluster.logs)
+    move.target.alter("metric.reporters", REPORTERS.split(",")[0])
+    until(lambda: "the reporter has stopped" in move.target.log(), cluster.logs)
+    replace(login, "")
+    move.await_settings({"leader": move.our_lists()["leader"]}, {move.target: {}})
+    move.target.alter("metric.reporters", REPORTERS)
+    move.await_rate(FLOOR)
+
+
+def test_a_topic_that_the_shim_may_not_read_holds_up_no_other(cluster, move):
+    secret = Move(cluster, "secret")
+    deny = [*TEST_JAVA, "Deny", f"127.0.0.1:{move.source.port}", secret.topic]
+    subprocess.run(deny, check=True, timeout=120)
+    secret.start()
+    until(lambda: "TopicAuthorizationException" in move.source.log(), cluster.logs)
+    secret.await_end()
+    move.start()
+    move.await_rate(FLOOR)
+    assert "cannot pace or clear secret" in move.source.log()
+
+
 def test_an_old_replica_catches_up_through_a_pause_and_with_no_native_library(cluster, move):
     move.start()
     move.await_rate(FLOOR)
@@ -232,6 +258,8 @@ def test_nothing_is_left_after_the_source_and_the_target_are_killed(cluster):
     until(lambda: "0:001" in move.lists().get("leader", ()) and move.source.rates())
     until(move.target.rates)
     move.source.alter("tidegate.config", str(move.target.conf))
+    # Kafka replays this at each start, which reloads.
+    move.source.alter("tidegate.reload", "before the kill")
     move.source.kill()
     move.target.kill()
     cluster.write(fixed(UNBOUND))
@@ -251,6 +279,7 @@ def test_nothing_is_left_after_the_source_and_the_target_are_killed(cluster):
     complaint = f"{move.source.conf}:1:"
     until(lambda: f"cleared {LEADER_RATE}" in move.source.log().partition(complaint)[2])
     assert move.source.metric("generation") == 0
+    assert move.source.log().count(complaint) == 1
 
     cluster.create("stock", [[1, 3]], record_bytes=10_000, records=20)
     served = cluster.call("read_back", topic="stock", client_id="batch-report")

@@ -6,7 +6,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import javax.management.Attribute;
 import javax.management.AttributeList;
 import javax.management.AttributeNotFoundException;
@@ -22,27 +21,25 @@ import javax.management.StandardMBean;
 public final class Bean extends StandardMBean implements Controls, AutoCloseable {
     public static final String NAME = "io.tidegate:type=Tidegate";
     private static final String STATUS = "Status";
+    private static final long SNAPSHOT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Tidegate tidegate;
     private final String monitor;
-    private final Runnable afterChange;
     private final Log log;
     private ObjectName registered;
+    private Map<String, Sample> snapshot;
+    private long snapshotAt;
 
-    private Bean(Tidegate tidegate, String monitor, Runnable afterChange, Log log) {
+    private Bean(Tidegate tidegate, String monitor, Log log) {
         super(Controls.class, false);
         this.tidegate = tidegate;
         this.monitor = monitor;
-        this.afterChange = afterChange;
         this.log = log;
     }
 
-    /**
-     * Logs a failure, and never throws. afterChange runs on the operator's thread after each
-     * operation that may have moved the limit, so that the host can apply it before its next tick.
-     */
-    public static Bean register(Tidegate tidegate, String monitor, Runnable afterChange, Log log) {
-        Bean bean = new Bean(tidegate, monitor, afterChange, log);
+    /** Logs a failure, and never throws. */
+    public static Bean register(Tidegate tidegate, String monitor, Log log) {
+        Bean bean = new Bean(tidegate, monitor, log);
         try {
             bean.registered = ManagementFactory.getPlatformMBeanServer()
                 .registerMBean(bean, new ObjectName(NAME)).getObjectName();
@@ -98,26 +95,33 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
     @Override
     public String request(String json) {
         String answer = tidegate.request(json == null ? "" : json);
-        afterChange.run();
+        synchronized (this) {
+            snapshot = null;
+        }
         return answer;
     }
 
     @Override
     public Object getAttribute(String name) throws AttributeNotFoundException {
-        Supplier<Object> value = attributes().get(name);
-        if (value == null) {
+        List<Attribute> found = getAttributes(new String[] {name}).asList();
+        if (found.isEmpty()) {
             throw new AttributeNotFoundException(name);
         }
-        return value.get();
+        return found.get(0).getValue();
     }
 
     @Override
     public AttributeList getAttributes(String[] names) {
-        Map<String, Supplier<Object>> attributes = attributes();
+        Map<String, Sample> samples = null;
         AttributeList found = new AttributeList();
         for (String name : names) {
-            if (attributes.containsKey(name)) {
-                found.add(new Attribute(name, attributes.get(name).get()));
+            if (STATUS.equals(name)) {
+                found.add(new Attribute(name, status()));
+                continue;
+            }
+            samples = samples == null ? snapshot() : samples;
+            if (samples.containsKey(name)) {
+                found.add(new Attribute(name, samples.get(name).value));
             }
         }
         return found;
@@ -128,7 +132,7 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
     public MBeanInfo getMBeanInfo() {
         List<MBeanAttributeInfo> attributes = new ArrayList<>();
         attributes.add(readOnly(STATUS, String.class, "The answer to status, as JSON"));
-        for (Sample sample : tidegate.samples()) {
+        for (Sample sample : snapshot().values()) {
             attributes.add(readOnly(sample.flatName(), Double.class, sample.help));
         }
         return new MBeanInfo(Bean.class.getName(), "tidegate's metrics and controls",
@@ -144,11 +148,15 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
         return op.getName().equals("request") ? "json" : "reason";
     }
 
-    private Map<String, Supplier<Object>> attributes() {
-        Map<String, Supplier<Object>> attributes = new LinkedHashMap<>();
-        attributes.put(STATUS, this::status);
-        tidegate.samples().forEach(sample -> attributes.put(sample.flatName(), () -> sample.value));
-        return attributes;
+    /** Hadoop's /jmx, like many clients, asks for one attribute at a time. They share a snapshot. */
+    private synchronized Map<String, Sample> snapshot() {
+        if (snapshot == null || System.nanoTime() - snapshotAt > SNAPSHOT_NANOS) {
+            Map<String, Sample> fresh = new LinkedHashMap<>();
+            tidegate.samples().forEach(sample -> fresh.put(sample.flatName(), sample));
+            snapshot = fresh;
+            snapshotAt = System.nanoTime();
+        }
+        return snapshot;
     }
 
     private String ofMonitor(String op, String fields) {

@@ -6,6 +6,7 @@ import static org.apache.hadoop.hdfs.DFSConfigKeys.DFS_NAMENODE_PLUGINS_KEY;
 import io.tidegate.Bean;
 import io.tidegate.Log;
 import io.tidegate.Tidegate;
+import io.tidegate.Timers;
 import java.net.URI;
 import java.net.URL;
 import java.nio.file.Paths;
@@ -63,12 +64,12 @@ public final class NameNodePlugin implements ServicePlugin {
         int stockLimit = nameNode.getNamesystem().getBlockManager().getDatanodeManager()
             .getDatanodeAdminManager().getPendingRepLimit();
         tidegate = Tidegate.open(file(conf), stockLimit, NameNodePlugin::log);
-        // Only a run of the monitor reads the limit, and each run asks first.
-        bean = Bean.register(tidegate, Pacer.MONITOR, () -> {}, NameNodePlugin::log);
+        bean = Bean.register(tidegate, Pacer.MONITOR, NameNodePlugin::log);
         Pacer pacer = new Pacer(tidegate, nameNode, stockLimit);
         DefaultMetricsSystem.instance().register(SOURCE, "The pacing of decommissions", pacer);
         PACERS.put(namesystem, pacer);
-        watcher.scheduleWithFixedDelay(tidegate::refresh, 500, 500, TimeUnit.MILLISECONDS);
+        watcher.scheduleWithFixedDelay(Timers.surviving(tidegate::refresh, NameNodePlugin::log),
+            500, 500, TimeUnit.MILLISECONDS);
     }
 
     @Override

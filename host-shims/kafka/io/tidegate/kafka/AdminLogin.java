@@ -5,10 +5,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Collectors;
-import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 
 /** How the shim reaches its own cluster: the inter-broker listener, and an operator's file. */
@@ -16,6 +16,7 @@ final class AdminLogin {
     /** Not broker settings: a login module is code, and those can be altered from afar. */
     private static final String FILE_PROPERTY = "tidegate.admin.config";
     private static final String PATIENCE_MS = "5000";
+    private static final String PLAIN = "PLAINTEXT";
 
     private final Map<String, Object> broker;
 
@@ -23,7 +24,7 @@ final class AdminLogin {
         broker = new HashMap<>(brokerSettings);
     }
 
-    Admin connect() throws IOException {
+    Properties settings() throws IOException {
         Properties settings = new Properties();
         settings.put(AdminClientConfig.CLIENT_ID_CONFIG, "tidegate-" + setting("node.id", ""));
         settings.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, PATIENCE_MS);
@@ -33,15 +34,37 @@ final class AdminLogin {
                 settings.load(text);
             }
         }
-        settings.computeIfAbsent(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, key -> ownAddress());
+        if (!settings.containsKey(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG)) {
+            String listener = setting("inter.broker.listener.name",
+                setting("security.inter.broker.protocol", PLAIN));
+            if (!settings.containsKey(AdminClientConfig.SECURITY_PROTOCOL_CONFIG)) {
+                requirePlain(listener);
+            }
+            settings.put(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, addressOf(listener));
+        }
         settings.putIfAbsent(AdminClientConfig.DEFAULT_API_TIMEOUT_MS_CONFIG,
             settings.get(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG));
-        return Admin.create(settings);
+        return settings;
     }
 
-    private String ownAddress() {
-        String name = setting("inter.broker.listener.name",
-            setting("security.inter.broker.protocol", "PLAINTEXT")) + "://";
+    /** A plain-text client takes a TLS alert for a length, and asks the broker's heap for 352 MB. */
+    private void requirePlain(String listener) {
+        String protocol = listener;
+        for (String pair : setting("listener.security.protocol.map", "").split(",")) {
+            String[] parts = pair.trim().split("\\s*:\\s*");
+            if (parts.length == 2 && parts[0].equalsIgnoreCase(listener)) {
+                protocol = parts[1];
+            }
+        }
+        if (!protocol.equalsIgnoreCase(PLAIN)) {
+            throw new IllegalStateException("the listener " + listener + " uses "
+                + protocol.toUpperCase(Locale.ROOT) + "; give security.protocol and a login in the file that "
+                + FILE_PROPERTY + " names");
+        }
+    }
+
+    private String addressOf(String listenerName) {
+        String name = listenerName + "://";
         String listeners = setting("advertised.listeners", "") + "," + setting("listeners", "");
         for (String listener : listeners.split("\\s*,\\s*")) {
             if (listener.regionMatches(true, 0, name, 0, name.length())) {

@@ -3,6 +3,7 @@ package io.tidegate.kafka;
 import io.tidegate.Bean;
 import io.tidegate.Log;
 import io.tidegate.Tidegate;
+import io.tidegate.Timers;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -29,13 +30,15 @@ final class Library {
     final ScheduledExecutorService timer =
         Executors.newSingleThreadScheduledExecutor(work -> daemon("tidegate-timer", work));
     private final Bean bean;
+    private volatile String lastLine;
+    private volatile boolean isReloadingForKafka;
 
     private Library() {
         String path = System.getProperty(CONFIG_PROPERTY, DEFAULT_CONFIG);
-        tidegate = Tidegate.open(path, DEFAULT_BYTES_PER_SECOND, Library::log);
-        bean = Bean.register(tidegate, MONITOR, () -> {}, Library::log);
+        tidegate = Tidegate.open(path, DEFAULT_BYTES_PER_SECOND, this::log);
+        bean = Bean.register(tidegate, MONITOR, this::log);
         timer.scheduleWithFixedDelay(
-            logging(tidegate::refresh), REFRESH_MS, REFRESH_MS, TimeUnit.MILLISECONDS);
+            surviving(tidegate::refresh), REFRESH_MS, REFRESH_MS, TimeUnit.MILLISECONDS);
     }
 
     static synchronized Library acquire() {
@@ -61,18 +64,28 @@ final class Library {
         return thread;
     }
 
-    /** An executor drops a repeating task in silence once it throws. */
-    static Runnable logging(Runnable work) {
-        return () -> {
-            try {
-                work.run();
-            } catch (RuntimeException failure) {
-                LOG.error("tidegate: a timer failed", failure);
-            }
-        };
+    Runnable surviving(Runnable work) {
+        return Timers.surviving(work, this::log);
     }
 
-    private static void log(Log.Level level, String line) {
+    /** Kafka also asks at each start, when it replays its settings, so a refusal may be no news. */
+    void reloadSoon() {
+        timer.execute(surviving(() -> {
+            isReloadingForKafka = true;
+            try {
+                tidegate.reload();
+            } finally {
+                isReloadingForKafka = false;
+            }
+        }));
+    }
+
+    private void log(Log.Level level, String line) {
+        if (isReloadingForKafka && level == Log.Level.ERROR && line.equals(lastLine)) {
+            LOG.info("tidegate: the file is still refused, for the same reason");
+            return;
+        }
+        lastLine = line;
         switch (level) {
             case ERROR -> LOG.error("tidegate: {}", line);
             case WARNING -> LOG.warn("tidegate: {}", line);

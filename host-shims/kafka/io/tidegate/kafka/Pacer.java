@@ -5,19 +5,28 @@ import io.tidegate.Tidegate;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.OptionalLong;
+import java.util.Properties;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 
 /** Keeps the throttle at the monitor's limit. With no monitor it still clears what a crash left. */
 final class Pacer implements Runnable {
+    /** A look can miss the last write, and an emptied list is deleted only by the next. */
+    private static final int CLEARING_ROUNDS = 3;
+    private static final long CLEARING_NANOS = TimeUnit.MINUTES.toNanos(5);
+
+    /** A reporter that is added again takes over the clearing, or the two would undo each other. */
+    private static volatile Pacer newest;
+
     private final Tidegate tidegate;
     private final AdminLogin login;
     private final long pollMs;
     private final Throttle throttle;
     private final CountDownLatch stopped = new CountDownLatch(1);
     private Admin admin;
+    private Properties adminSettings;
     private Class<?> lastFailure;
 
     Pacer(Tidegate tidegate, int broker, AdminLogin login, long pollMs) {
@@ -25,6 +34,11 @@ final class Pacer implements Runnable {
         this.login = login;
         this.pollMs = pollMs;
         throttle = new Throttle(broker);
+    }
+
+    void start() {
+        newest = this;
+        Library.daemon("tidegate-pacer", this).start();
     }
 
     /** Does not wait: Kafka may hold a lock that the last clearing needs. */
@@ -36,15 +50,30 @@ final class Pacer implements Runnable {
     public void run() {
         try {
             while (!stopped.await(pollMs, TimeUnit.MILLISECONDS)) {
-                apply(rate());
+                apply(this::rate);
             }
-            apply(OptionalLong.empty());
+            clear();
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         } finally {
-            if (admin != null) {
-                admin.close(Duration.ZERO);
+            disconnect();
+        }
+    }
+
+    private void clear() throws InterruptedException {
+        long started = System.nanoTime();
+        int rounds = apply(OptionalLong::empty) ? 1 : 0;
+        Library.LOG.info("tidegate: the reporter has stopped, and is clearing this broker's throttles");
+        while (rounds < CLEARING_ROUNDS) {
+            Thread.sleep(pollMs);
+            if (newest != this) {
+                return;
             }
+            if (System.nanoTime() - started > CLEARING_NANOS) {
+                Library.LOG.error("tidegate: gave up clearing; add the reporter again to go on");
+                return;
+            }
+            rounds += apply(OptionalLong::empty) ? 1 : 0;
         }
     }
 
@@ -53,23 +82,43 @@ final class Pacer implements Runnable {
         return pace != null && pace.isActive() ? OptionalLong.of(pace.limit) : OptionalLong.empty();
     }
 
-    private void apply(OptionalLong rate) throws InterruptedException {
+    /** False after a failure. If even an Error ended this thread, the throttle would stand for ever. */
+    private boolean apply(Supplier<OptionalLong> rate) throws InterruptedException {
         try {
-            if (admin == null) {
-                admin = login.connect();
-            }
-            throttle.apply(admin, rate);
+            connect();
+            throttle.apply(admin, rate.get());
             if (lastFailure != null) {
                 Library.LOG.info("tidegate: the Admin API answers again");
             }
             lastFailure = null;
-        } catch (ExecutionException | IOException | RuntimeException failure) {
+        } catch (InterruptedException interrupted) {
+            throw interrupted;
+        } catch (Throwable failure) {
             Throwable cause = failure.getCause() == null ? failure : failure.getCause();
             if (cause.getClass() != lastFailure) {
                 Library.LOG.warn("tidegate: cannot keep the throttle up to date, and will try again: {}",
                     cause.toString());
             }
             lastFailure = cause.getClass();
+        }
+        return lastFailure == null;
+    }
+
+    /** Follows the operator's file, so that a new password needs no restart. */
+    private void connect() throws IOException {
+        Properties settings = login.settings();
+        if (admin == null || !settings.equals(adminSettings)) {
+            disconnect();
+            admin = Admin.create(settings);
+            adminSettings = settings;
+        }
+    }
+
+    private void disconnect() {
+        Admin old = admin;
+        admin = null;
+        if (old != null) {
+            old.close(Duration.ZERO);
         }
     }
 }

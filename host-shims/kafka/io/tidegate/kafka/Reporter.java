@@ -36,10 +36,10 @@ public final class Reporter implements MetricsReporter {
         reloadValue = settings.get(RELOAD_KEY);
         var tidegate = library.tidegate;
         ticks = library.timer.scheduleWithFixedDelay(
-            Library.logging(() -> tidegate.tick(Library.MONITOR, load.read())),
+            library.surviving(() -> tidegate.tick(Library.MONITOR, load.read())),
             interval, interval, TimeUnit.MILLISECONDS);
         pacer = new Pacer(tidegate, broker, new AdminLogin(settings), Math.min(interval, MAX_POLL_MS));
-        Library.daemon("tidegate-pacer", pacer).start();
+        pacer.start();
     }
 
     @Override
@@ -51,7 +51,7 @@ public final class Reporter implements MetricsReporter {
     public synchronized void reconfigure(Map<String, ?> settings) {
         if (library != null && !Objects.equals(reloadValue, settings.get(RELOAD_KEY))) {
             reloadValue = settings.get(RELOAD_KEY);
-            library.timer.execute(Library.logging(library.tidegate::reload));
+            library.reloadSoon();
         }
     }
 

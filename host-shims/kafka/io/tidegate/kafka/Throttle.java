@@ -28,6 +28,9 @@ import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.AuthenticationException;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /**
@@ -46,6 +49,7 @@ final class Throttle {
     private Queue<String> unswept;
     private boolean mayHaveRate = true;
     private Set<String> lastRemarks = Set.of();
+    private Set<String> lastRefusals = Set.of();
 
     Throttle(int broker) {
         this.broker = broker;
@@ -72,28 +76,16 @@ final class Throttle {
         round.remarks.stream().filter(remark -> !lastRemarks.contains(remark))
             .forEach(remark -> Library.LOG.info("tidegate: {}", remark));
         lastRemarks = round.remarks;
-    }
-
-    /** Leaves out the topics that have been deleted. */
-    private static <K, V> Map<K, V> await(Map<K, KafkaFuture<V>> futures)
-            throws ExecutionException, InterruptedException {
-        Map<K, V> answers = new HashMap<>();
-        for (var future : futures.entrySet()) {
-            try {
-                answers.put(future.getKey(), future.getValue().get());
-            } catch (ExecutionException failure) {
-                if (!(failure.getCause() instanceof UnknownTopicOrPartitionException)) {
-                    throw failure;
-                }
-            }
-        }
-        return answers;
+        round.refusals.stream().filter(refusal -> !lastRefusals.contains(refusal))
+            .forEach(refusal -> Library.LOG.warn("tidegate: {}", refusal));
+        lastRefusals = round.refusals;
     }
 
     /** One look at the cluster, and the changes that follow from it. */
     private final class Round {
         final long started = System.nanoTime();
         final Set<String> remarks = new TreeSet<>();
+        final Set<String> refusals = new TreeSet<>();
         private final Admin admin;
         private final OptionalLong rate;
         private final Map<TopicPartition, PartitionReassignment> moves;
@@ -209,6 +201,38 @@ final class Throttle {
             if (!changes.isEmpty()) {
                 await(admin.incrementalAlterConfigs(changes).values());
             }
+        }
+
+        /** Leaves out what was deleted or refused, so that one topic cannot hold up the others. */
+        private <K, V> Map<K, V> await(Map<K, KafkaFuture<V>> futures)
+                throws ExecutionException, InterruptedException {
+            Map<K, V> answers = new HashMap<>();
+            for (var future : futures.entrySet()) {
+                try {
+                    answers.put(future.getKey(), future.getValue().get());
+                } catch (ExecutionException failure) {
+                    Throwable cause = failure.getCause();
+                    if (cause instanceof UnknownTopicOrPartitionException) {
+                        continue;
+                    }
+                    Object name = future.getKey() instanceof ConfigResource resource
+                        ? topicOf(resource) : future.getKey();
+                    if (name == null || !isRefusal(cause)) {
+                        throw failure;
+                    }
+                    refusals.add("cannot pace or clear " + name + ": " + cause);
+                }
+            }
+            return answers;
+        }
+
+        private static String topicOf(ConfigResource resource) {
+            return resource.type() == ConfigResource.Type.TOPIC ? resource.name() : null;
+        }
+
+        private static boolean isRefusal(Throwable cause) {
+            return cause instanceof ApiException
+                && !(cause instanceof RetriableException || cause instanceof AuthenticationException);
         }
 
         private void change(ConfigResource resource, String key, OpType how, String value) {

@@ -1,10 +1,12 @@
 """The cut-over gate and the second signal, with a real standby."""
 
 import contextlib
+import re
 
 import pytest
 from cluster import Server
 from daemon import eventually
+from driver import ROOT
 from psycopg2 import errors
 from scenes import config, frozen, status
 
@@ -165,3 +167,12 @@ def test_a_standby_on_a_timeline_that_was_left_behind_is_unknown(installed, serv
 def test_a_bad_list_of_standbys_is_an_error(ask, standbys, need):
     with pytest.raises(errors.InvalidParameterValue):
         ask(standbys, need)
+
+
+@pytest.mark.usefixtures("ask")
+def test_the_manuals_script_runs_with_the_shipped_file(server):
+    server.configure((ROOT / "conf" / "postgres.conf").read_text().replace('"2s"', '"0s"'))
+    manual = (ROOT / "docs" / "postgres.md").read_text()
+    script = re.search(r"```sh\n(ask=.*?)```", manual, re.DOTALL)[1]
+    output = server.run("/bin/sh", "-c", f"export PATH={server.programs}:/usr/bin:/bin\n{script}")
+    assert output == "east has caught up\n"

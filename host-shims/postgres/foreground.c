@@ -1,5 +1,7 @@
 #include "foreground.h"
 
+#include "core_wait.h"
+
 #include <access/xact.h>
 #include <miscadmin.h>
 #include <storage/proc.h>
@@ -16,10 +18,16 @@ enum {
     LONGEST_WINDOW = 1000000,
     /* With fewer transactions beyond it, a quantile is mostly noise. */
     TAIL_WANTED = 5,
+    /* Timing takes two system calls, so a busy server times only enough for this many. */
+    TAIL_SAMPLED = 10,
+    /* With no job running, it times this many times fewer. */
+    RESTING_STRIDE = 8,
 };
 
 static bool is_foreground = true;
 static bool is_skipped;
+static bool is_sampled;
+static int64 core_wait_before;
 
 static pg_atomic_uint32 *pid_slot(const PGPROC *process)
 {
@@ -43,16 +51,34 @@ static void assign_foreground(bool value, void *extra pg_attribute_unused())
     announce(value && !is_skipped);
 }
 
+/* A transaction starts only once its backend has a core, and on a busy server the wait for one is
+ * most of what the client sees. The two times overlap, so the longer is taken. */
+static void time_if_sampled(bool counts)
+{
+    uint32 stride = pg_atomic_read_u32(&shared->stride);
+    uint64 place = counts ? pg_atomic_fetch_add_u64(&shared->ended, 1) : 0;
+    bool samples_next = is_foreground && place % stride == 0;
+    int64 core_wait = is_sampled || samples_next ? core_wait_so_far() : 0;
+
+    /* When traffic is light, one that began while it was heavy must count too. */
+    if (counts && (is_sampled || stride == 1)) {
+        int64 length = GetCurrentTimestamp() - GetCurrentTransactionStartTimestamp();
+
+        tidegate_latencies_add(&shared->latencies,
+                               Max(length, is_sampled ? core_wait - core_wait_before : 0));
+    }
+    is_sampled = samples_next;
+    core_wait_before = core_wait;
+}
+
 /* Unlike the executor's hooks, this sees the wait for the disk and for synchronous standbys. */
-static void time_transaction(XactEvent event, void *context pg_attribute_unused())
+static void end_transaction(XactEvent event, void *context pg_attribute_unused())
 {
     if (MyBackendType != B_BACKEND ||
         (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE))
         return;
     /* A session's first transaction is its authentication. */
-    if (is_foreground && !is_skipped && IsNormalProcessingMode())
-        tidegate_latencies_add(&shared->latencies,
-                               GetCurrentTimestamp() - GetCurrentTransactionStartTimestamp());
+    time_if_sampled(is_foreground && !is_skipped && IsNormalProcessingMode());
     is_skipped = false;
     announce(is_foreground);
 }
@@ -62,7 +88,7 @@ void foreground_install(void)
     DefineCustomBoolVariable(
         "tidegate.foreground", "Counts this session's transactions in the latency that paces jobs.",
         NULL, &is_foreground, true, PGC_USERSET, 0, NULL, assign_foreground, NULL);
-    RegisterXactCallback(time_transaction, NULL);
+    RegisterXactCallback(end_transaction, NULL);
 }
 
 void foreground_leave(void)
@@ -100,7 +126,7 @@ static double longest_running_statement(void)
     return (double)(now - earliest) / 1000;
 }
 
-static uint64 count_ended(void)
+static uint64 count_timed(void)
 {
     uint64 count = 0;
 
@@ -109,22 +135,41 @@ static uint64 count_ended(void)
     return count;
 }
 
-bool foreground_read(struct foreground_window *window, double quantile,
+void foreground_open(struct foreground_window *window)
+{
+    uint64 ended = pg_atomic_read_u64(&shared->ended);
+
+    (void)tidegate_latencies_take(&shared->latencies, 1, NULL);
+    *window = (struct foreground_window){monotonic_now(), ended, ended, true};
+}
+
+static void choose_stride(uint64 ended_lately, double quantile, bool has_work)
+{
+    double stride = (double)ended_lately * (1 - quantile) / TAIL_SAMPLED;
+
+    pg_atomic_write_u32(&shared->stride, (uint32)Max(stride * (has_work ? 1 : RESTING_STRIDE), 1));
+}
+
+bool foreground_read(struct foreground_window *window, double quantile, bool has_work,
                      struct tidegate_readings *readings)
 {
     int64 now = monotonic_now();
     int64 length = Max(now - window->opened_at, 1);
-    uint64 count = count_ended();
-    double stuck_for = count ? 0 : longest_running_statement();
+    uint64 ended = pg_atomic_read_u64(&shared->ended);
+    uint64 timed = count_timed();
+    double stuck_for = timed ? 0 : longest_running_statement();
     /* One empty interval may be a gap in light traffic. */
     bool is_telling =
-        count ? (double)count * (1 - quantile) >= TAIL_WANTED : window->was_empty || stuck_for > 0;
+        timed ? (double)timed * (1 - quantile) >= TAIL_WANTED : window->was_empty || stuck_for > 0;
 
+    choose_stride(ended - window->ended_at_last_look, quantile, has_work);
+    window->ended_at_last_look = ended;
     if (!is_telling && length < LONGEST_WINDOW)
         return false;
-    readings->signal = tidegate_latencies_take(&shared->latencies, quantile, &count);
+    readings->signal = tidegate_latencies_take(&shared->latencies, quantile, NULL);
     readings->signal = (struct tidegate_reading){true, Max(readings->signal.value, stuck_for)};
-    readings->demand = (struct tidegate_reading){true, (double)count * 1e6 / (double)length};
-    *window = (struct foreground_window){now, count == 0};
+    readings->demand = (struct tidegate_reading){true, (double)(ended - window->ended_at_opening) *
+                                                           1e6 / (double)length};
+    *window = (struct foreground_window){now, ended, ended, timed == 0};
     return true;
 }

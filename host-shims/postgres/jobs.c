@@ -51,8 +51,10 @@ void jobs_publish(struct tidegate *library)
     LWLockRelease(shared->lock);
 }
 
-void jobs_tick(struct tidegate *library, struct tidegate_readings readings)
+bool jobs_tick(struct tidegate *library, struct tidegate_readings readings)
 {
+    bool has_work = false;
+
     for (int index = 0; index < shared->jobs.count; index++) {
         struct job *job = &shared->jobs.members[index];
         struct tidegate_monitor *monitor = tidegate_monitor_open(library, job->monitor);
@@ -62,6 +64,7 @@ void jobs_tick(struct tidegate *library, struct tidegate_readings readings)
         readings.used = tidegate_budget_take_used(&job->budget, monotonic_now());
         readings.remaining = job->remaining;
         LWLockRelease(shared->lock);
+        has_work |= readings.used.value > 0;
 
         if (monitor)
             (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
@@ -71,4 +74,5 @@ void jobs_tick(struct tidegate *library, struct tidegate_readings readings)
         tidegate_budget_set(&job->budget, monotonic_now(), pace.limit);
         LWLockRelease(shared->lock);
     }
+    return has_work;
 }

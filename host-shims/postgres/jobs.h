@@ -14,7 +14,7 @@ struct job *job_find(struct job_table *, const char *monitor);
 /* Brings the table into line with the monitors in force, and with their limits. */
 void jobs_publish(struct tidegate *);
 
-/* Ticks every monitor with these readings and its own job's. */
-void jobs_tick(struct tidegate *, struct tidegate_readings);
+/* Ticks every monitor with these readings and its own job's. Says whether any job worked. */
+bool jobs_tick(struct tidegate *, struct tidegate_readings);
 
 #endif

@@ -36,6 +36,8 @@ static void start_memory(void)
     if (!found) {
         memset(shared, 0, shared_size());
         shared->lock = &GetNamedLWLockTranche("tidegate")->lock;
+        pg_atomic_init_u64(&shared->ended, 0);
+        pg_atomic_init_u32(&shared->stride, 1);
         for (int slot = 0; slot < MaxBackends; slot++)
             pg_atomic_init_u32(&shared->foreground_pids[slot], 0);
     }

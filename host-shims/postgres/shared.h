@@ -42,6 +42,8 @@ struct shared {
     dsm_handle requests[REQUESTS_MAX];
 
     struct tidegate_latencies latencies;
+    pg_atomic_uint64 ended;  /* foreground transactions */
+    pg_atomic_uint32 stride; /* one in this many is timed */
     /* For each backend's slot, its process id while it counts as foreground. */
     pg_atomic_uint32 foreground_pids[FLEXIBLE_ARRAY_MEMBER];
 };

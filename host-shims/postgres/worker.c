@@ -42,6 +42,7 @@ static const struct tidegate_setting settings[] = {
 struct worker {
     int64 interval; /* in microseconds */
     double quantile;
+    bool has_work;
     struct foreground_window window;
     struct dispatcher dispatcher;
 };
@@ -114,8 +115,8 @@ static void tick(struct worker *worker)
     const struct tidegate_signal lag = {"standby_lag", {true, (double)wal_standby_lag()}};
     struct tidegate_readings readings = {sizeof readings, .signal_count = 1, .signals = &lag};
 
-    if (foreground_read(&worker->window, worker->quantile, &readings))
-        jobs_tick(worker->dispatcher.library, readings);
+    if (foreground_read(&worker->window, worker->quantile, worker->has_work, &readings))
+        worker->has_work = jobs_tick(worker->dispatcher.library, readings);
 }
 
 static void reload(struct tidegate *library)
@@ -128,7 +129,7 @@ static void reload(struct tidegate *library)
 
 void tidegate_worker_main(Datum argument pg_attribute_unused())
 {
-    struct worker worker = {.interval = GRACE, .window = {monotonic_now(), true}};
+    struct worker worker = {.interval = GRACE};
 
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
@@ -137,8 +138,7 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     BackgroundWorkerInitializeConnection(NULL, NULL, 0);
     before_shmem_exit(sign_off, 0);
     open_library(&worker);
-    /* What ended while there was no worker belongs to no window. */
-    (void)tidegate_latencies_take(&shared->latencies, 1, NULL);
+    foreground_open(&worker.window);
 
     for (int64 ticked_at = monotonic_now(); !ShutdownRequestPending;) {
         if (ConfigReloadPending)

@@ -3,7 +3,9 @@
 import os
 import re
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from cluster import Session
@@ -184,6 +186,50 @@ def test_a_transaction_counts_from_its_start_to_its_end(server, sql):
         return (worst_signal(sql) or 0) > 250
 
     eventually(shows_a_slow_one)
+
+
+def test_the_wait_for_a_core_counts(server, sql):
+    client = Session(server)
+    core = {min(os.sched_getaffinity(0))}
+    os.sched_setaffinity(client.pid, core)
+    os.sched_setscheduler(client.pid, os.SCHED_IDLE, os.sched_param(0))
+    client("SELECT 1")
+
+    def waited():
+        return int(Path(f"/proc/{client.pid}/schedstat").read_text().split()[1]) / 1e6
+
+    def shows_a_wait():
+        before = waited()
+        client("SELECT 1")
+        wait = waited() - before
+        # With no other transaction for a second, this one is the signal.
+        time.sleep(1.2)
+        return wait > 1 and (worst_signal(sql) or 0) > 0.8 * wait
+
+    sql("SET tidegate.foreground = off")
+    hogs = [
+        subprocess.Popen(["yes"], stdout=subprocess.DEVNULL, start_new_session=True)
+        for _ in range(8)
+    ]
+    try:
+        for hog in hogs:
+            os.sched_setaffinity(hog.pid, core)
+        eventually(shows_a_wait)
+    finally:
+        sql("RESET tidegate.foreground")
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+
+
+def test_demand_counts_every_transaction_though_few_are_timed(server, sql):
+    server.configure(config(group='interval = "100ms"; quantile = 0.5;'))
+    (server.folder / "nothing.sql").write_text("SELECT 1;")
+    eventually(lambda: worst_signal(sql) is not None)
+    server.run("pgbench", "-n", "-f", "nothing.sql", "-t", 20_000)
+    counted = """SELECT sum(demand * extract(epoch FROM at - before)) FROM (SELECT demand, at,
+        lag(at) OVER (ORDER BY at) AS before FROM tidegate.history WHERE demand >= 0) ticks"""
+    assert eventually(lambda: (total := sql(counted) or 0) > 17_000 and total) < 25_000
 
 
 def test_a_stuck_foreground_is_overload_and_an_idle_one_is_zero(server, sql, background):

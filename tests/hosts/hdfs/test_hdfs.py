@@ -103,6 +103,15 @@ def test_a_decommission_follows_the_load_through_reloads_and_a_swap(cluster):
     assert own <= set(cluster.bean("Hadoop:service=NameNode,name=Tidegate"))
 
 
+def test_blocks_that_cannot_be_copied_do_not_hold_the_limit_down(cluster):
+    cluster.reload(paced("enabled = true; min_limit = 2; max_limit = 2;"))
+    cluster.exclude(f"{cluster.leaver}\n{cluster.stayer}")
+    cluster.until(lambda: cluster.runs()[-1] == (2, 2))
+    cluster.reload(paced("enabled = true; min_limit = 2; busy = 1000;", "adaptive"))
+    cluster.until(lambda: cluster.runs()[-1][0] >= 8)
+    assert cluster.held(cluster.stayer) == 0
+
+
 def test_processing_time_overrides_the_queue_time(cluster):
     cluster.reload(paced("enabled = true; min_limit = 3; busy = 100000; force_min_at = 0.001;"))
     cluster.ask("load 20")

@@ -33,6 +33,10 @@ final class Progress {
         if (!leaving.isEmpty() && readings.remaining == 0) {
             readings.remaining = Double.NaN;
         }
+        // Blocks that cannot be copied may fill the limit. Taken as idle, it would never be raised.
+        if (readings.used == 0 && readings.remaining > 0) {
+            readings.used = Double.NaN;
+        }
         before = now;
     }
 }

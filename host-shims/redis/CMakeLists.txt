@@ -7,7 +7,3 @@ set_target_properties(tidegate_redis PROPERTIES PREFIX "" INSTALL_RPATH "$ORIGIN
 install(TARGETS tidegate_redis LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
                     WORLD_READ WORLD_EXECUTE)
-
-if(TIDEGATE_TESTS)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/hosts/redis tests)
-endif()

@@ -33,7 +33,7 @@ hdfs_prepare() {
 
 hdfs_python() {
     HADOOP_VERSIONS=${HADOOP_VERSIONS[*]} TIDEGATE_BUILD=$ROOT/build/hdfs \
-        PYTHONPATH=$ROOT/tests/e2e /usr/bin/python3 -u "$@"
+        PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts /usr/bin/python3 -u "$@"
 }
 
 hdfs_test() {

@@ -27,7 +27,7 @@ kafka_prepare() {
 }
 
 kafka_python() {
-    TIDEGATE_BUILD=$ROOT/build/kafka PYTHONPATH=$ROOT/tests/e2e /usr/bin/python3 -u "$@"
+    TIDEGATE_BUILD=$ROOT/build/kafka PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts /usr/bin/python3 -u "$@"
 }
 
 kafka_test() {

@@ -2,7 +2,7 @@
 # The PostgreSQL extension, in Debian's server and in conda-forge's newest.
 HOSTS+=(postgres)
 
-POSTGRES_PACKAGES=("${BUILD_PACKAGES[@]}" python3 python3-pytest python3-psycopg2 libpq5 libicu72
+POSTGRES_PACKAGES=("${BENCH_PACKAGES[@]}" python3 python3-pytest python3-psycopg2 libpq-dev libicu72
     libxml2 libxslt1.1 libgssapi-krb5-2 libldap-2.5-0 liblz4-1 libzstd1 libreadline8 tzdata)
 POSTGRES_DEBIAN=$ROOT/build/postgres-debian
 
@@ -20,10 +20,11 @@ postgres_lint() {
 
 # postgres_python PG_CONFIG ARGUMENT... builds for that server, then runs Python.
 postgres_python() {
-    configure postgres -DTIDEGATE_WERROR=ON -DTIDEGATE_HOSTS=postgres "-DTIDEGATE_PG_CONFIG=$1"
-    build postgres tidegate_postgres
+    configure postgres -DTIDEGATE_WERROR=ON -DTIDEGATE_TESTS=ON -DTIDEGATE_HOSTS=postgres \
+        "-DTIDEGATE_PG_CONFIG=$1"
+    build postgres tidegate_postgres postgres_load
     say "$("$1" --version)"
-    TIDEGATE_BUILD=$ROOT/build/postgres PG_CONFIG=$1 PYTHONPATH=$ROOT/tests/e2e \
+    TIDEGATE_BUILD=$ROOT/build/postgres PG_CONFIG=$1 PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts \
         /usr/bin/python3 "${@:2}"
 }
 

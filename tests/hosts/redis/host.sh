@@ -19,7 +19,7 @@ redis_prepare() {
 }
 
 redis_python() {
-    TIDEGATE_BUILD=$ROOT/build/redis PYTHONPATH=$ROOT/tests/e2e /usr/bin/python3 -u "$@"
+    TIDEGATE_BUILD=$ROOT/build/redis PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts /usr/bin/python3 -u "$@"
 }
 
 redis_test() {

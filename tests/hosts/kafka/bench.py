@@ -11,7 +11,7 @@ from cluster import Cluster, until
 from contest import Terms, compare, rates_now
 
 MB = 1_000_000
-PARTITION_MB = 3000
+PARTITION_MB = 5000
 PROBE_RECORDS = 1500
 WATCHING = "monitors = { reassignment = { enabled = true; observe = true; }; };"
 TERMS = Terms(
@@ -19,7 +19,7 @@ TERMS = Terms(
     "bytes/s",
     phase=8,
     rounds=3,
-    ladder=(2 * MB, 8 * MB, 32 * MB),
+    ladder=(32 * MB, 64 * MB, 128 * MB),
     floor=2 * MB,
     ceiling=1000 * MB,
     factors=(3,),

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(tidegate VERSION 0.1.0 LANGUAGES C
+project(tidegate VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Swappable pacing, gating and routing policies for daemons")
 
 set(TIDEGATE_IS_TOP_LEVEL OFF)

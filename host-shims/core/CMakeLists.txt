@@ -25,6 +25,8 @@ target_link_libraries(tidegate
   PUBLIC tidegate::headers
   PRIVATE tidegate_common PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(tidegate PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map LINKER:-Bsymbolic)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map
+  LINKER:--no-undefined-version LINKER:-Bsymbolic)
 set_target_properties(tidegate PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "")
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH ""
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map)

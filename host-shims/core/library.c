@@ -53,20 +53,23 @@ static char *default_policy_dir(void)
 
 static int check_options(const struct tidegate_options *options, struct tidegate_error *error)
 {
-    if (!options || options->size < sizeof *options)
+    if (!options || !sized_is_understood(options))
         return library_refuse_size("tidegate_options", error);
     if (!options->config_path || !*options->config_path)
         return error_set(error, TIDEGATE_BAD_REQUEST, "the path of the configuration is empty");
     if (options->default_limit < 0)
         return error_set(error, TIDEGATE_BAD_REQUEST, "default_limit is negative");
+    if (options->ignore_state_dir && options->peek_state_dir)
+        return error_set(error, TIDEGATE_BAD_REQUEST,
+                         "set ignore_state_dir or peek_state_dir, not both");
 
-    if (options->shared_memory && options->shared_memory->size < sizeof *options->shared_memory)
+    if (options->shared_memory && !sized_is_understood(options->shared_memory))
         return library_refuse_size("tidegate_shared_memory", error);
 
     const struct tidegate_host_group *group = options->host_group;
     if (!group)
         return TIDEGATE_OK;
-    if (group->size < sizeof *group)
+    if (!sized_is_understood(group))
         return library_refuse_size("tidegate_host_group", error);
     if (!is_identifier(group->name))
         return error_set(error, TIDEGATE_BAD_REQUEST, "the host group needs a lower-case name");
@@ -174,7 +177,9 @@ void library_log(const struct tidegate *library, enum tidegate_log_level level, 
 
 int library_refuse_size(const char *type, struct tidegate_error *error)
 {
-    return error_set(error, TIDEGATE_BAD_REQUEST, "set `size` in struct %s to its sizeof", type);
+    return error_set(error, TIDEGATE_BAD_REQUEST,
+                     "set `size` in struct %s to its sizeof, and no member newer than ABI %d.%d",
+                     type, TIDEGATE_ABI_MAJOR, TIDEGATE_ABI_MINOR);
 }
 
 const char *tidegate_version(void)

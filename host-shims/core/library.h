@@ -6,6 +6,7 @@
 #define CORE_LIBRARY_H
 
 #include "sharing.h"
+#include "sized.h"
 
 #include <pthread.h>
 #include <sha2.h>
@@ -51,7 +52,7 @@ struct tidegate {
 void library_log(const struct tidegate *, enum tidegate_log_level, const char *format, ...)
     TIDEGATE_PRINTF(3, 4);
 
-/* Refuses a host's struct that is smaller than any release has defined. */
+/* Refuses a host's struct that is too small, or that sets a member which we lack. */
 int library_refuse_size(const char *type, struct tidegate_error *);
 
 #endif

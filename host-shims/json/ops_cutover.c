@@ -38,6 +38,7 @@ int op_cutover(struct request *request)
     if (!cutover.need)
         fields_fault(request->error, "need must be at least 1");
     cutover.throttled = field_flag(fields, "throttled");
+    cutover.unread = field_flag(fields, "unread");
     cutover.probe = field_flag(fields, "probe");
     replicas_read(field(fields, "replicas", JSON_ARRAY, REQUIRED), &request->dispatcher->arena,
                   &cutover, request->error);

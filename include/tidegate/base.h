@@ -1,13 +1,21 @@
-/* What policies and hosts both start from: linkage, result codes and errors.
+/* What policies and hosts both start from: the ABI's version, linkage, result codes and errors.
  *
- * A struct that starts with `size` only ever grows at its end, and zero in a new member means
- * the old behaviour. Whoever fills one in sets `size` to its sizeof. */
+ * Within a major version:
+ * - A struct that starts with `size` only grows at its end, and zero in a new member means the
+ *   old behaviour. Whoever makes one starts from zeros and sets `size` to its sizeof. A member
+ *   named `padding` keeps later members out of the old size, and never gets a meaning.
+ * - Any other struct never changes, and nor does a constant.
+ * - An enum may gain values at its end, unless it is marked as closed. */
 #ifndef TIDEGATE_BASE_H
 #define TIDEGATE_BASE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* A library loads a policy whose major equals its own and whose minor is no greater. */
+#define TIDEGATE_ABI_MAJOR 1
+#define TIDEGATE_ABI_MINOR 0
 
 #ifdef __cplusplus
 #define TIDEGATE_API extern "C" __attribute__((visibility("default")))
@@ -27,7 +35,7 @@
 /* Stands for an amount, a time or an index where there is none. */
 #define TIDEGATE_NONE (-1)
 
-/* Every call that can fail returns one of these as an int. */
+/* Every call that can fail returns one of these as an int. Any but the first is a failure. */
 enum tidegate_result {
     TIDEGATE_OK,
     TIDEGATE_BAD_REQUEST,

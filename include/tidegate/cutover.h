@@ -51,12 +51,16 @@ struct tidegate_cutover {
     int64_t need;     /* how many targets must be ready; 0 means 1 */
     bool throttled;   /* the host is holding the targets back, so give up on none */
     bool probe;       /* answer, but record nothing */
+    /* The host's reading failed. It names the replicas that it last knew, which keeps their trends,
+     * and no position is read. Such a call never commits: the deadline gives a rollback. */
+    bool unread;
     size_t replica_count;
     const struct tidegate_replica *replicas;
     size_t collection_count;
     const char *const *collection_names; /* only for explanations; may be NULL */
 };
 
+/* Closed. */
 enum tidegate_ruling {
     TIDEGATE_CUTOVER_HOLD,
     TIDEGATE_CUTOVER_COMMIT,

@@ -26,6 +26,7 @@ struct tidegate_submission {
     const struct tidegate_work_unit *units;
 };
 
+/* Closed. */
 enum tidegate_run_state {
     TIDEGATE_RUN_ACCEPTED,
     TIDEGATE_RUN_RUNNING,
@@ -68,6 +69,7 @@ struct tidegate_progress {
     int64_t bytes_run;
 
     char cursor[TIDEGATE_ID_MAX + 1]; /* the first commit that a walk did not visit, or empty */
+    char padding[7];
 };
 
 enum tidegate_publication {

@@ -13,10 +13,6 @@
 #include <tidegate/policy/router.h>
 #include <tidegate/settings.h>
 
-/* A library loads a policy whose major equals its own and whose minor is no greater. */
-#define TIDEGATE_ABI_MAJOR 0
-#define TIDEGATE_ABI_MINOR 1
-
 #define TIDEGATE_SCRATCH_MAX 65536
 
 /* One kind of decision that the policy offers. Constant, and owned by the policy. */

@@ -33,6 +33,7 @@ struct tidegate_setting {
     const struct tidegate_setting *members;
 };
 
+/* The rest are designated initialisers. C++ wants them in the order of the members. */
 #define TIDEGATE_SETTING(key, key_type, ...)                                                       \
     {                                                                                              \
         .size = sizeof(struct tidegate_setting), .type = (key_type), .name = (key), __VA_ARGS__    \

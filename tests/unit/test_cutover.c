@@ -127,6 +127,20 @@ STORY(readiness_must_hold_on_every_call_and_outranks_the_deadline)
     expect_verdict(ask_lagging("x", 10000, 0), "commit ready");
 }
 
+STORY(a_failed_reading_holds_and_is_never_forced)
+{
+    const struct tidegate_cutover unread = {.unread = true};
+    struct tidegate_verdict verdict;
+
+    start(CUTOVER("timeout = \"1s\"; on_timeout = \"commit\";"));
+    assert_int_equal(try_lagging(0, 0, unread, &verdict), TIDEGATE_OK);
+    expect_verdict(verdict, "hold unknown");
+    assert_int_equal(try_lagging(1000, 0, unread, &verdict), TIDEGATE_OK);
+    expect_verdict(verdict, "rollback timeout");
+    assert_false(verdict.forced);
+    expect_text(audit_lines(), "the replicas could not be read (0 ready of 1 needed");
+}
+
 STORY(the_deadline_forces_only_enough_targets_and_never_a_manual_gate)
 {
     struct tidegate_verdict verdict;
@@ -231,6 +245,7 @@ int main(void)
         TELL(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
         TELL(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),
         TELL(readiness_must_hold_on_every_call_and_outranks_the_deadline),
+        TELL(a_failed_reading_holds_and_is_never_forced),
         TELL(the_deadline_forces_only_enough_targets_and_never_a_manual_gate),
         TELL(a_probe_records_nothing),
         TELL(a_bad_request_is_refused_and_holds),

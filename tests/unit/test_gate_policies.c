@@ -81,6 +81,22 @@ STORY(a_failure_or_an_impossible_verdict_leaves_the_gate_shut)
     expect_verdict(ask_lagging("x", 0, 0), "commit ready");
 }
 
+STORY(no_policy_can_commit_on_a_failed_reading)
+{
+    const struct tidegate_cutover unread = {.unread = true};
+    struct tidegate_verdict verdict;
+
+    install_obedient();
+    start(PUPPET CUTOVER(""));
+    next_verdict = (struct tidegate_verdict){.ruling = TIDEGATE_CUTOVER_COMMIT,
+                                             .reason = TIDEGATE_CUTOVER_READY,
+                                             .collection = TIDEGATE_NONE};
+    assert_int_equal(try_lagging(0, 0, unread, &verdict), TIDEGATE_POLICY_FAILED);
+    next_verdict.reason = TIDEGATE_CUTOVER_TIMEOUT;
+    assert_int_equal(try_lagging(0, 0, unread, &verdict), TIDEGATE_OK);
+    expect_verdict(verdict, "rollback timeout");
+}
+
 STORY(another_policy_inherits_verdicts_but_not_foreign_memory)
 {
     install_obedient();
@@ -141,6 +157,7 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_failure_or_an_impossible_verdict_leaves_the_gate_shut),
+        TELL(no_policy_can_commit_on_a_failed_reading),
         TELL(another_policy_inherits_verdicts_but_not_foreign_memory),
         TELL(a_call_that_nobody_judged_breaks_the_settling),
         TELL(an_impossible_partition_never_reaches_the_host),

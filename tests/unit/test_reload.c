@@ -40,6 +40,10 @@ STORY(bad_options_give_no_library)
     host.options.default_limit = -1;
     assert_int_equal(try_start(MONITOR("")), TIDEGATE_BAD_REQUEST);
     assert_null(host.library);
+    host.options.default_limit = 0;
+    host.options.ignore_state_dir = host.options.peek_state_dir = true;
+    assert_int_equal(try_start(NULL), TIDEGATE_BAD_REQUEST);
+    expect_text(host.error.message, "not both");
     host.options.size = 0;
     assert_int_equal(try_start(NULL), TIDEGATE_BAD_REQUEST);
     expect_text(host.error.message, "set `size` in struct tidegate_options");

@@ -85,21 +85,16 @@ void positions_write(const struct positions *positions, yajl_gen request)
     yajl_gen_array_close(request);
 }
 
-int64_t positions_write_unknown(const struct positions *positions, yajl_gen request)
+void positions_write_unknown(const struct positions *positions, yajl_gen request)
 {
-    int64_t targets = 0;
-
+    reply_boolean(request, "unread", true);
     reply_boolean(request, "throttled", positions->throttled);
     reply_array(request, "replicas");
     EACH_JSON (replica, positions->replicas) {
-        const struct json *role = json_member(replica, "role");
-
-        targets += !strcasecmp(role->text, "target");
         reply_object(request, NULL);
         reply_copy(request, json_member(replica, "id"));
-        reply_copy(request, role);
+        reply_copy(request, json_member(replica, "role"));
         yajl_gen_map_close(request);
     }
     yajl_gen_array_close(request);
-    return targets;
 }

@@ -22,8 +22,7 @@ bool positions_read(struct positions *, char *const *command, int64_t timeout_ms
 /* Adds them to a cut-over request, each older by the time since `asked_at`. */
 void positions_write(const struct positions *, yajl_gen request);
 
-/* Adds the same replicas with no readings, and returns how many are targets. Pass positions that
- * the gate has accepted, or zeroed ones. */
-int64_t positions_write_unknown(const struct positions *, yajl_gen request);
+/* Adds the same replicas as unread. Pass positions that the gate has accepted, or zeroed ones. */
+void positions_write_unknown(const struct positions *, yajl_gen request);
 
 #endif

@@ -117,14 +117,13 @@ static int send_positions(struct wait *wait)
     return code;
 }
 
-/* Naming the last known targets keeps their trends through a failed reading. Needing one more
- * than there are keeps the deadline from forcing a commit on them. */
+/* Naming the last known targets keeps their trends through a failed reading. */
 static int send_unknown(const struct wait *wait)
 {
     yajl_gen request = begin_cutover(wait);
-    int64_t targets = positions_write_unknown(&wait->accepted, request);
 
-    reply_integer(request, "need", MAX(wait->need, targets + 1));
+    reply_integer(request, "need", wait->need);
+    positions_write_unknown(&wait->accepted, request);
     return daemon_send(wait->daemon, "cutover");
 }
 

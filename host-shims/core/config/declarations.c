@@ -3,6 +3,7 @@
 #include "caps.h"
 #include "config/scalar.h"
 #include "error.h"
+#include "sized.h"
 #include "text.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ static int check_scalar(const struct tidegate_setting *row, struct tidegate_erro
 
 static int check_row(const struct tidegate_setting *row, int depth, struct tidegate_error *error)
 {
-    if (row->size != sizeof *row)
+    if (!sized_is_understood(row))
         return refuse(error, "a row has the wrong size");
     if (row->type < TIDEGATE_BOOLEAN || row->type > TIDEGATE_LIST)
         return refuse(error, "its type is unknown");
@@ -82,7 +83,7 @@ static int check_table(const struct tidegate_setting *table, int depth,
                        struct tidegate_error *error)
 {
     EACH_ROW (struct tidegate_setting, row, table) {
-        if (row->size != sizeof *row || !is_identifier(row->name))
+        if (!sized_is_understood(row) || !is_identifier(row->name))
             return refuse(error, "a row has the wrong size, or a name that is not in lower case");
         if (setting_find(table, row->name) != row)
             return refuse(error, "%s is declared twice", row->name);
@@ -126,7 +127,7 @@ int metrics_check(const struct tidegate_metric *table, struct tidegate_error *er
     int count = 0;
 
     EACH_ROW (struct tidegate_metric, row, table) {
-        if (row->size != sizeof *row || !is_identifier(row->name))
+        if (!sized_is_understood(row) || !is_identifier(row->name))
             return refuse(error, "a metric has the wrong size, or a name that is not lower-case "
                                  "letters, digits and underscores");
         if (++count > TIDEGATE_METRICS_MAX)

@@ -5,7 +5,7 @@
 #include <tidegate/metric.h>
 #include <tidegate/settings.h>
 
-/* Steps by each row's own size, which is smaller in a table built for an older ABI minor. */
+/* Steps by each row's own size, which differs in a table built for another ABI minor. */
 #define EACH_ROW(type, row, table)                                                                 \
     for (const type *(row) = (table); (row) && (row)->size;                                        \
          (row) = (const type *)(const void *)((const char *)(row) + (row)->size))

@@ -48,7 +48,8 @@ static int act(const struct binding *binding, int64_t now, struct action *action
         return error_set(error, TIDEGATE_NOT_FOUND, "the gate %s has seen no cut-over \"%s\"",
                          binding->instance->name, action->id);
     int result = is_final(record) ? TIDEGATE_OK : change(binding, record, action, error);
-    *verdict = is_final(record) ? verdict_recall(binding, record) : record->facts.verdict;
+    verdict_give(verdict,
+                 is_final(record) ? verdict_recall(binding, record) : record->facts.verdict);
     verdict->replica = verdict->collection = TIDEGATE_NONE;
 
     if (verdict->ruling == (action->aborts ? TIDEGATE_CUTOVER_COMMIT : TIDEGATE_CUTOVER_ROLLBACK))
@@ -66,7 +67,7 @@ static int control(struct tidegate_gate *gate, int64_t now, struct action action
 
     if (verdict->size < sizeof *verdict)
         return library_refuse_size("tidegate_verdict", error);
-    *verdict = verdict_blank(NULL);
+    verdict_give(verdict, verdict_blank(NULL));
     action.note = action.note ? action.note : "";
     int result = given_name_check(action.id, "the id", TIDEGATE_ID_MAX, error);
     result =

@@ -27,6 +27,7 @@ struct citation {
     uint32_t role;
     char replica[CITED_NAME_MAX + 1];
     char collection[CITED_NAME_MAX + 1];
+    bool is_unread;
 };
 
 /* The targets of one call, in one allocation. */
@@ -83,6 +84,9 @@ static inline bool is_final(const struct cutover_record *record)
 
 /* A hold for an unknown reading. */
 struct tidegate_verdict verdict_blank(const struct binding *);
+/* Writes it to a host's struct, which keeps its `size`. */
+void verdict_give(struct tidegate_verdict *hosts, struct tidegate_verdict);
+bool verdict_finds_ready(const struct tidegate_verdict *);
 bool verdict_is_coherent(uint32_t ruling, uint32_t reason);
 /* A final verdict as later calls get it. */
 struct tidegate_verdict verdict_recall(const struct binding *, const struct cutover_record *);

@@ -38,8 +38,6 @@ static int check_replica(const struct tidegate_cutover *cutover, size_t index,
 
 static int check_cutover(const struct tidegate_cutover *cutover, struct tidegate_error *error)
 {
-    if (cutover->size < sizeof *cutover)
-        return library_refuse_size("tidegate_cutover", error);
     if (cutover->need < 0 || (cutover->has_started && cutover->started < 0))
         return error_set(error, TIDEGATE_BAD_REQUEST, "need or started is negative");
     if (cutover->replica_count > TIDEGATE_REPLICAS_MAX)
@@ -108,6 +106,8 @@ static bool is_possible(const struct tidegate_cutover_call *call, size_t target_
         !is_index_or_none(verdict->replica, cutover->replica_count) ||
         !is_index_or_none(verdict->collection, cutover->collection_count))
         return false;
+    if (cutover->unread && verdict_finds_ready(verdict))
+        return false;
     if (verdict->ruling != TIDEGATE_CUTOVER_COMMIT)
         return true;
     return (int64_t)target_count >= cutover->need &&
@@ -142,6 +142,10 @@ static int ask_policy(struct draft *draft, struct tidegate_error *error)
         state->policy_failures += !draft->cutover->probe;
         return gate_policy_failed(binding, result ? "failed" : "gave an impossible verdict", error);
     }
+    /* Targets that could not be read may no longer exist, so nothing is forced onto them. */
+    if (draft->cutover->unread && verdict->ruling == TIDEGATE_CUTOVER_COMMIT)
+        verdict->ruling = TIDEGATE_CUTOVER_ROLLBACK;
+    verdict->size = sizeof *verdict;
     verdict->unit = rules->unit;
     verdict->recalled = false;
     verdict->forced =
@@ -226,21 +230,26 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
 
     if (verdict->size < sizeof *verdict)
         return library_refuse_size("tidegate_verdict", error);
-    *verdict = verdict_blank(NULL);
-    int result = check_cutover(given, error);
+    verdict_give(verdict, verdict_blank(NULL));
+    if (!sized_is_understood(given))
+        return library_refuse_size("tidegate_cutover", error);
+
+    struct tidegate_cutover cutover = *given;
+    cutover.size = sizeof cutover;
+    cutover.need = cutover.need ? cutover.need : 1;
+    cutover.collection_count = cutover.unread ? 0 : cutover.collection_count;
+    int result = check_cutover(&cutover, error);
     result = result ? result : gate_lock(gate, &cutover_kind, &draft.binding, error);
     if (result)
         return result;
 
-    struct tidegate_cutover cutover = *given;
-    cutover.need = cutover.need ? cutover.need : 1;
     draft.cutover = &cutover;
     result = decide(&draft, now, error);
     instance_unlock(draft.binding->instance);
     free(draft.targets.memory);
     if (result)
         return result;
-    *verdict = draft.facts.verdict;
+    verdict_give(verdict, draft.facts.verdict);
     if (*draft.why.text)
         library_log(instance->library, TIDEGATE_LOG_INFO, "gate %s: %s of %s: %s", instance->name,
                     tidegate_ruling_name(verdict->ruling), cutover.id, draft.why.text);

@@ -46,6 +46,18 @@ struct tidegate_verdict verdict_blank(const struct binding *binding)
     };
 }
 
+void verdict_give(struct tidegate_verdict *hosts, struct tidegate_verdict verdict)
+{
+    verdict.size = hosts->size;
+    *hosts = verdict;
+}
+
+bool verdict_finds_ready(const struct tidegate_verdict *verdict)
+{
+    return verdict->reason >= TIDEGATE_CUTOVER_SETTLING &&
+           verdict->reason <= TIDEGATE_CUTOVER_READY;
+}
+
 bool verdict_is_coherent(uint32_t ruling, uint32_t reason)
 {
     if (ruling == TIDEGATE_CUTOVER_HOLD)
@@ -78,6 +90,7 @@ struct citation citation_of(const struct tidegate_cutover *cutover,
     if (!cutover)
         return citation;
     citation.need = cutover->need ? cutover->need : 1;
+    citation.is_unread = cutover->unread;
     if ((uint64_t)verdict->replica < cutover->replica_count) {
         citation.role = cutover->replicas[verdict->replica].role;
         text_printable(citation.replica, sizeof citation.replica,
@@ -129,7 +142,9 @@ static void say_lag(const struct citation *cited, const struct tidegate_verdict 
 static void say_obstacle(const struct citation *cited, const struct tidegate_verdict *verdict,
                          struct tidegate_explanation *out)
 {
-    if (cited->role == TIDEGATE_OUTGOING)
+    if (cited->is_unread)
+        say(out, "the replicas could not be read");
+    else if (cited->role == TIDEGATE_OUTGOING)
         say(out, "no outgoing replica has a known, fresh reading of %s", cited->collection);
     else if (!*cited->replica && verdict->reason == TIDEGATE_CUTOVER_UNKNOWN)
         say(out, "no replica names a collection");
@@ -175,7 +190,7 @@ void verdict_explain(const struct citation *cited, const struct tidegate_verdict
     }
     if (verdict->reason >= TIDEGATE_CUTOVER_TIMEOUT)
         say(out, "%s: ", ending ? ending : "it ended");
-    if (verdict->reason >= TIDEGATE_CUTOVER_SETTLING && verdict->reason <= TIDEGATE_CUTOVER_READY)
+    if (verdict_finds_ready(verdict))
         say_readiness(cited, verdict, out);
     else
         say_obstacle(cited, verdict, out);

@@ -114,12 +114,14 @@ static int ask_policy(const struct binding *binding, const struct tidegate_reass
     struct tidegate_error refusal;
 
     *refusal.message = '\0';
+    next.size = sizeof next;
     next.hand_off.count = 0;
     int result = calls->decide(&call, &next, &refusal);
     if (result)
         return gate_policy_refused(binding, result, &refusal, error);
     if (!is_possible(&next))
         return gate_policy_failed(binding, "gave an impossible partition", error);
+    next.size = partition->size;
     *partition = next;
     return TIDEGATE_OK;
 }
@@ -129,9 +131,9 @@ int tidegate_reassign(struct tidegate_gate *gate, const struct tidegate_reassign
 {
     const struct binding *binding = NULL;
 
-    if (event->size < sizeof *event)
+    if (!sized_is_understood(event))
         return library_refuse_size("tidegate_reassignment", error);
-    if (partition->size < sizeof *partition)
+    if (!sized_is_understood(partition))
         return library_refuse_size("tidegate_partition", error);
     int result = check_partition(partition, false, error);
     result = result ? result : check_event(event, error);

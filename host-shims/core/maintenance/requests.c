@@ -36,7 +36,7 @@ static int check_optional(const char *text, const char *what, struct tidegate_er
 
 int submission_check(const struct tidegate_submission *submission, struct tidegate_error *error)
 {
-    if (submission->size < sizeof *submission)
+    if (!sized_is_understood(submission))
         return library_refuse_size("tidegate_submission", error);
     if (submission->has_max_hold && submission->max_hold < 0)
         return refuse(error, "max_hold is negative");
@@ -78,7 +78,7 @@ static int check_page(const struct tidegate_run_event *event, struct tidegate_er
 
 int run_event_check(const struct tidegate_run_event *event, struct tidegate_error *error)
 {
-    if (event->size < sizeof *event)
+    if (!sized_is_understood(event))
         return library_refuse_size("tidegate_run_event", error);
     int result = given_name_check(event->id, "the id", TIDEGATE_ID_MAX, error);
     if (result)

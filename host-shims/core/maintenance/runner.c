@@ -112,7 +112,7 @@ int tidegate_maintain(struct tidegate_gate *gate, const struct tidegate_maintain
     struct runner runner = {gate, host};
 
     *run = NULL;
-    if (host->size < sizeof *host)
+    if (!sized_is_understood(host))
         return library_refuse_size("tidegate_maintainer", error);
     if (!host->hold || !host->release || !host->work || !host->publish || !host->read_history)
         return error_set(error, TIDEGATE_BAD_REQUEST, "the maintainer lacks one of its calls");

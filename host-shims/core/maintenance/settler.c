@@ -119,7 +119,7 @@ int tidegate_settle(struct tidegate_gate *gate, const struct tidegate_maintainer
 {
     struct settler settler = {gate, host};
 
-    if (host->size < sizeof *host)
+    if (!sized_is_understood(host))
         return library_refuse_size("tidegate_maintainer", error);
     if (!host->read_history)
         return error_set(error, TIDEGATE_BAD_REQUEST, "the maintainer lacks read_history");

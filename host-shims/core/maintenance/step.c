@@ -120,6 +120,7 @@ static int ask_policy(const struct binding *binding, const struct tidegate_run_e
     int result = calls->step(&step, &record->progress, &refusal);
     if (result)
         return gate_policy_refused(binding, result, &refusal, error);
+    record->progress.size = sizeof record->progress;
     record->progress.held = held;
     if (has_ended(record))
         record->progress.unresolved = false;

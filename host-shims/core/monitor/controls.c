@@ -86,7 +86,7 @@ int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (manual->size < sizeof *manual)
+    if (!sized_is_understood(manual))
         return library_refuse_size("tidegate_manual_limit", error);
     if (manual->limit < 0 || manual->duration < 0)
         return error_set(error, TIDEGATE_BAD_REQUEST, "a limit or duration is negative");

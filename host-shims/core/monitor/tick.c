@@ -175,7 +175,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (readings->size < sizeof *readings)
+    if (!sized_is_understood(readings))
         return library_refuse_size("tidegate_readings", error);
     if (pace->size < sizeof *pace)
         return library_refuse_size("tidegate_pace", error);

@@ -7,7 +7,7 @@ const struct tidegate_ticket plain_ticket = {sizeof plain_ticket, TIDEGATE_NOW};
 
 int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
 {
-    if (ticket->size < sizeof *ticket)
+    if (!sized_is_understood(ticket))
         return library_refuse_size("tidegate_ticket", error);
     int result = ticket->id ? given_name_check(ticket->id, "the id", TIDEGATE_ID_MAX, error) : 0;
     if (!result && ticket->pin)

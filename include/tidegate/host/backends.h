@@ -4,6 +4,7 @@
 
 #include <tidegate/host/router.h>
 
+/* Closed. */
 enum tidegate_backend_state {
     TIDEGATE_BACKEND_READY,
     /* These queue. */
@@ -15,6 +16,7 @@ enum tidegate_backend_state {
     TIDEGATE_BACKEND_CLOSED,
 };
 
+/* Closed. */
 enum tidegate_release {
     TIDEGATE_RELEASED, /* send it to its backend now */
     TIDEGATE_RELEASE_FAILED,

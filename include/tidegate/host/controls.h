@@ -66,6 +66,7 @@ struct tidegate_monitor_status {
 
     /* Has a code while a failed write may be on disk, so that a restart may find another limit. */
     struct tidegate_error store_doubt;
+    char padding[4];
 };
 
 TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *, int64_t now,
@@ -100,7 +101,7 @@ TIDEGATE_API int tidegate_monitor_history(struct tidegate_monitor *, int64_t now
                                                         const struct tidegate_history_entry *),
                                           void *context, struct tidegate_error *);
 
-/* A constant string: "tick", "set_limit", "resume" or "expire". */
+/* A constant string: "tick", "set_limit", "resume" or "expire"; "unknown" past those. */
 TIDEGATE_API const char *tidegate_monitor_event_name(uint32_t event);
 
 #endif

@@ -12,14 +12,15 @@ struct tidegate;
 struct tidegate_sample;
 struct tidegate_shared_memory;
 
+/* Closed. */
 enum tidegate_log_level {
     TIDEGATE_LOG_ERROR,
     TIDEGATE_LOG_WARNING,
     TIDEGATE_LOG_INFO,
 };
 
-/* A host's own top-level group, accepted or refused with the rest of the file. Both calls run on
- * the reloading thread and must not reload. */
+/* A host's own top-level group, accepted or refused with the rest of the file. Both calls get the
+ * options' `context`, run on the reloading thread and must not reload. */
 struct tidegate_host_group {
     uint32_t size;
     const char *name;
@@ -30,7 +31,7 @@ struct tidegate_host_group {
     void (*commit)(void *context, const struct tidegate_value *settings, const void *config);
 };
 
-/* Strings are copied. `host_group` must outlive the library. */
+/* Strings are copied. `host_group` and `shared_memory` must outlive the library. */
 struct tidegate_options {
     uint32_t size;
     /* Resolved against the working directory once, at open. Messages quote it as given. */
@@ -42,12 +43,13 @@ struct tidegate_options {
     const struct tidegate_host_group *host_group;
     /* Gets one printable line, on any calling thread. It must not call the library. */
     void (*log)(void *context, enum tidegate_log_level, const char *message);
-    void *context;
+    void *context; /* for `log`, `publish` and the calls of `host_group` */
     /* For a tool that only looks at the file: `state_dir` is neither locked nor read, and nothing
      * is durable. Otherwise this process owns it, so open after any fork. */
     bool ignore_state_dir;
     /* For a tool that only looks at the store, beside its owner or not: it is read as it stands at
-     * open, if there is one, and never locked or written. A call that must write it fails. */
+     * open, if there is one, and never locked or written. A call that must write it fails.
+     * With `ignore_state_dir` too, the open fails. */
     bool peek_state_dir;
     /* For a host that only ever passes TIDEGATE_NOW: a manual limit that was restored from the
      * store then expires on time, even on a monitor that gets no tick. */
@@ -101,14 +103,14 @@ TIDEGATE_API void tidegate_each_instance(struct tidegate *, const char *section,
                                          void (*visit)(void *context, const char *name),
                                          void *context);
 
-/* The settings in effect, as a configuration file with remarks. The caller frees it. NULL when
+/* The settings in effect, as a configuration file with remarks. The caller calls free(). NULL when
  * no file has been accepted or memory ran out. */
 TIDEGATE_API char *tidegate_describe(struct tidegate *);
 
 /* The library's clock: wall time at open, advanced monotonically since. */
 TIDEGATE_API int64_t tidegate_now(const struct tidegate *);
 
-/* These return constant strings. */
+/* These return constant strings. A result that has no name is "unknown". */
 TIDEGATE_API const char *tidegate_version(void);
 TIDEGATE_API const char *tidegate_result_name(int result);
 

@@ -25,7 +25,7 @@ TIDEGATE_API int tidegate_each_sample(struct tidegate *,
                                       void (*visit)(void *context, const struct tidegate_sample *),
                                       void *context);
 
-/* The same in the Prometheus text format. The caller frees it. NULL means no memory. */
+/* The same in the Prometheus text format. The caller calls free(). NULL means no memory. */
 TIDEGATE_API char *tidegate_metrics_text(struct tidegate *);
 
 #endif

@@ -32,7 +32,7 @@ TIDEGATE_API int tidegate_monitor_tick(struct tidegate_monitor *, int64_t now,
                                        const struct tidegate_readings *, struct tidegate_pace *pace,
                                        struct tidegate_error *);
 
-/* A constant string: "up", "force_min" and so on. */
+/* A constant string: "up", "force_min" and so on; "unknown" past the last value. */
 TIDEGATE_API const char *tidegate_action_name(uint32_t action);
 
 #endif

@@ -16,6 +16,7 @@ TIDEGATE_API struct tidegate_router *tidegate_router_open(struct tidegate *, con
 /* Ends the handle, not the router. Accepts NULL. */
 TIDEGATE_API void tidegate_router_close(struct tidegate_router *);
 
+/* Closed. */
 enum tidegate_routing {
     TIDEGATE_REJECT,
     TIDEGATE_SEND,

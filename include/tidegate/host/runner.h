@@ -13,6 +13,7 @@ struct tidegate_page {
     uint32_t size;
     bool (*add)(struct tidegate_page *, const struct tidegate_commit *);
     bool gone; /* for the host to set, if it is sure that the resource was deleted */
+    char padding[7];
 };
 
 /* One kind of maintenance. Each call gets `context`, and runs on the calling thread with no lock

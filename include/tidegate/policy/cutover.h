@@ -24,7 +24,8 @@ union tidegate_target_memory {
 struct tidegate_cutover_call {
     uint32_t size;
     const void *config; /* from `prepare` */
-    /* Checked: ids are distinct, roles are known, ages are not negative, `need` is at least 1. */
+    /* Checked: ids are distinct, roles are known, ages are not negative, `need` is at least 1.
+     * One that is `unread` has no collections, and its targets cannot be ready. */
     const struct tidegate_cutover *cutover;
     /* In milliseconds. `age` is negative before `started`. */
     int64_t age;       /* now less `started` */

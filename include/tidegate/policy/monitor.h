@@ -58,6 +58,7 @@ struct tidegate_monitor_calls {
     int (*decide)(const struct tidegate_tick *, struct tidegate_decision *);
     /* With `limit` unset, pacing starts at `min_limit`, not at the default limit. */
     bool starts_at_floor;
+    char padding[7];
 };
 
 #endif

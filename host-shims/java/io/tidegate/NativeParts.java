@@ -16,7 +16,7 @@ final class NativeParts {
     private static final String BINDING = "libtidegate_jni.so";
     private static final String POLICIES = "tidegate";
     private static final String[] FILES = {
-        BINDING, "libtidegate.so.0", POLICIES + "/adaptive.so", POLICIES + "/classic.so"
+        BINDING, "libtidegate.so.1", POLICIES + "/adaptive.so", POLICIES + "/classic.so"
     };
 
     private static final List<Path> unpacked = new ArrayList<>();

@@ -232,3 +232,13 @@ def test_reloads_among_requests_lose_nothing_and_leak_nothing(serve, tmp_path):
     # A sanitizer may start a thread of its own.
     eventually(lambda: all(now <= then + 1 for now, then in zip(held(), before, strict=True)))
     assert daemon.call("status")["failed_reloads"] == 0
+
+
+@pytest.mark.parametrize("mark", ["", "@"])
+def test_it_tells_systemd_that_it_listens(serve, tmp_path, mark):
+    name = f"{mark}{tmp_path}/notify"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(name.replace("@", "\0"))
+        systemd.settimeout(PATIENCE)
+        serve(paced(), env={**os.environ, "NOTIFY_SOCKET": name})
+        assert systemd.recv(100) == b"READY=1"

@@ -186,6 +186,7 @@ static int serve(struct server *server, const char *config_path, int signals)
     if (!fetch_start(&error) || !enter_config_folder(server, &error) ||
         !start_listening(server, &error))
         return command_fail(EXIT_REFUSED, "%s", error.message);
+    notify_ready();
     run_until_told_to_stop(server, signals);
     return EXIT_OK;
 }

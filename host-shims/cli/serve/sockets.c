@@ -4,7 +4,9 @@
 #include "number.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -118,4 +120,25 @@ int listen_on_unix(const char *path, struct tidegate_error *error)
         return close_failed(descriptor);
     }
     return descriptor;
+}
+
+void notify_ready(void)
+{
+    static const char ready[] = "READY=1";
+    const char *path = getenv("NOTIFY_SOCKET");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = path ? strlen(path) : 0;
+
+    if (!length || length > sizeof address.sun_path)
+        return;
+    memcpy(address.sun_path, path, length);
+    /* An abstract name. */
+    if (*path == '@')
+        address.sun_path[0] = '\0';
+    int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0)
+        return;
+    (void)sendto(descriptor, ready, strlen(ready), 0, (const struct sockaddr *)&address,
+                 offsetof(struct sockaddr_un, sun_path) + length);
+    close(descriptor);
 }

@@ -3,15 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tidegate)
 install(TARGETS tidegate tidegate_headers EXPORT tidegate_targets)
-install(TARGETS tidegate_cli)
 install(DIRECTORY include/tidegate TYPE INCLUDE)
-install(DIRECTORY conf examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate
-        FILE_PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ
-        PATTERN "*.py" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
-                                   WORLD_READ WORLD_EXECUTE
-        PATTERN state EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY docs TYPE DOC)
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 
 install(EXPORT tidegate_targets NAMESPACE tidegate:: FILE tidegate-targets.cmake
         DESTINATION ${package_dir})
@@ -24,3 +16,22 @@ file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tidegate.pc.in tidegate.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tidegate.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TIDEGATE_COMMAND)
+  install(TARGETS tidegate_cli)
+  install(DIRECTORY conf examples DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate
+          FILE_PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ
+          PATTERN "*.py" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                                     WORLD_READ WORLD_EXECUTE
+          PATTERN state EXCLUDE PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY docs TYPE DOC)
+  install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+  install(DIRECTORY packaging/monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate)
+  install(FILES packaging/tidegate.bash RENAME tidegate
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  foreach(page tidegate.1 tidegate.conf.5)
+    string(REGEX MATCH ".$" section ${page})
+    configure_file(packaging/man/${page}.in ${page} @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+  endforeach()
+endif()

@@ -34,10 +34,10 @@ def rows(table):
     return [{key: line[slice(*span)].strip() for key, span in spans.items()} for line in lines]
 
 
-def promtool(page):
-    """Its exit code and all that it says about a page of metrics."""
+def promtool(page, arguments=("check", "metrics")):
+    """Its exit code and all that it says, by default about a page of metrics."""
     program = shutil.which("promtool") or ROOT / "build" / "promtool" / "promtool"
-    command = [program, "check", "metrics"]
+    command = [program, *arguments]
     result = subprocess.run(command, input=page, capture_output=True, text=True, check=False)
     return result.returncode, result.stdout + result.stderr
 

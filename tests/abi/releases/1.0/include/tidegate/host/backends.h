@@ -1,0 +1,72 @@
+/* A router's backends: their states, and the requests that wait for them. */
+#ifndef TIDEGATE_HOST_BACKENDS_H
+#define TIDEGATE_HOST_BACKENDS_H
+
+#include <tidegate/host/router.h>
+
+/* Closed. */
+enum tidegate_backend_state {
+    TIDEGATE_BACKEND_READY,
+    /* These queue. */
+    TIDEGATE_BACKEND_UNINITIALIZED,
+    TIDEGATE_BACKEND_CONNECTING,
+    /* These reject. */
+    TIDEGATE_BACKEND_FAILED,
+    TIDEGATE_BACKEND_CLOSING,
+    TIDEGATE_BACKEND_CLOSED,
+};
+
+/* Closed. */
+enum tidegate_release {
+    TIDEGATE_RELEASED, /* send it to its backend now */
+    TIDEGATE_RELEASE_FAILED,
+    TIDEGATE_RELEASE_EXPIRED,
+};
+
+/* Told of each id that leaves the queue, in arrival order, on the calling thread with no lock
+ * held. The strings are valid only during the call. */
+typedef void tidegate_release_visitor(void *context, const char *id, const char *backend,
+                                      enum tidegate_release);
+
+/* Gives back each id that has expired, or whose backend no longer queues. Call it every so often,
+ * and after a reload. Once a reload has dropped the router, its ids come back as failed along
+ * with TIDEGATE_NOT_FOUND. */
+TIDEGATE_API int tidegate_router_sweep(struct tidegate_router *, int64_t now,
+                                       tidegate_release_visitor *, void *context,
+                                       struct tidegate_error *);
+
+/* Sets the state, which outlives reloads, and sweeps in the same step. With a NULL visitor, ids
+ * stay for a later sweep. */
+TIDEGATE_API int tidegate_router_set_backend(struct tidegate_router *, int64_t now,
+                                             const char *backend, uint32_t state,
+                                             tidegate_release_visitor *, void *context,
+                                             struct tidegate_error *);
+
+/* Takes an id out of the queue, for a request whose client has left. It will not come back, and its
+ * pin stays. Says whether it was queued. */
+TIDEGATE_API bool tidegate_router_withdraw(struct tidegate_router *, const char *id);
+
+struct tidegate_backend_status {
+    uint32_t size;
+    uint32_t state; /* enum tidegate_backend_state */
+    bool enabled;
+    bool removed; /* it has left the file, and is shown as closed while it has pins */
+    uint64_t queue_depth;
+    uint64_t pins;
+    uint64_t sent; /* straight away, so not counting the released */
+    uint64_t queued;
+    uint64_t rejected;
+    char name[TIDEGATE_NAME_MAX + 1];
+};
+
+/* Visits them with no lock held. */
+TIDEGATE_API int tidegate_router_each_backend(struct tidegate_router *,
+                                              void (*visit)(void *context,
+                                                            const struct tidegate_backend_status *),
+                                              void *context, struct tidegate_error *);
+
+/* Constant strings, or NULL past the last value. */
+TIDEGATE_API const char *tidegate_backend_state_name(uint32_t state);
+TIDEGATE_API const char *tidegate_release_name(uint32_t release);
+
+#endif

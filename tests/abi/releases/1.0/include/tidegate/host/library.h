@@ -1,0 +1,117 @@
+/* Opening, reloading and closing. */
+#ifndef TIDEGATE_HOST_LIBRARY_H
+#define TIDEGATE_HOST_LIBRARY_H
+
+#include <tidegate/settings.h>
+
+/* A `now` is Unix time in milliseconds, or this: the last `now` that the instance was given,
+ * or the library's clock if it has had none. */
+#define TIDEGATE_NOW INT64_C(-1)
+
+struct tidegate;
+struct tidegate_sample;
+struct tidegate_shared_memory;
+
+/* Closed. */
+enum tidegate_log_level {
+    TIDEGATE_LOG_ERROR,
+    TIDEGATE_LOG_WARNING,
+    TIDEGATE_LOG_INFO,
+};
+
+/* A host's own top-level group, accepted or refused with the rest of the file. Both calls get the
+ * options' `context`, run on the reloading thread and must not reload. */
+struct tidegate_host_group {
+    uint32_t size;
+    const char *name;
+    const struct tidegate_setting *settings;
+    /* Optional. May refuse the file, and must change nothing: the reload may still fail. */
+    int (*prepare)(void *context, struct tidegate_prepare *);
+    /* Optional. The file is in force. The arguments live until the next commit has returned. */
+    void (*commit)(void *context, const struct tidegate_value *settings, const void *config);
+};
+
+/* Strings are copied. `host_group` and `shared_memory` must outlive the library. */
+struct tidegate_options {
+    uint32_t size;
+    /* Resolved against the working directory once, at open. Messages quote it as given. */
+    const char *config_path;
+    /* Where bare policy names are found. NULL: the folder `tidegate` beside libtidegate. */
+    const char *policy_dir;
+    /* The host's own default for a monitor's `limit`. 0: 10000. */
+    int64_t default_limit;
+    const struct tidegate_host_group *host_group;
+    /* Gets one printable line, on any calling thread. It must not call the library. */
+    void (*log)(void *context, enum tidegate_log_level, const char *message);
+    void *context; /* for `log`, `publish` and the calls of `host_group` */
+    /* For a tool that only looks at the file: `state_dir` is neither locked nor read, and nothing
+     * is durable. Otherwise this process owns it, so open after any fork. */
+    bool ignore_state_dir;
+    /* For a tool that only looks at the store, beside its owner or not: it is read as it stands at
+     * open, if there is one, and never locked or written. A call that must write it fails.
+     * With `ignore_state_dir` too, the open fails. */
+    bool peek_state_dir;
+    /* For a host that only ever passes TIDEGATE_NOW: a manual limit that was restored from the
+     * store then expires on time, even on a monitor that gets no tick. */
+    bool uses_library_clock;
+    /* Optional. Adds the host's own samples to each snapshot of metrics, by calling `add` with
+     * `sink`. Runs on the collecting thread with no lock held. Label names must be constant. */
+    void (*publish)(void *context, void (*add)(void *sink, const struct tidegate_sample *),
+                    void *sink);
+    /* An enum tidegate_unit: a cut-over gate in another unit refuses the file. 0 takes any. */
+    uint32_t frontier_unit;
+    /* For a host of many processes: see <tidegate/host/sharing.h>. May be NULL. */
+    const struct tidegate_shared_memory *shared_memory;
+};
+
+struct tidegate_status {
+    uint32_t size;
+    uint64_t generation; /* 0 until a file has been accepted */
+    uint64_t failed_reloads;
+    char plugin[TIDEGATE_NAME_MAX + 1]; /* the top-level policy's own name */
+    char version[TIDEGATE_NAME_MAX + 1];
+    struct tidegate_error last_reload; /* TIDEGATE_OK unless the latest one was refused */
+};
+
+/* Loads the file and its policies, and sets `error->code` either way. A host must be able to
+ * start on a broken file, so that still gives a library: it has no instances until a reload
+ * succeeds. NULL means bad options or no memory. */
+TIDEGATE_API struct tidegate *tidegate_open(const struct tidegate_options *,
+                                            struct tidegate_error *);
+
+/* Reads the file and its policies again, and puts all of it in force at one instant or none of
+ * it. Other threads may keep calling. After a fork, each process reloads for itself. */
+TIDEGATE_API int tidegate_reload(struct tidegate *, struct tidegate_error *);
+
+/* The same from bytes that stand in for the file, for hosts whose processes must all agree. */
+TIDEGATE_API int tidegate_reload_bytes(struct tidegate *, const void *bytes, size_t length,
+                                       struct tidegate_error *);
+
+/* For a host with no reload of its own, to call from a timer. It reloads once the file has changed
+ * and then stood still for 200 ms; a refused file is not tried again until it changes. It also
+ * follows other processes and, under `peek_state_dir`, picks up commits for `after` rules. */
+TIDEGATE_API int tidegate_refresh(struct tidegate *, struct tidegate_error *);
+
+/* Also ends every handle. No other call may be in flight. Accepts NULL. */
+TIDEGATE_API void tidegate_close(struct tidegate *);
+
+/* Fails only on a wrong `size`. */
+TIDEGATE_API int tidegate_status(struct tidegate *, struct tidegate_status *);
+
+/* Visits the names in "monitors", "gates" or "routers" in the file's order, with no lock held. */
+TIDEGATE_API void tidegate_each_instance(struct tidegate *, const char *section,
+                                         void (*visit)(void *context, const char *name),
+                                         void *context);
+
+/* The settings in effect, as a configuration file with remarks. The caller calls free(). NULL when
+ * no file has been accepted or memory ran out. */
+TIDEGATE_API char *tidegate_describe(struct tidegate *);
+
+/* The library's clock: wall time at open, advanced monotonically since. */
+TIDEGATE_API int64_t tidegate_now(const struct tidegate *);
+
+/* These return constant strings. A result that has no name is "unknown". */
+TIDEGATE_API const char *tidegate_version(void);
+TIDEGATE_API const char *tidegate_result_name(int result);
+
+#endif

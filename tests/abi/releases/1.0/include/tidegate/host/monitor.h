@@ -1,0 +1,38 @@
+/* Pacing background work. */
+#ifndef TIDEGATE_HOST_MONITOR_H
+#define TIDEGATE_HOST_MONITOR_H
+
+#include <tidegate/host/library.h>
+#include <tidegate/monitor.h>
+
+/* Stands for a name, so it stays valid through reloads that add or drop that monitor. Threads
+ * may share one. */
+struct tidegate_monitor;
+
+struct tidegate_pace {
+    uint32_t size;
+    uint32_t action; /* enum tidegate_action */
+    int64_t limit;   /* what the host applies; 0 means do no work */
+    int64_t would;   /* pacing's own limit, which differs when it is not the one in force */
+    struct tidegate_reading smoothed; /* of the signal that governs */
+    int64_t shadow;                   /* what the shadow policy would answer, or TIDEGATE_NONE */
+};
+
+/* Succeeds whether or not the file defines `name` yet. NULL means no memory. */
+TIDEGATE_API struct tidegate_monitor *tidegate_monitor_open(struct tidegate *, const char *name);
+
+/* Ends the handle, not the monitor. Accepts NULL. */
+TIDEGATE_API void tidegate_monitor_close(struct tidegate_monitor *);
+
+/* Takes one set of readings and gives the limit to apply until the next. It touches
+ * the store only when a manual limit expires, and allocates only while the history is filling.
+ * With TIDEGATE_NOT_FOUND, `pace` is still safe to apply: it repeats the last limit that this
+ * name answered, or 0 if it never has. */
+TIDEGATE_API int tidegate_monitor_tick(struct tidegate_monitor *, int64_t now,
+                                       const struct tidegate_readings *, struct tidegate_pace *pace,
+                                       struct tidegate_error *);
+
+/* A constant string: "up", "force_min" and so on; "unknown" past the last value. */
+TIDEGATE_API const char *tidegate_action_name(uint32_t action);
+
+#endif

@@ -1,0 +1,29 @@
+/* For a host of many processes, each of which opens the library after the fork.
+ *
+ * They share the accepted file with its policies, the outcome of reloads, and each router's backend
+ * states, pins and counters. Queues, monitors and gates stay with each process. */
+#ifndef TIDEGATE_HOST_SHARING_H
+#define TIDEGATE_HOST_SHARING_H
+
+#include <tidegate/host/library.h>
+
+/* Memory that is at the same address in every process. It must outlive the library, and be used
+ * with one release of it and one configuration path. Each call gets `context`. */
+struct tidegate_shared_memory {
+    uint32_t size;
+    void *context;
+    void **root; /* in that memory, and NULL at first */
+    /* One lock over all processes and threads, which the host frees if its holder dies. */
+    void (*lock)(void *context);
+    void (*unlock)(void *context);
+    /* These run under the lock. Memory is zeroed and aligned as by malloc; NULL means none. */
+    void *(*allocate)(void *context, size_t bytes);
+    void (*release)(void *context, void *memory);
+};
+
+/* Puts in force what another process has accepted, from its bytes and not from the disk. With
+ * nothing new it costs two loads, so it can come before each request. Opening follows too, and
+ * reads the file only if no process has accepted one. */
+TIDEGATE_API int tidegate_follow(struct tidegate *, struct tidegate_error *);
+
+#endif

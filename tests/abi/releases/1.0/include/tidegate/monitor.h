@@ -1,0 +1,50 @@
+/* What a monitor is told, and what it does about it. Shared by hosts and policies. */
+#ifndef TIDEGATE_MONITOR_H
+#define TIDEGATE_MONITOR_H
+
+#include <tidegate/base.h>
+
+/* Zeroed, it is missing. The library takes a negative or non-finite value as missing too, so a
+ * policy never sees one. An idle host reports a known 0. */
+struct tidegate_reading {
+    bool known;
+    double value;
+};
+
+/* The most further signals that a monitor may have. */
+#define TIDEGATE_SIGNALS_MAX 7
+
+/* It comes in arrays, so it never grows. */
+struct tidegate_signal {
+    const char *name;
+    struct tidegate_reading reading;
+};
+
+struct tidegate_readings {
+    uint32_t size;
+    struct tidegate_reading signal;    /* what should stay under `busy`, such as a latency */
+    struct tidegate_reading override;  /* a second signal, compared with `force_min_at` */
+    struct tidegate_reading used;      /* how much of the limit the work took */
+    struct tidegate_reading demand;    /* the foreground's request rate */
+    struct tidegate_reading remaining; /* the work that is left, in any unit, for the forecast */
+    /* Further signals. One that the file does not name is passed over. */
+    size_t signal_count;
+    const struct tidegate_signal *signals;
+};
+
+/* The rule that fired, even when a bound kept the limit from moving. */
+enum tidegate_action {
+    /* A policy answers one of these three. */
+    TIDEGATE_HOLD,
+    TIDEGATE_UP,
+    TIDEGATE_DOWN,
+    /* The library answers these without asking the policy, or after it has failed. */
+    TIDEGATE_FORCE_MIN,
+    TIDEGATE_UNAVAILABLE,
+    TIDEGATE_OFF,
+    TIDEGATE_OBSERVE,
+    TIDEGATE_MANUAL,
+    TIDEGATE_STOP, /* a signal is at its `stop_at`, so the limit is 0 */
+};
+
+#endif

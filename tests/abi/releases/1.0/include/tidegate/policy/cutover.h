@@ -1,0 +1,55 @@
+/* The cut-over hook: when it is safe to retire the outgoing replicas.
+ *
+ * The policy judges the readings. The library makes verdicts final and durable, keeps approvals
+ * and timers, and holds the gate shut if the policy fails or its answer is impossible. */
+#ifndef TIDEGATE_POLICY_CUTOVER_H
+#define TIDEGATE_POLICY_CUTOVER_H
+
+#include <tidegate/cutover.h>
+#include <tidegate/settings.h>
+
+#define TIDEGATE_CUTOVER_HOOK "tidegate.cutover/1"
+
+#define TIDEGATE_TARGET_MEMORY_BYTES 1664
+
+/* What a policy remembers about one target of one cut-over. It starts as zeros, holds no pointer,
+ * and lasts while every call names that target. */
+union tidegate_target_memory {
+    char bytes[TIDEGATE_TARGET_MEMORY_BYTES];
+    int64_t integer_alignment;
+    double number_alignment;
+};
+
+/* Owned by the library. It and all that it points to are valid only during the call. */
+struct tidegate_cutover_call {
+    uint32_t size;
+    const void *config; /* from `prepare` */
+    /* Checked: ids are distinct, roles are known, ages are not negative, `need` is at least 1.
+     * One that is `unread` has no collections, and its targets cannot be ready. */
+    const struct tidegate_cutover *cutover;
+    /* In milliseconds. `age` is negative before `started`. */
+    int64_t age;       /* now less `started` */
+    int64_t elapsed;   /* since this id's previous call; 0 for the first */
+    int64_t ready_for; /* since the first of an unbroken run of ready calls just before this */
+    bool manual;       /* approval = "manual": never force, and commit only if `approved` */
+    bool approved;
+    /* Writable; one per target, in the order of `replicas`. Kept only if the call succeeds and is
+     * no probe. */
+    union tidegate_target_memory *targets;
+    /* Writable, and shared by the gate's cut-overs. Leave them alone in a probe. */
+    void *scratch;
+    double *metrics;
+};
+
+struct tidegate_cutover_calls {
+    uint32_t size;
+    /* Required. Target memory outlives a swap to any policy that has the same tag. */
+    const char *target_layout;
+    /* Optional. As a monitor's; `unit` is an enum tidegate_unit. */
+    int (*prepare)(struct tidegate_prepare *, uint32_t unit);
+    /* Runs on any host thread under the gate's lock, so it must not block. The verdict arrives
+     * as a hold for an unknown reading. Any result but TIDEGATE_OK leaves the gate shut. */
+    int (*decide)(const struct tidegate_cutover_call *, struct tidegate_verdict *);
+};
+
+#endif

@@ -1,0 +1,53 @@
+/* The maintenance hook: which runs are admitted, where they stop, and how they end.
+ *
+ * The library stores each change before it answers, replays repeated calls, makes nonces, and
+ * ends the runs that a restart cut short. It refuses a step that no run can take. */
+#ifndef TIDEGATE_POLICY_MAINTENANCE_H
+#define TIDEGATE_POLICY_MAINTENANCE_H
+
+#include <tidegate/maintenance.h>
+#include <tidegate/settings.h>
+
+#define TIDEGATE_MAINTENANCE_HOOK "tidegate.maintenance/1"
+
+/* Owned by the library. It and all that it points to are valid only during the call. */
+struct tidegate_admission {
+    uint32_t size;
+    const void *config; /* from `prepare` */
+    /* Checked: the id is new, and units have distinct names and no negative size. */
+    const struct tidegate_submission *submission;
+    const char *resume_unit; /* where the last run on this resource stopped, or NULL */
+    size_t unended_count;    /* the active run, if any, and the unresolved ones */
+    const struct tidegate_run *const *unended;
+    void *scratch;   /* writable; NULL when none is declared */
+    double *metrics; /* writable; in the order declared */
+};
+
+/* Likewise. */
+struct tidegate_step {
+    uint32_t size;
+    const void *config;
+    const struct tidegate_run *run;         /* before the event; it has not ended */
+    const struct tidegate_run_event *event; /* no repeat of the last */
+    const char *pressure; /* why the gate's monitor wants no run to start now, or NULL */
+    uint8_t *outcomes;    /* writable; arrives as a copy of the run's */
+    void *scratch;
+    double *metrics;
+};
+
+/* `admit` and `step` run on any host thread under the gate's lock, so they must not block. To
+ * refuse, write a message to `refusal` and return TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT,
+ * TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. After any failure the record is as it was. */
+struct tidegate_maintenance_calls {
+    uint32_t size;
+    /* Optional. As a monitor's. */
+    int (*prepare)(struct tidegate_prepare *);
+    /* Sets `max_hold` and `first_unit` in `progress`, which arrives as accepted. */
+    int (*admit)(const struct tidegate_admission *, struct tidegate_progress *progress,
+                 struct tidegate_error *refusal);
+    /* `progress` arrives as a copy of the run's, with `held` brought up to date. */
+    int (*step)(const struct tidegate_step *, struct tidegate_progress *progress,
+                struct tidegate_error *refusal);
+};
+
+#endif

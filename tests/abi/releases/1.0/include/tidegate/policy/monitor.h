@@ -1,0 +1,64 @@
+/* The monitor hook: how fast background work may run.
+ *
+ * The policy supplies the control law. The library keeps the promises that hold for every
+ * policy: bounds, smoothing, missing and stale signals, the override and operators' controls. */
+#ifndef TIDEGATE_POLICY_MONITOR_H
+#define TIDEGATE_POLICY_MONITOR_H
+
+#include <tidegate/monitor.h>
+#include <tidegate/settings.h>
+
+#define TIDEGATE_MONITOR_HOOK "tidegate.monitor/1"
+
+/* The library's own keys, as they are in effect. */
+struct tidegate_bounds {
+    uint32_t size;
+    int64_t min_limit; /* at least 1 */
+    int64_t max_limit; /* at least min_limit */
+    double busy;       /* above 0 */
+};
+
+/* Owned by the library. It and all that it points to are valid only during the call. */
+struct tidegate_tick {
+    uint32_t size;
+    const void *config; /* from `prepare` */
+    const struct tidegate_bounds *bounds;
+    /* `signal` is always known. With several it is the worst, scaled so that its own busy level
+     * is `busy`, and `signals` is empty. */
+    const struct tidegate_readings *readings;
+    double smoothed; /* the moving average, this signal included */
+    int64_t limit;   /* within bounds; not the last decision if another rule has moved it */
+    int64_t elapsed; /* milliseconds since the previous signal; 0 for the first */
+    void *scratch;   /* writable; NULL when none is declared */
+    double *metrics; /* writable; in the order declared */
+    /* The limit that these readings were taken under. It differs from `limit` while the policy
+     * only observes or shadows another. */
+    int64_t applied;
+};
+
+/* Arrives as a hold at the present limit. */
+struct tidegate_decision {
+    uint32_t size;
+    uint32_t action; /* TIDEGATE_HOLD, TIDEGATE_UP or TIDEGATE_DOWN */
+    /* The library brings it within bounds. A move against `action` counts as a failure. */
+    int64_t limit;
+    /* Optional words for `status`, in constant storage. */
+    const char *reason;
+};
+
+struct tidegate_monitor_calls {
+    uint32_t size;
+    /* Optional. Checks keys against each other and builds `config`. Runs on the reloading thread
+     * while ticks go on elsewhere, and its reload may still be refused. Any result but
+     * TIDEGATE_OK refuses the file. `bounds` lives as long as `config`. */
+    int (*prepare)(struct tidegate_prepare *, const struct tidegate_bounds *bounds);
+    /* Runs on any host thread under the instance's lock, so it must not block. Other instances
+     * may be deciding at the same time. Any result but TIDEGATE_OK holds the limit; what was
+     * written to `scratch` and `metrics` stays. */
+    int (*decide)(const struct tidegate_tick *, struct tidegate_decision *);
+    /* With `limit` unset, pacing starts at `min_limit`, not at the default limit. */
+    bool starts_at_floor;
+    char padding[7];
+};
+
+#endif

@@ -1,0 +1,21 @@
+/* What a router is told of a request. Shared by hosts and policies. */
+#ifndef TIDEGATE_ROUTER_H
+#define TIDEGATE_ROUTER_H
+
+#include <tidegate/base.h>
+
+/* Per router. */
+#define TIDEGATE_BACKENDS_MAX 1024
+#define TIDEGATE_ATTRIBUTES_MAX 64
+#define TIDEGATE_MILESTONES_MAX 1024
+
+/* The longest text of a rejecting rule, in bytes. */
+#define TIDEGATE_REJECTION_MAX 511
+
+/* An attribute's value: any bytes, with no terminator needed. Zeroed, the attribute is absent. */
+struct tidegate_text {
+    const char *bytes;
+    size_t length;
+};
+
+#endif

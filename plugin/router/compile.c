@@ -69,11 +69,6 @@ struct compiler {
     struct condition *spare_conditions;
 };
 
-static bool is_written(const struct tidegate_value *key)
-{
-    return key->origin == TIDEGATE_WRITTEN;
-}
-
 static int add_condition(struct compiler *compiler, struct rule *rule,
                          const struct tidegate_value *at, const char *name, const char *wanted,
                          bool is_prefix)
@@ -95,7 +90,7 @@ static int add_condition(struct compiler *compiler, struct rule *rule,
 
 static size_t count_later_conditions(const struct tidegate_value *const *keys)
 {
-    size_t count = keys[EQUALS]->count + keys[PREFIX]->count + is_written(keys[BY]);
+    size_t count = keys[EQUALS]->count + keys[PREFIX]->count + tidegate_is_written(keys[BY]);
 
     return count ? count - 1 : 0;
 }
@@ -115,9 +110,9 @@ static int compile_conditions(struct compiler *compiler, const struct tidegate_v
         }
     }
     /* A split's key must be there, and every value that is there starts with "". */
-    if (!result && is_written(keys[BY]))
+    if (!result && tidegate_is_written(keys[BY]))
         result = add_condition(compiler, rule, keys[BY], keys[BY]->text, "", true);
-    if (!result && is_written(keys[AFTER]))
+    if (!result && tidegate_is_written(keys[AFTER]))
         result =
             compiler->setup->milestone(compiler->setup, keys[AFTER], keys[AFTER]->items[GATE]->text,
                                        keys[AFTER]->items[ID]->text, &milestone);
@@ -155,20 +150,23 @@ static int compile_rule(struct compiler *compiler, const struct tidegate_value *
     struct tidegate_prepare *prepare = compiler->prepare;
     struct tidegate_router_setup *setup = compiler->setup;
 
-    if (is_written(keys[TO]) + is_written(keys[REJECT]) + is_written(keys[SPLIT]) != 1)
+    if (tidegate_is_written(keys[TO]) + tidegate_is_written(keys[REJECT]) +
+            tidegate_is_written(keys[SPLIT]) !=
+        1)
         return prepare->refuse(prepare, written, "needs exactly one of to, reject and split");
-    if (is_written(keys[BY]) != is_written(keys[SPLIT]))
+    if (tidegate_is_written(keys[BY]) != tidegate_is_written(keys[SPLIT]))
         return prepare->refuse(prepare, keys[BY], "%s",
-                               is_written(keys[BY]) ? "goes only with split"
-                                                    : "is required: it names the split's key");
+                               tidegate_is_written(keys[BY])
+                                   ? "goes only with split"
+                                   : "is required: it names the split's key");
     rule->choice = (struct tidegate_choice){
         TIDEGATE_NONE, TIDEGATE_NONE, (uint32_t)(rule - compiler->table->rules) + 1, written->line};
     int result = compile_conditions(compiler, keys, rule);
     if (result)
         return result;
-    if (is_written(keys[TO]))
+    if (tidegate_is_written(keys[TO]))
         return setup->backend(setup, keys[TO], keys[TO]->text, &rule->choice.backend);
-    if (is_written(keys[REJECT]))
+    if (tidegate_is_written(keys[REJECT]))
         return setup->rejection(setup, keys[REJECT], keys[REJECT]->text, &rule->choice.rejection);
     rule->split = ++compiler->split_count;
     return compile_split(compiler, keys, &compiler->table->splits[rule->split - 1]);
@@ -190,7 +188,7 @@ static int compile_default(struct tidegate_router_setup *setup, const struct tid
                            struct rule *rule)
 {
     *rule = (struct rule){.milestone = TIDEGATE_NONE, .choice = {TIDEGATE_NONE, TIDEGATE_NONE}};
-    if (!is_written(key))
+    if (!tidegate_is_written(key))
         return TIDEGATE_OK;
     rule->choice.line = key->line;
     return setup->backend(setup, key, key->text, &rule->choice.backend);

@@ -95,25 +95,20 @@ const struct tidegate_setting monitor_settings[] = {
     {0},
 };
 
-static bool is_written(const struct tidegate_value *key)
-{
-    return key->origin == TIDEGATE_WRITTEN;
-}
-
 static void derive_limits(struct tidegate_prepare *prepare, int64_t hosts_default)
 {
     const struct tidegate_value *const *keys = prepare->settings->items;
 
-    if (!is_written(keys[LIMIT])) {
+    if (!tidegate_is_written(keys[LIMIT])) {
         int64_t limit = hosts_default ? hosts_default : DEFAULT_LIMIT;
-        if (is_written(keys[MAX_LIMIT]))
+        if (tidegate_is_written(keys[MAX_LIMIT]))
             limit = MIN(limit, keys[MAX_LIMIT]->integer);
         prepare->derive_integer(prepare, keys[LIMIT], MAX(limit, keys[MIN_LIMIT]->integer));
     }
-    if (!is_written(keys[MIN_LIMIT]))
+    if (!tidegate_is_written(keys[MIN_LIMIT]))
         prepare->derive_integer(prepare, keys[MIN_LIMIT],
                                 MIN(DEFAULT_MIN_LIMIT, keys[LIMIT]->integer));
-    if (!is_written(keys[MAX_LIMIT]))
+    if (!tidegate_is_written(keys[MAX_LIMIT]))
         prepare->derive_integer(prepare, keys[MAX_LIMIT], keys[LIMIT]->integer);
     if (keys[MAX_LIMIT]->integer < keys[MIN_LIMIT]->integer) {
         prepare->warn(prepare, keys[MAX_LIMIT],
@@ -135,11 +130,12 @@ static struct monitor_rules read_rules(const struct tidegate_value *const *keys,
         .deadline = TIDEGATE_NONE,
         .signals.smoothing = keys[SMOOTHING]->integer,
         .stale_after = keys[STALE_AFTER]->integer,
-        .force_min_at = {is_written(keys[FORCE_MIN_AT]), keys[FORCE_MIN_AT]->number},
+        .force_min_at = {tidegate_is_written(keys[FORCE_MIN_AT]), keys[FORCE_MIN_AT]->number},
     };
 
     rules.start_limit = within_bounds(
-        &rules.bounds, starts_at_floor && !is_written(keys[LIMIT]) ? 0 : rules.static_limit);
+        &rules.bounds,
+        starts_at_floor && !tidegate_is_written(keys[LIMIT]) ? 0 : rules.static_limit);
     rules.stale_limit =
         keys[ON_STALE]->integer == STALE_TO_MIN ? rules.bounds.min_limit : rules.start_limit;
     return rules;
@@ -155,11 +151,11 @@ static int add_signal(struct tidegate_prepare *prepare, const char *name,
                       const struct tidegate_value *busy, const struct tidegate_value *stop_at,
                       struct monitor_rules *rules)
 {
-    if (is_written(stop_at) && stop_at->number < busy->number)
+    if (tidegate_is_written(stop_at) && stop_at->number < busy->number)
         return prepare->refuse(prepare, stop_at, "must be at least busy (%g), not %g", busy->number,
                                stop_at->number);
     rules->signals.members[rules->signals.count++] = (struct signal_rule){
-        name, busy->number, rules->bounds.busy, {is_written(stop_at), stop_at->number}};
+        name, busy->number, rules->bounds.busy, {tidegate_is_written(stop_at), stop_at->number}};
     return TIDEGATE_OK;
 }
 
@@ -171,9 +167,9 @@ static int read_signals(struct tidegate_prepare *prepare, struct monitor_rules *
     if (keys[SIGNALS]->count > TIDEGATE_SIGNALS_MAX)
         return prepare->refuse(prepare, keys[SIGNALS], "a monitor has at most %d",
                                TIDEGATE_SIGNALS_MAX);
-    if (!keys[SIGNALS]->count || is_written(keys[BUSY]))
+    if (!keys[SIGNALS]->count || tidegate_is_written(keys[BUSY]))
         result = add_signal(prepare, NULL, keys[BUSY], keys[STOP_AT], rules);
-    else if (is_written(keys[STOP_AT]))
+    else if (tidegate_is_written(keys[STOP_AT]))
         return prepare->refuse(prepare, keys[STOP_AT],
                                "needs busy, or belongs in one of the signals");
     else

@@ -6,12 +6,25 @@
 #include "text.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <tidegate/host/router.h>
 
 enum {
-    INDENT = 2
+    INDENT = 2,
+    ONE_LINE = -1, /* in place of a depth */
 };
 
 static void write_items(FILE *out, const struct tidegate_value *value, int depth);
+
+static void start_line(FILE *out, int depth)
+{
+    fprintf(out, "%*s", depth == ONE_LINE ? 0 : depth * INDENT, "");
+}
+
+static void end_line(FILE *out, const char *ending, int depth)
+{
+    fprintf(out, "%s%c", ending, depth == ONE_LINE ? ' ' : '\n');
+}
 
 static void write_quoted(FILE *out, const char *text)
 {
@@ -46,9 +59,10 @@ static void write_value(FILE *out, const struct tidegate_value *value, int depth
         write_quoted(out, value->text ? value->text : "");
         break;
     default:
-        fputs(value->type == TIDEGATE_LIST ? "(\n" : "{\n", out);
-        write_items(out, value, depth + 1);
-        fprintf(out, "%*s%c", depth * INDENT, "", value->type == TIDEGATE_LIST ? ')' : '}');
+        end_line(out, value->type == TIDEGATE_LIST ? "(" : "{", depth);
+        write_items(out, value, depth == ONE_LINE ? depth : depth + 1);
+        start_line(out, depth);
+        fputc(value->type == TIDEGATE_LIST ? ')' : '}', out);
     }
 }
 
@@ -71,9 +85,11 @@ static void write_key(FILE *out, const struct tidegate_value *value, int depth)
 {
     if (!is_in_effect(value))
         return;
-    fprintf(out, "%*s%s = ", depth * INDENT, "", value->name);
+    start_line(out, depth);
+    fprintf(out, "%s = ", value->name);
     write_value(out, value, depth);
-    fputs(value->origin == TIDEGATE_DEFAULTED ? ";  # default\n" : ";\n", out);
+    end_line(out, value->origin == TIDEGATE_DEFAULTED && depth != ONE_LINE ? ";  # default" : ";",
+             depth);
 }
 
 static void write_items(FILE *out, const struct tidegate_value *value, int depth)
@@ -83,9 +99,9 @@ static void write_items(FILE *out, const struct tidegate_value *value, int depth
             write_key(out, value->items[index], depth);
             continue;
         }
-        fprintf(out, "%*s", depth * INDENT, "");
+        start_line(out, depth);
         write_value(out, value->items[index], depth);
-        fputs(index + 1 < value->count ? ",\n" : "\n", out);
+        end_line(out, index + 1 < value->count ? "," : "", depth);
     }
 }
 
@@ -175,5 +191,31 @@ char *tidegate_describe(struct tidegate *library)
         text = text_stream_finish(&stream);
     }
     generation_release(generation);
+    return text;
+}
+
+static const struct tidegate_value *find_rule(const struct binding *binding, uint32_t rule)
+{
+    for (size_t index = 0; binding && index < binding->policy_keys->count; index++) {
+        const struct tidegate_value *key = binding->policy_keys->items[index];
+
+        if (key->type == TIDEGATE_LIST && !strcmp(key->name, "rules"))
+            return rule && rule <= key->count ? key->items[rule - 1] : NULL;
+    }
+    return NULL;
+}
+
+char *tidegate_router_rule_text(struct tidegate_router *router, uint32_t rule)
+{
+    struct instance *instance = (struct instance *)router;
+    const struct tidegate_value *value = find_rule(instance_lock(instance), rule);
+    struct text_stream stream;
+    char *text = NULL;
+
+    if (value && text_stream_open(&stream)) {
+        write_value(stream.file, value, ONE_LINE);
+        text = text_stream_finish(&stream);
+    }
+    instance_unlock(instance);
     return text;
 }

@@ -22,8 +22,6 @@ struct preview {
     struct tidegate *library;
     struct tidegate_router *router;
     struct attribute_names read; /* by its rules */
-    char *settings;
-    const char *rules; /* where their list starts in `settings`, or NULL */
     struct arena arena;
     bool lacked_memory;
 };
@@ -34,9 +32,6 @@ int preview_open(struct preview *, const char *path, const char *name);
 
 /* Accepts a zeroed one. */
 void preview_close(struct preview *);
-
-/* That rule on one line, counted from 1, or NULL. The caller frees it. */
-char *preview_rule_text(const struct preview *, uint32_t number);
 
 /* Gives `count` if it is not there. */
 size_t attribute_find(const struct attribute_names *, const char *name);

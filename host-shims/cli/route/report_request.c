@@ -85,7 +85,7 @@ int report_request(const struct preview *preview, char **pairs, yajl_gen out)
         if (attribute_find(&preview->read, *name) == preview->read.count)
             hint_at_unread(preview, *name);
 
-    char *rule = preview_rule_text(preview, route.rule);
+    char *rule = tidegate_router_rule_text(preview->router, route.rule);
     if (out)
         reply_explanation(&route, rule, out);
     else

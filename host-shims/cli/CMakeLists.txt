@@ -6,6 +6,7 @@ add_executable(tidegate_cli
   small_file.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
+  reference/reference.c reference/tables.c ../postgres/declarations.c ../redis/declarations.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
   serve/actuator.c serve/command_line.c serve/control_file.c serve/duty.c serve/exposition.c

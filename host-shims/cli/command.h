@@ -62,6 +62,7 @@ extern const struct command history_command;
 extern const struct command ops_command;
 extern const struct command pause_command;
 extern const struct command pipe_command;
+extern const struct command reference_command;
 extern const struct command reload_command;
 extern const struct command replay_command;
 extern const struct command resume_command;

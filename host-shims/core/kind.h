@@ -34,6 +34,7 @@ struct kind {
     const char *name; /* the value of a gate's `kind` */
     const char *hook_id;
     const struct tidegate_setting *settings; /* the keys that the library itself acts on */
+    const struct tidegate_metric *metrics;   /* all that `publish` may write */
     size_t state_size;
     bool takes_shadow; /* its first key then names a second policy */
 

@@ -34,7 +34,7 @@ int64_t tidegate_now(const struct tidegate *library)
 }
 
 /* Found from where this library was loaded, so that an installed prefix can move. */
-static char *default_policy_dir(void)
+char *library_default_policy_dir(void)
 {
     struct link_map *self = NULL;
     char origin[PATH_MAX + 1];
@@ -92,7 +92,7 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
     library->options = *options;
     library->options.config_path = strdup(options->config_path);
     library->options.policy_dir =
-        options->policy_dir ? path_absolute(options->policy_dir) : default_policy_dir();
+        options->policy_dir ? path_absolute(options->policy_dir) : library_default_policy_dir();
     library->absolute_config_path = path_absolute(options->config_path);
     if (!library->options.config_path || !library->options.policy_dir ||
         !library->absolute_config_path) {

@@ -49,6 +49,9 @@ struct tidegate {
     int64_t seen_since;
 };
 
+/* The folder of the shipped policies, for the caller to free. */
+char *library_default_policy_dir(void);
+
 void library_log(const struct tidegate *, enum tidegate_log_level, const char *format, ...)
     TIDEGATE_PRINTF(3, 4);
 

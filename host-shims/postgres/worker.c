@@ -1,5 +1,6 @@
 #include "worker.h"
 
+#include "declarations.h"
 #include "foreground.h"
 #include "jobs.h"
 #include "requests.h"
@@ -14,29 +15,6 @@
 enum {
     /* How late the worker may be, in microseconds, before jobs stop. */
     GRACE = 2000000
-};
-
-enum {
-    INTERVAL,
-    QUANTILE,
-    BATCH,
-    MAX_BATCH,
-};
-
-static const struct tidegate_setting settings[] = {
-    [INTERVAL] =
-        TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "100ms", .at_least = "10ms",
-                         .at_most = "1m", .help = "The time between ticks."),
-    [QUANTILE] = TIDEGATE_SETTING("quantile", TIDEGATE_NUMBER, .preset = "0.95", .above = "0",
-                                  .at_most = "1",
-                                  .help = "Which of the transactions' latencies is the signal."),
-    [BATCH] =
-        TIDEGATE_SETTING("batch", TIDEGATE_DURATION, .preset = "10ms", .at_least = "1ms",
-                         .at_most = "1m", .help = "A batch is this long's worth of the limit."),
-    [MAX_BATCH] =
-        TIDEGATE_SETTING("max_batch", TIDEGATE_INTEGER, .preset = "10000", .at_least = "1",
-                         .at_most = "1000000000", .help = "The largest batch."),
-    {0},
 };
 
 struct worker {
@@ -54,11 +32,11 @@ static void commit_settings(void *context, const struct tidegate_value *group,
 {
     struct worker *worker = context;
 
-    worker->interval = group->items[INTERVAL]->integer * 1000;
-    worker->quantile = group->items[QUANTILE]->number;
+    worker->interval = group->items[POSTGRES_INTERVAL]->integer * 1000;
+    worker->quantile = group->items[POSTGRES_QUANTILE]->number;
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-    shared->batch_seconds = (double)group->items[BATCH]->integer / 1000;
-    shared->max_batch = group->items[MAX_BATCH]->integer;
+    shared->batch_seconds = (double)group->items[POSTGRES_BATCH]->integer / 1000;
+    shared->max_batch = group->items[POSTGRES_MAX_BATCH]->integer;
     LWLockRelease(shared->lock);
 }
 
@@ -90,8 +68,8 @@ static void sign_on_until(int64 next_tick)
 
 static void open_library(struct worker *worker)
 {
-    static const struct tidegate_host_group group = {sizeof group, "postgres", settings,
-                                                     .commit = commit_settings};
+    static const struct tidegate_host_group group = {sizeof group, POSTGRES_GROUP,
+                                                     postgres_settings, .commit = commit_settings};
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = config_file,

@@ -1,5 +1,6 @@
 #include "info.h"
 
+#include "declarations.h"
 #include "failover.h"
 #include "jobs.h"
 #include "shim.h"
@@ -47,16 +48,13 @@ void info_write(struct info_section *section, int for_crash_report)
 
 void info_publish(void *unused, void (*add)(void *sink, const struct tidegate_sample *), void *sink)
 {
-    static const struct tidegate_metric open_jobs =
-        TIDEGATE_METRIC("tidegate_redis_open_jobs", TIDEGATE_GAUGE, "Jobs running or queued.");
-    static const struct tidegate_metric deleted = TIDEGATE_METRIC(
-        "tidegate_redis_deleted_keys_total", TIDEGATE_COUNTER, "Keys that jobs have deleted.");
     struct job_totals totals = jobs_totals();
-    struct tidegate_sample sample = {sizeof sample, &open_jobs, .value = (double)totals.open};
+    struct tidegate_sample sample = {sizeof sample, &redis_metrics[REDIS_OPEN_JOBS],
+                                     .value = (double)totals.open};
 
     (void)unused;
     add(sink, &sample);
-    sample.metric = &deleted;
+    sample.metric = &redis_metrics[REDIS_DELETED_KEYS];
     sample.value = (double)totals.deleted;
     add(sink, &sample);
 }

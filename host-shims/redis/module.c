@@ -1,5 +1,6 @@
 /* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
 #include "commands.h"
+#include "declarations.h"
 #include "error.h"
 #include "failover.h"
 #include "info.h"
@@ -16,38 +17,18 @@ TIDEGATE_API int RedisModule_OnUnload(struct context *);
 struct shim shim = {.interval_us = 100000};
 static pthread_t main_thread;
 
-enum {
-    INTERVAL,
-    BATCH,
-    FAILOVER_PAUSE,
-};
-
-static const struct tidegate_setting settings[] = {
-    [INTERVAL] =
-        TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "100ms", .at_least = "10ms",
-                         .at_most = "10s", .help = "How often the monitor ticks while a job runs."),
-    [BATCH] = TIDEGATE_SETTING("batch", TIDEGATE_INTEGER, .preset = "100", .at_least = "1",
-                               .at_most = "10000",
-                               .help = "The most keys to scan before clients get a turn."),
-    [FAILOVER_PAUSE] = TIDEGATE_SETTING("failover_pause", TIDEGATE_DURATION, .preset = "5s",
-                                        .at_least = "1ms", .at_most = "1h",
-                                        .help = "The longest that writes wait for the replica "
-                                                "once the gate has opened."),
-    {0},
-};
-
 static void take_settings(void *unused, const struct tidegate_value *group, const void *config)
 {
     (void)unused, (void)config;
-    shim.interval_us = group->items[INTERVAL]->integer * 1000;
-    shim.batch = group->items[BATCH]->integer;
-    shim.failover_pause_ms = group->items[FAILOVER_PAUSE]->integer;
+    shim.interval_us = group->items[REDIS_INTERVAL]->integer * 1000;
+    shim.batch = group->items[REDIS_BATCH]->integer;
+    shim.failover_pause_ms = group->items[REDIS_FAILOVER_PAUSE]->integer;
 }
 
 static const struct tidegate_host_group host_group = {
     .size = sizeof host_group,
-    .name = "redis",
-    .settings = settings,
+    .name = REDIS_GROUP,
+    .settings = redis_settings,
     .commit = take_settings,
 };
 

@@ -27,18 +27,19 @@ static const char *const timeout_choices[] = {"rollback", "commit", NULL};
 static const struct tidegate_setting settings[] = {
     [LAG_GATE] = TIDEGATE_SETTING("lag_gate", TIDEGATE_BOOLEAN, .preset = "true",
                                   .help = "False: hydration alone opens the gate."),
-    [ALLOWED_LAG] = TIDEGATE_SETTING("allowed_lag", TIDEGATE_INTEGER_OR_DURATION, .at_least = "0",
-                                     .help = "How far a ready target may be behind, in the unit. "
-                                             "Default: 60000 for \"ms\"; otherwise required."),
+    [ALLOWED_LAG] = TIDEGATE_SETTING(
+        "allowed_lag", TIDEGATE_INTEGER_OR_DURATION, .at_least = "0",
+        .help = "How far a ready target may be behind; 0 means no lag. Default: 60000 when the "
+                "unit is \"ms\". In another it is required, and cannot be a duration."),
     [MAX_AGE] = TIDEGATE_SETTING("max_age", TIDEGATE_DURATION, .preset = "30s",
                                  .help = "An older reading is unknown."),
     [SETTLE] = TIDEGATE_SETTING("settle", TIDEGATE_DURATION, .preset = "0s",
                                 .help = "Readiness must hold on every call for this long."),
     [TIMEOUT] = TIDEGATE_SETTING("timeout", TIDEGATE_DURATION, .preset = "24h",
                                  .help = "The deadline, counted from the start."),
-    [ON_TIMEOUT] =
-        TIDEGATE_SETTING("on_timeout", TIDEGATE_CHOICE, .preset = "rollback",
-                         .choices = timeout_choices, .help = "The verdict at the deadline."),
+    [ON_TIMEOUT] = TIDEGATE_SETTING(
+        "on_timeout", TIDEGATE_CHOICE, .preset = "rollback", .choices = timeout_choices,
+        .help = "The verdict at the deadline. A commit there is forced."),
     [GIVE_UP_AFTER] = TIDEGATE_SETTING("give_up_after", TIDEGATE_DURATION, .preset = "1h",
                                        .help = "A target that has lagged this long with no "
                                                "downward trend is hopeless. \"0s\": never."),

@@ -18,7 +18,8 @@ enum {
 
 static const struct tidegate_setting settings[] = {
     [MAX_HOLD] = TIDEGATE_SETTING("max_hold", TIDEGATE_DURATION, .preset = "60s",
-                                  .help = "No unit starts once writers have been held this long."),
+                                  .help = "No unit starts once writers have been held this long. A "
+                                          "lower ceiling lowers the default."),
     [MAX_HOLD_CEILING] = TIDEGATE_SETTING("max_hold_ceiling", TIDEGATE_DURATION, .preset = "300s",
                                           .help = "The longest max_hold that a run may ask for."),
     [MAX_RUN_BYTES] = TIDEGATE_SETTING("max_run_bytes", TIDEGATE_INTEGER, .at_least = "0",
@@ -26,9 +27,9 @@ static const struct tidegate_setting settings[] = {
                                                "and so are the rest."),
     [MAX_UNIT_BYTES] = TIDEGATE_SETTING("max_unit_bytes", TIDEGATE_INTEGER, .at_least = "0",
                                         .help = "A larger unit is deferred."),
-    [MAX_UNRESOLVED] = TIDEGATE_SETTING("max_unresolved", TIDEGATE_INTEGER, .preset = "4",
-                                        .at_least = "1", .at_most = "1024",
-                                        .help = "With this many runs in doubt, none is admitted."),
+    [MAX_UNRESOLVED] = TIDEGATE_SETTING(
+        "max_unresolved", TIDEGATE_INTEGER, .preset = "4", .at_least = "1", .at_most = "1024",
+        .help = "With this many runs in doubt, over all resources, none is admitted."),
     [WALK_LIMIT] = TIDEGATE_SETTING("walk_limit", TIDEGATE_INTEGER, .preset = "256",
                                     .at_least = "1", .help = "Commits read by one resolve."),
     {0},

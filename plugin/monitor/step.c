@@ -14,9 +14,10 @@ enum {
 };
 
 static const struct tidegate_setting settings[] = {
-    [HEALTHY] = TIDEGATE_SETTING("healthy", TIDEGATE_NUMBER, .at_least = "0",
-                                 .help = "At or under this level the limit rises. "
-                                         "Default: busy / 50."),
+    [HEALTHY] = TIDEGATE_SETTING(
+        "healthy", TIDEGATE_NUMBER, .at_least = "0",
+        .help =
+            "At or under this level the limit rises. Must be below `busy`. Default: `busy` / 50."),
     [RAMP_UP] = TIDEGATE_SETTING("ramp_up", TIDEGATE_INTEGER, .preset = "500", .above = "0",
                                  .help = "Added to the limit on a healthy tick."),
     [RAMP_DOWN] = TIDEGATE_SETTING("ramp_down", TIDEGATE_INTEGER, .preset = "2000", .above = "0",
@@ -26,11 +27,11 @@ static const struct tidegate_setting settings[] = {
 
 const struct tidegate_setting step_unused_settings[] = {
     [HEALTHY] = TIDEGATE_SETTING("healthy", TIDEGATE_NUMBER, .at_least = "0",
-                                 .help = "Only classic uses it."),
+                                 .help = "Accepted, but only `classic` uses it."),
     [RAMP_UP] = TIDEGATE_SETTING("ramp_up", TIDEGATE_INTEGER, .above = "0",
-                                 .help = "Only classic uses it."),
+                                 .help = "Accepted, but only `classic` uses it."),
     [RAMP_DOWN] = TIDEGATE_SETTING("ramp_down", TIDEGATE_INTEGER, .above = "0",
-                                   .help = "Only classic uses it."),
+                                   .help = "Accepted, but only `classic` uses it."),
     {0},
 };
 

@@ -25,7 +25,7 @@ enum {
     CACHE_LINE = 64
 };
 
-static const struct tidegate_setting text[] = {TIDEGATE_SETTING(NULL, TIDEGATE_TEXT, .help = "")};
+static const struct tidegate_setting text[] = {TIDEGATE_SETTING(NULL, TIDEGATE_TEXT)};
 static const struct tidegate_setting weight[] = {
     TIDEGATE_SETTING(NULL, TIDEGATE_INTEGER, .at_least = "0")};
 

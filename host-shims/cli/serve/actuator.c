@@ -32,9 +32,10 @@ static const struct tidegate_setting actuator_settings[] = {
     [TEMPLATE] =
         TIDEGATE_SETTING("template", TIDEGATE_TEXT, .help = "That line. Default: \"{limit}\"."),
     [COMMAND] = TIDEGATE_SETTING("command", TIDEGATE_LIST, .members = &text_element,
-                                 .help = "A program and its arguments, each a template."),
+                                 .help = "Or a program and its arguments, each a template."),
     [ON_PAUSE] = TIDEGATE_SETTING("on_pause", TIDEGATE_CHOICE, .choices = pause_choices,
-                                  .help = "What {limit} gives during a pause."),
+                                  .help = "What {limit} gives in a pause, and required with it. "
+                                          "With \"nothing\" the actuator does not run."),
     [TIMEOUT] = TIDEGATE_SETTING("timeout", TIDEGATE_DURATION, .preset = "10s", .above = "0s",
                                  .at_most = "1h", .help = "For one attempt."),
     [REPEAT] = TIDEGATE_SETTING("repeat", TIDEGATE_DURATION, .preset = "1m", .at_most = "24h",

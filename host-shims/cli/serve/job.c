@@ -14,18 +14,23 @@ static const struct tidegate_setting signal_element =
     TIDEGATE_SETTING("signal", TIDEGATE_GROUP, .members = source_settings);
 
 static const struct tidegate_setting job_settings[] = {
-    [ROLE_SIGNAL] = TIDEGATE_SETTING("signal", TIDEGATE_GROUP, .members = source_settings,
-                                     .help = "Without it or signals, ticks come through the API."),
-    [ROLE_OVERRIDE] = TIDEGATE_SETTING("override", TIDEGATE_GROUP, .members = source_settings),
-    [ROLE_USED] = TIDEGATE_SETTING("used", TIDEGATE_GROUP, .members = source_settings),
-    [ROLE_DEMAND] = TIDEGATE_SETTING("demand", TIDEGATE_GROUP, .members = source_settings),
+    [ROLE_SIGNAL] = TIDEGATE_SETTING(
+        "signal", TIDEGATE_GROUP, .members = source_settings,
+        .help = "A source. Without it or `signals`, send the ticks yourself to /v1/tick."),
+    [ROLE_OVERRIDE] = TIDEGATE_SETTING("override", TIDEGATE_GROUP, .members = source_settings,
+                                       .help = "A second signal, for `force_min_at`."),
+    [ROLE_USED] = TIDEGATE_SETTING("used", TIDEGATE_GROUP, .members = source_settings,
+                                   .help = "How much of the limit the work took."),
+    [ROLE_DEMAND] = TIDEGATE_SETTING("demand", TIDEGATE_GROUP, .members = source_settings,
+                                     .help = "The foreground's request rate."),
     [ROLE_REMAINING] = TIDEGATE_SETTING("remaining", TIDEGATE_GROUP, .members = source_settings,
                                         .help = "The work that is left, for the forecast."),
     [SIGNALS] = TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = &signal_element,
                                  .help = "A source for each of the monitor's further signals."),
     [INTERVAL] = TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "1s", .at_least = "10ms",
-                                  .at_most = "1h", .help = "Between ticks."),
-    [ACTUATORS] = TIDEGATE_SETTING("actuators", TIDEGATE_LIST, .members = &actuator_element),
+                                  .at_most = "1h", .help = "The time between ticks."),
+    [ACTUATORS] = TIDEGATE_SETTING("actuators", TIDEGATE_LIST, .members = &actuator_element,
+                                   .help = "Each hands the limit to the job."),
     {0},
 };
 

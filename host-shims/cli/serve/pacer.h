@@ -31,6 +31,8 @@ void pacer_limit_moved(struct pacer *, const char *monitor);
 /* Cancels everything. False if an errand is still stuck, and may yet touch the pacer. */
 bool pacer_stop(struct pacer *);
 
+extern const struct tidegate_metric pacer_metrics[];
+
 void pacer_reply_status(struct pacer *, const char *monitor, yajl_gen);
 void pacer_publish(struct pacer *, void (*add)(void *sink, const struct tidegate_sample *),
                    void *sink);

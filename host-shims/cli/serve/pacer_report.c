@@ -12,17 +12,21 @@ enum {
     ACTUATOR_RUNS,
 };
 
-static const struct tidegate_metric metrics[] = {
-    [SOURCE_OK] = TIDEGATE_METRIC("tidegate_source_ok", TIDEGATE_GAUGE,
-                                  "0 while a source's last read stands failed."),
+const struct tidegate_metric pacer_metrics[] = {
+    [SOURCE_OK] = TIDEGATE_METRIC(
+        "tidegate_source_ok", TIDEGATE_GAUGE,
+        "0 while a source's last read stands failed, by `reading`, such as used or signals.lag."),
     [SOURCE_FAILURES] = TIDEGATE_METRIC("tidegate_source_failures_total", TIDEGATE_COUNTER,
-                                        "Reads that failed or hung."),
-    [ACTUATOR_OK] = TIDEGATE_METRIC("tidegate_actuator_ok", TIDEGATE_GAUGE,
-                                    "0 while an actuator's last attempt stands failed."),
-    [ACTUATOR_FAILURES] = TIDEGATE_METRIC("tidegate_actuator_failures_total", TIDEGATE_COUNTER,
-                                          "Attempts to apply a limit that failed or hung."),
+                                        "Reads that failed or hung, by `reading`."),
+    [ACTUATOR_OK] = TIDEGATE_METRIC(
+        "tidegate_actuator_ok", TIDEGATE_GAUGE,
+        "0 while the last attempt stands failed, by `actuator`: its place in the list, from 0."),
+    [ACTUATOR_FAILURES] =
+        TIDEGATE_METRIC("tidegate_actuator_failures_total", TIDEGATE_COUNTER,
+                        "Attempts to apply a limit that failed or hung, by `actuator`."),
     [ACTUATOR_RUNS] = TIDEGATE_METRIC("tidegate_actuator_runs_total", TIDEGATE_COUNTER,
-                                      "Attempts to apply a limit."),
+                                      "Attempts to apply a limit, by `actuator`."),
+    {0},
 };
 
 static void reply_errand(yajl_gen out, const struct errand *errand)
@@ -76,8 +80,8 @@ struct publisher {
 
 static void publish(const struct publisher *publisher, int metric, double value)
 {
-    const struct tidegate_sample sample = {sizeof sample, &metrics[metric], publisher->labels, 2,
-                                           value};
+    const struct tidegate_sample sample = {sizeof sample, &pacer_metrics[metric], publisher->labels,
+                                           2, value};
 
     publisher->add(publisher->sink, &sample);
 }

@@ -17,9 +17,12 @@ const struct tidegate_setting serve_settings[] = {
     [SOCKET] = TIDEGATE_SETTING("socket", TIDEGATE_TEXT,
                                 .help = "The owner-only Unix socket. Default: this file's name "
                                         "with .sock added."),
-    [LISTEN] = TIDEGATE_SETTING("listen", TIDEGATE_TEXT, .help = "Also listen on this HOST:PORT."),
-    [TOKEN_FILE] = TIDEGATE_SETTING("token_file", TIDEGATE_TEXT,
-                                    .help = "Holds the bearer token that opens /v1 over TCP."),
+    [LISTEN] = TIDEGATE_SETTING("listen", TIDEGATE_TEXT,
+                                .help = "Also listen on this IP address and port, such as "
+                                        "\"127.0.0.1:9777\" or \"[::1]:9777\"."),
+    [TOKEN_FILE] = TIDEGATE_SETTING(
+        "token_file", TIDEGATE_TEXT,
+        .help = "Holds the bearer token that opens /v1 over TCP. A reload reads it again."),
     [MONITORS] = TIDEGATE_SETTING("monitors", TIDEGATE_MAP, .members = &job_element,
                                   .help = "Sources and actuators, by the monitor's name."),
     {0},

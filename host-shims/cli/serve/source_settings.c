@@ -27,23 +27,31 @@ const struct tidegate_setting source_settings[] = {
                          .help = "For one read. Default: the interval."),
     [SOURCE_SCALE] = TIDEGATE_SETTING("scale", TIDEGATE_NUMBER, .above = "0",
                                       .help = "Multiplies the reading. Default: 1."),
-    [SOURCE_RATE] =
-        TIDEGATE_SETTING("rate", TIDEGATE_BOOLEAN, .help = "Reads a counter's growth per second."),
-    [SOURCE_STALL] = TIDEGATE_SETTING("stall", TIDEGATE_CHOICE, .choices = stall_choices,
-                                      .help = "Which line of a pressure file. Default: some."),
+    [SOURCE_RATE] = TIDEGATE_SETTING(
+        "rate", TIDEGATE_BOOLEAN,
+        .help = "Reads a counter's growth per second. For `file`, `command` and `prometheus`."),
+    [SOURCE_STALL] =
+        TIDEGATE_SETTING("stall", TIDEGATE_CHOICE, .choices = stall_choices,
+                         .help = "Which line of a `pressure` file. Default: \"some\"."),
     [SOURCE_MAX_AGE] = TIDEGATE_SETTING("max_age", TIDEGATE_DURATION,
-                                        .help = "A file not written for this long is missing. "
-                                                "Default: 5m; 0s turns it off."),
-    [SOURCE_METRIC] = TIDEGATE_SETTING("metric", TIDEGATE_TEXT, .help = "The metric's name."),
+                                        .help = "A `file` not written for this long is missing; "
+                                                "\"0s\" turns that off. Default: \"5m\"."),
+    [SOURCE_METRIC] = TIDEGATE_SETTING(
+        "metric", TIDEGATE_TEXT,
+        .help =
+            "The metric's bare name. Required with `prometheus`, which the keys below also need."),
     [SOURCE_LABELS] = TIDEGATE_SETTING("labels", TIDEGATE_MAP, .members = &text_element,
                                        .help = "Only series with these labels."),
-    [SOURCE_COMBINE] = TIDEGATE_SETTING("combine", TIDEGATE_CHOICE, .choices = combine_choices,
-                                        .help = "What to do when several series match."),
-    [SOURCE_PER] = TIDEGATE_SETTING("per", TIDEGATE_TEXT,
-                                    .help = "Reads the metric's growth over this one's."),
-    [SOURCE_IDLE] =
-        TIDEGATE_SETTING("idle", TIDEGATE_NUMBER, .at_least = "0",
-                         .help = "The reading when `per` has not grown. Default: missing."),
+    [SOURCE_COMBINE] =
+        TIDEGATE_SETTING("combine", TIDEGATE_CHOICE, .choices = combine_choices,
+                         .help = "What to do when several series match. Counters take only "
+                                 "\"sum\". Default: \"none\", which fails."),
+    [SOURCE_PER] = TIDEGATE_SETTING(
+        "per", TIDEGATE_TEXT,
+        .help = "Divides the metric's growth by this one's. A _sum per its _count is a mean."),
+    [SOURCE_IDLE] = TIDEGATE_SETTING(
+        "idle", TIDEGATE_NUMBER, .at_least = "0",
+        .help = "The reading, not scaled, when `per` has not grown. Default: missing."),
     {0},
 };
 

@@ -1,14 +1,11 @@
-/* Walking and checking the tables in which policies and hosts declare things. */
+/* Searching and checking the tables in which policies and hosts declare things. */
 #ifndef CORE_CONFIG_DECLARATIONS_H
 #define CORE_CONFIG_DECLARATIONS_H
 
+#include "rows.h"
+
 #include <tidegate/metric.h>
 #include <tidegate/settings.h>
-
-/* Steps by each row's own size, which differs in a table built for another ABI minor. */
-#define EACH_ROW(type, row, table)                                                                 \
-    for (const type *(row) = (table); (row) && (row)->size;                                        \
-         (row) = (const type *)(const void *)((const char *)(row) + (row)->size))
 
 /* Returns NULL if `table` is NULL or has no such row. */
 const struct tidegate_setting *setting_find(const struct tidegate_setting *table, const char *name);

@@ -105,6 +105,7 @@ void ledger_touch(struct cutover_state *, struct cutover_record *, struct target
 void ledger_start(struct cutover_state *);
 void ledger_free(struct cutover_state *);
 
+extern const struct tidegate_metric cutover_metrics[];
 void cutover_publish(const struct binding *, struct sample_writer *);
 
 #endif

@@ -103,6 +103,7 @@ const struct kind cutover_kind = {
     .name = "cutover",
     .hook_id = TIDEGATE_CUTOVER_HOOK,
     .settings = settings,
+    .metrics = cutover_metrics,
     .state_size = sizeof(struct cutover_state),
     .calls_are_whole = calls_are_whole,
     .start = start,

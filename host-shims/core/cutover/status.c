@@ -15,19 +15,22 @@ enum {
     POLICY_FAILURES,
 };
 
-static const struct tidegate_metric metrics[] = {
+const struct tidegate_metric cutover_metrics[] = {
     [OPEN] = TIDEGATE_METRIC("tidegate_cutover_open", TIDEGATE_GAUGE,
                              "Cut-overs that have no final verdict."),
-    [LAG] = TIDEGATE_METRIC("tidegate_cutover_lag", TIDEGATE_GAUGE,
-                            "The greatest lag among open cut-overs; NaN if none has one."),
+    [LAG] =
+        TIDEGATE_METRIC("tidegate_cutover_lag", TIDEGATE_GAUGE,
+                        "The greatest lag among open cut-overs, by `unit`; NaN if none has one."),
     [AGE] = TIDEGATE_METRIC("tidegate_cutover_age_seconds", TIDEGATE_GAUGE,
                             "Time since the oldest open cut-over started; 0 if none is open."),
-    [VERDICTS] = TIDEGATE_METRIC("tidegate_cutover_verdicts_total", TIDEGATE_COUNTER,
-                                 "Each hold, and each id's final verdict once, by reason."),
+    [VERDICTS] =
+        TIDEGATE_METRIC("tidegate_cutover_verdicts_total", TIDEGATE_COUNTER,
+                        "Each hold, and each id's final verdict once, by `verdict` and `reason`."),
     [FORGOTTEN] = TIDEGATE_METRIC("tidegate_cutover_forgotten_total", TIDEGATE_COUNTER,
                                   "Idle open cut-overs that were dropped to make room."),
     [POLICY_FAILURES] = TIDEGATE_METRIC("tidegate_cutover_policy_failures_total", TIDEGATE_COUNTER,
                                         "Calls on which the policy failed and the gate held."),
+    {0},
 };
 
 void cutover_publish(const struct binding *binding, struct sample_writer *writer)
@@ -45,9 +48,9 @@ void cutover_publish(const struct binding *binding, struct sample_writer *writer
             lag = fmax(lag, (double)record->facts.verdict.lag);
         age = fmax(age, (double)(now - record->facts.started) / 1000);
     }
-    sample_add(writer, &metrics[OPEN], (double)state->open.count);
-    sample_add_labelled(writer, &metrics[LAG], lag, &unit, 1);
-    sample_add(writer, &metrics[AGE], age);
+    sample_add(writer, &cutover_metrics[OPEN], (double)state->open.count);
+    sample_add_labelled(writer, &cutover_metrics[LAG], lag, &unit, 1);
+    sample_add(writer, &cutover_metrics[AGE], age);
     for (uint32_t ruling = 0; ruling < RULING_COUNT; ruling++) {
         for (uint32_t reason = 0; reason < CUTOVER_REASON_COUNT; reason++) {
             const struct tidegate_label labels[] = {
@@ -55,12 +58,12 @@ void cutover_publish(const struct binding *binding, struct sample_writer *writer
                 {"reason", tidegate_cutover_reason_name(reason)},
             };
             if (verdict_is_coherent(ruling, reason))
-                sample_add_labelled(writer, &metrics[VERDICTS],
+                sample_add_labelled(writer, &cutover_metrics[VERDICTS],
                                     (double)state->verdicts[ruling][reason], labels, 2);
         }
     }
-    sample_add(writer, &metrics[FORGOTTEN], (double)state->forgotten_open);
-    sample_add(writer, &metrics[POLICY_FAILURES], (double)state->policy_failures);
+    sample_add(writer, &cutover_metrics[FORGOTTEN], (double)state->forgotten_open);
+    sample_add(writer, &cutover_metrics[POLICY_FAILURES], (double)state->policy_failures);
 }
 
 struct open_copy {

@@ -165,11 +165,14 @@ static int prepare_gate(struct preparation *preparation, struct binding *binding
                                   calls->prepare ? calls->prepare(prepare) : TIDEGATE_OK);
 }
 
+static const struct tidegate_metric metrics[] = {
+    TIDEGATE_METRIC("tidegate_reassign_events_total", TIDEGATE_COUNTER,
+                    "Events, by `event` and `status`: staged, settled or refused."),
+    {0},
+};
+
 static void publish(const struct binding *binding, struct sample_writer *writer)
 {
-    static const struct tidegate_metric events =
-        TIDEGATE_METRIC("tidegate_reassign_events_total", TIDEGATE_COUNTER,
-                        "Events, by what each left the partition as.");
     static const char *const outcomes[OUTCOME_COUNT] = {"staged", "settled", "refused"};
     const struct reassign_state *state = binding_state(binding);
 
@@ -177,7 +180,7 @@ static void publish(const struct binding *binding, struct sample_writer *writer)
         for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
             const struct tidegate_label labels[] = {{"event", tidegate_reassign_event_name(event)},
                                                     {"status", outcomes[outcome]}};
-            sample_add_labelled(writer, &events, (double)state->events[event][outcome], labels, 2);
+            sample_add_labelled(writer, metrics, (double)state->events[event][outcome], labels, 2);
         }
     }
 }
@@ -189,6 +192,7 @@ const struct kind reassign_kind = {
     .name = "reassign",
     .hook_id = TIDEGATE_REASSIGN_HOOK,
     .settings = settings,
+    .metrics = metrics,
     .state_size = sizeof(struct reassign_state),
     .calls_are_whole = calls_are_whole,
     .prepare = prepare_gate,

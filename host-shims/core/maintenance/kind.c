@@ -12,15 +12,17 @@ enum {
 
 static const struct tidegate_setting settings[] = {
     [KIND] = GATE_KIND_SETTING,
-    [MONITOR] = TIDEGATE_SETTING("monitor", TIDEGATE_TEXT,
-                                 .help = "No run starts while it is paused or sees overload."),
+    [MONITOR] =
+        TIDEGATE_SETTING("monitor", TIDEGATE_TEXT,
+                         .help = "No run starts while this monitor is paused or sees overload."),
     [ABANDON_AFTER] =
         TIDEGATE_SETTING("abandon_after", TIDEGATE_DURATION, .preset = "15m", .above = "0s",
                          .help = "The next submit treats an active run that has had "
                                  "no call for this long as after a restart."),
-    [KEEP_RECORDS] =
-        TIDEGATE_SETTING("keep_records", TIDEGATE_INTEGER, .preset = "32", .at_least = "1",
-                         .at_most = "1024", .help = "Ended records that are kept whole."),
+    [KEEP_RECORDS] = TIDEGATE_SETTING("keep_records", TIDEGATE_INTEGER, .preset = "32",
+                                      .at_least = "1", .at_most = "1024",
+                                      .help = "Ended records that are kept whole. Older ones keep "
+                                              "their id, state and a digest of the request."),
     {0},
 };
 
@@ -82,6 +84,7 @@ const struct kind maintenance_kind = {
     .name = "maintenance",
     .hook_id = TIDEGATE_MAINTENANCE_HOOK,
     .settings = settings,
+    .metrics = maintenance_metrics,
     .state_size = sizeof(struct maintenance_state),
     .calls_are_whole = calls_are_whole,
     .prepare = prepare_gate,

@@ -67,6 +67,7 @@ void stored_resume_point(struct store *, const char *gate, const char *resource,
 /* For a runner that could not store its run's end: the next submit abandons the run at once. */
 void run_forsake(struct tidegate_gate *, const char *id);
 
+extern const struct tidegate_metric maintenance_metrics[];
 void maintenance_publish(const struct binding *, struct sample_writer *);
 
 #endif

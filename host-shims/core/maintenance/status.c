@@ -17,9 +17,9 @@ enum {
     DEFERRED,
 };
 
-static const struct tidegate_metric metrics[] = {
+const struct tidegate_metric maintenance_metrics[] = {
     [RUNS] = TIDEGATE_METRIC("tidegate_maintenance_runs", TIDEGATE_GAUGE,
-                             "Every run that the store knows, by state."),
+                             "Every run that the store knows, by `state`."),
     [UNRESOLVED] = TIDEGATE_METRIC("tidegate_maintenance_unresolved", TIDEGATE_GAUGE,
                                    "Runs that only their resource's history can settle."),
     [HOLDING] = TIDEGATE_METRIC("tidegate_maintenance_holding_seconds", TIDEGATE_GAUGE,
@@ -27,13 +27,14 @@ static const struct tidegate_metric metrics[] = {
     [HOLDS] = TIDEGATE_METRIC("tidegate_maintenance_holds_total", TIDEGATE_COUNTER,
                               "Holds that have ended."),
     [HELD] = TIDEGATE_METRIC("tidegate_maintenance_hold_seconds_total", TIDEGATE_COUNTER,
-                             "The time that they took."),
+                             "The time that ended holds took."),
     [LAST_HOLD] = TIDEGATE_METRIC("tidegate_maintenance_last_hold_seconds", TIDEGATE_GAUGE,
-                                  "The time that the latest took."),
+                                  "The time that the latest hold took."),
     [UNITS] = TIDEGATE_METRIC("tidegate_maintenance_units_total", TIDEGATE_COUNTER,
-                              "Units that ran, by outcome."),
+                              "Units that ran, by `outcome`."),
     [DEFERRED] = TIDEGATE_METRIC("tidegate_maintenance_deferred_units_total", TIDEGATE_COUNTER,
-                                 "Units that were deferred, by reason."),
+                                 "Units that were deferred, by `reason`."),
+    {0},
 };
 
 void maintenance_publish(const struct binding *binding, struct sample_writer *writer)
@@ -54,18 +55,19 @@ void maintenance_publish(const struct binding *binding, struct sample_writer *wr
     }
     for (uint32_t each = 0; each < RUN_STATE_COUNT; each++) {
         const struct tidegate_label label = {"state", tidegate_run_state_name(each)};
-        sample_add_labelled(writer, &metrics[RUNS], (double)state->runs[each], &label, 1);
+        sample_add_labelled(writer, &maintenance_metrics[RUNS], (double)state->runs[each], &label,
+                            1);
     }
-    sample_add(writer, &metrics[UNRESOLVED], unresolved);
-    sample_add(writer, &metrics[HOLDING], holding);
-    sample_add(writer, &metrics[HOLDS], (double)state->holds);
-    sample_add(writer, &metrics[HELD], state->held_seconds);
-    sample_add(writer, &metrics[LAST_HOLD], state->last_hold_seconds);
+    sample_add(writer, &maintenance_metrics[UNRESOLVED], unresolved);
+    sample_add(writer, &maintenance_metrics[HOLDING], holding);
+    sample_add(writer, &maintenance_metrics[HOLDS], (double)state->holds);
+    sample_add(writer, &maintenance_metrics[HELD], state->held_seconds);
+    sample_add(writer, &maintenance_metrics[LAST_HOLD], state->last_hold_seconds);
     for (uint32_t outcome = TIDEGATE_UNIT_OPTIMIZED; outcome < OUTCOME_COUNT; outcome++) {
         bool ran = outcome < TIDEGATE_DEFERRED_HOLD;
         const struct tidegate_label label = {ran ? "outcome" : "reason",
                                              tidegate_outcome_name(outcome)};
-        sample_add_labelled(writer, &metrics[ran ? UNITS : DEFERRED],
+        sample_add_labelled(writer, &maintenance_metrics[ran ? UNITS : DEFERRED],
                             (double)state->outcomes[outcome], &label, 1);
     }
 }

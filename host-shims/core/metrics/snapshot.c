@@ -14,15 +14,17 @@ enum {
     POLICY_INFO,
 };
 
-static const struct tidegate_metric library_metrics[] = {
+const struct tidegate_metric library_metrics[] = {
     [GENERATION] = TIDEGATE_METRIC("tidegate_generation", TIDEGATE_GAUGE,
                                    "How many files have been accepted; 0 if none has."),
     [FAILED_RELOADS] = TIDEGATE_METRIC("tidegate_failed_reloads_total", TIDEGATE_COUNTER,
                                        "Loads and reloads that were refused."),
     [LAST_RELOAD_OK] = TIDEGATE_METRIC("tidegate_last_reload_ok", TIDEGATE_GAUGE,
                                        "0 while the latest load or reload stands refused."),
-    [POLICY_INFO] = TIDEGATE_METRIC("tidegate_loaded_policy_info", TIDEGATE_GAUGE,
-                                    "1 for each loaded policy, by name, version and digest."),
+    [POLICY_INFO] =
+        TIDEGATE_METRIC("tidegate_loaded_policy_info", TIDEGATE_GAUGE,
+                        "1 for each loaded policy, by `policy`, `version` and `sha256`."),
+    {0},
 };
 
 struct collected {

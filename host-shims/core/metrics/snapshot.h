@@ -4,6 +4,8 @@
 
 #include <tidegate/host/metrics.h>
 
+extern const struct tidegate_metric library_metrics[];
+
 /* Labels each sample with the instance being collected. */
 struct sample_writer;
 

@@ -73,6 +73,7 @@ const struct kind monitor_kind = {
     .section = SECTION_MONITORS,
     .hook_id = TIDEGATE_MONITOR_HOOK,
     .settings = monitor_settings,
+    .metrics = monitor_metrics,
     .takes_shadow = true,
     .state_size = sizeof(struct monitor_state),
     .calls_are_whole = calls_are_whole,

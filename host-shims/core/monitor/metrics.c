@@ -25,7 +25,7 @@ enum {
     SHADOW_FAILURES,
 };
 
-static const struct tidegate_metric metrics[] = {
+const struct tidegate_metric monitor_metrics[] = {
     [ACTIVE] = TIDEGATE_METRIC("tidegate_monitor_active", TIDEGATE_GAUGE,
                                "1 while the monitor is enabled and not just observing."),
     [MANUAL] = TIDEGATE_METRIC("tidegate_monitor_manual", TIDEGATE_GAUGE,
@@ -42,15 +42,15 @@ static const struct tidegate_metric metrics[] = {
     [SMOOTHED_SIGNAL] = TIDEGATE_METRIC("tidegate_monitor_smoothed_signal", TIDEGATE_GAUGE,
                                         "The signal's moving average; NaN before any signal."),
     [TICKS] = TIDEGATE_METRIC("tidegate_monitor_ticks_total", TIDEGATE_COUNTER,
-                              "Ticks, by the rule that fired."),
+                              "Ticks, by `action`: the rule that fired."),
     [POLICY_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_policy_failures_total", TIDEGATE_COUNTER,
                                         "Ticks on which the policy failed and the limit held."),
     [PRESSURE] =
         TIDEGATE_METRIC("tidegate_monitor_signal_ratio", TIDEGATE_GAUGE,
-                        "With several signals, each one's last reading over its busy level."),
-    [GOVERNING] =
-        TIDEGATE_METRIC("tidegate_monitor_signal_governs", TIDEGATE_GAUGE,
-                        "With several signals, 1 for the one that the other gauges show."),
+                        "With several signals, the last reading over its busy level, by `signal`."),
+    [GOVERNING] = TIDEGATE_METRIC(
+        "tidegate_monitor_signal_governs", TIDEGATE_GAUGE,
+        "With several signals, 1 for the one that the other gauges show, by `signal`."),
     [REMAINING] = TIDEGATE_METRIC("tidegate_monitor_work_remaining", TIDEGATE_GAUGE,
                                   "The work that is left, once a tick has said."),
     [FINISH] = TIDEGATE_METRIC("tidegate_monitor_finish_timestamp_seconds", TIDEGATE_GAUGE,
@@ -60,9 +60,10 @@ static const struct tidegate_metric metrics[] = {
     [AT_RISK] = TIDEGATE_METRIC("tidegate_monitor_deadline_at_risk", TIDEGATE_GAUGE,
                                 "1 while the forecast misses the deadline."),
     [SHADOW_LIMIT] = TIDEGATE_METRIC("tidegate_monitor_shadow_limit", TIDEGATE_GAUGE,
-                                     "What the shadow policy would answer."),
+                                     "What the shadow would answer, by `policy`."),
     [SHADOW_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_shadow_failures_total", TIDEGATE_COUNTER,
                                         "Ticks on which the shadow policy failed."),
+    {0},
 };
 
 static double value_or_nan(struct tidegate_reading reading)
@@ -76,10 +77,11 @@ static void publish_signals(const struct signal_rules *rules, const struct signa
     for (size_t index = 0; rules->members[rules->count - 1].name && index < rules->count; index++) {
         const struct tidegate_label label = {"signal", signal_name(&rules->members[index])};
 
-        sample_add_labelled(writer, &metrics[PRESSURE],
+        sample_add_labelled(writer, &monitor_metrics[PRESSURE],
                             value_or_nan(states->members[index].raw) / rules->members[index].busy,
                             &label, 1);
-        sample_add_labelled(writer, &metrics[GOVERNING], index == states->governing, &label, 1);
+        sample_add_labelled(writer, &monitor_metrics[GOVERNING], index == states->governing, &label,
+                            1);
     }
 }
 
@@ -89,13 +91,13 @@ static void publish_forecast(int64_t deadline, const struct monitor_state *state
     int64_t finish = forecast_finish(&state->forecast, &state->clock);
 
     if (state->forecast.remaining.known) {
-        sample_add(writer, &metrics[REMAINING], state->forecast.remaining.value);
-        sample_add(writer, &metrics[FINISH],
+        sample_add(writer, &monitor_metrics[REMAINING], state->forecast.remaining.value);
+        sample_add(writer, &monitor_metrics[FINISH],
                    finish == TIDEGATE_NONE ? (double)NAN : (double)finish / 1000);
     }
     if (deadline != TIDEGATE_NONE) {
-        sample_add(writer, &metrics[DEADLINE], (double)deadline / 1000);
-        sample_add(writer, &metrics[AT_RISK],
+        sample_add(writer, &monitor_metrics[DEADLINE], (double)deadline / 1000);
+        sample_add(writer, &monitor_metrics[AT_RISK],
                    forecast_misses(&state->forecast, &state->clock, deadline));
     }
 }
@@ -105,28 +107,32 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     const struct monitor_rules *rules = binding->rules;
     const struct monitor_state *state = monitor_state(binding);
 
-    sample_add(writer, &metrics[ACTIVE], monitor_enforces(rules));
-    sample_add(writer, &metrics[MANUAL], monitor_manual(state) != NULL);
-    sample_add(writer, &metrics[LIMIT], (double)monitor_limit(rules, state));
-    sample_add(writer, &metrics[PACED_LIMIT], state->is_stopped ? 0 : (double)state->paced.limit);
-    sample_add(writer, &metrics[MIN_LIMIT], (double)rules->bounds.min_limit);
-    sample_add(writer, &metrics[MAX_LIMIT], (double)rules->bounds.max_limit);
-    sample_add(writer, &metrics[BUSY], rules->signals.members[state->signals.governing].busy);
-    sample_add(writer, &metrics[SIGNAL], value_or_nan(monitor_governing(state)->raw));
-    sample_add(writer, &metrics[SMOOTHED_SIGNAL], value_or_nan(monitor_governing(state)->smoothed));
+    sample_add(writer, &monitor_metrics[ACTIVE], monitor_enforces(rules));
+    sample_add(writer, &monitor_metrics[MANUAL], monitor_manual(state) != NULL);
+    sample_add(writer, &monitor_metrics[LIMIT], (double)monitor_limit(rules, state));
+    sample_add(writer, &monitor_metrics[PACED_LIMIT],
+               state->is_stopped ? 0 : (double)state->paced.limit);
+    sample_add(writer, &monitor_metrics[MIN_LIMIT], (double)rules->bounds.min_limit);
+    sample_add(writer, &monitor_metrics[MAX_LIMIT], (double)rules->bounds.max_limit);
+    sample_add(writer, &monitor_metrics[BUSY],
+               rules->signals.members[state->signals.governing].busy);
+    sample_add(writer, &monitor_metrics[SIGNAL], value_or_nan(monitor_governing(state)->raw));
+    sample_add(writer, &monitor_metrics[SMOOTHED_SIGNAL],
+               value_or_nan(monitor_governing(state)->smoothed));
     for (uint32_t action = 0; action < ACTION_COUNT; action++) {
         struct tidegate_label label = {"action", tidegate_action_name(action)};
         /* An observed tick counts under the rule that it would have applied. */
         if (action != TIDEGATE_OBSERVE)
-            sample_add_labelled(writer, &metrics[TICKS], (double)state->ticks[action], &label, 1);
+            sample_add_labelled(writer, &monitor_metrics[TICKS], (double)state->ticks[action],
+                                &label, 1);
     }
-    sample_add(writer, &metrics[POLICY_FAILURES], (double)state->paced.failures);
+    sample_add(writer, &monitor_metrics[POLICY_FAILURES], (double)state->paced.failures);
     publish_signals(&rules->signals, &state->signals, writer);
     publish_forecast(rules->deadline, state, writer);
     if (!binding->shadow)
         return;
     const struct tidegate_label policy = {"policy", binding->shadow->policy->descriptor->name};
-    sample_add_labelled(writer, &metrics[SHADOW_LIMIT],
+    sample_add_labelled(writer, &monitor_metrics[SHADOW_LIMIT],
                         (double)monitor_would(rules, state, &state->shadow), &policy, 1);
-    sample_add(writer, &metrics[SHADOW_FAILURES], (double)state->shadow.failures);
+    sample_add(writer, &monitor_metrics[SHADOW_FAILURES], (double)state->shadow.failures);
 }

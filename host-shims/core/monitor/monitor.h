@@ -56,6 +56,7 @@ extern const struct kind monitor_kind;
 extern const struct tidegate_setting monitor_settings[];
 
 int monitor_prepare(struct preparation *, struct binding *);
+extern const struct tidegate_metric monitor_metrics[];
 void monitor_publish(const struct binding *, struct sample_writer *);
 int monitor_restore(struct binding *, struct store *);
 int monitor_store_action(const struct instance *, const struct past_action *,

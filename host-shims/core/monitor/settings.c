@@ -45,7 +45,7 @@ static const char *const stale_choices[] = {"limit", "min", NULL};
 
 #define STOP_AT_SETTING                                                                            \
     TIDEGATE_SETTING("stop_at", TIDEGATE_NUMBER, .above = "0",                                     \
-                     .help = "A reading at or above it stops the work.")
+                     .help = "A reading at or above it stops the work. At least `busy`.")
 
 static const struct tidegate_setting signal_settings[] = {
     [SIGNAL_BUSY] = TIDEGATE_SETTING("busy", TIDEGATE_NUMBER, .required = true, .above = "0",
@@ -59,39 +59,44 @@ static const struct tidegate_setting signal_row[] = {
 
 const struct tidegate_setting monitor_settings[] = {
     [SHADOW] = TIDEGATE_SETTING("shadow", TIDEGATE_TEXT,
-                                .help = "A second policy, named as plugin is. It gets the same "
+                                .help = "A second policy, named as `plugin` is. It gets the same "
                                         "readings, and publishes what it would have done."),
     [ENABLED] = TIDEGATE_SETTING("enabled", TIDEGATE_BOOLEAN, .preset = "false",
-                                 .help = "Off, every tick answers limit."),
-    [OBSERVE] = TIDEGATE_SETTING("observe", TIDEGATE_BOOLEAN, .preset = "false",
-                                 .help = "Decide and publish, but answer limit."),
-    [LIMIT] = TIDEGATE_SETTING("limit", TIDEGATE_INTEGER, .at_least = "1",
-                               .help = "The static limit, and where pacing starts. Default: the "
-                                       "host's own or 10000, within a set min and max."),
+                                 .help = "While false, every tick answers `limit`."),
+    [OBSERVE] = TIDEGATE_SETTING(
+        "observe", TIDEGATE_BOOLEAN, .preset = "false",
+        .help = "Decide and publish, but answer `limit`, with the decision in `would`."),
+    [LIMIT] =
+        TIDEGATE_SETTING("limit", TIDEGATE_INTEGER, .at_least = "1",
+                         .help = "The static limit, and where pacing starts. Default: the host's "
+                                 "own or 10000, within a set `min_limit` and `max_limit`."),
     [MIN_LIMIT] = TIDEGATE_SETTING("min_limit", TIDEGATE_INTEGER, .at_least = "1",
-                                   .help = "The floor. Default: the lesser of 100 and limit."),
-    [MAX_LIMIT] = TIDEGATE_SETTING("max_limit", TIDEGATE_INTEGER, .at_least = "1",
-                                   .help = "The ceiling. Default: limit."),
+                                   .help = "The floor. Default: the lesser of 100 and `limit`."),
+    [MAX_LIMIT] = TIDEGATE_SETTING(
+        "max_limit", TIDEGATE_INTEGER, .at_least = "1",
+        .help =
+            "The ceiling. If below `min_limit`, it is lifted with a warning. Default: `limit`."),
     [BUSY] = TIDEGATE_SETTING("busy", TIDEGATE_NUMBER, .preset = "50", .above = "0",
                               .help = "The level that the signal should stay under."),
     [SMOOTHING] = TIDEGATE_SETTING("smoothing", TIDEGATE_DURATION, .preset = "0s",
                                    .help = "The window of the signal's moving average."),
-    [FORCE_MIN_AT] = TIDEGATE_SETTING("force_min_at", TIDEGATE_NUMBER, .at_least = "0",
-                                      .help = "An override at or above it gives the floor."),
+    [FORCE_MIN_AT] =
+        TIDEGATE_SETTING("force_min_at", TIDEGATE_NUMBER, .at_least = "0",
+                         .help = "An `override` at or above it gives the floor at once."),
     [STALE_AFTER] = TIDEGATE_SETTING("stale_after", TIDEGATE_DURATION, .preset = "5m",
                                      .help = "How long a missing signal holds the limit."),
-    [ON_STALE] =
-        TIDEGATE_SETTING("on_stale", TIDEGATE_CHOICE, .preset = "limit", .choices = stale_choices,
-                         .help = "What a higher limit then falls back to."),
+    [ON_STALE] = TIDEGATE_SETTING(
+        "on_stale", TIDEGATE_CHOICE, .preset = "limit", .choices = stale_choices,
+        .help = "What a higher limit then falls to: the starting limit, or the floor."),
     [STOP_AT] = STOP_AT_SETTING,
-    [SIGNALS] =
-        TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = signal_row,
-                         .help = "Further signals; the worst governs. The main one then counts "
-                                 "only if busy is set."),
+    [SIGNALS] = TIDEGATE_SETTING(
+        "signals", TIDEGATE_MAP, .members = signal_row,
+        .help =
+            "Further signals; the worst governs. The main one then counts only if `busy` is set."),
     [DEADLINE] =
         TIDEGATE_SETTING("deadline", TIDEGATE_TEXT,
                          .help = "When the work should be done, such as \"2027-03-01 06:00 UTC\". "
-                                 "It never raises the limit."),
+                                 "It never changes the limit."),
     {0},
 };
 

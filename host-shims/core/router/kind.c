@@ -93,6 +93,7 @@ const struct kind router_kind = {
     .section = SECTION_ROUTERS,
     .hook_id = TIDEGATE_ROUTER_HOOK,
     .settings = router_library_settings,
+    .metrics = router_metrics,
     .calls_are_whole = calls_are_whole,
     .prepare = router_prepare,
     .adopt = adopt,

@@ -76,6 +76,7 @@ extern const struct kind router_kind;
 extern const struct tidegate_setting router_library_settings[];
 
 int router_prepare(struct preparation *, struct binding *);
+extern const struct tidegate_metric router_metrics[];
 void router_publish(const struct binding *, struct sample_writer *);
 bool router_start_instance(struct instance *);
 void router_end_instance(struct instance *);

@@ -14,19 +14,26 @@ enum {
     DEQUEUED,
 };
 
-static const struct tidegate_metric metrics[] = {
-    [STATE] = TIDEGATE_METRIC("tidegate_router_backend_state", TIDEGATE_GAUGE,
-                              "1 for a backend's state, or for disabled or removed."),
-    [SENT] = TIDEGATE_METRIC("tidegate_router_sent_total", TIDEGATE_COUNTER,
-                             "Requests that were sent straight away."),
+const struct tidegate_metric router_metrics[] = {
+    [STATE] = TIDEGATE_METRIC(
+        "tidegate_router_backend_state", TIDEGATE_GAUGE,
+        "Always 1, by `backend` and `state`, which may also be disabled or removed."),
+    [SENT] = TIDEGATE_METRIC(
+        "tidegate_router_sent_total", TIDEGATE_COUNTER,
+        "Requests that were sent straight away, so not the released, by `backend`."),
     [QUEUED] = TIDEGATE_METRIC("tidegate_router_queued_total", TIDEGATE_COUNTER,
-                               "Requests that were told to wait."),
+                               "Requests that were told to wait, by `backend`."),
     [REJECTED] = TIDEGATE_METRIC("tidegate_router_rejected_total", TIDEGATE_COUNTER,
-                                 "Rejected requests. The backend is empty if none was chosen."),
-    [QUEUE_DEPTH] = TIDEGATE_METRIC("tidegate_router_queue_depth", TIDEGATE_GAUGE, "Waiting ids."),
-    [PINS] = TIDEGATE_METRIC("tidegate_router_pins", TIDEGATE_GAUGE, "Pins that are held."),
-    [DEQUEUED] = TIDEGATE_METRIC("tidegate_router_dequeued_total", TIDEGATE_COUNTER,
-                                 "Ids that left the queue, by how."),
+                                 "Rejections, by `backend` (empty if none was chosen) and `reason` "
+                                 "(rule, for any rule's text)."),
+    [QUEUE_DEPTH] = TIDEGATE_METRIC("tidegate_router_queue_depth", TIDEGATE_GAUGE,
+                                    "Waiting ids, by `backend`."),
+    [PINS] = TIDEGATE_METRIC("tidegate_router_pins", TIDEGATE_GAUGE,
+                             "Pins that are held, by `backend`."),
+    [DEQUEUED] =
+        TIDEGATE_METRIC("tidegate_router_dequeued_total", TIDEGATE_COUNTER,
+                        "Ids that left the queue, by `outcome`: released, failed or expired."),
+    {0},
 };
 
 static bool is_shown(const struct backend *backend)
@@ -63,7 +70,7 @@ static void publish_rejections(struct sample_writer *writer, const char *backend
     const struct tidegate_label labels[] = {{"backend", backend},
                                             {"reason", tidegate_rejection_name(rejection)}};
 
-    sample_add_labelled(writer, &metrics[REJECTED], (double)count, labels, 2);
+    sample_add_labelled(writer, &router_metrics[REJECTED], (double)count, labels, 2);
 }
 
 static void publish_backend(const struct binding *binding, const struct backend *backend,
@@ -76,14 +83,15 @@ static void publish_backend(const struct binding *binding, const struct backend 
         {"state", status.enabled ? tidegate_backend_state_name(status.state) : absence},
     };
 
-    sample_add_labelled(writer, &metrics[STATE], 1, labels, 2);
-    sample_add_labelled(writer, &metrics[SENT], (double)status.sent, labels, 1);
-    sample_add_labelled(writer, &metrics[QUEUED], (double)status.queued, labels, 1);
+    sample_add_labelled(writer, &router_metrics[STATE], 1, labels, 2);
+    sample_add_labelled(writer, &router_metrics[SENT], (double)status.sent, labels, 1);
+    sample_add_labelled(writer, &router_metrics[QUEUED], (double)status.queued, labels, 1);
     for (uint32_t rejection = TIDEGATE_REJECTED_DISABLED; rejection < REJECTION_COUNT; rejection++)
         publish_rejections(writer, status.name, rejection,
                            atomic_load(&backend->rejected[rejection]));
-    sample_add_labelled(writer, &metrics[QUEUE_DEPTH], (double)status.queue_depth, labels, 1);
-    sample_add_labelled(writer, &metrics[PINS], (double)status.pins, labels, 1);
+    sample_add_labelled(writer, &router_metrics[QUEUE_DEPTH], (double)status.queue_depth, labels,
+                        1);
+    sample_add_labelled(writer, &router_metrics[PINS], (double)status.pins, labels, 1);
 }
 
 void router_publish(const struct binding *binding, struct sample_writer *writer)
@@ -104,8 +112,8 @@ void router_publish(const struct binding *binding, struct sample_writer *writer)
     }
     for (uint32_t release = 0; release < RELEASE_COUNT; release++) {
         const struct tidegate_label label = {"outcome", tidegate_release_name(release)};
-        sample_add_labelled(writer, &metrics[DEQUEUED], (double)state->board->releases[release],
-                            &label, 1);
+        sample_add_labelled(writer, &router_metrics[DEQUEUED],
+                            (double)state->board->releases[release], &label, 1);
     }
     heap_unlock(state->heap);
 }

@@ -4,6 +4,7 @@
 #include "error.h"
 #include "generation.h"
 #include "instance.h"
+#include "monotonic.h"
 #include "path.h"
 #include "reload.h"
 #include "router/router.h"
@@ -15,16 +16,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
 static const char version[] = TIDEGATE_VERSION;
 
 static int64_t read_clock(clockid_t clock)
 {
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    return nanoseconds_on(clock) / 1000000;
 }
 
 /* The coarse clock is exact to a few milliseconds, and takes a third off a tick. */

@@ -1,7 +1,7 @@
 #include "calibration.h"
 
+#include "monotonic.h"
 #include "orders.h"
-#include "seconds.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -30,20 +30,20 @@ static bool measure_copying(struct calibration *calibration, const struct backfi
 {
     struct backfill trial = {backfill->from, backfill->to, .total = TRIAL_ROWS, .batch = 10};
 
-    double start = seconds_now();
+    double start = monotonic_seconds();
     do {
         if (!backfill_step(&trial, 0, error))
             return false;
-    } while (trial.copied < trial.total && seconds_now() - start < TRIAL_SECONDS);
+    } while (trial.copied < trial.total && monotonic_seconds() - start < TRIAL_SECONDS);
     calibration->copy_capacity =
-        fmax(calibration->copy_capacity, (double)trial.copied / (seconds_now() - start));
+        fmax(calibration->copy_capacity, (double)trial.copied / (monotonic_seconds() - start));
     return orders_fill(trial.to, 0, error);
 }
 
 static bool measure_reports(struct load_shape *shape, struct store *store,
                             struct tidegate_error *error)
 {
-    double start = seconds_now();
+    double start = monotonic_seconds();
     int64_t count = 0;
 
     do {
@@ -53,8 +53,8 @@ static bool measure_reports(struct load_shape *shape, struct store *store,
         const struct request report = {.first = first, .span = shape->report_span};
         if (!orders_execute(store, &report, error))
             return false;
-    } while (seconds_now() - start < TRIAL_SECONDS);
-    shape->capacity = fmax(shape->capacity, (double)count / (seconds_now() - start));
+    } while (monotonic_seconds() - start < TRIAL_SECONDS);
+    shape->capacity = fmax(shape->capacity, (double)count / (monotonic_seconds() - start));
     return true;
 }
 

@@ -3,8 +3,8 @@
 #include "cutover.h"
 #include "failure.h"
 #include "latencies.h"
+#include "monotonic.h"
 #include "pacing.h"
-#include "seconds.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,7 +43,7 @@ struct run {
 
 static double elapsed(const struct run *run)
 {
-    return seconds_now() - run->start;
+    return monotonic_seconds() - run->start;
 }
 
 /* Latency counts from the scheduled arrival, so neither a busy server nor a queue can hide. */
@@ -161,7 +161,7 @@ static bool step(struct run *run)
     if (tick_due <= now)
         return tick(run, now);
     if (first_due > now) {
-        seconds_sleep_until(run->start + fmin(first_due, tick_due));
+        monotonic_sleep_until(run->start + fmin(first_due, tick_due));
         return true;
     }
     if (run->load.next.due <= first_due)
@@ -184,7 +184,7 @@ static void begin(struct run *run, struct server *server)
     *run = (struct run){
         .server = server,
         .error = &server->error,
-        .start = seconds_now(),
+        .start = monotonic_seconds(),
         .first_work = backfill_work(server->backfill),
         .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
     };

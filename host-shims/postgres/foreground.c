@@ -140,7 +140,7 @@ void foreground_open(struct foreground_window *window)
     uint64 ended = pg_atomic_read_u64(&shared->ended);
 
     (void)tidegate_latencies_take(&shared->latencies, 1, NULL);
-    *window = (struct foreground_window){monotonic_now(), ended, ended, true};
+    *window = (struct foreground_window){monotonic_us(), ended, ended, true};
 }
 
 static void choose_stride(uint64 ended_lately, double quantile, bool has_work)
@@ -153,7 +153,7 @@ static void choose_stride(uint64 ended_lately, double quantile, bool has_work)
 bool foreground_read(struct foreground_window *window, double quantile, bool has_work,
                      struct tidegate_readings *readings)
 {
-    int64 now = monotonic_now();
+    int64 now = monotonic_us();
     int64 length = Max(now - window->opened_at, 1);
     uint64 ended = pg_atomic_read_u64(&shared->ended);
     uint64 timed = count_timed();

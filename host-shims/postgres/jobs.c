@@ -44,7 +44,7 @@ void jobs_publish(struct tidegate *library)
 
         if (before)
             *job = *before;
-        tidegate_budget_set(&job->budget, monotonic_now(), limits[index]);
+        tidegate_budget_set(&job->budget, monotonic_us(), limits[index]);
     }
     shared->jobs = table;
     shared->load_error = status.generation ? (struct tidegate_error){0} : status.last_reload;
@@ -61,7 +61,7 @@ bool jobs_tick(struct tidegate *library, struct tidegate_readings readings)
         struct tidegate_pace pace = {.size = sizeof pace};
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-        readings.used = tidegate_budget_take_used(&job->budget, monotonic_now());
+        readings.used = tidegate_budget_take_used(&job->budget, monotonic_us());
         readings.remaining = job->remaining;
         LWLockRelease(shared->lock);
         has_work |= readings.used.value > 0;
@@ -71,7 +71,7 @@ bool jobs_tick(struct tidegate *library, struct tidegate_readings readings)
         tidegate_monitor_close(monitor);
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-        tidegate_budget_set(&job->budget, monotonic_now(), pace.limit);
+        tidegate_budget_set(&job->budget, monotonic_us(), pace.limit);
         LWLockRelease(shared->lock);
     }
     return has_work;

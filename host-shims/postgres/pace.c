@@ -54,7 +54,7 @@ static struct turn ask_turn(const char *monitor, struct report *report)
     struct turn turn = {.wait = PG_INT64_MAX};
 
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-    int64 now = monotonic_now();
+    int64 now = monotonic_us();
     struct job *job = job_find(&shared->jobs, monitor);
 
     turn.has_worker = now < shared->limits_expire_at;
@@ -103,10 +103,10 @@ Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
     double timeout = PG_ARGISNULL(3) ? INFINITY : microseconds_in(PG_GETARG_DATUM(3));
 
     foreground_leave();
-    int64 began = monotonic_now();
+    int64 began = monotonic_us();
     for (int64 heard_at = began;;) {
         struct turn turn = ask_turn(monitor, &report);
-        int64 now = monotonic_now();
+        int64 now = monotonic_us();
 
         if (!turn.wait)
             PG_RETURN_INT64(turn.batch);

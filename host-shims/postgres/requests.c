@@ -86,7 +86,7 @@ static bool has_worker_exited(uint64 worker_exits)
 static void deliver(dsm_segment *segment)
 {
     struct letter *letter = dsm_segment_address(segment);
-    int64 began = monotonic_now();
+    int64 began = monotonic_us();
     uint64 worker_exits = 0;
 
     while (!post(dsm_segment_handle(segment), &worker_exits)) {

@@ -3,7 +3,6 @@
 #include <miscadmin.h>
 #include <storage/ipc.h>
 #include <storage/shmem.h>
-#include <time.h>
 #include <utils/wait_event.h>
 
 struct shared *shared;
@@ -60,14 +59,6 @@ void shared_require(void)
                 errhint("Add it there and restart the server."));
 }
 
-int64 monotonic_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64CONST(1000000) + now.tv_nsec / 1000;
-}
-
 void nap(int64 longest)
 {
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
@@ -78,7 +69,7 @@ void nap(int64 longest)
 
 void check_patience(int64 silent_since)
 {
-    if (monotonic_now() - silent_since >= worker_timeout * INT64CONST(1000))
+    if (monotonic_us() - silent_since >= worker_timeout * INT64CONST(1000))
         ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
                 errmsg("the tidegate worker has not answered for %d ms", worker_timeout),
                 errhint("See the server's log, and check that max_worker_processes has room."));

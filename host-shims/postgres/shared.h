@@ -2,6 +2,8 @@
 #ifndef POSTGRES_SHARED_H
 #define POSTGRES_SHARED_H
 
+#include "monotonic.h"
+
 #include <postgres.h>
 
 #include <storage/dsm.h>
@@ -56,9 +58,6 @@ extern int worker_timeout;
 
 void shared_install(void);
 void shared_require(void);
-
-/* In microseconds. */
-int64 monotonic_now(void);
 
 /* Sleeps until the latch is set, for that many microseconds at most, and serves interrupts. */
 void nap(int64 longest);

@@ -118,16 +118,16 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     open_library(&worker);
     foreground_open(&worker.window);
 
-    for (int64 ticked_at = monotonic_now(); !ShutdownRequestPending;) {
+    for (int64 ticked_at = monotonic_us(); !ShutdownRequestPending;) {
         if (ConfigReloadPending)
             reload(worker.dispatcher.library);
-        if (monotonic_now() >= ticked_at + worker.interval) {
-            ticked_at = monotonic_now();
+        if (monotonic_us() >= ticked_at + worker.interval) {
+            ticked_at = monotonic_us();
             tick(&worker);
         }
         sign_on_until(ticked_at + worker.interval);
         requests_answer(&worker.dispatcher);
-        nap(ticked_at + worker.interval - monotonic_now());
+        nap(ticked_at + worker.interval - monotonic_us());
     }
     dispatcher_stop(&worker.dispatcher);
     tidegate_close(worker.dispatcher.library);

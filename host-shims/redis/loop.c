@@ -31,7 +31,7 @@ void loop_reconsider(void)
 
 static void do_what_is_due(struct context *context)
 {
-    int64_t now = microseconds_on(CLOCK_MONOTONIC);
+    int64_t now = monotonic_us();
 
     is_due = false;
     redis.AutoMemory(context);

@@ -80,7 +80,7 @@ void pacing_follow_limit(void)
     struct tidegate_monitor_status status = {.size = sizeof status};
 
     if (!tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL))
-        tidegate_budget_set(&pacing.budget, microseconds_on(CLOCK_MONOTONIC), status.limit);
+        tidegate_budget_set(&pacing.budget, monotonic_us(), status.limit);
 }
 
 static int64_t next_batch_at(int64_t now)
@@ -96,7 +96,7 @@ static int64_t work(struct context *context, int64_t now)
         int64_t keys = MIN(pacing.budget.limit / BATCHES_PER_SECOND + 1, shim.batch);
         int64_t scanned = jobs_advance(context, keys);
 
-        now = microseconds_on(CLOCK_MONOTONIC);
+        now = monotonic_us();
         tidegate_budget_spend(&pacing.budget, now, (double)scanned);
         pacing.work_at = now + (scanned ? YIELD_MICROSECONDS : RETRY_MICROSECONDS);
     }

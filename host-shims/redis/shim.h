@@ -1,11 +1,12 @@
-/* What the module's parts share. Everything runs on the server's main thread. */
+/* What the module's parts share. Everything runs on the server's main thread, and every
+ * `now` is from monotonic_us. */
 #ifndef REDIS_SHIM_H
 #define REDIS_SHIM_H
 
 #include "api.h"
+#include "monotonic.h"
 
 #include <tidegate/host.h>
-#include <time.h>
 
 #define MONITOR_NAME "delete"
 #define GATE_NAME "failover"
@@ -25,14 +26,5 @@ extern struct shim {
 
 /* Fails with the reason that the file does not define this instance. */
 int shim_refuse_undefined(const char *kind, const char *name, struct tidegate_error *);
-
-/* Every `now` in this module is microseconds on CLOCK_MONOTONIC. */
-static inline int64_t microseconds_on(clockid_t clock)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000 + time.tv_nsec / 1000;
-}
 
 #endif

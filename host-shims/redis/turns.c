@@ -27,8 +27,7 @@ static struct turns {
 
 static struct instant this_instant(void)
 {
-    return (struct instant){microseconds_on(CLOCK_MONOTONIC),
-                            microseconds_on(CLOCK_THREAD_CPUTIME_ID)};
+    return (struct instant){monotonic_us(), nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) / 1000};
 }
 
 void turns_watch(void)

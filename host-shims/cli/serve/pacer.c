@@ -3,9 +3,9 @@
 #include "error.h"
 #include "monotonic.h"
 #include "number.h"
+#include "serve/advice.h"
 #include "serve/log.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -135,68 +135,6 @@ static int64_t await_sources(struct job *job, int64_t now)
     return due;
 }
 
-static void warn_if_timeout_looks_healthy(struct job *job, const struct job_source *each,
-                                          double busy)
-{
-    struct tidegate_reading timed_out = source_timed_out(&each->source);
-
-    if (job->warned_of_timeout || !timed_out.known || timed_out.value >= busy)
-        return;
-    job->warned_of_timeout = true;
-    serve_log(TIDEGATE_LOG_WARNING,
-              "monitor %s: the probe's timeout is under busy, so it cannot show overload",
-              job->name);
-}
-
-static const struct tidegate_signal_status *
-signal_named(const struct tidegate_monitor_status *status, const char *name)
-{
-    for (size_t index = 0; index < status->signal_count; index++)
-        if (!strcmp(status->signals[index].name, name))
-            return &status->signals[index];
-    return NULL;
-}
-
-/* A signal with no source shows as missing, but a source that nothing heeds would not show. */
-static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor_status *status)
-{
-    bool any_unheeded = false;
-
-    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
-         each++) {
-        if (!each->signal)
-            continue;
-        const struct tidegate_signal_status *signal = signal_named(status, each->signal);
-        if (signal)
-            warn_if_timeout_looks_healthy(job, each, signal->busy);
-        else if (!job->warned_of_names)
-            serve_log(TIDEGATE_LOG_WARNING,
-                      "monitor %s sets no busy level for %s, so that source has no effect",
-                      job->name, each->errand.label);
-        any_unheeded |= !signal;
-    }
-    job->warned_of_names = any_unheeded;
-}
-
-/* `limit` is easily left unset, and its default means nothing in a job's own unit. */
-static void warn_if_held_back_unpaced(struct job *job, const struct tidegate_monitor_status *status)
-{
-    bool passes_limit = false;
-
-    if (status->action == TIDEGATE_MANUAL)
-        return;
-    for (size_t index = 0; index < job->actuator_count; index++)
-        passes_limit |= job->actuators[index].actuator.on_pause != NULL;
-    bool held_back = passes_limit && status->limit < status->max_limit &&
-                     (status->action == TIDEGATE_OBSERVE || status->action == TIDEGATE_OFF);
-    if (held_back && !job->warned_of_static_limit)
-        serve_log(TIDEGATE_LOG_WARNING,
-                  "monitor %s is not pacing, so its actuators apply `limit`, %" PRId64
-                  ", which is under max_limit",
-                  job->name, status->limit);
-    job->warned_of_static_limit = held_back;
-}
-
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
 static void look(struct job *job, bool tick, int64_t now)
 {
@@ -234,8 +172,7 @@ static void look(struct job *job, bool tick, int64_t now)
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
             job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
-        warn_of_blind_sources(job, &status);
-        warn_if_held_back_unpaced(job, &status);
+        advise_on_job(job, &status);
     }
     tidegate_monitor_close(monitor);
 }

@@ -24,8 +24,8 @@ void fields_fault(struct tidegate_error *error, const char *format, ...)
     va_end(arguments);
 }
 
-bool json_expect(const struct json *value, enum json_type type, const char *what,
-                 struct tidegate_error *error)
+static bool json_expect(const struct json *value, enum json_type type, const char *what,
+                        struct tidegate_error *error)
 {
     if (value && value->type != type)
         fields_fault(error, "%s must be %s, not %s", what, type_names[type],

@@ -46,7 +46,6 @@ struct tidegate_reading field_reading(struct fields *, const char *name);
 uint32_t field_choice(struct fields *, const char *name, const char *(*name_of)(uint32_t));
 
 /* The same for a value in hand, which may be NULL. */
-bool json_expect(const struct json *, enum json_type, const char *what, struct tidegate_error *);
 struct tidegate_reading json_reading(const struct json *, const char *what,
                                      struct tidegate_error *);
 int64_t json_integer(const struct json *, const char *what, int64_t absent,

@@ -85,3 +85,12 @@ void reply_copy(yajl_gen out, const struct json *value)
         reply_text(out, value->key, value->type == JSON_NULL ? NULL : value->text);
     }
 }
+
+const char *reply_so_far(yajl_gen out)
+{
+    const unsigned char *text = NULL;
+    size_t length = 0;
+
+    yajl_gen_get_buf(out, &text, &length);
+    return (const char *)text;
+}

@@ -22,4 +22,7 @@ void reply_copy(yajl_gen, const struct json *);
 void reply_object(yajl_gen, const char *key);
 void reply_array(yajl_gen, const char *key);
 
+/* All that has been written, until the next write. */
+const char *reply_so_far(yajl_gen);
+
 #endif

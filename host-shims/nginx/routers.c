@@ -40,7 +40,8 @@ static const char **list_upstreams(ngx_pool_t *pool)
     return names;
 }
 
-const char *router_upstream(const struct router *router, const char *backend)
+/* Gives the name of that backend's upstream block, or NULL if it has none. */
+static const char *router_upstream(const struct router *router, const char *backend)
 {
     const char **name = router->upstreams;
 

@@ -39,7 +39,4 @@ void routers_each_warning(const ngx_array_t *routers, void (*visit)(void *contex
 /* Fills in one value for each attribute. False means that nginx could not evaluate one. */
 bool router_read(struct router *, ngx_http_request_t *, struct tidegate_text *values);
 
-/* Gives the name of that backend's upstream block, or NULL if it has none. */
-const char *router_upstream(const struct router *, const char *backend);
-
 #endif

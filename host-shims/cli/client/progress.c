@@ -16,8 +16,6 @@ static void print_json(const struct progress *progress, const struct json *verdi
                        const char *fault)
 {
     yajl_gen out = yajl_gen_alloc(NULL);
-    const unsigned char *text = NULL;
-    size_t length = 0;
 
     if (!out)
         return;
@@ -29,8 +27,7 @@ static void print_json(const struct progress *progress, const struct json *verdi
     if (fault)
         reply_text(out, "fault", fault);
     yajl_gen_map_close(out);
-    yajl_gen_get_buf(out, &text, &length);
-    puts((const char *)text);
+    puts(reply_so_far(out));
     yajl_gen_free(out);
 }
 

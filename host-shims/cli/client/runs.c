@@ -68,8 +68,6 @@ static int list_every_gate(struct daemon *daemon, struct listing *listing)
 static int list(struct daemon *daemon, const char *gate)
 {
     struct listing listing = {RUNS_TABLE, yajl_gen_alloc(NULL)};
-    const unsigned char *text = NULL;
-    size_t length = 0;
 
     if (!listing.json)
         return command_fail(EXIT_REFUSED, "out of memory");
@@ -78,12 +76,11 @@ static int list(struct daemon *daemon, const char *gate)
     int code = gate ? list_gate(daemon, gate, &listing) : list_every_gate(daemon, &listing);
     yajl_gen_array_close(listing.json);
     yajl_gen_map_close(listing.json);
-    yajl_gen_get_buf(listing.json, &text, &length);
 
     if (code)
         daemon_report(daemon, code);
     else if (daemon->prints_json)
-        puts((const char *)text);
+        puts(reply_so_far(listing.json));
     else if (listing.table.first)
         table_print(&listing.table);
     else

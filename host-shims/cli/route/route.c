@@ -32,8 +32,6 @@ static int report_as_json(const struct arguments *arguments, const struct previe
                           char **pairs)
 {
     yajl_gen out = yajl_gen_alloc(NULL);
-    const unsigned char *text = NULL;
-    size_t length = 0;
 
     if (!out)
         return command_fail(EXIT_REFUSED, "out of memory");
@@ -41,9 +39,8 @@ static int report_as_json(const struct arguments *arguments, const struct previe
     reply_text(out, "router", preview->name);
     int code = report(arguments, preview, pairs, out);
     yajl_gen_map_close(out);
-    yajl_gen_get_buf(out, &text, &length);
     if (!code)
-        puts((const char *)text);
+        puts(reply_so_far(out));
     yajl_gen_free(out);
     return code;
 }

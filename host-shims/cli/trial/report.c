@@ -111,8 +111,6 @@ static void reply_contender(yajl_gen out, const struct trial *trial, size_t inde
 int report_json(const struct trial *trial)
 {
     yajl_gen out = yajl_gen_alloc(NULL);
-    const unsigned char *text = NULL;
-    size_t length = 0;
 
     if (!out)
         return command_fail(EXIT_REFUSED, "out of memory");
@@ -132,8 +130,7 @@ int report_json(const struct trial *trial)
     yajl_gen_array_close(out);
     reply_text(out, "caveat", trial->caveat);
     yajl_gen_map_close(out);
-    yajl_gen_get_buf(out, &text, &length);
-    puts((const char *)text);
+    puts(reply_so_far(out));
     yajl_gen_free(out);
     return EXIT_OK;
 }

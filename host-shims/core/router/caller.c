@@ -206,11 +206,7 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
 {
     struct instance *instance = caller->instance;
 
-    if (route->size < sizeof *route)
-        return library_refuse_size("tidegate_route", error);
-    answer_unavailable(route);
-    ticket = ticket ? ticket : &plain_ticket;
-    int result = ticket_check(ticket, error);
+    int result = route_begin(&ticket, route, error);
     if (result)
         return result;
     if (!ticket->pin && !atomic_load(&router_state(instance)->has_waiters) &&

@@ -3,9 +3,9 @@
 #include "given_text.h"
 #include "router/answer.h"
 
-const struct tidegate_ticket plain_ticket = {sizeof plain_ticket, TIDEGATE_NOW};
+static const struct tidegate_ticket plain_ticket = {sizeof plain_ticket, TIDEGATE_NOW};
 
-int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
+static int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *error)
 {
     if (!sized_is_understood(ticket))
         return library_refuse_size("tidegate_ticket", error);
@@ -13,6 +13,16 @@ int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_error *er
     if (!result && ticket->pin)
         result = given_name_check(ticket->pin, "the pin", TIDEGATE_ID_MAX, error);
     return result;
+}
+
+int route_begin(const struct tidegate_ticket **ticket, struct tidegate_route *route,
+                struct tidegate_error *error)
+{
+    if (route->size < sizeof *route)
+        return library_refuse_size("tidegate_route", error);
+    answer_unavailable(route);
+    *ticket = *ticket ? *ticket : &plain_ticket;
+    return ticket_check(*ticket, error);
 }
 
 static void answer_for(const struct router_rules *rules, const char *backend,
@@ -112,11 +122,7 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
     struct instance *instance = (struct instance *)router;
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
 
-    if (route->size < sizeof *route)
-        return library_refuse_size("tidegate_route", error);
-    answer_unavailable(route);
-    ticket = ticket ? ticket : &plain_ticket;
-    int result = ticket_check(ticket, error);
+    int result = route_begin(&ticket, route, error);
     if (result)
         return result;
 

@@ -94,10 +94,10 @@ void queue_disown(struct router_state *, const struct router_rules *rules);
  * in `backend_index`. */
 int route_locked(const struct binding *, const struct tidegate_text *values,
                  const struct tidegate_ticket *, struct tidegate_route *, struct tidegate_error *);
-int ticket_check(const struct tidegate_ticket *, struct tidegate_error *);
 
-/* Stands for a NULL ticket. */
-extern const struct tidegate_ticket plain_ticket;
+/* Checks a host's arguments, and leaves a rejection in the route. A NULL ticket becomes a plain
+ * one. */
+int route_begin(const struct tidegate_ticket **, struct tidegate_route *, struct tidegate_error *);
 
 static inline struct router_state *router_state(const struct instance *instance)
 {

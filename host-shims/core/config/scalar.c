@@ -172,7 +172,12 @@ static int read_unbounded(const struct tidegate_setting *setting, const struct n
 int scalar_read_declared(const struct tidegate_setting *setting, const char *text,
                          struct tidegate_value *value, struct tidegate_error *error)
 {
-    struct node node = {.kind = types[setting->type].written_as, .text = text};
+    int64_t unused = 0;
+    /* A declaration has no quotes to tell the two apart. */
+    bool is_duration =
+        setting->type == TIDEGATE_INTEGER_OR_DURATION && !duration_parse(text, &unused);
+    struct node node = {.kind = types[is_duration ? TIDEGATE_DURATION : setting->type].written_as,
+                        .text = text};
 
     return read_unbounded(setting, &node, value, error);
 }

@@ -1,8 +1,7 @@
 #include "reference/tables.h"
 
+#include "number.h"
 #include "rows.h"
-
-#include <string.h>
 
 /* A key, and the way to it from the top of its table. */
 struct place {
@@ -35,12 +34,12 @@ static void write_text(FILE *out, const char *text, bool is_code)
 
 static void write_literal(FILE *out, const char *before, const char *value, uint32_t type)
 {
-    bool is_bare = type == TIDEGATE_BOOLEAN || type == TIDEGATE_INTEGER ||
-                   type == TIDEGATE_NUMBER ||
-                   (type == TIDEGATE_INTEGER_OR_DURATION && value && !strpbrk(value, "smhd"));
+    int64_t unused = 0;
 
     if (!value)
         return;
+    bool is_bare =
+        type != TIDEGATE_TEXT && type != TIDEGATE_CHOICE && duration_parse(value, &unused);
     fprintf(out, "%s%s", before, is_bare ? "`" : "`\"");
     write_text(out, value, true);
     fputs(is_bare ? "`" : "\"`", out);

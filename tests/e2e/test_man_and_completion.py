@@ -66,7 +66,7 @@ def test_completion_offers_every_command_and_option(complete):
 @pytest.mark.parametrize(
     ("words", "offered"),
     [
-        (["re"], "reload replay resume"),
+        (["re"], "reference reload replay resume"),
         (["pause", "job", "--f"], "--for"),
         (["pause", "--for", ""], ""),
         (["check", "-c", ""], "FILES"),

@@ -11,6 +11,7 @@
 #include <tidegate/host/backends.h>
 #include <tidegate/host/controls.h>
 #include <tidegate/host/cutover.h>
+#include <tidegate/host/declarations.h>
 #include <tidegate/host/gate.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/maintenance.h>

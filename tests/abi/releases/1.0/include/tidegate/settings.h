@@ -60,6 +60,11 @@ struct tidegate_value {
     const struct tidegate_value *const *items;
 };
 
+static inline bool tidegate_is_written(const struct tidegate_value *value)
+{
+    return value->origin == TIDEGATE_WRITTEN;
+}
+
 /* Passed to a `prepare` call, on the thread that reloads. Valid only during that call. */
 struct tidegate_prepare {
     uint32_t size;

@@ -79,6 +79,10 @@ TIDEGATE_API int tidegate_router_each_attribute(struct tidegate_router *,
                                                 void (*visit)(void *context, const char *name),
                                                 void *context, struct tidegate_error *);
 
+/* That item of the router's `rules`, counted from 1, on one line as it was loaded. The caller calls
+ * free(). NULL when there is no such item or memory ran out. */
+TIDEGATE_API char *tidegate_router_rule_text(struct tidegate_router *, uint32_t rule);
+
 /* One thread's fast way into a router. It takes about 20 KiB. */
 struct tidegate_caller;
 

@@ -1,0 +1,28 @@
+# Only `./run fuzz` builds these, with clang. The linker wraps only calls that it resolves itself,
+# so each takes the library's objects.
+set(cli ${PROJECT_SOURCE_DIR}/host-shims/cli)
+
+add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
+  fuzz.c requests.c stand_ins.c
+  ${cli}/capture.c ${cli}/fetch.c ${cli}/small_file.c
+  ${cli}/serve/actuator.c ${cli}/serve/command_line.c ${cli}/serve/control_file.c
+  ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c
+  ${cli}/serve/source.c ${cli}/serve/source_settings.c)
+target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/host-shims/core)
+target_link_libraries(fuzz_support PUBLIC tidegate_json tidegate_rules Threads::Threads
+  ${core_needs_LDFLAGS} ${cli_needs_LDFLAGS} ${CMAKE_DL_LIBS})
+foreach(function trusted_file_read policy_load token_read fetch_run process_run)
+  target_link_options(fuzz_support INTERFACE LINKER:--wrap=${function})
+endforeach()
+
+foreach(policy adaptive classic)
+  add_library(fuzz_${policy} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/plugin/${policy}.c)
+  target_compile_definitions(fuzz_${policy} PRIVATE tidegate_policy=${policy}_policy)
+  target_link_libraries(fuzz_${policy} PRIVATE tidegate_rules)
+endforeach()
+
+foreach(target config dispatcher elf sources)
+  add_executable(fuzz_${target} EXCLUDE_FROM_ALL fuzz_${target}.c $<TARGET_OBJECTS:tidegate>)
+  target_link_libraries(fuzz_${target} PRIVATE fuzz_support fuzz_adaptive fuzz_classic)
+  target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+endforeach()

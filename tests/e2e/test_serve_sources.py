@@ -1,6 +1,7 @@
 """Where `tidegate serve` gets its readings, and what it makes of a source that fails."""
 
 import http.server
+import itertools
 import os
 import socket
 import threading
@@ -314,3 +315,20 @@ def test_a_mean_is_one_counters_growth_over_anothers(serve, site, keys, when_idl
     daemon.await_monitor(signal=250)
     site.step = 0
     daemon.await_monitor(signal=when_idle)
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ("wait_sum {read}e300\nwait_count {read}e-300\n", "growth is not finite"),
+        (
+            "wait_sum {read}\nwait_count 1e308\nwait_count 1e308\n",
+            "sum of wait_count is not finite",
+        ),
+    ],
+)
+def test_a_mean_that_overflows_is_missing(serve, site, page, cause):
+    reads = itertools.count(1)
+    site.answer = lambda: (200, page.format(read=next(reads)))
+    mean = 'metric = "wait_sum"; per = "wait_count"; combine = "sum";'
+    expect_missing(serve(paced(source(f'prometheus = "{site.url}"; {mean}'))), cause)

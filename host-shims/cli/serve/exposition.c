@@ -90,7 +90,7 @@ static bool take_series(const char *at, const struct series_query *query, double
                            query->metric);
     *value = *matches && query->combine == COMBINE_MAX ? fmax(*value, sample) : *value + sample;
     ++*matches;
-    return true;
+    return isfinite(*value) || error_false(error, "the sum of %s is not finite", query->metric);
 }
 
 bool exposition_find(const char *page, const struct series_query *query, double *value,

@@ -176,7 +176,7 @@ static bool take_growth(const struct source *source, const struct source_sample 
         return error_false(cause, "%s did not grow, so there is no mean (see the key idle)",
                            per ? per : "time");
     *value = divisor == 0 ? idle->number : (sample->value - previous->value) / divisor * scale;
-    return true;
+    return isfinite(*value) || error_false(cause, "the counter's growth is not finite");
 }
 
 struct tidegate_reading source_read(struct source *source, const atomic_bool *cancelled,

@@ -53,10 +53,11 @@ fuzz_target() (
     # As for the unit tests, wide address randomisation crashes this release's sanitizers.
     ! setarch -R true 2>/dev/null || fixed_layout=(setarch -R)
 
+    local fuzzer=("${fixed_layout[@]}" "$ROOT/build/fuzz/bin/fuzz_$target" -timeout=30
+        -max_total_time="$seconds" -max_len=8192 -len_control=100 -entropic_scale_per_exec_time=1
+        -dict="$folder/dictionary" -artifact_prefix="$folder/" "$folder/corpus" "$folder/seeds")
     TIMEFORMAT='processor: %0U s user, %0S s system'
-    if ! { time "${fixed_layout[@]}" "$ROOT/build/fuzz/bin/fuzz_$target" -max_total_time="$seconds" \
-        -max_len=8192 -timeout=30 -dict="$folder/dictionary" -artifact_prefix="$folder/" \
-        "$folder/corpus" "$folder/seeds"; } &>"$folder/log"; then
+    if ! { time "${fuzzer[@]}"; } &>"$folder/log"; then
         grep -v '^#[0-9]*\s*\(NEW\|REDUCE\|pulse\)' "$folder/log" | tail -n 60 >&2
         fail "fuzzing $target found a fault; the input and the log are in build/fuzz/$target"
     fi

@@ -158,7 +158,7 @@ enum number_fault real_parse(const char *text, double *value)
     locale_t plain = plain_locale();
     errno = 0;
     *value = strtod_l(text, NULL, plain);
-    bool lost = errno == ERANGE;
+    bool lost = errno == ERANGE && fpclassify(*value) != FP_SUBNORMAL;
     freelocale(plain);
     return lost ? NUMBER_OUT_OF_RANGE : NUMBER_OK;
 }
@@ -210,7 +210,8 @@ struct number_text real_format(double value)
     }
     locale_t plain = plain_locale();
     locale_t hosts = uselocale(plain);
-    snprintf(out.text, sizeof out.text, "%.*g", DBL_DIG, value);
+    /* Any shorter spelling of 2^63 is a smaller whole number, which a file may not round. */
+    snprintf(out.text, sizeof out.text, "%.*g", fabs(value) == 0x1p63 ? 19 : DBL_DIG, value);
     if (strtod(out.text, NULL) != value)
         snprintf(out.text, sizeof out.text, "%.*g", DBL_DECIMAL_DIG, value);
     uselocale(hosts);

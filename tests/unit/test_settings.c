@@ -136,6 +136,11 @@ STORY(the_description_loads_back_to_the_same_settings)
     start("state_dir = \"state\";" MONITOR("busy = 0.1; min_limit = 9; max_limit = 3;"
                                            "limit = 9223372036854775807; smoothing = \"1.5s\";"));
     expect_description_to_load_back();
+    start(MONITOR("busy = 9223372036854775808;"));
+    expect_description_to_load_back();
+    /* This derives a subnormal `healthy`. */
+    start(MONITOR("busy = 1e-307;"));
+    expect_description_to_load_back();
     start_nested("");
     expect_text(describe(), "length = \"90s\";  # default");
     expect_description_to_load_back();

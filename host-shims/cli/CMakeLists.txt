@@ -2,7 +2,7 @@ pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_executable(tidegate_cli
-  capture.c check.c choice.c columns.c command.c fetch.c lines.c main.c pipe.c process.c
+  answer.c capture.c check.c choice.c columns.c command.c fetch.c lines.c main.c pipe.c process.c
   small_file.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c

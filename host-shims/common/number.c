@@ -1,5 +1,7 @@
 #include "number.h"
 
+#include "text.h"
+
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
@@ -32,11 +34,6 @@ static const struct {
 enum {
     UNIT_COUNT = sizeof units / sizeof *units
 };
-
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
 
 static void append_digit(struct decimal *decimal, int64_t zeros_before, int digit)
 {

@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdio.h>
 
+/* Unlike isdigit, whatever the locale and the sign of a char. */
+static inline bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
 /* Whether these bytes are well-formed UTF-8 with no NUL. */
 bool text_is_valid(const char *bytes, size_t length);
 

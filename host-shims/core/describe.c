@@ -107,7 +107,7 @@ static void write_items(FILE *out, const struct tidegate_value *value, int depth
 
 static void write_without_defaults(FILE *out, const struct tidegate_value *value, int depth)
 {
-    if (value->origin != TIDEGATE_WRITTEN)
+    if (!tidegate_is_written(value))
         return;
     if (value->type != TIDEGATE_GROUP) {
         write_key(out, value, depth);
@@ -173,7 +173,7 @@ static void write_generation(FILE *out, const struct generation *generation)
     write_items(out, generation->file_keys, 0);
     for (enum section section = 0; section < SECTION_COUNT; section++)
         write_section(out, generation, section);
-    if (generation->host_keys && generation->host_keys->origin == TIDEGATE_WRITTEN)
+    if (generation->host_keys && tidegate_is_written(generation->host_keys))
         write_key(out, generation->host_keys, 0);
     for (const struct remark *remark = generation->remarks; remark; remark = remark->next)
         fprintf(out, "# %s: %s\n", remark->kind == REMARK_WARNING ? "warning" : "note",

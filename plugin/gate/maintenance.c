@@ -50,7 +50,7 @@ static int prepare_maintenance(struct tidegate_prepare *prepare)
     prepare->config = prepare->settings;
     if (max_hold->integer <= ceiling)
         return TIDEGATE_OK;
-    if (max_hold->origin == TIDEGATE_WRITTEN)
+    if (tidegate_is_written(max_hold))
         return prepare->refuse(prepare, max_hold,
                                "must be at most max_hold_ceiling, %" PRId64 " ms", ceiling);
     prepare->derive_integer(prepare, max_hold, ceiling);

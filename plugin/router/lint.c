@@ -52,6 +52,6 @@ void table_lint(struct tidegate_prepare *prepare, const struct routing_table *ta
 {
     for (size_t index = 0; index < table->count; index++)
         check_reach(prepare, table, &table->rules[index], rules->items[index]);
-    if (fallback->origin == TIDEGATE_WRITTEN)
+    if (tidegate_is_written(fallback))
         check_reach(prepare, table, &table->rules[table->count], fallback);
 }

@@ -2,6 +2,7 @@
 #ifndef CLIENT_DAEMON_H
 #define CLIENT_DAEMON_H
 
+#include "answer.h"
 #include "command.h"
 #include "dispatcher.h"
 #include "json_tree.h"
@@ -73,10 +74,5 @@ int daemon_report(const struct daemon *, int code);
 
 /* Sends, then reports. */
 int daemon_call(struct daemon *, const char *op);
-
-/* A member of an answer as text; NULL when it is absent or null. */
-const char *answer_text(const struct json *object, const char *key);
-int64_t answer_integer(const struct json *object, const char *key);
-bool answer_flag(const struct json *object, const char *key);
 
 #endif

@@ -33,7 +33,7 @@ static const struct part {
 } parts[] = {
     {"", "The file",
      "These stand at the top, beside `monitors`, `gates`, `routers` and the hosts' groups.\n"
-"A monitor, gate or router may have its own `plugin` and `plugin_sha256`."},
+     "A monitor, gate or router may have its own `plugin` and `plugin_sha256`."},
     {"monitor", "Monitor",
      "Each [monitor](monitor.md) is a group in `monitors`. Its metrics have the label `monitor`."},
     {"cutover", "Cut-over gate",
@@ -70,34 +70,35 @@ struct page {
     bool lacked_memory;
 };
 
-static void collect(void *context, const struct tidegate_declarations *tables)
+static void add(struct page *page, size_t part, const struct tidegate_declarations *tables)
 {
-    struct page *page = context;
+    struct share *share = &page->shares[part][page->source];
 
-    for (size_t part = 0; part < PART_COUNT; part++) {
-        struct share *share = &page->shares[part][page->source];
-
-        if (strcmp(parts[part].name, tables->kind ? tables->kind : "") != 0)
-            continue;
-        if (!(share->keys.file || text_stream_open(&share->keys)) ||
-            !(share->metrics.file || text_stream_open(&share->metrics))) {
-            page->lacked_memory = true;
-            return;
-        }
-        stpcpy(share->policy, tables->policy ? tables->policy : "");
-        write_setting_rows(share->keys.file, tables->settings);
-        write_metric_rows(share->metrics.file, tables->metrics, tables->policy);
+    if (!(share->keys.file || text_stream_open(&share->keys)) ||
+        !(share->metrics.file || text_stream_open(&share->metrics))) {
+        page->lacked_memory = true;
+        return;
     }
+    stpcpy(share->policy, tables->policy ? tables->policy : "");
+    write_setting_rows(share->keys.file, tables->settings);
+    write_metric_rows(share->metrics.file, tables->metrics, tables->policy);
+}
+
+static void collect(void *page, const struct tidegate_declarations *tables)
+{
+    for (size_t part = 0; part < PART_COUNT; part++)
+        if (!strcmp(parts[part].name, tables->kind ? tables->kind : ""))
+            add(page, part, tables);
 }
 
 static void collect_library_and_hosts(struct page *page)
 {
     (void)tidegate_each_declaration(NULL, collect, page, NULL);
-    for (const struct part *part = parts; part < parts + PART_COUNT; part++)
-        if (part->settings)
-            collect(page, &(struct tidegate_declarations){.kind = part->name,
-                                                          .settings = part->settings,
-                                                          .metrics = part->metrics});
+    for (size_t part = 0; part < PART_COUNT; part++)
+        if (parts[part].settings)
+            add(page, part,
+                &(struct tidegate_declarations){.settings = parts[part].settings,
+                                                .metrics = parts[part].metrics});
 }
 
 static char *finish(struct page *page, struct text_stream *stream)

@@ -134,7 +134,7 @@ int actuator_prepare(struct tidegate_prepare *prepare, const struct tidegate_val
                      struct actuator *actuator)
 {
     const struct tidegate_value *const *keys = settings->items;
-    bool runs_command = keys[COMMAND]->origin == TIDEGATE_WRITTEN;
+    bool runs_command = tidegate_is_written(keys[COMMAND]);
 
     if (runs_command == (keys[FILE_KEY]->text != NULL))
         return prepare->refuse(prepare, settings, "needs exactly one of file and command");

@@ -96,11 +96,11 @@ static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_v
     if (keys[SIGNALS]->count > TIDEGATE_SIGNALS_MAX)
         return prepare->refuse(prepare, keys[SIGNALS], "has more than %d", TIDEGATE_SIGNALS_MAX);
     job->source_count = ROLE_COUNT + keys[SIGNALS]->count;
-    job->reads_signals = keys[ROLE_SIGNAL]->origin == TIDEGATE_WRITTEN || keys[SIGNALS]->count;
+    job->reads_signals = tidegate_is_written(keys[ROLE_SIGNAL]) || keys[SIGNALS]->count;
     for (size_t index = 0; !result && index < job->source_count; index++) {
         const struct tidegate_value *source = source_at(settings, index);
 
-        if (source->origin != TIDEGATE_WRITTEN)
+        if (!tidegate_is_written(source))
             continue;
         if (index >= ROLE_COUNT && !strcmp(source->name, job_settings[ROLE_SIGNAL].name))
             return prepare->refuse(prepare, source,

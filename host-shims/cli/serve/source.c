@@ -172,7 +172,7 @@ static bool take_growth(const struct source *source, const struct source_sample 
     if (sample->value < previous->value || divisor < 0 || sample->series != previous->series)
         return error_false(cause, "the counter was reset");
     /* An idle server and a stalled one look alike, so only the file can say which to assume. */
-    if (divisor == 0 && idle->origin != TIDEGATE_WRITTEN)
+    if (divisor == 0 && !tidegate_is_written(idle))
         return error_false(cause, "%s did not grow, so there is no mean (see the key idle)",
                            per ? per : "time");
     *value = divisor == 0 ? idle->number : (sample->value - previous->value) / divisor * scale;

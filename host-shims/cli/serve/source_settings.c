@@ -84,9 +84,9 @@ static int check_prometheus(struct tidegate_prepare *prepare,
         if (names[index]->text && !exposition_is_name(names[index]->text))
             return prepare->refuse(prepare, names[index],
                                    "must be a metric's bare name; labels go in `labels`");
-    if (keys[SOURCE_PER]->text && keys[SOURCE_RATE]->origin == TIDEGATE_WRITTEN)
+    if (keys[SOURCE_PER]->text && tidegate_is_written(keys[SOURCE_RATE]))
         return prepare->refuse(prepare, keys[SOURCE_RATE], "cannot go with per");
-    if (!keys[SOURCE_PER]->text && keys[SOURCE_IDLE]->origin == TIDEGATE_WRITTEN)
+    if (!keys[SOURCE_PER]->text && tidegate_is_written(keys[SOURCE_IDLE]))
         return prepare->refuse(prepare, keys[SOURCE_IDLE], "applies only with per");
     if (keys[SOURCE_COMBINE]->integer == COMBINE_MAX &&
         (keys[SOURCE_PER]->text || keys[SOURCE_RATE]->integer))
@@ -126,7 +126,7 @@ int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value
 
     *source = (struct source){.keys = keys};
     for (enum source_key kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
-        if (keys[kind]->origin == TIDEGATE_WRITTEN) {
+        if (tidegate_is_written(keys[kind])) {
             source->kind = kind;
             kinds++;
         }
@@ -136,7 +136,7 @@ int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value
             prepare, settings,
             "needs exactly one of pressure, file, command, probe and prometheus");
     for (size_t key = 0; key < sizeof taken_by / sizeof *taken_by; key++)
-        if (keys[key]->origin == TIDEGATE_WRITTEN && taken_by[key] &&
+        if (tidegate_is_written(keys[key]) && taken_by[key] &&
             !(taken_by[key] & KIND(source->kind)))
             return prepare->refuse(prepare, keys[key], "does not apply to a %s source",
                                    keys[source->kind]->name);

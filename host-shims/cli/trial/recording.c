@@ -1,5 +1,6 @@
 #include "trial/recording.h"
 
+#include "answer.h"
 #include "columns.h"
 #include "error.h"
 #include "json_tree.h"
@@ -136,13 +137,6 @@ static void read_csv(struct recording *recording, struct lines *lines)
     columns_close(&columns);
 }
 
-static const char *member_text(const struct json *object, const char *key)
-{
-    const struct json *member = json_member(object, key);
-
-    return member && member->type != JSON_NULL ? member->text : NULL;
-}
-
 static void read_entries(struct recording *recording, struct lines *lines,
                          const struct json *answer)
 {
@@ -153,16 +147,16 @@ static void read_entries(struct recording *recording, struct lines *lines,
         lines_fault(lines, 1, "this JSON has no entries; save `tidegate history --json`");
     recording->notation = (struct notation){'.', 1};
     EACH_JSON (entry, entries) {
-        const char *event = member_text(entry, "event");
+        const char *event = answer_text(entry, "event");
 
         if (event && strcmp(event, "tick") != 0)
             continue;
         for (size_t field = 0; field < recording->field_count; field++) {
             const char *name = recording->fields[field];
-            const char *named = member_text(json_member(entry, "signals"), name);
-            cells[field] = named ? named : member_text(entry, name);
+            const char *named = answer_text(json_member(entry, "signals"), name);
+            cells[field] = named ? named : answer_text(entry, name);
         }
-        if (!add_row(recording, lines, 1, member_text(entry, "now"), cells))
+        if (!add_row(recording, lines, 1, answer_text(entry, "now"), cells))
             return;
     }
 }

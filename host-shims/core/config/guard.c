@@ -45,11 +45,6 @@ static bool is_letter(char letter)
     return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z';
 }
 
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 static bool is_token_letter(char letter)
 {
     return is_letter(letter) || is_digit(letter) || letter == '_' || letter == '-' ||

@@ -4,10 +4,23 @@ target_link_libraries(bench_support PUBLIC tidegate Threads::Threads m)
 add_dependencies(bench_support tidegate_cli)
 
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
-add_executable(bench_calls main.c pipe.c reload.c route.c route_rivals.c tick.c)
-target_link_libraries(bench_calls PRIVATE bench_support PkgConfig::luajit)
+add_executable(bench_calls main.c pipe.c reload.c route.c route_rivals.c tick.c
+  ${PROJECT_SOURCE_DIR}/host-shims/core/config/guard.c)
+target_include_directories(bench_calls PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/core)
+target_link_libraries(bench_calls PRIVATE
+  bench_support tidegate_common PkgConfig::luajit ${core_needs_LDFLAGS})
 
-add_executable(bench_gates gate_calls.c gates_main.c giving_up.c lag_series.c)
+add_executable(calls_in_c calls/in_c.c)
+target_include_directories(calls_in_c PRIVATE .)
+target_link_libraries(calls_in_c PRIVATE bench_support tidegate_json)
+
+if(TARGET tidegate_jni)
+  add_library(empty_jni MODULE calls/empty_jni.c)
+  target_include_directories(empty_jni SYSTEM PRIVATE
+    $<TARGET_PROPERTY:tidegate_jni,INCLUDE_DIRECTORIES>)
+endif()
+
+add_executable(bench_gates gates_main.c giving_up.c lag_series.c)
 target_link_libraries(bench_gates PRIVATE bench_support)
 
 add_executable(bench_splits splits.c)

@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/resource.h>
-#include <time.h>
 
 void bench_require(bool holds, const char *what)
 {
@@ -15,16 +14,22 @@ void bench_require(bool holds, const char *what)
     exit(2);
 }
 
+double bench_clock_ns(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return 1e9 * (double)time.tv_sec + (double)time.tv_nsec;
+}
+
 static double processor_ns(void)
 {
-    struct timespec own;
     struct rusage children;
 
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
     getrusage(RUSAGE_CHILDREN, &children);
-    return 1e9 * (double)(own.tv_sec + children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
-           1e3 * (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) +
-           (double)own.tv_nsec;
+    return bench_clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
+           1e9 * (double)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) +
+           1e3 * (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
 }
 
 static double time_round(const struct trial *trial)
@@ -35,38 +40,66 @@ static double time_round(const struct trial *trial)
     return (processor_ns() - began) / (double)trial->operations;
 }
 
-static void print_trial(const struct trial *trial, double ns)
+void bench_time(const struct trial *trials, size_t count, int rounds, double *ns)
 {
-    bool is_long = ns >= 1e4;
-    double scale = is_long ? 1e6 : 1;
-    const char *unit = is_long ? "ms" : "ns";
+    for (size_t index = 0; index < count; index++)
+        ns[index] = INFINITY;
+    for (int round = 0; round < rounds; round++)
+        for (size_t index = 0; index < count; index++)
+            ns[index] = fmin(ns[index], time_round(&trials[index]));
+}
 
-    printf("%-42s %8.*f %s %11.0f a second", trial->name, is_long ? 3 : 1, ns / scale, unit,
-           1e9 / ns);
-    if (trial->guide_ns > 0)
-        printf("  (%s the guide of %g %s)", ns <= trial->guide_ns ? "within" : "over",
-               trial->guide_ns / scale, unit);
-    putchar('\n');
+static void print_duration(double ns)
+{
+    double scale = ns >= 1e6 ? 1e6 : ns >= 1e3 ? 1e3 : 1;
+
+    printf("%.3g %s", ns / scale, scale == 1e6 ? "ms" : scale == 1e3 ? "µs" : "ns");
+}
+
+void bench_heading(void)
+{
+    puts("| what | cost | guide | baseline | ratio | bound |\n|---|---|---|---|---|---|");
+}
+
+bool bench_report(const struct trial *subject, double subject_ns, const struct trial *baseline,
+                  double baseline_ns, double ratio_max)
+{
+    double ratio = subject_ns / baseline_ns;
+
+    printf("| %s | ", subject->name);
+    print_duration(subject_ns);
+    printf(" | ");
+    if (subject->guide_ns > 0) {
+        print_duration(subject->guide_ns);
+        printf("%s", subject_ns > subject->guide_ns ? ", missed" : "");
+    }
+    printf(" | %s: ", baseline->name);
+    print_duration(baseline_ns);
+    printf(" | %.2f | %.4g%s |\n", ratio, round(ratio_max * 100) / 100,
+           ratio <= ratio_max ? "" : ": FAILED");
+    return ratio <= ratio_max;
 }
 
 bool bench_compare(const struct trial *subject, const struct trial *baseline, int rounds,
                    double ratio_max)
 {
-    double subject_ns = INFINITY;
-    double baseline_ns = INFINITY;
+    double ns[2];
 
-    for (int round = 0; round < rounds; round++) {
-        double subject_round = time_round(subject);
-        double baseline_round = time_round(baseline);
-        subject_ns = MIN(subject_ns, subject_round);
-        baseline_ns = MIN(baseline_ns, baseline_round);
-    }
-    double ratio = subject_ns / baseline_ns;
-    print_trial(subject, subject_ns);
-    print_trial(baseline, baseline_ns);
-    printf("ratio %.2f, at most %.3g: %s\n\n", ratio, ratio_max,
-           ratio <= ratio_max ? "ok" : "FAILED");
-    return ratio <= ratio_max;
+    bench_time((struct trial[]){*subject, *baseline}, 2, rounds, ns);
+    return bench_report(subject, ns[0], baseline, ns[1], ratio_max);
+}
+
+static void *do_nothing(void *argument)
+{
+    return argument;
+}
+
+void bench_become_threaded(void)
+{
+    pthread_t thread;
+
+    bench_require(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL),
+                  "starting a thread");
 }
 
 struct bench_file bench_file_of(const char *content)

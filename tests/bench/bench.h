@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <tidegate/host.h>
+#include <time.h>
 
 /* Each returns whether its ratios are within their bounds. */
 bool bench_tick(void);
@@ -11,7 +12,6 @@ bool bench_route(void);
 bool bench_pipe(void);
 bool bench_reload(void);
 bool bench_giving_up(void);
-bool bench_gate_calls(void);
 
 struct trial {
     const char *name;
@@ -21,11 +21,25 @@ struct trial {
     double guide_ns; /* for one operation; shown, never enforced; 0 for none */
 };
 
-/* Prints the best round of each, and returns whether an operation of `subject` costs at most
- * `ratio_max` times one of `baseline`. The rounds alternate and count processor time, that of
- * ended children included, so that other work on the machine bears on both alike. */
+/* Gives the cost of an operation in each trial's best round. The rounds alternate and count
+ * processor time, that of ended children included, so that other work bears on all alike. */
+void bench_time(const struct trial *trials, size_t count, int rounds, double *ns);
+
+/* Starts a table in Markdown. */
+void bench_heading(void);
+
+/* Prints a row of it, and returns whether `subject` costs at most `ratio_max` times `baseline`. */
+bool bench_report(const struct trial *subject, double subject_ns, const struct trial *baseline,
+                  double baseline_ns, double ratio_max);
+
+/* Times both, and reports. */
 bool bench_compare(const struct trial *subject, const struct trial *baseline, int rounds,
                    double ratio_max);
+
+double bench_clock_ns(clockid_t);
+
+/* Until a process has started a thread, glibc's locks skip their atomic instructions. */
+void bench_become_threaded(void);
 
 /* Exits with 2 unless `holds`: the timing of a call that failed means nothing. */
 void bench_require(bool holds, const char *what);

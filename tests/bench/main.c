@@ -1,7 +1,7 @@
-/* bench_calls [FEATURE...]: exits with 1 if a ratio is out of bounds, and 2 if it cannot run. */
+/* bench_calls [--rows-only] [FEATURE...]: exits with 1 if a ratio is out of bounds, and 2 if it
+ * cannot run. */
 #include "bench.h"
 
-#include <pthread.h>
 #include <string.h>
 
 static const struct feature {
@@ -32,28 +32,19 @@ static int refuse(const char *name)
     return 2;
 }
 
-static void *do_nothing(void *argument)
-{
-    return argument;
-}
-
-/* Until a process has started a thread, glibc's locks skip their atomic instructions. */
-static void become_threaded(void)
-{
-    pthread_t thread;
-
-    bench_require(!pthread_create(&thread, NULL, do_nothing, NULL) && !pthread_join(thread, NULL),
-                  "starting a thread");
-}
-
 int main(int argc, char **argv)
 {
+    bool continues_table = argc > 1 && !strcmp(argv[1], "--rows-only");
     bool passed = true;
 
+    argc -= continues_table;
+    argv += continues_table;
     for (int index = 1; index < argc; index++)
         if (!find_feature(argv[index]))
             return refuse(argv[index]);
-    become_threaded();
+    bench_become_threaded();
+    if (!continues_table)
+        bench_heading();
     for (int index = 1; index < argc; index++)
         passed &= find_feature(argv[index])->run();
     for (const struct feature *feature = features; argc == 1 && feature->name; feature++)

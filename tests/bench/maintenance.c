@@ -204,6 +204,7 @@ int main(void)
     size_t few = heap_held(&by_ids[1]);
     printf("heap after 10,000 lookups: %zu KiB with %d ids, %zu KiB with %d\n\n", many >> 10,
            MANY_IDS, few >> 10, FEW_IDS);
+    bench_heading();
     /* A start checks the whole file, so it may grow with the ids, but no faster. */
     bool passed = compare("start", restart, 1, by_ids, (double)MANY_IDS / FEW_IDS);
     passed &= compare("lookup", look_up, CALLS, by_ids, 2);

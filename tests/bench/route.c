@@ -151,19 +151,18 @@ static bool bench_mixed_rules(void)
     struct traffic *traffic = mixed_traffic();
     struct routing_job job = {traffic->order};
     struct tidegate *library = open_rules(mixed_rules, &job);
-    const struct trial ours = {"route, 8 mixed rules", route_by_caller, &job, REQUEST_COUNT};
+    const struct trial ours = {"A route, by 8 mixed rules", route_by_caller, &job, REQUEST_COUNT};
     void *lua = lua_router_open();
 
-    bool passed =
-        compare_with(&ours, "LuaJIT hook, given strings", route_in_lua_by_stack, lua, 1 / 3.0);
-    passed &=
-        compare_with(&ours, "LuaJIT hook, reading raw memory by FFI", route_in_lua_by_ffi, lua, 1);
-    passed &= compare_with(&ours, "naive C", route_naively, NULL, 1);
-    passed &= bench_compare(&(struct trial){"route, on each of two threads", route_on_two_threads,
-                                            &job, 2L * ROUNDS * REQUEST_COUNT},
-                            &(struct trial){"route, on one thread", route_on_one_thread, &job,
-                                            (long)ROUNDS * REQUEST_COUNT},
-                            5, 1.5);
+    bool passed = compare_with(&ours, "A LuaJIT hook that is given strings", route_in_lua_by_stack,
+                               lua, 1 / 3.0);
+    passed &= compare_with(&ours, "One that reads memory by FFI", route_in_lua_by_ffi, lua, 1);
+    passed &= compare_with(&ours, "Naive C", route_naively, NULL, 1);
+    passed &= bench_compare(
+        &(struct trial){"The same on each of two threads", route_on_two_threads, &job,
+                        2L * ROUNDS * REQUEST_COUNT},
+        &(struct trial){"One thread", route_on_one_thread, &job, (long)ROUNDS * REQUEST_COUNT}, 5,
+        1.5);
     lua_router_close(lua);
     tidegate_close(library);
     free(traffic);
@@ -241,6 +240,6 @@ bool bench_route(void)
 {
     bool passed = bench_mixed_rules();
 
-    passed &= bench_scaling("equals", "route, 10,000 equality rules", "route, 8 equality rules");
-    return bench_scaling("prefix", "route, 10,000 prefix rules", "route, 8 prefix rules") && passed;
+    passed &= bench_scaling("equals", "A route, by 10,000 equality rules", "8 of them");
+    return bench_scaling("prefix", "A route, by 10,000 prefix rules", "8 of them") && passed;
 }

@@ -113,8 +113,8 @@ static bool compare_policies(void)
     unlink(config.path);
     bench_require(adaptive.monitor && classic.monitor, "opening a monitor");
     bool passed = bench_compare(
-        &(struct trial){"adaptive tick", run_closed_loop, &adaptive, TICKS, 10 * GUIDE_NS},
-        &(struct trial){"classic tick", run_closed_loop, &classic, TICKS, GUIDE_NS}, ROUNDS / 4,
+        &(struct trial){"An `adaptive` tick", run_closed_loop, &adaptive, TICKS, 10 * GUIDE_NS},
+        &(struct trial){"A `classic` tick", run_closed_loop, &classic, TICKS, GUIDE_NS}, ROUNDS / 4,
         15);
     tidegate_close(library);
     return passed;
@@ -122,8 +122,9 @@ static bool compare_policies(void)
 
 bool bench_tick(void)
 {
-    bool passed = compare_ticks(true, "tick with now", "plain rule under a mutex");
+    bool passed =
+        compare_ticks(true, "A `classic` tick, with `now`", "The rule inline, under a mutex");
 
-    passed &= compare_ticks(false, "tick without now", "plain rule, reading the clock");
+    passed &= compare_ticks(false, "The same without `now`", "That rule, reading the clock");
     return compare_policies() && passed;
 }

@@ -1,19 +1,16 @@
-"""`./run bench serve`: real jobs under a real load, then the daemon's speed and size."""
+"""`./run bench serve`: real jobs under a real load."""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import pacing
-import speed
 from stock import nginx
-
-PARTS = {**pacing.PARTS, "speed": speed.measure}
 
 
 def main():
     missed = []
-    for name, measure in PARTS.items():
+    for name, measure in pacing.PARTS.items():
         with tempfile.TemporaryDirectory(prefix="tidegate-bench-") as folder:
             with nginx(Path(folder)) as site:
                 targets = measure(Path(folder), site)

@@ -9,10 +9,10 @@ import socket
 import subprocess
 
 from daemon import Daemon, eventually
-from driver import BUILD
+from driver import ROOT
 from shipped import adapted
 
-CONF = BUILD / "share/tidegate/conf"
+CONF = ROOT / "conf"
 
 NGINX_CONF = """
 daemon off; master_process off; pid nginx.pid;
@@ -70,7 +70,7 @@ def competing_load(site):
 
 @contextlib.contextmanager
 def tidegate_probing(folder, site):
-    """The installed rsync.conf, aimed at `site` and listening on TCP too."""
+    """The shipped rsync.conf, aimed at `site` and listening on TCP too."""
     changes = {"127.0.0.1:8080": site, "serve = {": 'serve = { listen = "127.0.0.1:0";'}
     daemon = Daemon(folder / "rsync.conf", adapted(CONF / "rsync.conf", changes))
     try:

@@ -27,6 +27,7 @@ enum number_fault real_parse(const char *text, double *value);
 enum number_fault duration_parse(const char *text, int64_t *milliseconds);
 
 /* Text that parses back to the same value. */
+struct number_text integer_format(int64_t value);
 struct number_text real_format(double value);
 struct number_text duration_format(int64_t milliseconds);
 

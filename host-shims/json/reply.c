@@ -11,6 +11,12 @@ static void write_string(yajl_gen out, const char *text)
         yajl_gen_string(out, (const unsigned char *)text, strlen(text));
 }
 
+static void write_number(yajl_gen out, const char *key, const char *number)
+{
+    write_string(out, key);
+    yajl_gen_number(out, number, strlen(number));
+}
+
 void reply_null(yajl_gen out, const char *key)
 {
     write_string(out, key);
@@ -25,8 +31,7 @@ void reply_boolean(yajl_gen out, const char *key, bool value)
 
 void reply_integer(yajl_gen out, const char *key, int64_t value)
 {
-    write_string(out, key);
-    yajl_gen_integer(out, value);
+    write_number(out, key, integer_format(value).text);
 }
 
 void reply_unless_none(yajl_gen out, const char *key, int64_t value)
@@ -48,13 +53,10 @@ void reply_text(yajl_gen out, const char *key, const char *text)
 
 void reply_reading(yajl_gen out, const char *key, struct tidegate_reading reading)
 {
-    if (!reading.known || !isfinite(reading.value)) {
+    if (!reading.known || !isfinite(reading.value))
         reply_null(out, key);
-        return;
-    }
-    struct number_text number = real_format(reading.value);
-    write_string(out, key);
-    yajl_gen_number(out, number.text, strlen(number.text));
+    else
+        write_number(out, key, real_format(reading.value).text);
 }
 
 void reply_object(yajl_gen out, const char *key)
@@ -78,9 +80,7 @@ void reply_copy(yajl_gen out, const struct json *value)
             reply_copy(out, child);
         (value->type == JSON_OBJECT ? yajl_gen_map_close : yajl_gen_array_close)(out);
     } else if (value->type == JSON_NUMBER || value->type == JSON_BOOLEAN) {
-        if (value->key)
-            reply_text(out, NULL, value->key);
-        yajl_gen_number(out, value->text, strlen(value->text));
+        write_number(out, value->key, value->text);
     } else {
         reply_text(out, value->key, value->type == JSON_NULL ? NULL : value->text);
     }

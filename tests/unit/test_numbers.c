@@ -72,6 +72,43 @@ STORY(any_real_number_is_read_back_as_it_was_written)
     }
 }
 
+static void expect_printfs_text(double value)
+{
+    char expected[32];
+
+    snprintf(expected, sizeof expected, "%.15g", value);
+    if (strtod(expected, NULL) != value)
+        snprintf(expected, sizeof expected, "%.17g", value);
+    if (value != trunc(value))
+        assert_string_equal(real_format(value).text, expected);
+}
+
+STORY(a_number_is_written_as_printf_would)
+{
+    assert_string_equal(integer_format(INT64_MIN).text, "-9223372036854775808");
+    assert_string_equal(real_format(-0.0).text, "0");
+    for (int power = -6; power <= 16; power++) {
+        double below = pow(10, power);
+        double above = below;
+
+        for (int step = 0; step < 20; step++) {
+            expect_printfs_text(below);
+            expect_printfs_text(above);
+            below = nextafter(below, 0);
+            above = nextafter(above, INFINITY);
+        }
+    }
+    for (int round = 0; round < 10 * ROUNDS; round++) {
+        int64_t whole = any_magnitude() * (one_in(2) ? 1 : -1);
+        char expected[32];
+
+        snprintf(expected, sizeof expected, "%" PRId64, whole);
+        assert_string_equal(integer_format(whole).text, expected);
+        expect_printfs_text(ldexp((double)whole, (int)random_between(-70, 0)));
+        expect_printfs_text((double)whole / pow(10, (double)random_between(0, 20)));
+    }
+}
+
 STORY(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds)
 {
     const char *const malformed[] = {"", "5", "s", "-5s", "5 years", "1h30", "5us", "1.2.3s"};
@@ -111,6 +148,7 @@ int main(void)
         TELL(an_integer_is_exact_to_its_edges),
         TELL(an_integer_is_the_same_wherever_its_point_is_put),
         TELL(any_real_number_is_read_back_as_it_was_written),
+        TELL(a_number_is_written_as_printf_would),
         TELL(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds),
         TELL(a_duration_is_the_same_in_any_units),
     };

@@ -14,6 +14,12 @@
 #include <sys/queue.h>
 #include <tidegate/host/library.h>
 
+/* What the latest search of another process's store for commits saw. */
+struct peeked {
+    uint64_t generation;
+    struct stamp store;
+};
+
 struct tidegate {
     /* Constant after open. `config_path` there is as the host gave it. */
     struct tidegate_options options;
@@ -47,6 +53,7 @@ struct tidegate {
     LIST_HEAD(, reader) readers;
     struct stamp seen; /* the file, when tidegate_refresh last looked */
     int64_t seen_since;
+    struct peeked peeked;
 };
 
 /* The folder of the shipped policies, for the caller to free. */

@@ -9,8 +9,8 @@ struct stamp stamp_of(const char *path)
 
     if (stat(path, &status))
         return (struct stamp){0};
-    return (struct stamp){{(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
-                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+    return (struct stamp){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
+                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
 static bool is_same(const struct stamp *stamp, const struct stamp *other)

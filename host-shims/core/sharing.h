@@ -26,7 +26,11 @@ struct snapshot {
 
 /* Enough of a file's status to tell that it has changed. */
 struct stamp {
-    int64_t parts[5];
+    int64_t device;
+    int64_t inode;
+    int64_t size;
+    int64_t changed_seconds;
+    int64_t changed_nanoseconds;
 };
 
 /* The heap's lock guards it, or the library's own where there is no heap. */

@@ -1,9 +1,10 @@
-/* Rules that wait for a cut-over. Each story is told through a caller, then by name. */
+/* Rules that wait for a cut-over. Each quick story is told through a caller, then by name. */
 #include "caps.h"
 #include "support/gates.h"
 #include "support/routers.h"
 #include "support/story.h"
 
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #define STATE "state_dir = \"state\";"
@@ -83,6 +84,41 @@ STORY(a_peek_reads_commits_beside_the_owner_and_writes_nothing)
     tidegate_close(owner);
 }
 
+/* Refreshes, and gives whether that opened the store. */
+static bool refresh_opens_store(void)
+{
+    int watcher = inotify_init1(IN_NONBLOCK);
+    char events[4096];
+
+    assert_true(inotify_add_watch(watcher, "state/tidegate.db", IN_OPEN) >= 0);
+    assert_int_equal(tidegate_refresh(host.library, NULL), TIDEGATE_OK);
+    bool was_opened = read(watcher, events, sizeof events) > 0;
+    close(watcher);
+    return was_opened;
+}
+
+STORY(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit)
+{
+    start(MIGRATION);
+    struct tidegate *owner = host.library;
+    host.library = NULL;
+    host.options.peek_state_dir = true;
+    start_router(NULL);
+    struct tidegate *peeker = host.library;
+    for (int waited = 0; refresh_opens_store(); waited++) {
+        assert_in_range(waited, 0, 300);
+        usleep(100000);
+    }
+    expect_route("send a", .x = "");
+
+    host.library = owner;
+    ask_lagging("x", 0, 0);
+    host.library = peeker;
+    assert_true(refresh_opens_store());
+    expect_route("send b", .x = "");
+    tidegate_close(owner);
+}
+
 STORY(a_rule_needs_a_cutover_gate_and_a_store)
 {
     start(MONITOR(""));
@@ -127,7 +163,11 @@ int main(void)
         TELL(a_rule_needs_a_cutover_gate_and_a_store),
         TELL(only_distinct_cutovers_count_towards_the_cap_or_take_room),
     };
+    const struct CMUnitTest slow_stories[] = {
+        TELL(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit),
+    };
     int failed = cmocka_run_group_tests(stories, NULL, NULL);
 
+    failed += cmocka_run_group_tests(slow_stories, NULL, NULL);
     return failed + cmocka_run_group_tests(stories, route_by_name, NULL);
 }

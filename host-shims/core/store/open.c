@@ -15,8 +15,7 @@
 
 #define refuse(error, ...) error_set((error), TIDEGATE_STORE_FAILED, __VA_ARGS__)
 
-#define FILE_NAME "tidegate.db"
-#define DRAFT_NAME FILE_NAME ".new"
+#define DRAFT_NAME STORE_FILE_NAME ".new"
 
 /* How long a write waits for someone who is reading the store from outside. */
 enum {
@@ -87,7 +86,7 @@ static int create(const struct store *store, struct tidegate_error *error)
     snprintf(draft, sizeof draft, "%s.new", store->path);
     unlinkat(store->folder, DRAFT_NAME, 0);
     unlinkat(store->folder, DRAFT_NAME "-journal", 0);
-    unlinkat(store->folder, FILE_NAME "-journal", 0);
+    unlinkat(store->folder, STORE_FILE_NAME "-journal", 0);
     int file = openat(store->folder, DRAFT_NAME, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
                       S_IRUSR | S_IWUSR);
     if (file < 0)
@@ -100,8 +99,8 @@ static int create(const struct store *store, struct tidegate_error *error)
         result =
             refuse(error, "cannot make the store %s: %s", store->path, sqlite3_errmsg(database));
     sqlite3_close(database);
-    if (!result &&
-        (renameat(store->folder, DRAFT_NAME, store->folder, FILE_NAME) || fsync(store->folder)))
+    if (!result && (renameat(store->folder, DRAFT_NAME, store->folder, STORE_FILE_NAME) ||
+                    fsync(store->folder)))
         return refuse(error, "cannot make the store %s: %m", store->path);
     return result;
 }
@@ -198,7 +197,7 @@ static int open_as(bool is_peek, const char *folder, struct store **opened,
 {
     struct store *store = calloc(1, sizeof *store);
 
-    if (!store || asprintf(&store->path, "%s/" FILE_NAME, folder) < 0) {
+    if (!store || asprintf(&store->path, "%s/" STORE_FILE_NAME, folder) < 0) {
         free(store);
         return error_no_memory(error);
     }

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <tidegate/base.h>
 
+#define STORE_FILE_NAME "tidegate.db"
+
 enum {
     STORE_STATEMENTS_MAX = 64
 };

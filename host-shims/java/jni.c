@@ -2,8 +2,8 @@
  *
  * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
 #include "dispatcher.h"
+#include "number.h"
 
-#include <inttypes.h>
 #include <jni.h>
 #include <math.h>
 #include <stdio.h>
@@ -89,13 +89,12 @@ static void fields_start(struct fields *fields)
 static void add_text(struct fields *fields, const char *text)
 {
     if (fields->stream)
-        (void)fwrite(text, 1, strlen(text) + 1, fields->stream);
+        (void)fwrite_unlocked(text, 1, strlen(text) + 1, fields->stream);
 }
 
 static void add_integer(struct fields *fields, int64_t value)
 {
-    if (fields->stream)
-        (void)fprintf(fields->stream, "%" PRId64 "%c", value, 0);
+    add_text(fields, integer_format(value).text);
 }
 
 static jbyteArray fields_end(JNIEnv *env, struct fields *fields)
@@ -177,14 +176,22 @@ static jbyteArray native_reload(JNIEnv *env, jclass class, jlong handle, jboolea
     return to_java(env, error.message, strlen(error.message));
 }
 
+/* A stream would be most of the cost of a tick or a route, whose few fields fit in this. */
+static jbyteArray short_fields(JNIEnv *env, const char *const *texts)
+{
+    char bytes[sizeof(struct tidegate_route)];
+    char *end = bytes;
+
+    for (; *texts; texts++)
+        end = stpcpy(end, *texts) + 1;
+    return to_java(env, bytes, (size_t)(end - bytes));
+}
+
 static jbyteArray pace_to_java(JNIEnv *env, int64_t limit, uint32_t action)
 {
-    struct fields fields;
+    struct number_text digits = integer_format(limit);
 
-    fields_start(&fields);
-    add_integer(&fields, limit);
-    add_text(&fields, tidegate_action_name(action));
-    return fields_end(env, &fields);
+    return short_fields(env, (const char *[]){digits.text, tidegate_action_name(action), NULL});
 }
 
 static struct tidegate_reading reading_of(double value)
@@ -259,7 +266,6 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
     jint lengths[TIDEGATE_ATTRIBUTES_MAX];
     struct tidegate_route route = {.size = sizeof route};
-    struct fields fields;
     jsize count = (*env)->GetArrayLength(env, value_lengths);
 
     (void)class;
@@ -285,11 +291,8 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
     free(name);
     if (!is_routed)
         return NULL;
-    fields_start(&fields);
-    add_text(&fields, tidegate_routing_name(route.routing));
-    add_text(&fields, route.backend);
-    add_text(&fields, route.reason);
-    return fields_end(env, &fields);
+    return short_fields(env, (const char *[]){tidegate_routing_name(route.routing), route.backend,
+                                              route.reason, NULL});
 }
 
 static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request)

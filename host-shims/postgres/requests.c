@@ -7,16 +7,16 @@
 #include <fmgr.h>
 #include <mb/pg_wchar.h>
 #include <miscadmin.h>
+#include <storage/ipc.h>
 #include <utils/builtins.h>
 
 enum {
     LETTER_MAGIC = 0x74696465,
-    /* Only a request that changes nothing has a longer answer, so it can be sent again. */
-    FIRST_CAPACITY = 256 << 10,
     LOOK_EVERY = 50000,
 };
 
-/* A segment that the backend owns, so a cancel or an exit withdraws the request. */
+/* It is in the mailbox or in a segment. The backend holds either, so a cancel or an exit withdraws
+ * the request. */
 struct letter {
     uint32 magic;
     pg_atomic_uint32 is_answered;
@@ -26,8 +26,15 @@ struct letter {
     char bytes[FLEXIBLE_ARRAY_MEMBER];
 };
 
-static void answer(struct dispatcher *dispatcher, struct letter *letter)
+static struct letter *mailbox_letter(void)
 {
+    return (struct letter *)shared->mailbox.bytes;
+}
+
+/* Gives the sender's latch, to set once the letter is let go. */
+static Latch *answer(struct dispatcher *dispatcher, struct letter *letter)
+{
+    Latch *sender = letter->sender;
     struct response response = dispatch(dispatcher, NULL, letter->bytes, letter->length);
 
     /* A pause or a reload is in force by the time that its caller hears of it. */
@@ -37,13 +44,30 @@ static void answer(struct dispatcher *dispatcher, struct letter *letter)
         memcpy(letter->bytes, response.text, response.length);
     pg_write_barrier();
     pg_atomic_write_u32(&letter->is_answered, true);
-    SetLatch(letter->sender);
+    return sender;
+}
+
+static void answer_mailbox(struct dispatcher *dispatcher)
+{
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    bool has_letter = shared->mailbox.is_posted;
+    shared->mailbox.is_posted = false;
+    shared->mailbox.has_worker = has_letter;
+    LWLockRelease(shared->lock);
+    if (!has_letter)
+        return;
+    Latch *sender = answer(dispatcher, mailbox_letter());
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    shared->mailbox.has_worker = false;
+    LWLockRelease(shared->lock);
+    SetLatch(sender);
 }
 
 void requests_answer(struct dispatcher *dispatcher)
 {
     dsm_handle handles[REQUESTS_MAX];
 
+    answer_mailbox(dispatcher);
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     int count = shared->request_count;
     memcpy(handles, shared->requests, sizeof handles);
@@ -57,17 +81,20 @@ void requests_answer(struct dispatcher *dispatcher)
             continue;
         struct letter *letter = dsm_segment_address(segment);
         if (letter->magic == LETTER_MAGIC && !pg_atomic_read_u32(&letter->is_answered))
-            answer(dispatcher, letter);
+            SetLatch(answer(dispatcher, letter));
         dsm_detach(segment);
     }
 }
 
-static bool post(dsm_handle handle, uint64 *worker_exits)
+/* A NULL `segment` stands for the mailbox. */
+static bool post(dsm_segment *segment, uint64 *worker_exits)
 {
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     Latch *worker = shared->request_count < REQUESTS_MAX ? shared->worker : NULL;
-    if (worker)
-        shared->requests[shared->request_count++] = handle;
+    if (worker && segment)
+        shared->requests[shared->request_count++] = dsm_segment_handle(segment);
+    else if (worker)
+        shared->mailbox.is_posted = true;
     *worker_exits = shared->worker_exits;
     LWLockRelease(shared->lock);
     if (worker)
@@ -83,13 +110,12 @@ static bool has_worker_exited(uint64 worker_exits)
     return has_exited;
 }
 
-static void deliver(dsm_segment *segment)
+static void deliver(struct letter *letter, dsm_segment *segment)
 {
-    struct letter *letter = dsm_segment_address(segment);
     int64 began = monotonic_us();
     uint64 worker_exits = 0;
 
-    while (!post(dsm_segment_handle(segment), &worker_exits)) {
+    while (!post(segment, &worker_exits)) {
         check_patience(began);
         nap(LOOK_EVERY);
     }
@@ -108,23 +134,63 @@ static void deliver(dsm_segment *segment)
     pg_read_barrier();
 }
 
+/* Gives NULL if the answer did not fit, and then raises `*bytes` to what it needs. */
+static char *ask(const char *request, dsm_segment *segment, size_t *bytes)
+{
+    struct letter *letter = segment ? dsm_segment_address(segment) : mailbox_letter();
+    size_t capacity = *bytes - sizeof *letter;
+
+    *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, strlen(request)};
+    pg_atomic_init_u32(&letter->is_answered, false);
+    memcpy(letter->bytes, request, letter->length);
+    deliver(letter, segment);
+    if (letter->length <= capacity)
+        return pnstrdup(letter->bytes, letter->length);
+    *bytes = sizeof *letter + letter->length + letter->length / 4;
+    return NULL;
+}
+
+static bool claim_mailbox(void)
+{
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    bool is_free = !shared->mailbox.has_sender && !shared->mailbox.has_worker;
+    shared->mailbox.has_sender |= is_free;
+    LWLockRelease(shared->lock);
+    return is_free;
+}
+
+static void leave_mailbox(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
+{
+    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+    shared->mailbox.has_sender = false;
+    shared->mailbox.is_posted = false;
+    LWLockRelease(shared->lock);
+}
+
+/* Gives NULL too if the mailbox is in use. */
+static char *ask_by_mailbox(const char *request, size_t *bytes)
+{
+    char *volatile reply = NULL;
+
+    if (!claim_mailbox())
+        return NULL;
+    PG_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
+    reply = ask(request, NULL, bytes);
+    PG_END_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
+    leave_mailbox(0, 0);
+    return reply;
+}
+
 static char *exchange(const char *request)
 {
-    size_t length = strlen(request);
-    size_t capacity = Max(length, FIRST_CAPACITY);
-    char *reply = NULL;
+    size_t bytes = Max(sizeof(struct letter) + strlen(request), MAILBOX_BYTES);
+    char *reply = bytes == MAILBOX_BYTES ? ask_by_mailbox(request, &bytes) : NULL;
 
+    /* Only a request that changes nothing has a longer answer, so it can be sent again. */
     while (!reply) {
-        dsm_segment *segment = dsm_create(offsetof(struct letter, bytes) + capacity, 0);
-        struct letter *letter = dsm_segment_address(segment);
+        dsm_segment *segment = dsm_create(bytes, 0);
 
-        *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, length};
-        pg_atomic_init_u32(&letter->is_answered, false);
-        memcpy(letter->bytes, request, length);
-        deliver(segment);
-        if (letter->length <= capacity)
-            reply = pnstrdup(letter->bytes, letter->length);
-        capacity = Max(capacity, 2 * letter->length);
+        reply = ask(request, segment, &bytes);
         dsm_detach(segment);
     }
     return reply;

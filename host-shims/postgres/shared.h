@@ -6,6 +6,7 @@
 
 #include <postgres.h>
 
+#include <stdalign.h>
 #include <storage/dsm.h>
 #include <storage/latch.h>
 #include <storage/lwlock.h>
@@ -14,6 +15,7 @@
 enum {
     JOBS_MAX = 32,
     REQUESTS_MAX = 64,
+    MAILBOX_BYTES = 256 << 10,
 };
 
 /* The work that one monitor paces. */
@@ -26,6 +28,14 @@ struct job {
 struct job_table {
     int count;
     struct job members[JOBS_MAX];
+};
+
+/* Room for one request and its answer. Making a segment for each would be most of their cost. */
+struct mailbox {
+    bool has_sender;
+    bool is_posted;
+    bool has_worker;
+    alignas(8) char bytes[MAILBOX_BYTES]; /* its holders use these with no lock */
 };
 
 /* Times are those of monotonic_now. */
@@ -42,6 +52,7 @@ struct shared {
 
     int request_count;
     dsm_handle requests[REQUESTS_MAX];
+    struct mailbox mailbox;
 
     struct tidegate_latencies latencies;
     pg_atomic_uint64 ended;  /* foreground transactions */

@@ -192,19 +192,12 @@ ALTER TABLE backfills ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON backfills USING (owner = current_user)
 WITH CHECK (owner = current_user AND has_any_column_privilege(target, 'UPDATE'));
 
--- Formats each key column's name and, if given, its value as a literal. Commas join them.
-CREATE FUNCTION primary_key(target regclass, pattern text, key text[] DEFAULT NULL) RETURNS text
-STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN (SELECT string_agg(format(pattern, attname, quote_literal(key[place]) ||
-                                     -- The server infers any other literal's type.
-                                     CASE typcategory WHEN 'C' THEN '::' || atttypid::regtype
-                                                      ELSE '' END), ', ' ORDER BY place)
-            FROM pg_index, unnest(indkey) WITH ORDINALITY part (number, place),
-                 pg_attribute, pg_type
-            WHERE indrelid = target AND indisprimary AND place <= indnkeyatts
-              AND attrelid = target AND attnum = number AND pg_type.oid = atttypid);
-END $$;
+-- The primary key's columns, each followed by a suffix, or null if there is none. Commas join them.
+CREATE FUNCTION key_names(target regclass, suffix text DEFAULT '') RETURNS text
+STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_key_names';
+
+CREATE FUNCTION key_literals(target regclass, key text[]) RETURNS text
+STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_key_literals';
 
 -- The schema of a key's operator that is off the search path, or null. Without its operators a
 -- key such as citext is sorted in one order and compared in another, and rows would be missed.
@@ -219,11 +212,12 @@ RETURN (SELECT oprnamespace FROM pg_index, pg_opclass class, pg_amop, pg_operato
 CREATE FUNCTION key_range(job backfills, up_to text[]) RETURNS text
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN coalesce(string_agg(format('(%s) %s (%s)', job.key_columns, comparison,
-                                      tidegate.primary_key(job.target, '%2$s', key)),
-                               ' AND '), 'false')
-    FROM (VALUES ('>', job.last_key), ('<=', up_to)) bound (comparison, key)
-    WHERE key IS NOT NULL AND up_to IS NOT NULL;
+    IF up_to IS NULL THEN
+        RETURN 'false';
+    END IF;
+    RETURN concat('(' || job.key_columns || ') > (' ||
+                  tidegate.key_literals(job.target, job.last_key) || ') AND ',
+                  '(', job.key_columns, ') <= (', tidegate.key_literals(job.target, up_to), ')');
 END $$;
 
 -- A key as text that any session reads alike, or null if there are too few rows.
@@ -235,8 +229,8 @@ DECLARE
 BEGIN
     EXECUTE pg_catalog.format(
         'SELECT ARRAY[%s] FROM (SELECT %s FROM %s WHERE %s ORDER BY %s OFFSET %s LIMIT 1) found',
-        tidegate.primary_key(target, '%I::text'), tidegate.primary_key(target, '%I'), target,
-        condition, tidegate.primary_key(target, '%I ' || direction), skipped) INTO found_key;
+        tidegate.key_names(target, '::text'), tidegate.key_names(target), target,
+        condition, tidegate.key_names(target, ' ' || direction), skipped) INTO found_key;
     RETURN found_key;
 END $$;
 
@@ -264,7 +258,7 @@ BEGIN
     EXECUTE 'EXPLAIN ' || tidegate.update_statement(job, 'false');
 
     -- The server refuses two assignments to one column, and does so before it checks rights.
-    job.assignments := tidegate.primary_key(target, '%I = DEFAULT') || ', ' || job.assignments;
+    job.assignments := tidegate.key_names(target, ' = DEFAULT') || ', ' || job.assignments;
     BEGIN
         EXECUTE 'EXPLAIN ' || tidegate.update_statement(job, 'false');
     EXCEPTION
@@ -281,7 +275,7 @@ CREATE FUNCTION begin_backfill(name text, target regclass, assignments text, con
 RETURNS backfills LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
-    key_columns text := tidegate.primary_key(target, '%I');
+    key_columns text := tidegate.key_names(target);
     job tidegate.backfills;
     plan json;
 BEGIN
@@ -350,7 +344,7 @@ BEGIN
     ELSIF job.finished IS NOT NULL THEN
         size := 0;
         RETURN;
-    ELSIF tidegate.primary_key(job.target, '%I') IS DISTINCT FROM job.key_columns THEN
+    ELSIF tidegate.key_names(job.target) IS DISTINCT FROM job.key_columns THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = pg_catalog.format(
             'the primary key that the backfill "%s" walks along has gone', job.name);
     END IF;

@@ -55,6 +55,8 @@ static void sign_off(int code pg_attribute_unused(), Datum argument pg_attribute
     shared->worker_exits++;
     shared->limits_expire_at = 0;
     shared->request_count = 0;
+    shared->mailbox.is_posted = false;
+    shared->mailbox.has_worker = false;
     LWLockRelease(shared->lock);
 }
 

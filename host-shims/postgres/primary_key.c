@@ -26,7 +26,8 @@ static struct key key_of(Oid table)
 
     if (!get_primary_key_attnos(table, true, &constraint))
         return key;
-    HeapTuple tuple = SearchSysCache1(INDEXRELID, get_constraint_index(constraint));
+    HeapTuple tuple =
+        SearchSysCache1(INDEXRELID, ObjectIdGetDatum(get_constraint_index(constraint)));
     if (!HeapTupleIsValid(tuple))
         return key;
     Form_pg_index index = (Form_pg_index)GETSTRUCT(tuple);

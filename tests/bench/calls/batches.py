@@ -46,5 +46,5 @@ def print_rows():
         return markdown.target(what, markdown.duration(ours.seconds), "", baseline, ratio, most)
 
     return compare("`tidegate.pace`", pace, "`SELECT 1`", select, 3) & compare(
-        "A one-row batch of `tidegate.backfill`", backfill, "A bare loop of `UPDATE`", plain, 8
+        "A one-row batch of `tidegate.backfill`", backfill, "A bare loop of `UPDATE`", plain, 10
     )

@@ -2,6 +2,7 @@
 #include "support/routers.h"
 #include "support/story.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define RULES(list) ROUTER(A_AND_B "rules = (" list ");")
@@ -22,6 +23,23 @@ STORY(the_first_rule_whose_conditions_all_hold_wins)
     expect_route("send a", .x = "11", .y = "http://h");
     assert_int_equal(routing.answer.rule, 0);
     assert_int_equal(routing.answer.line, 4);
+}
+
+STORY(a_rule_is_given_on_one_line_while_the_file_has_it)
+{
+    start_router(RULES("{ to = \"a\"; equals = { x = \"1\\n\"; }; },\n"
+                       "{ by = \"z\";\n split = { a = 1; b = 3; }; }"));
+    char *first = tidegate_router_rule_text(routing.router, 1);
+    char *second = tidegate_router_rule_text(routing.router, 2);
+
+    assert_string_equal(first, "{ equals = { x = \"1\\x0a\"; }; to = \"a\"; }");
+    assert_string_equal(second, "{ split = { a = 1; b = 3; }; by = \"z\"; }");
+    free(first);
+    free(second);
+    assert_null(tidegate_router_rule_text(routing.router, 0));
+    assert_null(tidegate_router_rule_text(routing.router, 3));
+    open_router("absent");
+    assert_null(tidegate_router_rule_text(routing.router, 1));
 }
 
 static void append_name(void *names, const char *name)
@@ -317,6 +335,7 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(the_first_rule_whose_conditions_all_hold_wins),
+        TELL(a_rule_is_given_on_one_line_while_the_file_has_it),
         TELL(it_lists_each_attribute_once_and_needs_no_ticket),
         TELL(an_absent_attribute_matches_nothing_and_an_empty_one_is_there),
         TELL(nothing_falls_back_from_a_disabled_backend),

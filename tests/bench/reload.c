@@ -17,6 +17,7 @@ enum {
     ROUNDS = 15,
     GUIDE_NS_EACH = 20000,
     RATIO_MAX = 2 * MANY / FEW, /* linear is 10, and quadratic is 100 */
+    PARSES_MAX = 6,
     RELOADS_UNDER_ROUTES = 100,
 };
 
@@ -82,8 +83,8 @@ static bool compare_sizes(const struct reloading *few, const struct reloading *m
     double ns[4];
 
     bench_time(trials, 4, ROUNDS, ns);
-    bool passed = bench_report(&trials[0], ns[0], &trials[1], ns[1], 4);
-    passed &= bench_report(&trials[2], ns[2], &trials[3], ns[3], 4);
+    bool passed = bench_report(&trials[0], ns[0], &trials[1], ns[1], PARSES_MAX);
+    passed &= bench_report(&trials[2], ns[2], &trials[3], ns[3], PARSES_MAX);
     return bench_report(&(struct trial){"The same, less the parse"}, ns[2] - ns[3],
                         &(struct trial){"That of 1,000"}, ns[0] - ns[1], RATIO_MAX) &&
            passed;

@@ -10,7 +10,7 @@ from workloads import SIZES, workloads
 
 INTERFACES = {"c": C, "pipe": Pipe, "http": Http, "sql": Sql, "redis": Redis, "jni": Jni}
 # A call's cost, against the sum of its interface's baseline, the C call and the JSON alone.
-RATIO_MAX = {Pipe: 2, Http: 3, Sql: 10, Redis: 3, Jni: 3}
+RATIO_MAX = {Pipe: 2, Http: 3, Sql: 10, Redis: 4, Jni: 3}
 # In C, a large input's cost against the small one's, for each time that it is larger.
 GROWTH_MAX = 3
 

@@ -2,7 +2,9 @@
 # `./run soak`. `run` sources this file.
 
 run_soak() {
-    [[ $# -le 1 && ${1-30} =~ ^[1-9][0-9]*$ ]] || misused "soak takes a whole number of minutes"
+    # With fewer samples, work that was in flight could pass for growth.
+    [[ $# -le 1 && ${1-30} =~ ^[1-9][0-9]*$ && ${1-30} -ge 5 ]] ||
+        misused "soak takes a whole number of minutes, at least 5"
     require_packages "${BUILD_PACKAGES[@]}" python3
     configure soak
     build soak tidegate_cli

@@ -157,10 +157,12 @@ bool foreground_read(struct foreground_window *window, double quantile, bool has
     int64 length = Max(now - window->opened_at, 1);
     uint64 ended = pg_atomic_read_u64(&shared->ended);
     uint64 timed = count_timed();
-    double stuck_for = timed ? 0 : longest_running_statement();
+    /* After a sharp fall in traffic, some may have ended though none was timed. */
+    bool is_empty = !timed && ended == window->ended_at_last_look;
+    double stuck_for = is_empty ? longest_running_statement() : 0;
     /* One empty interval may be a gap in light traffic. */
-    bool is_telling =
-        timed ? (double)timed * (1 - quantile) >= TAIL_WANTED : window->was_empty || stuck_for > 0;
+    bool is_telling = is_empty ? window->was_empty || stuck_for > 0
+                               : (double)timed * (1 - quantile) >= TAIL_WANTED;
 
     choose_stride(ended - window->ended_at_last_look, quantile, has_work);
     window->ended_at_last_look = ended;
@@ -170,6 +172,6 @@ bool foreground_read(struct foreground_window *window, double quantile, bool has
     readings->signal = (struct tidegate_reading){true, Max(readings->signal.value, stuck_for)};
     readings->demand = (struct tidegate_reading){true, (double)(ended - window->ended_at_opening) *
                                                            1e6 / (double)length};
-    *window = (struct foreground_window){now, ended, ended, timed == 0};
+    *window = (struct foreground_window){now, ended, ended, is_empty};
     return true;
 }

@@ -38,7 +38,7 @@ struct mailbox {
     alignas(8) char bytes[MAILBOX_BYTES]; /* its holders use these with no lock */
 };
 
-/* Times are those of monotonic_now. */
+/* Times are those of monotonic_us. */
 struct shared {
     LWLock *lock; /* guards all down to `latencies` */
 

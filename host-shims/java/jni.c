@@ -3,6 +3,7 @@
  * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
 #include "dispatcher.h"
 #include "number.h"
+#include "text.h"
 
 #include <jni.h>
 #include <math.h>
@@ -23,12 +24,6 @@ enum {
 struct session {
     struct tidegate *library;
     jobject log;
-};
-
-struct fields {
-    FILE *stream;
-    char *bytes;
-    size_t length;
 };
 
 static JavaVM *machine;
@@ -80,32 +75,24 @@ static const char *next_field(const char *field)
     return field + strlen(field) + 1;
 }
 
-static void fields_start(struct fields *fields)
+/* A stream that could not open has no file, and is reported at its end. */
+static void add_text(struct text_stream *fields, const char *text)
 {
-    *fields = (struct fields){0};
-    fields->stream = open_memstream(&fields->bytes, &fields->length);
+    if (fields->file)
+        (void)fwrite_unlocked(text, 1, strlen(text) + 1, fields->file);
 }
 
-static void add_text(struct fields *fields, const char *text)
-{
-    if (fields->stream)
-        (void)fwrite_unlocked(text, 1, strlen(text) + 1, fields->stream);
-}
-
-static void add_integer(struct fields *fields, int64_t value)
+static void add_integer(struct text_stream *fields, int64_t value)
 {
     add_text(fields, integer_format(value).text);
 }
 
-static jbyteArray fields_end(JNIEnv *env, struct fields *fields)
+static jbyteArray fields_end(JNIEnv *env, struct text_stream *fields)
 {
-    if (!fields->stream)
-        return raise_no_memory(env);
-    bool is_whole = !ferror(fields->stream);
-    is_whole = !fclose(fields->stream) && is_whole;
-    jbyteArray array =
-        is_whole ? to_java(env, fields->bytes, fields->length) : raise_no_memory(env);
-    free(fields->bytes);
+    char *bytes = fields->file ? text_stream_finish(fields) : NULL;
+    jbyteArray array = bytes ? to_java(env, bytes, fields->length) : raise_no_memory(env);
+
+    free(bytes);
     return array;
 }
 
@@ -334,10 +321,10 @@ static void add_sample(void *fields, const struct tidegate_sample *sample)
 
 static jbyteArray native_samples(JNIEnv *env, jclass class, jlong handle)
 {
-    struct fields fields;
+    struct text_stream fields;
 
     (void)class;
-    fields_start(&fields);
+    (void)text_stream_open(&fields);
     int result = tidegate_each_sample(session_of(handle)->library, add_sample, &fields);
     jbyteArray samples = fields_end(env, &fields);
     return samples && result ? raise_no_memory(env) : samples;

@@ -1,11 +1,12 @@
 """The pacing call, and the backfill that is built on it."""
 
 import itertools
+import re
 
 import pytest
 from cluster import Session
 from daemon import eventually
-from driver import PATIENCE
+from driver import PATIENCE, ROOT
 from psycopg2 import errors
 from scenes import BACKFILL, advances, config, is_waiting, make_items, seen, status, touches
 
@@ -281,3 +282,17 @@ def test_the_callers_lock_timeout_ends_a_wait_for_one_row(server, sql):
     finally:
         client("COMMIT")
     assert touches(sql) == {1: 2, 0: 8}
+
+
+def test_the_changelogs_upgrade_keeps_the_records(server, sql):
+    (upgrade,) = re.findall(r"```sql\n(.*?)```", (ROOT / "CHANGELOG.md").read_text(), re.S)
+    sql("CREATE DATABASE upgraded")
+    other = Session(server, dbname="upgraded")
+    other("CREATE EXTENSION tidegate")
+    make_items(other, 50)
+    other(BACKFILL)
+    before = other("TABLE tidegate.backfills")
+    other(upgrade)
+    assert other("TABLE tidegate.backfills") == before
+    other(BACKFILL)
+    assert touches(other) == {1: 50}

@@ -56,6 +56,8 @@ fuzz_target() (
     local fuzzer=("${fixed_layout[@]}" "$ROOT/build/fuzz/bin/fuzz_$target" -timeout=30
         -max_total_time="$seconds" -max_len=8192 -len_control=100 -entropic_scale_per_exec_time=1
         -dict="$folder/dictionary" -artifact_prefix="$folder/" "$folder/corpus" "$folder/seeds")
+    # With no time it only replays its inputs, which gives the same result every time.
+    ((seconds)) || fuzzer+=(-runs=0)
     TIMEFORMAT='processor: %0U s user, %0S s system'
     if ! { time "${fuzzer[@]}"; } &>"$folder/log"; then
         grep -v '^#[0-9]*\s*\(NEW\|REDUCE\|pulse\)' "$folder/log" | tail -n 60 >&2
@@ -71,7 +73,7 @@ fuzz_target() (
 run_fuzz() {
     local seconds=600 target
 
-    if [[ ${1-} =~ ^[1-9][0-9]*$ ]]; then
+    if [[ ${1-} =~ ^(0|[1-9][0-9]*)$ ]]; then
         seconds=$1
         shift
     fi

@@ -179,7 +179,7 @@ def test_a_weak_token_is_refused_and_not_printed(tmp_path, token, mode, cause):
 
 def test_promtool_accepts_the_metrics_whatever_users_typed(serve):
     failing = words("sh", "-c", 'echo "$0" >&2; exit 1', 'a "quoted"\\ \n{limit}')
-    odd_file = 'file = "no \\"such\\"\\n/file"; on_pause = "zero";'
+    odd_file = 'file = "to \\"nowhere\\"\\n/file"; on_pause = "zero";'
     job = source(failing) + f'actuators = ({{ {odd_file} }}, {{ {failing} on_pause = "zero"; }});'
     daemon = serve(paced(job, group=TCP).replace("monitors = {", "monitors = { a-b_c = {};"))
     assert daemon.command("pause", "m", "--reason", AWKWARD).returncode == 5
@@ -190,7 +190,7 @@ def test_promtool_accepts_the_metrics_whatever_users_typed(serve):
     assert page.getheader("Content-Type").startswith("text/plain; version=0.0.4")
     assert 'tidegate_monitor_limit{monitor="m"} 0\n' in page.text
     assert 'tidegate_actuator_ok{monitor="m",actuator="1"} 0\n' in page.text
-    assert [word for word in ("forged", "quoted", "such") if word in page.text] == []
+    assert [word for word in ("forged", "quoted", "nowhere") if word in page.text] == []
     assert promtool(page.text) == (0, "")
 
     log = daemon.log().splitlines()

@@ -101,11 +101,16 @@ static bool read_streams(struct child *child, int wait_ms)
     return true;
 }
 
+static bool has_overflowed(const struct child *child)
+{
+    return child->captures[OUT] && child->captures[OUT]->overflowed;
+}
+
 /* Returns false if the child had to be killed. */
 static bool await(struct child *child, int64_t deadline, const atomic_bool *cancelled, int *status)
 {
     while (waitpid(child->id, status, WNOHANG) == 0) {
-        if (monotonic_ms() >= deadline || atomic_load(cancelled)) {
+        if (monotonic_ms() >= deadline || atomic_load(cancelled) || has_overflowed(child)) {
             kill(-child->id, SIGKILL);
             waitpid(child->id, status, 0);
             return false;
@@ -113,7 +118,7 @@ static bool await(struct child *child, int64_t deadline, const atomic_bool *canc
         bool closed = child->streams[OUT].fd < 0 && child->streams[ERR].fd < 0;
         read_streams(child, closed ? 1 : EXIT_CHECK_MS);
     }
-    while (read_streams(child, 0) && monotonic_ms() < deadline)
+    while (!has_overflowed(child) && read_streams(child, 0) && monotonic_ms() < deadline)
         continue;
     return true;
 }
@@ -142,7 +147,8 @@ bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cance
     errno = spawn(&child, argv);
     if (errno)
         error_format(error, PROCESS_NOT_STARTED, "cannot run %s: %m", argv[0]);
-    else if (!await(&child, monotonic_ms() + timeout_ms, cancelled, &status))
+    else if (!await(&child, monotonic_ms() + timeout_ms, cancelled, &status) &&
+             !has_overflowed(&child))
         (void)error_false(error, "%s did not finish in %s", argv[0],
                           duration_format(timeout_ms).text);
     else if (output && output->overflowed)

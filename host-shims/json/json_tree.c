@@ -3,6 +3,7 @@
 #include "error.h"
 #include "text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
@@ -128,6 +129,13 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_close,
 };
 
+static bool is_blank(const char *bytes, size_t length)
+{
+    while (length && isspace((unsigned char)bytes[length - 1]))
+        length--;
+    return !length;
+}
+
 int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root,
                struct tidegate_error *error)
 {
@@ -143,7 +151,9 @@ int json_parse(struct arena *arena, const char *bytes, size_t length, const stru
     size_t stopped_at = bom + yajl_get_bytes_consumed(parser);
     if (status == yajl_status_ok)
         status = yajl_complete_parse(parser);
-    if (status == yajl_status_error) {
+    if (status == yajl_status_error && is_blank(bytes + bom, length - bom)) {
+        builder.result = error_set(error, TIDEGATE_BAD_REQUEST, "not JSON: it is empty");
+    } else if (status == yajl_status_error) {
         char *cause = (char *)yajl_get_error(parser, 0, NULL, 0);
         builder.result = error_set(error, TIDEGATE_BAD_REQUEST, "not JSON at byte %zu: %.*s",
                                    stopped_at, (int)strcspn(cause, "\n"), cause);

@@ -182,6 +182,7 @@ def test_values_are_read_exactly(check, key, typed, meant):
         ('on_stale = "min;', "quote on this line is never closed"),
         ("on_stale = 'min';", "double quotes"),
         ("on_stale = \u201cmin\u201d;", "curly quote"),
+        ("\x1b[31mbusy = 5;", "colour code"),
         ('@include "."', "@include is not supported"),
         ("\0", "NUL"),
         pytest.param("a = " + "(" * 4000, "nest more than 16 deep", id="deep"),

@@ -99,6 +99,7 @@ BAD_REQUESTS = [
     (STATUS + STATUS, "not JSON"),
     (STATUS + b"\0", "not JSON"),
     (tick_line(b'"signal":NaN'), "not JSON"),
+    (b" \t", "not JSON: it is empty"),
     (b"[]", "must be an object, not an array"),
     (b"null", "must be an object, not null"),
     (b"{}", "op is required"),

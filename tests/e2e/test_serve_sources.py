@@ -150,6 +150,10 @@ def test_a_command_that_fails_is_missing(serve, command, cause):
     expect_missing(serve(paced(source(words(*command)))), cause)
 
 
+def test_a_command_that_prints_without_end_is_refused_for_that(serve):
+    expect_missing(serve(paced(source(words("yes", "5")))), "printed more than 4096 bytes")
+
+
 def test_a_command_that_hangs_is_missing_and_is_killed_with_its_children(serve, tmp_path):
     daemon = serve(paced(f'signal = {{ {words(*HANG)} timeout = "100ms"; }};'))
     expect_missing(daemon, "did not finish in 100ms")
@@ -275,6 +279,7 @@ def test_a_prometheus_sample(serve, site, keys, value):
         ((200, PAGE), 'metric = "stopped";', 'stopped is "NaN"'),
         ((200, 'lag{a="b} 1\n'), 'metric = "lag";', "malformed labels"),
         ((200, "lag\n1\n"), 'metric = "lag";', "not a finite number"),
+        ((200, "lag 1\n\0\nlag 2\n"), 'metric = "lag"; combine = "sum";', "a NUL byte"),
         ((500, "lag 0\n"), 'metric = "lag";', "HTTP 500"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -50,6 +50,7 @@ REFUSED = {
     "one time": ("time,signal\n1,1\n1,2\n", "two or more different times"),
     "empty": ("", "two or more different times"),
     "other json": ('{"limit":1}', "has no entries"),
+    "unknown event": ('{"entries":[{"now":1,"event":"Tick"}]}', 'the unknown event "Tick"'),
     "cut json": ('{"entries":[', "not one history answer"),
 }
 

@@ -152,6 +152,8 @@ static bool read_prometheus(struct attempt *attempt)
     if (taken && fetch.status != HTTP_OK)
         taken =
             error_false(attempt->cause, "the metrics were answered with HTTP %ld", fetch.status);
+    if (taken && strlen(capture_text(&page)) != page.length)
+        taken = error_false(attempt->cause, "the metrics hold a NUL byte, so they are not text");
     taken = taken && take_metrics(attempt, capture_text(&page));
     free(page.bytes);
     return taken;

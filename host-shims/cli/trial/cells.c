@@ -90,8 +90,12 @@ static double unit_by_size(double time)
 static bool read_date(const char *text, int64_t *moment)
 {
     static const char *const formats[] = {"%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", NULL};
+    const char *past_digits = text + strspn(text, DIGITS);
     char year_first[128];
 
+    /* Trying each format on a plain number would take most of a replay's time. */
+    if (!*past_digits || (*past_digits == '.' && !strchr(past_digits + 1, '.')))
+        return false;
     for (const char *const *format = formats; *format; format++) {
         struct tm parts = {0};
         const char *rest = strptime(text, *format, &parts);

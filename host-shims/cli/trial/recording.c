@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <tidegate/host/controls.h>
 
 enum {
     HISTORY_BYTES_MAX = 16 << 20,
@@ -137,6 +138,14 @@ static void read_csv(struct recording *recording, struct lines *lines)
     columns_close(&columns);
 }
 
+static bool is_known_event(const char *event)
+{
+    for (uint32_t known = 0; known <= TIDEGATE_EVENT_EXPIRE; known++)
+        if (!strcmp(tidegate_monitor_event_name(known), event))
+            return true;
+    return false;
+}
+
 static void read_entries(struct recording *recording, struct lines *lines,
                          const struct json *answer)
 {
@@ -149,6 +158,10 @@ static void read_entries(struct recording *recording, struct lines *lines,
     EACH_JSON (entry, entries) {
         const char *event = answer_text(entry, "event");
 
+        if (event && !is_known_event(event)) {
+            lines_fault(lines, 1, "an entry has the unknown event \"%.60s\"", event);
+            return;
+        }
         if (event && strcmp(event, "tick") != 0)
             continue;
         for (size_t field = 0; field < recording->field_count; field++) {

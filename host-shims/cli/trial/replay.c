@@ -140,8 +140,8 @@ static int replay(struct trial *trial)
         return code;
     for (size_t field = 0; field < recording->field_count; field++)
         if (is_signal[field] && !recording->has_values[field])
-            return command_fail(EXIT_REFUSED, "%s has no readings in a column named %s", path,
-                                recording->fields[field]);
+            return command_fail(EXIT_REFUSED, "%s has no readings in a column named %s",
+                                strcmp(path, "-") ? path : "stdin", recording->fields[field]);
     play_all(trial, players);
     describe(trial, players, path);
     return EXIT_OK;

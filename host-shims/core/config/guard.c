@@ -234,6 +234,9 @@ static int take_punctuation(struct scanner *scanner)
     if (mark & 0x80)
         return refuse(scanner, "a character outside strings and comments is not ASCII "
                                "(a curly quote or a no-break space?)");
+    if (mark == '\x1b')
+        return refuse(scanner, "an escape character stands outside strings and comments "
+                               "(a terminal's colour code?)");
     if (mark == GUARD_CHUNK_MARK || mark == '/')
         return refuse(scanner, "unexpected %c; text and paths take double quotes", mark);
     scanner->value_is_next |= mark == '=' || mark == ':';

@@ -100,7 +100,8 @@ static int read_quantity(const struct tidegate_setting *setting, const struct no
                                        : read_number(setting->type, node->text, value);
 
     if (fault == NUMBER_OUT_OF_RANGE)
-        return refuse(error, "%.80s is out of range: it cannot be held exactly", node->text);
+        return refuse(error, "%.80s is out of range: it cannot be held exactly%s", node->text,
+                      setting->type == TIDEGATE_INTEGER || duration ? "; the most is 2^63-1" : "");
     if (fault == NUMBER_FRACTIONAL && duration)
         return refuse(error, "\"%.80s\" is not a whole number of milliseconds", node->text);
     if (fault)

@@ -75,10 +75,32 @@ size_t text_bom_length(const char *bytes, size_t length)
     return length >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0;
 }
 
+static ssize_t append(void *cookie, const char *bytes, size_t length)
+{
+    struct text_stream *stream = cookie;
+
+    if (stream->capacity - stream->length <= length) {
+        size_t capacity = 2 * stream->capacity + length;
+        char *larger = realloc(stream->text, capacity);
+
+        if (!larger)
+            return 0;
+        stream->text = larger;
+        stream->capacity = capacity;
+    }
+    *(char *)mempcpy(stream->text + stream->length, bytes, length) = '\0';
+    stream->length += length;
+    return (ssize_t)length;
+}
+
+/* Not open_memstream: when glibc's cannot grow, it drops the text and sets no error. */
 bool text_stream_open(struct text_stream *stream)
 {
-    *stream = (struct text_stream){0};
-    stream->file = open_memstream(&stream->text, &stream->length);
+    *stream = (struct text_stream){.text = calloc(1, 1), .capacity = 1};
+    if (stream->text)
+        stream->file = fopencookie(stream, "w", (cookie_io_functions_t){.write = append});
+    if (!stream->file)
+        free(stream->text);
     return stream->file != NULL;
 }
 

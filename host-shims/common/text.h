@@ -26,6 +26,7 @@ struct text_stream {
     FILE *file;
     char *text;
     size_t length;
+    size_t capacity;
 };
 
 bool text_stream_open(struct text_stream *);

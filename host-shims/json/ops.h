@@ -45,7 +45,8 @@ int op_sweep(struct request *);
 int op_tick(struct request *);
 int op_unpin(struct request *);
 
-/* Adds one instance to a section of the status, or returns false if it is not defined. */
+/* Adds one instance to a section of the status, or returns false if it is not defined. Running
+ * out of memory sets the request's error. */
 bool reply_monitor_status(struct request *, const char *name);
 bool reply_gate_status(struct request *, const char *name);
 bool reply_router_status(struct request *, const char *name);

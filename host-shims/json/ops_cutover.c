@@ -126,6 +126,8 @@ static void reply_open(void *out, const struct tidegate_open_cutover *open)
 void reply_cutover_status(struct request *request, struct tidegate_gate *gate)
 {
     reply_array(request->out, "open");
-    (void)tidegate_cutover_each_open(gate, request->now, reply_open, request->out, request->error);
+    if (tidegate_cutover_each_open(gate, request->now, reply_open, request->out, NULL) ==
+        TIDEGATE_NO_MEMORY)
+        (void)error_no_memory(request->error);
     yajl_gen_array_close(request->out);
 }

@@ -58,10 +58,10 @@ static int reply_sections(struct request *request)
             tidegate_each_instance(request->library, walk.section->key, reply_instance, &walk);
         yajl_gen_map_close(request->out);
     }
-    if (request->name && !found)
+    if (request->name && !found && !request->error->code)
         return error_set(request->error, TIDEGATE_NOT_FOUND,
                          "there is no instance named \"%.200s\"", request->name);
-    return TIDEGATE_OK;
+    return request->error->code;
 }
 
 int op_status(struct request *request)

@@ -99,7 +99,8 @@ static void collect(void *context, const char *id, const char *backend,
 
     (void)backend;
     if (!entry) {
-        (void)error_no_memory(ids->request->error);
+        error_format(ids->request->error, TIDEGATE_NO_MEMORY,
+                     "out of memory for the ids that left the queue, which are lost");
         return;
     }
     entry->release = release;
@@ -177,8 +178,9 @@ bool reply_router_status(struct request *request, const char *name)
     struct tidegate_router *router = tidegate_router_open(request->library, name);
     struct backend_walk walk = {request->out, name};
 
-    if (router)
-        (void)tidegate_router_each_backend(router, reply_backend, &walk, NULL);
+    if (router &&
+        tidegate_router_each_backend(router, reply_backend, &walk, NULL) == TIDEGATE_NO_MEMORY)
+        (void)error_no_memory(request->error);
     tidegate_router_close(router);
     if (walk.router)
         return false;

@@ -24,6 +24,7 @@ unit_test(descriptor)
 unit_test(disk_faults LIBRARIES ${core_needs_LDFLAGS})
 unit_test(forecast)
 unit_test(gate_policies)
+unit_test(host_mistakes)
 unit_test(loader)
 unit_test(maintenance LIBRARIES ${core_needs_LDFLAGS})
 unit_test(maintenance_model LIBRARIES ${core_needs_LDFLAGS})
@@ -49,12 +50,18 @@ unit_test(signals)
 unit_test(store LIBRARIES ${core_needs_LDFLAGS})
 unit_test(stress LABELS threads)
 
-# The linker wraps only calls that it resolves itself, so this one takes the library's objects.
-unit_test(no_memory LIBRARIES ${core_needs_LDFLAGS})
-target_sources(test_no_memory PRIVATE $<TARGET_OBJECTS:tidegate>)
-foreach(allocator aligned_alloc malloc calloc realloc strdup open_memstream)
-  target_link_options(test_no_memory PRIVATE LINKER:--wrap=${allocator})
-endforeach()
+# The linker wraps only calls that it resolves itself, so these take the library's objects.
+function(no_memory_test name)
+  unit_test(${name} LIBRARIES ${ARGN} ${core_needs_LDFLAGS})
+  target_sources(test_${name} PRIVATE support/no_memory.c $<TARGET_OBJECTS:tidegate>)
+  foreach(allocator aligned_alloc malloc calloc realloc reallocarray strdup asprintf fopencookie
+                    tsearch arena_allocate arena_array arena_copy arena_copy_bytes)
+    target_link_options(test_${name} PRIVATE LINKER:--wrap=${allocator})
+  endforeach()
+endfunction()
+
+no_memory_test(no_memory)
+no_memory_test(no_memory_requests tidegate_json)
 
 unit_test(giving_up LIBRARIES m)
 target_sources(test_giving_up PRIVATE ../bench/lag_series.c)

@@ -268,6 +268,17 @@ STORY(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
     expect_text(host.error.message, "sees overload");
 }
 
+STORY(a_gate_needs_a_store_and_a_hold_within_its_ceiling)
+{
+    start_gate("max_hold_ceiling = \"10s\";");
+    expect_text(describe(), "max_hold = \"10s\"");
+    expect_refusal(MAINTENANCE("max_hold = \"11s\"; max_hold_ceiling = \"10s\";"),
+                   "must be at most max_hold_ceiling");
+    assert_int_equal(try_start("gates = { g = { kind = \"maintenance\"; }; };"),
+                     TIDEGATE_BAD_CONFIG);
+    expect_text(host.error.message, "state_dir");
+}
+
 static struct tidegate_progress told;
 static int told_result;
 
@@ -339,6 +350,7 @@ int main(void)
         TELL(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing),
         TELL(a_reload_keeps_a_run_and_deletes_no_record),
         TELL(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on),
+        TELL(a_gate_needs_a_store_and_a_hold_within_its_ceiling),
         TELL(a_failing_or_lying_policy_changes_no_record),
     };
 

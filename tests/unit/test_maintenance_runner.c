@@ -15,7 +15,7 @@ static struct resource {
     char nonce[64];
     int holds, releases, units_worked, publications;
 
-    bool cannot_hold, cannot_read, is_gone, loses_commit, loses_reply;
+    bool cannot_hold, cannot_read, is_gone, loses_commit, loses_reply, gives_one_a_page;
     uint32_t outcome;
     void (*while_working)(void);
     void (*while_publishing)(void);
@@ -68,6 +68,8 @@ static bool read_history(void *context, const char *name, const char *from,
     (void)context, (void)name;
     snprintf(error->message, sizeof error->message, "the log is unreadable");
     page->gone = resource.is_gone;
+    if (from && strtol(from + 1, NULL, 10) > resource.head)
+        return true;
     for (long number = from ? strtol(from + 1, NULL, 10) : resource.head;
          number >= 0 && !page->gone; number--) {
         char id[24];
@@ -77,7 +79,8 @@ static bool read_history(void *context, const char *name, const char *from,
         snprintf(parent, sizeof parent, "h%ld", number - 1);
         if (!page->add(page, &(struct tidegate_commit){id, number ? parent : NULL,
                                                        number == resource.carrier ? resource.nonce
-                                                                                  : NULL}))
+                                                                                  : NULL}) ||
+            resource.gives_one_a_page)
             break;
     }
     return !resource.cannot_read;
@@ -170,6 +173,30 @@ STORY(history_settles_a_lost_reply)
     resource.is_gone = true;
     expect_run(maintain("d"), "unsettled [oo]");
     assert_int_equal(resource.publications, 4);
+}
+
+STORY(a_walk_stops_after_4096_pages_and_the_next_goes_on)
+{
+    start_with("");
+    resource.loses_reply = resource.cannot_read = resource.gives_one_a_page = true;
+    expect_run(maintain("a"), "unresolved [oo]");
+    resource.cannot_read = false;
+    resource.head = 4097;
+    assert_int_equal(settle(), TIDEGATE_OK);
+    expect_run(lookup("a"), "unresolved h1 [oo]");
+    assert_int_equal(settle(), TIDEGATE_OK);
+    expect_run(lookup("a"), "succeeded [oo]");
+}
+
+STORY(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head)
+{
+    start_with("");
+    reach("a", IN_DOUBT);
+    expect_run(resolve("a", "r", 9, 1, 0), "unresolved h8 [o]");
+    resource.head = resource.carrier = 1;
+    snprintf(resource.nonce, sizeof resource.nonce, "%s", runs.nonce);
+    assert_int_equal(settle(), TIDEGATE_OK);
+    expect_run(lookup("a"), "succeeded [o]");
 }
 
 static void cancel_meanwhile(void)
@@ -274,6 +301,8 @@ int main(void)
     const struct CMUnitTest stories[] = {
         TELL(each_ending_lets_the_writers_in_once),
         TELL(history_settles_a_lost_reply),
+        TELL(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head),
+        TELL(a_walk_stops_after_4096_pages_and_the_next_goes_on),
         TELL(a_run_that_is_taken_away_midway_is_still_recorded_truly),
         TELL(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
         TELL(a_store_that_fails_midway_does_not_keep_the_slot),

@@ -1,5 +1,7 @@
 /* Each of the library's own allocations fails in turn. It is linked in, with its calls wrapped. */
+#include "support/disk.h"
 #include "support/gates.h"
+#include "support/no_memory.h"
 #include "support/routers.h"
 #include "support/runs.h"
 #include "support/story.h"
@@ -8,28 +10,6 @@
     "state_dir = \"state\"; plugin = \"./" version ".so\"; other = { a = (1, \"b\"); };" CUTOVER(  \
         "plugin = \"" CLASSIC_POLICY                                                               \
         "\";") "monitors = { " more " m = { enabled = true; limit = 100; max_limit = 9999; }; };"
-
-static long allocations_until_failure; /* none fails while it is 0 */
-
-static bool fails_now(void)
-{
-    return allocations_until_failure && !--allocations_until_failure;
-}
-
-#define WRAP(type, name, parameters, arguments)                                                    \
-    type real_##name parameters __asm__("__real_" #name);                                          \
-    type failing_##name parameters __asm__("__wrap_" #name);                                       \
-    type failing_##name parameters                                                                 \
-    {                                                                                              \
-        return fails_now() ? NULL : real_##name arguments;                                         \
-    }
-
-WRAP(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-WRAP(void *, malloc, (size_t size), (size))
-WRAP(void *, calloc, (size_t count, size_t size), (count, size))
-WRAP(void *, realloc, (void *block, size_t size), (block, size))
-WRAP(char *, strdup, (const char *original), (original))
-WRAP(FILE *, open_memstream, (char **buffer, size_t *length), (buffer, length))
 
 static void start_linked_in(const char *config)
 {
@@ -50,10 +30,9 @@ static void fail_each_allocation(int (*call)(void), void (*check)(bool succeeded
         tick("m", 0, 0);
         write_file(CONFIG_FILE, FILE_WITH("2", "coming = { min_limit = 9; max_limit = 1; };"));
 
-        allocations_until_failure = failing;
+        memory_break(failing);
         int result = call();
-        spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        spare = !memory_mend();
 
         if (result && (spare || result != TIDEGATE_NO_MEMORY))
             story_fail("allocation %ld gave %s: %s", failing, tidegate_result_name(result),
@@ -80,6 +59,69 @@ static void check_swapped(bool swapped)
 STORY(a_reload_happens_whole_or_not_at_all)
 {
     fail_each_allocation(reload_file, check_swapped);
+}
+
+/* Every kind of instance and of setting, warnings, a group that is skipped and a long text. */
+static const char *file_of_everything(int limit)
+{
+    return text("state_dir = \"state\"; plugin = \"%s\"; other = { a = (%s\"b\"); };"
+                "monitors = { m = { limit = %d; shadow = \"./1.so\"; smoothing = \"1s\";"
+                "  deadline = \"2030-01-01 00:00 UTC\"; signals = { lag = { busy = 0.5; }; };"
+                "  another_policy = { a = 1; }; }; };"
+                "gates = { c = { kind = \"cutover\"; }; p = { kind = \"reassign\"; };"
+                "  g = { kind = \"maintenance\"; monitor = \"m\"; }; };" ROUTER(
+                    A_AND_B "rules = ({ prefix = { x = \"a\"; }; to = \"a\"; },"
+                            "{ equals = { x = \"ab\"; }; reject = \"never\"; });"),
+                CLASSIC_POLICY, repeated(text("\"%s\",", repeated("x", 4000)), 5), limit);
+}
+
+STORY(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor)
+{
+    size_t descriptors = open_descriptors();
+    const char *before = file_of_everything(500);
+    const char *after = file_of_everything(600);
+
+    start_linked_in(after);
+    const char *whole = describe();
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        write_file(CONFIG_FILE, after);
+        memory_break(failing);
+        int started = try_start(NULL);
+        spare = !memory_mend();
+        if (started)
+            assert_int_equal(started, TIDEGATE_NO_MEMORY);
+        else
+            assert_string_equal(describe(), whole);
+
+        start(before);
+        write_file(CONFIG_FILE, after);
+        memory_break(failing);
+        int reloaded = reload_file();
+        spare &= !memory_mend();
+        assert_true(!reloaded || reloaded == TIDEGATE_NO_MEMORY);
+        expect_pace(tick("m", 0, 0), "off", reloaded ? 500 : 600);
+        if (!reloaded)
+            assert_string_equal(describe(), whole);
+    }
+    stop();
+    assert_int_equal(open_descriptors(), descriptors);
+}
+
+STORY(a_page_is_whole_or_absent)
+{
+    char *(*const writers[])(struct tidegate *) = {tidegate_describe, tidegate_metrics_text};
+
+    start_linked_in(file_of_everything(500));
+    for (size_t index = 0; index < COUNT_OF(writers); index++) {
+        size_t lines = count_lines(keep(writers[index](host.library)));
+
+        for (long failing = 1, spare = 0; !spare; failing++) {
+            memory_break(failing);
+            char *page = writers[index](host.library);
+            spare = !memory_mend();
+            assert_int_equal(page ? count_lines(keep(page)) : 0, spare ? lines : 0);
+        }
+    }
 }
 
 static int restart(void)
@@ -224,10 +266,9 @@ STORY(a_router_is_reloaded_whole_or_not_at_all)
         expect_route("queue a", .y = "", .id = "1", .pin = "p");
         write_file(CONFIG_FILE, router_file("c"));
 
-        allocations_until_failure = failing;
+        memory_break(failing);
         int result = reload_file();
-        spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        spare = !memory_mend();
 
         assert_true(!result || (!spare && result == TIDEGATE_NO_MEMORY));
         expect_route(result ? "send b" : "send c", .x = "other");
@@ -241,10 +282,9 @@ STORY(a_request_gets_its_place_and_its_pin_or_neither)
 {
     for (long failing = 1, spare = 0; !spare; failing++) {
         start_router_linked_in();
-        allocations_until_failure = failing;
+        memory_break(failing);
         int result = try_route((struct route_request){.y = "", .id = "1", .pin = "p"});
-        spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        spare = !memory_mend();
 
         assert_int_equal(result, spare ? TIDEGATE_OK : TIDEGATE_NO_MEMORY);
         assert_string_equal(answer_text(), spare ? "queue a" : "reject unavailable");
@@ -258,11 +298,10 @@ STORY(a_caller_opens_or_holds_nothing)
 {
     start_router_linked_in();
     for (long failing = 1, spare = 0; !spare; failing++) {
-        allocations_until_failure = failing;
+        memory_break(failing);
         struct tidegate_caller *caller =
             tidegate_caller_open(routing.router, route_attributes, NULL);
-        spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        spare = !memory_mend();
         assert_int_equal(caller != NULL, spare != 0);
         tidegate_caller_close(caller);
     }
@@ -276,12 +315,11 @@ STORY(a_plain_route_allocates_nothing_even_after_a_reload)
     for (size_t index = 0; index < 2 * COUNT_OF(requests); index++) {
         reload(NULL);
         routing.by_name = index % 2;
-        allocations_until_failure = 1;
+        memory_break(1);
         int result = try_route(requests[index / 2]);
-        long spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        bool spare = !memory_mend();
         assert_int_equal(result, TIDEGATE_OK);
-        assert_int_equal(spare, 1);
+        assert_true(spare);
     }
 }
 
@@ -294,25 +332,102 @@ STORY(a_step_of_a_run_is_stored_and_answered_or_neither)
         for (long failing = 1;; failing++) {
             const char *before = text("%s", lookup(id));
 
-            allocations_until_failure = failing;
+            memory_break(failing);
             bool was_refused = !strcmp(enter(id, stage), "no_memory");
-            long spare = allocations_until_failure;
-            allocations_until_failure = 0;
+            bool spare = !memory_mend();
             if (!was_refused)
                 break;
-            assert_int_equal(spare, 0);
+            assert_false(spare);
             assert_string_equal(lookup(id), before);
         }
         assert_string_equal(lookup(id), stage_answers[stage]);
     }
     for (long failing = 1, spare = 0; !spare; failing++) {
-        allocations_until_failure = failing;
+        memory_break(failing);
         int result = restart();
-        spare = allocations_until_failure;
-        allocations_until_failure = 0;
+        spare = !memory_mend();
         if (result)
             start(NULL);
         assert_string_equal(lookup(id), stage_answers[SETTLED]);
+    }
+}
+
+/* A resource whose one commit carries the nonce, though its host cannot tell. */
+static struct {
+    int holds;
+    int publications;
+    char nonce[64];
+} resource;
+
+static bool hold(void *context, const struct tidegate_submission *submission,
+                 struct tidegate_commit_id *head, struct tidegate_error *error)
+{
+    (void)context, (void)submission, (void)error;
+    *head = (struct tidegate_commit_id){"h0"};
+    return ++resource.holds;
+}
+
+static void release(void *context)
+{
+    (void)context;
+    resource.holds--;
+}
+
+static uint32_t optimize(void *context, const struct tidegate_work_unit *unit)
+{
+    (void)context, (void)unit;
+    return TIDEGATE_UNIT_OPTIMIZED;
+}
+
+static uint32_t commit_in_doubt(void *context, const char *head, const char *nonce)
+{
+    (void)context, (void)head;
+    resource.publications++;
+    snprintf(resource.nonce, sizeof resource.nonce, "%s", nonce);
+    return TIDEGATE_MAYBE_COMMITTED;
+}
+
+static bool read_history(void *context, const char *name, const char *from,
+                         struct tidegate_page *page, struct tidegate_error *error)
+{
+    (void)context, (void)name, (void)from, (void)error;
+    page->add(page, &(struct tidegate_commit){"h1", "h0", resource.nonce});
+    return true;
+}
+
+static int maintain(const char *id)
+{
+    static const struct tidegate_maintainer maintainer = {
+        sizeof maintainer, NULL, hold, release, optimize, commit_in_doubt, read_history};
+    static const struct tidegate_work_unit unit = {"t0", 1};
+    const struct tidegate_submission submission = {sizeof submission, id, "r", .unit_count = 1,
+                                                   .units = &unit};
+    struct tidegate_gate *gate = tidegate_gate_open(host.library, "g");
+    const struct tidegate_run *run = NULL;
+    int result = tidegate_maintain(gate, &maintainer, &submission, &run, &host.error);
+
+    tidegate_run_release(run);
+    tidegate_gate_close(gate);
+    return result;
+}
+
+STORY(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published)
+{
+    start_linked_in("plugin = \"" CLASSIC_POLICY "\";" MAINTENANCE(""));
+    for (long failing = 1, spare = 0; !spare; failing++) {
+        const char *id = text("%ld", failing);
+
+        resource.publications = 0;
+        memory_break(failing);
+        int result = maintain(id);
+        spare = !memory_mend();
+        assert_true(!result || (!spare && result == TIDEGATE_NO_MEMORY));
+        assert_int_equal(resource.holds, 0);
+
+        /* The first call ends a run that was left, and the second settles it. */
+        assert_int_equal(maintain(id), TIDEGATE_OK);
+        assert_int_equal(maintain(id), TIDEGATE_OK);
+        assert_int_equal(resource.publications, !strcmp(lookup(id), "succeeded [o]"));
     }
 }
 
@@ -320,17 +435,21 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_reload_happens_whole_or_not_at_all),
+        TELL(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor),
+        TELL(a_page_is_whole_or_absent),
         TELL(a_start_forgets_no_pause_and_keeps_no_lock),
         TELL(a_pause_is_both_stored_and_in_force_or_neither),
         TELL(a_question_fails_cleanly),
         TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
         TELL(a_start_forgets_no_verdict),
         TELL(a_step_of_a_run_is_stored_and_answered_or_neither),
+        TELL(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published),
         TELL(a_router_is_reloaded_whole_or_not_at_all),
         TELL(a_request_gets_its_place_and_its_pin_or_neither),
         TELL(a_caller_opens_or_holds_nothing),
         TELL(a_plain_route_allocates_nothing_even_after_a_reload),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    disk_install();
+    return cmocka_run_group_tests(stories, NULL, memory_report);
 }

@@ -37,6 +37,7 @@ STORY(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once)
     expect_pace(pace, "unavailable", 600);
     assert_true(pace.smoothed.value == 10);
     expect_text(host.log, "error: monitor m: its policy failed");
+    expect_text(monitor_status(TIDEGATE_NOW).why, "holding: the policy failed");
 
     host.log[0] = '\0';
     expect_pace(answer(-1, TIDEGATE_DOWN, 100, 20), "unavailable", 600);

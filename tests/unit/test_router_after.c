@@ -5,6 +5,7 @@
 #include "support/story.h"
 
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define STATE "state_dir = \"state\";"
@@ -119,6 +120,33 @@ STORY(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit)
     tidegate_close(owner);
 }
 
+STORY(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once)
+{
+    struct tidegate_options options = host.options;
+
+    host.options.peek_state_dir = true;
+    start_router(MIGRATION);
+    struct tidegate *peeker = host.library;
+    assert_int_equal(tidegate_refresh(peeker, NULL), TIDEGATE_OK);
+    assert_int_equal(mkdir("state", S_IRWXU), 0);
+    write_file("state/tidegate.db", "This is no database, though it is long enough to start one.");
+    tidegate_refresh(peeker, NULL);
+    expect_text(host.log, "`after` rules see no new commit");
+    *host.log = '\0';
+    tidegate_refresh(peeker, NULL);
+    assert_string_equal(host.log, "");
+    assert_int_equal(remove("state/tidegate.db"), 0);
+
+    host.library = tidegate_open(&options, &host.error);
+    ask_lagging("x", 0, NO_LAG);
+    tidegate_refresh(peeker, NULL);
+    expect_route("send a", .x = "");
+    expect_verdict(ask_lagging("x", 0, 0), "commit ready");
+    tidegate_refresh(peeker, NULL);
+    expect_route("send b", .x = "");
+    tidegate_close(peeker);
+}
+
 STORY(a_rule_needs_a_cutover_gate_and_a_store)
 {
     start(MONITOR(""));
@@ -160,6 +188,7 @@ int main(void)
         TELL(a_rule_that_is_added_after_the_commit_applies_at_once),
         TELL(a_watched_verdict_outlasts_the_cap),
         TELL(a_peek_reads_commits_beside_the_owner_and_writes_nothing),
+        TELL(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once),
         TELL(a_rule_needs_a_cutover_gate_and_a_store),
         TELL(only_distinct_cutovers_count_towards_the_cap_or_take_room),
     };

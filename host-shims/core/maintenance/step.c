@@ -81,7 +81,7 @@ static bool is_possible(const struct tidegate_run_event *event, const struct rec
     const struct tidegate_progress *progress = &record->progress;
     size_t cursor_length = strnlen(progress->cursor, sizeof progress->cursor);
 
-    return progress->state < RUN_STATE_COUNT &&
+    return progress->state < RUN_STATE_COUNT && progress->max_hold >= 0 &&
            moves[event->op].from >> before->progress.state & 1 &&
            moves[event->op].to >> progress->state & 1 &&
            (progress->state == TIDEGATE_RUN_PUBLISHING

@@ -142,6 +142,7 @@ static int attach_instance(struct builder *builder, const char *name, struct bin
     /* Between commits an instance's binding is constant, so reading it needs no lock. */
     if (!binding->instance || !binding_acquire_memory(binding, binding->instance->binding))
         return error_no_memory(builder->binder.error);
+    binding->instance->position = (size_t)(binding - builder->generation->bindings);
     if (binding->shadow)
         binding->shadow->instance = binding->instance;
     return TIDEGATE_OK;

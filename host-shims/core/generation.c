@@ -3,17 +3,17 @@
 #include "instance.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 const struct binding *generation_find(const struct generation *generation, enum section section,
                                       const char *name)
 {
-    for (size_t index = generation->binding_count; index-- > 0;) {
-        const struct instance *instance = generation->bindings[index].instance;
-        if (instance && instance->section == section && !strcmp(instance->name, name))
-            return &generation->bindings[index];
-    }
-    return NULL;
+    struct instance *instance = instance_open(generation->library, section, name);
+    bool is_bound = instance && instance->position < generation->binding_count &&
+                    generation->bindings[instance->position].instance == instance;
+    const struct binding *binding = is_bound ? &generation->bindings[instance->position] : NULL;
+
+    instance_close(instance);
+    return binding;
 }
 
 struct generation *generation_acquire(struct tidegate *library)

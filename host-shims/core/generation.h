@@ -14,6 +14,7 @@ enum {
 extern const struct tidegate_setting file_settings[];
 
 struct generation {
+    struct tidegate *library;
     atomic_size_t references;
     uint64_t number;
     struct generation *retired_before; /* guarded by the library's lock */
@@ -42,7 +43,7 @@ int generation_build(struct tidegate *, const struct node *root, const struct sn
 /* For one that was built but will not be committed. */
 void generation_abandon(struct tidegate *, struct generation *);
 
-/* Gives NULL if it has no such instance, or none so far while it is being built. */
+/* Only for the one that is being built. Gives NULL if it has no such instance so far. */
 const struct binding *generation_find(const struct generation *, enum section, const char *name);
 
 /* Gives a reference to the current one, or NULL before the first. */

@@ -226,6 +226,7 @@ int generation_build(struct tidegate *library, const struct node *root,
 
     if (!generation)
         return error_no_memory(error);
+    generation->library = library;
     atomic_init(&generation->references, 1);
     generation->number = next_number(library, followed);
 

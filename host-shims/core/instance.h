@@ -10,6 +10,7 @@ struct instance {
     enum section section;
     const char *name;
     size_t references; /* handles and bindings; guarded by the library's lock */
+    size_t position;   /* among the last bindings built for it; guarded by the reload lock */
 
     pthread_mutex_t lock;    /* guards the rest, and the binding's memory */
     struct binding *binding; /* NULL while the file does not define this name */

@@ -2,6 +2,12 @@
  * the barest request that meets a rule: whatever catches that one catches them all. */
 #include "router/table.h"
 
+/* A check may try every rule, so checking them all could take time in the square of their number.
+ */
+enum {
+    CHECKED_RULES_MAX = 10000
+};
+
 struct witness {
     struct tidegate_route_call call;
     int32_t milestone; /* the only one that has been reached */
@@ -50,7 +56,7 @@ static void check_reach(struct tidegate_prepare *prepare, const struct routing_t
 void table_lint(struct tidegate_prepare *prepare, const struct routing_table *table,
                 const struct tidegate_value *rules, const struct tidegate_value *fallback)
 {
-    for (size_t index = 0; index < table->count; index++)
+    for (size_t index = 0; index < table->count && index < CHECKED_RULES_MAX; index++)
         check_reach(prepare, table, &table->rules[index], rules->items[index]);
     if (tidegate_is_written(fallback))
         check_reach(prepare, table, &table->rules[table->count], fallback);

@@ -49,8 +49,9 @@ def error_code(answer):
 class Pipe:
     """A running `tidegate pipe`."""
 
-    def __init__(self, config, text):
+    def __init__(self, config, text, **popen_options):
         self.config = config
+        self.popen_options = popen_options
         self.write(text)
         self.start()
 
@@ -59,7 +60,9 @@ class Pipe:
 
     def start(self):
         command = [TIDEGATE, "pipe", "-c", self.config]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **self.popen_options
+        )
 
     def send(self, line):
         self.process.stdin.write(line + b"\n")

@@ -506,6 +506,41 @@ def with_apps(count):
     return served(paced(), last_refusal)
 
 
+def http_refusal(connection):
+    line = connection.recv(KIB).split(b"\r\n")[0].decode()
+    return "" if " 200 " in line else line or "no answer"
+
+
+def with_header(kibibytes):
+    def refusal(daemon):
+        with daemon.connect() as connection:
+            with contextlib.suppress(ConnectionError):
+                long = b"x" * kibibytes * KIB
+                connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: %s\r\n\r\n" % long)
+            return http_refusal(connection)
+
+    return served(paced(), refusal)
+
+
+def with_uploads(count):
+    """Each has sent all but the last byte of 15 MiB before any ends."""
+    body = b"{}".ljust(15 * MIB)
+    head = b"POST /v1/status HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n" % len(body)
+
+    def first_refusal(daemon):
+        with contextlib.ExitStack() as stack:
+            uploads = [stack.enter_context(daemon.connect()) for _ in range(count)]
+            for upload in uploads:
+                upload.sendall(head + body[:-1])
+            for upload in reversed(uploads):
+                upload.sendall(b" ")
+                if found := http_refusal(upload):
+                    return found
+        return ""
+
+    return served(paced(), first_refusal)
+
+
 DAEMON = {
     "jobs": Limit(256, 20_000, "more than 256 monitors", with_jobs),
     "actuators": Limit(
@@ -527,6 +562,8 @@ DAEMON = {
         4096, BEYOND_MEMORY, "more than 4096", lambda n: reading(words("cat", padded("5", n)))
     ),
     "page": Limit(16 * MIB, BEYOND_MEMORY, "longer than 16777216", from_page),
+    "headers": Limit(31, 100 * KIB, " 431 ", with_header),
+    "uploads": Limit(4, 20, " 429 ", with_uploads),
     "apps": Limit(1024, 4000, "too many different apps", with_apps),
 }
 

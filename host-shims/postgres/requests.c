@@ -9,6 +9,7 @@
 #include <miscadmin.h>
 #include <storage/ipc.h>
 #include <utils/builtins.h>
+#include <utils/memutils.h>
 
 enum {
     LETTER_MAGIC = 0x74696465,
@@ -22,9 +23,42 @@ struct letter {
     pg_atomic_uint32 is_answered;
     Latch *sender;
     size_t capacity;
-    size_t length; /* of the request, then of the answer, even one that did not fit */
+    size_t length;  /* of the request, then of the answer, even one that did not fit */
+    bool is_repeat; /* with room for that answer */
     char bytes[FLEXIBLE_ARRAY_MEMBER];
 };
+
+/* The worker keeps an answer that did not fit until its sender's next letter, since a request that
+ * changes something must not run twice. */
+struct kept_answer {
+    struct kept_answer *next;
+    Latch *sender;
+    size_t length;
+    char text[FLEXIBLE_ARRAY_MEMBER];
+};
+
+static struct kept_answer *kept_answers;
+
+static void keep(Latch *sender, struct response response)
+{
+    struct kept_answer *kept = MemoryContextAlloc(TopMemoryContext, sizeof *kept + response.length);
+
+    *kept = (struct kept_answer){kept_answers, sender, response.length};
+    memcpy(kept->text, response.text, response.length);
+    kept_answers = kept;
+}
+
+static struct kept_answer *take_kept(const Latch *sender)
+{
+    struct kept_answer **link = &kept_answers;
+
+    while (*link && (*link)->sender != sender)
+        link = &(*link)->next;
+    struct kept_answer *kept = *link;
+    if (kept)
+        *link = kept->next;
+    return kept;
+}
 
 static struct letter *mailbox_letter(void)
 {
@@ -35,13 +69,20 @@ static struct letter *mailbox_letter(void)
 static Latch *answer(struct dispatcher *dispatcher, struct letter *letter)
 {
     Latch *sender = letter->sender;
-    struct response response = dispatch(dispatcher, NULL, letter->bytes, letter->length);
+    struct kept_answer *kept = take_kept(sender);
+    struct response response = kept && letter->is_repeat
+                                   ? (struct response){.text = kept->text, .length = kept->length}
+                                   : dispatch(dispatcher, NULL, letter->bytes, letter->length);
 
     /* A pause or a reload is in force by the time that its caller hears of it. */
     jobs_publish(dispatcher->library);
     letter->length = response.length;
     if (response.length <= letter->capacity)
         memcpy(letter->bytes, response.text, response.length);
+    else
+        keep(sender, response);
+    if (kept)
+        pfree(kept);
     pg_write_barrier();
     pg_atomic_write_u32(&letter->is_answered, true);
     return sender;
@@ -134,19 +175,25 @@ static void deliver(struct letter *letter, dsm_segment *segment)
     pg_read_barrier();
 }
 
-/* Gives NULL if the answer did not fit, and then raises `*bytes` to what it needs. */
-static char *ask(const char *request, dsm_segment *segment, size_t *bytes)
+struct envelope {
+    size_t bytes;
+    bool is_repeat;
+};
+
+/* Gives NULL if the answer did not fit, and then makes the envelope one that will hold it. */
+static char *ask(const char *request, dsm_segment *segment, struct envelope *envelope)
 {
     struct letter *letter = segment ? dsm_segment_address(segment) : mailbox_letter();
-    size_t capacity = *bytes - sizeof *letter;
+    size_t capacity = envelope->bytes - sizeof *letter;
 
-    *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, strlen(request)};
+    *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, strlen(request),
+                              envelope->is_repeat};
     pg_atomic_init_u32(&letter->is_answered, false);
     memcpy(letter->bytes, request, letter->length);
     deliver(letter, segment);
     if (letter->length <= capacity)
         return pnstrdup(letter->bytes, letter->length);
-    *bytes = sizeof *letter + letter->length + letter->length / 4;
+    *envelope = (struct envelope){sizeof *letter + letter->length, true};
     return NULL;
 }
 
@@ -168,14 +215,14 @@ static void leave_mailbox(int code pg_attribute_unused(), Datum argument pg_attr
 }
 
 /* Gives NULL too if the mailbox is in use. */
-static char *ask_by_mailbox(const char *request, size_t *bytes)
+static char *ask_by_mailbox(const char *request, struct envelope *envelope)
 {
     char *volatile reply = NULL;
 
     if (!claim_mailbox())
         return NULL;
     PG_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
-    reply = ask(request, NULL, bytes);
+    reply = ask(request, NULL, envelope);
     PG_END_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
     leave_mailbox(0, 0);
     return reply;
@@ -183,14 +230,13 @@ static char *ask_by_mailbox(const char *request, size_t *bytes)
 
 static char *exchange(const char *request)
 {
-    size_t bytes = Max(sizeof(struct letter) + strlen(request), MAILBOX_BYTES);
-    char *reply = bytes == MAILBOX_BYTES ? ask_by_mailbox(request, &bytes) : NULL;
+    struct envelope envelope = {Max(sizeof(struct letter) + strlen(request), MAILBOX_BYTES)};
+    char *reply = envelope.bytes == MAILBOX_BYTES ? ask_by_mailbox(request, &envelope) : NULL;
 
-    /* Only a request that changes nothing has a longer answer, so it can be sent again. */
     while (!reply) {
-        dsm_segment *segment = dsm_create(bytes, 0);
+        dsm_segment *segment = dsm_create(envelope.bytes, 0);
 
-        reply = ask(request, segment, &bytes);
+        reply = ask(request, segment, &envelope);
         dsm_detach(segment);
     }
     return reply;

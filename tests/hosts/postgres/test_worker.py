@@ -171,6 +171,17 @@ def test_a_long_answer_and_many_monitors(server, sql):
         sql("SELECT tidegate.pace(%s)", names[32])
 
 
+def test_a_request_with_a_long_answer_runs_once(server, sql):
+    keys = 'backends = { b = {}; }; default = "b"; queue_limit = 5000; queue_timeout = "1h";'
+    server.configure(config() + f"routers = {{ r = {{ {keys} }}; }};")
+    change = """SELECT tidegate.request(
+        jsonb_build_object('op', 'backend', 'name', 'r', 'backend', 'b', 'state', %s))"""
+    sql(change, "connecting")
+    sql("""SELECT count(tidegate.request(jsonb_build_object('op', 'route', 'name', 'r',
+        'id', lpad(n::text, 200, '0')))) FROM generate_series(1, 2000) n""")
+    assert [int(id) for id in sql(change, "ready")["released"]] == list(range(1, 2001))
+
+
 def worst_signal(sql):
     return sql("SELECT max(signal) FROM tidegate.history")
 

@@ -4,6 +4,7 @@
  * a connection from a pool, and are timed from when they were due. A rate of 0 keeps the whole pool
  * busy. The answer is a line with each phase's throughput and its p99 in milliseconds. */
 #include "client.h"
+#include "monotonic.h"
 
 #include <err.h>
 #include <math.h>
@@ -35,14 +36,6 @@ static struct connection *idle[CONNECTIONS];
 static int idle_count;
 static int poller;
 
-static double seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void open_pool(const char *address, const char *kind)
 {
     poller = epoll_create1(0);
@@ -68,7 +61,7 @@ static void send_request(double due, struct phase *phase)
 static void take_replies(double next_due)
 {
     struct epoll_event events[CONNECTIONS];
-    double pause = idle_count ? fmin(fmax(next_due - seconds(), 0), 0.1) : 0.1;
+    double pause = idle_count ? fmin(fmax(next_due - monotonic_seconds(), 0), 0.1) : 0.1;
     const struct timespec timeout = {0, (long)(pause * 1e9)};
 
     for (int ready = epoll_pwait2(poller, events, CONNECTIONS, &timeout, NULL); ready > 0;
@@ -78,7 +71,7 @@ static void take_replies(double next_due)
         if (!client_receive(connection->client))
             continue;
         tidegate_latencies_add(&connection->phase->latencies,
-                               (int64_t)((seconds() - connection->due) * 1e6));
+                               (int64_t)((monotonic_seconds() - connection->due) * 1e6));
         idle[idle_count++] = connection;
     }
 }
@@ -86,9 +79,9 @@ static void take_replies(double next_due)
 static void run_phase(struct phase *phase, double from, double until)
 {
     for (double due = from; due < until; take_replies(fmin(due, until))) {
-        while (idle_count && due < until && due <= seconds()) {
+        while (idle_count && due < until && due <= monotonic_seconds()) {
             send_request(due, phase);
-            due = phase->rate > 0 ? due - log(1 - drand48()) / phase->rate : seconds();
+            due = phase->rate > 0 ? due - log(1 - drand48()) / phase->rate : monotonic_seconds();
         }
     }
 }
@@ -97,7 +90,7 @@ static void run_line(char *line)
 {
     static struct phase phases[PHASES_MAX];
     double length = strtod(line, &line);
-    double start = seconds();
+    double start = monotonic_seconds();
     int count = 0;
 
     for (; count < PHASES_MAX && *line == ' '; count++) {

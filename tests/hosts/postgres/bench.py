@@ -57,9 +57,6 @@ class Stage:
             if not isinstance(job.exception(), errors.QueryCanceled):
                 job.result()
         session.connection.close()
-        if pacing.plugin == "adaptive":
-            history = server.sql("SELECT tidegate.report('history', 'backfill')::text")
-            (BUILD / "adaptive-history.json").write_text(history)
 
 
 def client(server, kind):

@@ -1,181 +1,236 @@
-"""Compares ways of pacing one job beside a load that alternates between 10% and 70% of capacity.
+"""Compares ways of pacing one job in a real server that is short of processor time.
 
-A host's stage has three methods:
+An open-loop load alternates between 15% and 65% of the capacity that is measured at the start.
+Harm is the share of requests that are over the host's bound, timed from when they were due.
 
-    load(seconds, rates)  runs a phase at each rate, 0 being flat out; gives each (throughput, p99)
-    busy_for(bound, factor)  gives `busy` for a bound that is so many times the p99 with no job
-    job(pacing)  is a context that runs the job, and gives a function that counts its work
+A benchmark puts its server under a `cpu_quota` (quota.py), and exits with 1 unless
+`compare(stage, terms)` is true. Its stage supplies:
 
-PHASE_SECONDS and ROUNDS in the environment replace a benchmark's own.
+    load(seconds, rate)  Runs one phase, and waits for its last reply. Gives the number of requests
+                         answered, and of those over the bound. A rate of 0 is flat out.
+    job(keys)            A context that runs the job under `adaptive`, with nothing learned and with
+                         these keys in its monitor. Gives a function that counts the work done.
+    on_off(threshold)    The same for the rule of migration tools: full speed, but wait while a
+                         reading is at the threshold or over it. `repeating` can run the rule.
+    history()            Gives a row for each of the monitor's ticks. It is called inside `job`.
+
+Leaving either context ends the job, and restores what it used up. The environment may set:
+
+    CONTENDERS     Some of: none unthrottled fixed on-off adaptive. There is then no verdict.
+    HISTORY        To print `adaptive`'s ticks.
+    PHASE_SECONDS  The length of a phase.
+    ROUNDS         The pairs of phases over which `adaptive` is measured.
 """
 
+import math
 import os
-import statistics
-import subprocess
+import sys
+import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
-SHARES = (0.1, 0.7)
+SHARES = (0.15, 0.65)
+HARM_BUDGET = 0.03
+REQUIRED_GAIN = 1.5
+# The rest of the bound is for what the server cannot see.
+BUSY_SHARE = 0.8
+CAPACITY_SECONDS = 5
 UNTHROTTLED = 10**12
-BASELINE_RUNS = 5
+# The best fixed limit is sought between the unthrottled rate and this share of it.
+LOWEST_SHARE = 1 / 16
+CONTENDERS = ("none", "unthrottled", "fixed", "on-off", "adaptive")
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Limits are in the job's unit. Each factor makes a bound from the p99 with no job."""
-
     title: str
-    unit: str
-    phase: float
-    rounds: int
-    ladder: tuple[int, ...]
+    unit: str  # of the job's rate and of its limits
+    bound: float  # ms
+    tick: float  # seconds
     floor: int
     ceiling: int
-    factors: tuple[float, ...] = (1.5, 3)
-    policies: tuple[str, ...] = ("classic", "adaptive")
-    probe: float = 0.5
+    thresholds: tuple[float, ...]  # of the on-off rule
+    phase_ticks: int = 40
+    warm_up_rounds: int = 1  # not counted: a real job is far longer than its start
+    rounds: int = 2  # of `adaptive`; a rival has nothing to learn, and gets one
+    bisections: int = 5
 
 
 @dataclass(frozen=True)
-class Pacing:
-    label: str
-    plugin: str
-    keys: str
-    bound: float | None = None
+class Tally:
+    work: float = 0
+    seconds: float = 0
+    requests: int = 0
+    late: int = 0
+
+    def __add__(self, other):
+        return Tally(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+
+    @property
+    def rate(self):
+        return self.work / self.seconds
+
+    @property
+    def harm(self):
+        return self.late / self.requests
+
+    @property
+    def is_safe(self):
+        return self.harm <= HARM_BUDGET
 
 
-def fixed(limit, label=None):
-    keys = f"enabled = true; min_limit = {limit}; max_limit = {limit};"
-    return Pacing(label or f"fixed at {limit:,}", "classic", keys)
+@contextmanager
+def repeating(step):
+    """Calls `step` again and again in a thread, until the block ends."""
+    ended = threading.Event()
+
+    def repeat():
+        while not ended.is_set():
+            step()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            ended.set()
+        running.result()
 
 
-def paced(terms, plugin, bound, busy):
-    keys = (
-        f"enabled = true; busy = {busy:f}; min_limit = {terms.floor}; max_limit = {terms.ceiling};"
-    )
-    if plugin == "classic":
-        # Its default steps suit a range of thousands, so they are scaled to this one.
-        step = terms.ceiling // 100
-        keys += f"limit = {terms.floor}; healthy = {busy / 2:f}; ramp_up = {step};"
-        keys += f"ramp_down = {4 * step};"
-    return Pacing(f"`{plugin}` for {bound:.1f} ms", plugin, keys, bound)
+def adaptive_keys(terms):
+    limits = f"min_limit = {terms.floor}; max_limit = {terms.ceiling};"
+    return f"enabled = true; busy = {BUSY_SHARE * terms.bound:f}; {limits}"
 
 
-def spread(values, form):
-    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+def fixed_keys(limit):
+    return f"enabled = true; min_limit = {limit}; max_limit = {limit};"
 
 
-def rates_now(stage, terms):
-    """A shared machine's speed drifts, so each run has a capacity of its own."""
-    capacity = min(throughput for throughput, _ in stage.load(terms.probe, [0, 0]))
-    return [share * capacity for share in SHARES]
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
 
 
-def run(stage, terms, phase, pacing):
-    """Gives the work done a second, and the p99 of the quiet phase and of the busy one."""
-    rates = rates_now(stage, terms)
-    if not pacing:
-        return 0, *(p99 for _, p99 in stage.load(phase, rates))
-    with stage.job(pacing) as done:
-        if pacing.bound:
-            # A policy starts at its floor, and a real job is far longer than this run.
-            stage.load(phase, rates)
+def print_history(stage):
+    if os.environ.get("HISTORY"):
+        for row in stage.history():
+            print(*row, file=sys.stderr)
+
+
+def measure_capacity(stage):
+    began = time.monotonic()
+    requests, _ = stage.load(CAPACITY_SECONDS, 0)
+    return requests / (time.monotonic() - began)
+
+
+class Contest:
+    """Each contender prints its rows of the table, and gives a tally for each."""
+
+    def __init__(self, stage, terms):
+        self.stage, self.terms = stage, terms
+        self.seconds = float(os.environ.get("PHASE_SECONDS", terms.phase_ticks * terms.tick))
+        self.capacity = measure_capacity(stage)
+
+    def phase(self, done, share):
         before, began = done(), time.monotonic()
-        phases = stage.load(phase, rates)
-        rate = (done() - before) / (time.monotonic() - began)
-    return rate, *(p99 for _, p99 in phases)
+        counts = self.stage.load(self.seconds, share * self.capacity)
+        return Tally(done() - before, time.monotonic() - began, *counts)
+
+    def play(self, done, rounds=1):
+        return [self.phase(done, share) for _ in range(rounds) for share in SHARES]
+
+    def report(self, label, phases):
+        quiet, busy = sum(phases[::2], Tally()), sum(phases[1::2], Tally())
+        whole = quiet + busy
+        print_row(label, *(f"{t.rate:,.0f} | {t.harm:.1%}" for t in (whole, quiet, busy)))
+        return whole
+
+    def rival(self, label, job):
+        """A near miss gets a second round, lest one stall of the machine flatter `adaptive`."""
+        with job as done:
+            phases = self.play(done)
+            if HARM_BUDGET < sum(phases, Tally()).harm <= 2 * HARM_BUDGET:
+                phases += self.play(done)
+        return self.report(label, phases)
+
+    def no_job(self):
+        return self.rival("No job", nullcontext(lambda: 0))
+
+    def unthrottled(self):
+        return self.rival("Unthrottled", self.stage.job(fixed_keys(UNTHROTTLED)))
+
+    def fixed(self, unthrottled):
+        low, high = LOWEST_SHARE * unthrottled.rate, unthrottled.rate
+        tallies = []
+        for _ in range(self.terms.bisections):
+            limit = math.ceil(math.sqrt(low * high))
+            tallies.append(self.rival(f"Fixed at {limit:,}", self.stage.job(fixed_keys(limit))))
+            low, high = (limit, high) if tallies[-1].is_safe else (low, limit)
+        return tallies
+
+    def on_off(self):
+        return [
+            self.rival(f"On-off at {threshold:g}", self.stage.on_off(threshold))
+            for threshold in self.terms.thresholds
+        ]
+
+    def adaptive(self):
+        with self.stage.job(adaptive_keys(self.terms)) as done:
+            self.play(done, self.terms.warm_up_rounds)
+            phases = self.play(done, int(os.environ.get("ROUNDS", self.terms.rounds)))
+            print_history(self.stage)
+        return self.report("`adaptive`", phases)
 
 
-def print_table(terms, runs):
-    print(f"| pacing | {terms.unit} | p99 at 10%, ms | p99 at 70%, ms |\n|---|---|---|---|")
-    for pacing, results in runs.items():
-        cells = map(spread, zip(*results, strict=True), (",.0f", ".1f", ".1f"))
-        print("|", " | ".join([pacing.label if pacing else "no job", *cells]), "|")
-    print()
+def best_rate(tallies):
+    return max((tally.rate for tally in tallies if tally.is_safe), default=0)
 
 
-def judge(runs, bound):
-    """A contender keeps the bound if its median p99 does in both phases."""
-    medians = {
-        pacing: [*map(statistics.median, zip(*runs[pacing], strict=True))]
-        for pacing in runs
-        if pacing
-    }
-    work = {pacing: rate for pacing, (rate, *_) in medians.items()}
-    kept = [pacing for pacing, (_, *tails) in medians.items() if max(tails) <= bound]
-    rungs = [pacing for pacing in medians if not pacing.bound]
-    (adaptive,) = (each for each in medians if (each.plugin, each.bound) == ("adaptive", bound))
-    verdict = f"For {bound:.1f} ms, `adaptive` {'kept' if adaptive in kept else 'broke'} the bound"
-    best = max((rung for rung in rungs if rung in kept), key=work.get, default=None)
-    if not best:
-        return f"{verdict}, and no fixed limit kept it."
-    verdict += f". It did {work[adaptive] / work[best]:.1f}x the work"
-    verdict += f" of the best that kept it, {best.label}"
-    # The truly best limit lies between two rungs.
-    for above in rungs[rungs.index(best) + 1 :][:1]:
-        verdict += f", and {work[adaptive] / work[above]:.1f}x that of the next"
-    return verdict + "."
+def judge(no_job, unthrottled, fixed, on_off, adaptive):
+    """Gives whether the benchmark passes, and why."""
+    if unthrottled.is_safe:
+        return True, "An unthrottled job does no harm here, so there is nothing to win."
+    if not no_job.is_safe:
+        return False, "The load does harm with no job, so this machine is too noisy to judge."
+    # If no limit was safe, the best is below all that were tried.
+    gain = adaptive.rate / (best_rate(fixed) or min(tally.rate for tally in fixed))
+    reason = f"`adaptive` harmed {adaptive.harm:.1%} of requests (budget {HARM_BUDGET:.0%}), at "
+    reason += f"{gain:.2f} times the {'best' if best_rate(fixed) else 'lowest'} fixed rate "
+    reason += f"({REQUIRED_GAIN} needed)"
+    if best_rate(on_off):
+        reason += f" and {adaptive.rate / best_rate(on_off):.2f} times the best on-off rule's."
+    else:
+        reason += ". No on-off rule kept the budget."
+    return adaptive.is_safe and gain >= REQUIRED_GAIN, reason
+
+
+def chosen_contenders():
+    chosen = set(os.environ.get("CONTENDERS", "").split() or CONTENDERS)
+    if unknown := chosen.difference(CONTENDERS):
+        sys.exit(f"CONTENDERS takes some of {', '.join(CONTENDERS)}, not {min(unknown)}")
+    return chosen
 
 
 def compare(stage, terms):
-    phase = float(os.environ.get("PHASE_SECONDS", terms.phase))
-    rounds = int(os.environ.get("ROUNDS", terms.rounds))
-    rates = [rates_now(stage, terms)[-1] for _ in range(BASELINE_RUNS)]
-    alone = statistics.median(stage.load(phase, [rate])[0][1] for rate in rates)
-    pacings = [None, *map(fixed, terms.ladder), fixed(UNTHROTTLED, "unthrottled")]
+    """Prints a table and a verdict, and gives whether the benchmark passes."""
+    chosen = chosen_contenders()
+    contest = Contest(stage, terms)
     print(
-        f"\n{terms.title}: {rounds} rounds of two {phase:g} s phases; median (range). With no job,"
-        f" {statistics.median(rates):,.0f} requests/s have a p99 of {alone:.2f} ms."
+        f"\n{terms.title}: a capacity of {contest.capacity:,.0f} requests/s, a bound of"
+        f" {terms.bound:g} ms, and phases of {contest.seconds:g} s.\n"
     )
-    for factor in terms.factors:
-        bound, busy = factor * alone, stage.busy_for(factor * alone, factor)
-        print(f"{factor:g} times that is a bound of {bound:.2f} ms, with `busy` at {busy:.2f}.")
-        pacings += [paced(terms, plugin, bound, busy) for plugin in terms.policies]
-    print()
-
-    runs = {pacing: [] for pacing in pacings}
-    for turn in range(rounds):
-        for pacing in pacings[:: -1 if turn % 2 else 1]:
-            runs[pacing].append(run(stage, terms, phase, pacing))
-    print_table(terms, runs)
-    for factor in terms.factors:
-        print(judge(runs, factor * alone))
-
-
-@contextmanager
-def on_core(place):
-    """What starts in this block keeps to one core."""
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {cores[place % len(cores)]})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
-@contextmanager
-def load_client(*command):
-    """Starts a program of load/ on the second core, and gives a stage's `load`."""
-    with on_core(1):
-        client = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def load(seconds, rates):
-        print(seconds, *rates, file=client.stdin, flush=True)
-        numbers = [float(word) for word in client.stdout.readline().split()]
-        assert numbers, "the client failed"
-        return list(zip(numbers[::2], numbers[1::2], strict=True))
-
-    with client:
-        # New connections are slow: their caches are empty and their pages unmapped.
-        load(3, [0])
-        yield load
-
-
-def report_idle_cost(stock, loaded):
-    """Each is a list of throughputs, taken in turn with the other's."""
-    shares = [after / before for before, after in zip(stock, loaded, strict=True)]
-    low, middle, high = statistics.quantiles(shares, n=4)
-    print("\n| with no job | requests/s |\n|---|---|")
-    print(f"| stock | {spread(stock, ',.0f')} |\n| with tidegate | {spread(loaded, ',.0f')} |")
-    print(f"\nOver {len(shares)} pairs it kept {middle:.3f} (quartiles {low:.3f} to {high:.3f}).")
+    print_row("pacing", terms.unit, "harm", *(f"at {share:.0%} | harm" for share in SHARES))
+    print("|---" * (3 + 2 * len(SHARES)) + "|")
+    no_job = contest.no_job() if "none" in chosen else None
+    unthrottled = contest.unthrottled() if chosen & {"unthrottled", "fixed"} else None
+    rivals = () if unthrottled and unthrottled.is_safe else chosen
+    fixed = contest.fixed(unthrottled) if "fixed" in rivals else []
+    on_off = contest.on_off() if "on-off" in rivals else []
+    adaptive = contest.adaptive() if "adaptive" in chosen else None
+    if chosen != set(CONTENDERS):
+        print("\nNo verdict, since some contenders were left out.")
+        return True
+    passed, reason = judge(no_job, unthrottled, fixed, on_off, adaptive)
+    print(f"\n{'Passed' if passed else 'Failed'}. {reason}")
+    return passed

@@ -9,6 +9,13 @@ enum {
     SIZED_GROWTH_MAX = 4096 /* any more is taken for a `size` that was never set */
 };
 
+#define SIZED_HAS(given, member)                                                                   \
+    ((given)->size >= offsetof(__typeof__(*(given)), member) + sizeof(__typeof__((given)->member)))
+
+/* Zero if the maker's headers had no such member. */
+#define SIZED_GET(given, member)                                                                   \
+    (SIZED_HAS(given, member) ? (given)->member : (__typeof__((given)->member)){0})
+
 static inline bool sized_adds_only_zeros(const void *given, size_t size, size_t known)
 {
     if (size < known || size - known > SIZED_GROWTH_MAX || size % sizeof(void *))

@@ -36,30 +36,56 @@ static void reply_pace(yajl_gen out, const struct tidegate_pace *pace)
         reply_integer(out, "shadow", pace->shadow);
 }
 
-static void read_signals(struct request *request, struct tidegate_readings *readings)
+/* Room for one item for each member of a field that is keyed by signal. NULL if that field is
+ * absent, or on a fault. */
+static void *room_for_signals(struct request *request, const struct json *object, size_t item_size)
 {
-    const struct json *object = field(&request->fields, "signals", JSON_OBJECT, OPTIONAL);
-
     if (!object || request->error->code)
-        return;
+        return NULL;
     if (object->count > TICK_SIGNALS_MAX) {
         error_format(request->error, TIDEGATE_TOO_LARGE, "a tick has at most %d signals",
                      TICK_SIGNALS_MAX);
-        return;
+        return NULL;
     }
-    struct tidegate_signal *signals =
-        arena_array(&request->dispatcher->arena, object->count, sizeof *signals);
-    if (!signals) {
+    void *items = arena_array(&request->dispatcher->arena, object->count, item_size);
+    if (!items)
         (void)error_no_memory(request->error);
-        return;
-    }
-    readings->signals = signals;
-    EACH_JSON (member, object) {
+    EACH_JSON (member, object)
         if (json_member(object, member->key) != member)
             fields_fault(request->error, "the signal \"%.200s\" is repeated", member->key);
+    return items;
+}
+
+static void read_signals(struct request *request, struct tidegate_readings *readings)
+{
+    const struct json *object = field(&request->fields, "signals", JSON_OBJECT, OPTIONAL);
+    struct tidegate_signal *signals = room_for_signals(request, object, sizeof *signals);
+
+    if (!signals)
+        return;
+    readings->signals = signals;
+    EACH_JSON (member, object)
         signals[readings->signal_count++] = (struct tidegate_signal){
             member->key,
             json_reading(member->type == JSON_NULL ? NULL : member, "a signal", request->error)};
+}
+
+static void read_ages(struct request *request, struct tidegate_readings *readings)
+{
+    const struct json *object = field(&request->fields, "ages", JSON_OBJECT, OPTIONAL);
+    struct tidegate_hint *hints = room_for_signals(request, object, sizeof *hints);
+
+    if (!hints)
+        return;
+    readings->hints = hints;
+    EACH_JSON (member, object) {
+        if (member->type == JSON_NULL)
+            continue;
+        int64_t age = json_integer(member, "an age", 0, request->error);
+        if (age < 0)
+            fields_fault(request->error, "an age must not be negative");
+        hints[readings->hint_count++] =
+            (struct tidegate_hint){.name = member->key, .age = age, .is_timed = true};
     }
 }
 
@@ -75,6 +101,7 @@ int op_tick(struct request *request)
     readings.demand = field_reading(fields, "demand");
     readings.remaining = field_reading(fields, "remaining");
     read_signals(request, &readings);
+    read_ages(request, &readings);
     struct tidegate_monitor *monitor = open_monitor(request);
     if (!monitor)
         return request->error->code;
@@ -95,7 +122,7 @@ static void reply_signals(yajl_gen out, const struct tidegate_monitor_status *st
         reply_object(out, signal->name);
         reply_reading(out, "signal", signal->raw);
         reply_reading(out, "smoothed", signal->smoothed);
-        reply_reading(out, "busy", (struct tidegate_reading){true, signal->busy});
+        reply_reading(out, "busy", (struct tidegate_reading){signal->busy > 0, signal->busy});
         reply_reading(out, "stop_at", signal->stop_at);
         yajl_gen_map_close(out);
     }
@@ -122,7 +149,7 @@ static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_stat
     reply_pace(out, &pace);
     reply_text(out, "why", status->why);
     reply_reading(out, "signal", status->signal);
-    reply_reading(out, "busy", (struct tidegate_reading){true, status->busy});
+    reply_reading(out, "busy", (struct tidegate_reading){status->busy > 0, status->busy});
     reply_integer(out, "min_limit", status->min_limit);
     reply_integer(out, "max_limit", status->max_limit);
     reply_text(out, "plugin", status->plugin);

@@ -15,7 +15,7 @@
 
 /* A library loads a policy whose major equals its own and whose minor is no greater. */
 #define TIDEGATE_ABI_MAJOR 1
-#define TIDEGATE_ABI_MINOR 0
+#define TIDEGATE_ABI_MINOR 1
 
 #ifdef __cplusplus
 #define TIDEGATE_API extern "C" __attribute__((visibility("default")))

@@ -20,6 +20,17 @@ struct tidegate_signal {
     struct tidegate_reading reading;
 };
 
+/* What a host knows of a signal besides its value. Pacing is safe without it, and gets more work
+ * done with it. It holds for one tick. It comes in arrays, so it never grows. */
+struct tidegate_hint {
+    const char *name; /* "signal" or NULL for the main one */
+    /* With `is_timed`, the milliseconds since the value was measured. One that is negative, or as
+     * old as `stale_after`, makes the reading a missing one. */
+    int64_t age;
+    bool is_timed;
+    bool is_backlog; /* it accumulates while the work outruns something, as a replica's lag does */
+};
+
 struct tidegate_readings {
     uint32_t size;
     struct tidegate_reading signal;    /* what should stay under `busy`, such as a latency */
@@ -30,6 +41,9 @@ struct tidegate_readings {
     /* Further signals. One that the file does not name is passed over. */
     size_t signal_count;
     const struct tidegate_signal *signals;
+    /* Since 1.1. At most one for each signal, the main one included. */
+    size_t hint_count;
+    const struct tidegate_hint *hints;
 };
 
 /* The rule that fired, even when a bound kept the limit from moving. */

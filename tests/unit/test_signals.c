@@ -119,9 +119,11 @@ STORY(signals_that_make_no_sense_are_refused)
 {
     start(MONITOR(""));
     expect_refusal(WITH_LAG("stop_at = 4;", ""), "lag.stop_at: must be at least busy (5)");
-    expect_refusal(MONITOR("signals = { lag = {}; };"), "busy");
+    expect_refusal(MONITOR("signals = { lag = {}; };"), "lag: needs busy, stop_at or both");
     expect_refusal(MONITOR("signals = { signal = { busy = 1; }; };"), "the main signal's name");
-    expect_refusal(MONITOR("stop_at = 90; signals = { lag = { busy = 1; }; };"), "needs busy");
+    expect_refusal(MONITOR("backlog = true; signals = { lag = { busy = 1; }; };"), "needs busy");
+    expect_refusal(MONITOR("signals = { disk = { stop_at = 1; backlog = true; }; };"),
+                   "needs busy");
     expect_refusal(text(MONITOR("signals = { %s };"), numbered("s", " = { busy = 1; };", 8)),
                    "at most 7");
 }

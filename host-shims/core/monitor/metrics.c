@@ -45,9 +45,9 @@ const struct tidegate_metric monitor_metrics[] = {
                               "Ticks, by `action`: the rule that fired."),
     [POLICY_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_policy_failures_total", TIDEGATE_COUNTER,
                                         "Ticks on which the policy failed and the limit held."),
-    [PRESSURE] =
-        TIDEGATE_METRIC("tidegate_monitor_signal_ratio", TIDEGATE_GAUGE,
-                        "With several signals, the last reading over its busy level, by `signal`."),
+    [PRESSURE] = TIDEGATE_METRIC("tidegate_monitor_signal_ratio", TIDEGATE_GAUGE,
+                                 "With several signals, the last reading over its busy level or a "
+                                 "guard's `stop_at`, by `signal`."),
     [GOVERNING] = TIDEGATE_METRIC(
         "tidegate_monitor_signal_governs", TIDEGATE_GAUGE,
         "With several signals, 1 for the one that the other gauges show, by `signal`."),
@@ -71,15 +71,20 @@ static double value_or_nan(struct tidegate_reading reading)
     return reading.known ? reading.value : (double)NAN;
 }
 
+static double level_of(const struct signal_rule *rule)
+{
+    return signal_is_guard(rule) ? rule->stop_at.value : rule->busy;
+}
+
 static void publish_signals(const struct signal_rules *rules, const struct signal_states *states,
                             struct sample_writer *writer)
 {
     for (size_t index = 0; rules->members[rules->count - 1].name && index < rules->count; index++) {
-        const struct tidegate_label label = {"signal", signal_name(&rules->members[index])};
+        const struct signal_rule *rule = &rules->members[index];
+        const struct tidegate_label label = {"signal", signal_name(rule)};
 
         sample_add_labelled(writer, &monitor_metrics[PRESSURE],
-                            value_or_nan(states->members[index].raw) / rules->members[index].busy,
-                            &label, 1);
+                            value_or_nan(states->members[index].raw) / level_of(rule), &label, 1);
         sample_add_labelled(writer, &monitor_metrics[GOVERNING], index == states->governing, &label,
                             1);
     }
@@ -115,7 +120,7 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     sample_add(writer, &monitor_metrics[MIN_LIMIT], (double)rules->bounds.min_limit);
     sample_add(writer, &monitor_metrics[MAX_LIMIT], (double)rules->bounds.max_limit);
     sample_add(writer, &monitor_metrics[BUSY],
-               rules->signals.members[state->signals.governing].busy);
+               level_of(&rules->signals.members[state->signals.governing]));
     sample_add(writer, &monitor_metrics[SIGNAL], value_or_nan(monitor_governing(state)->raw));
     sample_add(writer, &monitor_metrics[SMOOTHED_SIGNAL],
                value_or_nan(monitor_governing(state)->smoothed));

@@ -18,7 +18,6 @@ struct monitor_rules {
     int64_t static_limit; /* answered while off or observing */
     int64_t start_limit;  /* the same, within bounds */
 
-    int64_t stale_after;
     int64_t stale_limit;
     struct tidegate_reading force_min_at;
     int64_t deadline; /* Unix milliseconds, or TIDEGATE_NONE */
@@ -95,6 +94,18 @@ static inline void monitor_advance(const struct binding *binding, int64_t now)
     if (manual && manual->duration &&
         state->clock.elapsed - state->manual_since >= manual->duration)
         monitor_expire(binding);
+}
+
+/* A question with no `now` must not start the clock, or a host that keeps its own time would see
+ * a restored limit expire by the wall's. */
+static inline const struct binding *monitor_lock_to_read(struct instance *instance, int64_t now)
+{
+    const struct binding *binding = instance_lock(instance);
+
+    if (binding && (now >= 0 || monitor_state(binding)->has_answered ||
+                    instance->library->options.uses_library_clock))
+        monitor_advance(binding, now);
+    return binding;
 }
 
 static inline const struct signal_state *monitor_governing(const struct monitor_state *state)

@@ -22,6 +22,7 @@ enum {
     STALE_AFTER,
     ON_STALE,
     STOP_AT,
+    BACKLOG,
     SIGNALS,
     DEADLINE,
 };
@@ -29,6 +30,7 @@ enum {
 enum {
     SIGNAL_BUSY,
     SIGNAL_STOP_AT,
+    SIGNAL_BACKLOG,
 };
 
 enum {
@@ -47,10 +49,17 @@ static const char *const stale_choices[] = {"limit", "min", NULL};
     TIDEGATE_SETTING("stop_at", TIDEGATE_NUMBER, .above = "0",                                     \
                      .help = "A reading at or above it stops the work. At least `busy`.")
 
+#define BACKLOG_SETTING                                                                            \
+    TIDEGATE_SETTING("backlog", TIDEGATE_BOOLEAN,                                                  \
+                     .help = "True says that the signal accumulates, as a replica's lag does.")
+
 static const struct tidegate_setting signal_settings[] = {
-    [SIGNAL_BUSY] = TIDEGATE_SETTING("busy", TIDEGATE_NUMBER, .required = true, .above = "0",
-                                     .help = "The level that this signal should stay under."),
+    [SIGNAL_BUSY] =
+        TIDEGATE_SETTING("busy", TIDEGATE_NUMBER, .above = "0",
+                         .help = "The level that this signal should stay under. Without it the "
+                                 "signal is a guard, which only stops the work."),
     [SIGNAL_STOP_AT] = STOP_AT_SETTING,
+    [SIGNAL_BACKLOG] = BACKLOG_SETTING,
     {0},
 };
 
@@ -89,10 +98,11 @@ const struct tidegate_setting monitor_settings[] = {
         "on_stale", TIDEGATE_CHOICE, .preset = "limit", .choices = stale_choices,
         .help = "What a higher limit then falls to: the starting limit, or the floor."),
     [STOP_AT] = STOP_AT_SETTING,
-    [SIGNALS] = TIDEGATE_SETTING(
-        "signals", TIDEGATE_MAP, .members = signal_row,
-        .help =
-            "Further signals; the worst governs. The main one then counts only if `busy` is set."),
+    [BACKLOG] = BACKLOG_SETTING,
+    [SIGNALS] =
+        TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = signal_row,
+                         .help = "Further signals; the worst governs. Unless all are guards, the "
+                                 "main one then sets the pace only if `busy` is set."),
     [DEADLINE] =
         TIDEGATE_SETTING("deadline", TIDEGATE_TEXT,
                          .help = "When the work should be done, such as \"2027-03-01 06:00 UTC\". "
@@ -124,7 +134,7 @@ static void derive_limits(struct tidegate_prepare *prepare, int64_t hosts_defaul
 }
 
 static struct monitor_rules read_rules(const struct tidegate_value *const *keys,
-                                       bool starts_at_floor)
+                                       const struct tidegate_monitor_calls *calls)
 {
     struct monitor_rules rules = {
         .bounds = {sizeof rules.bounds, keys[MIN_LIMIT]->integer, keys[MAX_LIMIT]->integer,
@@ -134,13 +144,14 @@ static struct monitor_rules read_rules(const struct tidegate_value *const *keys,
         .static_limit = keys[LIMIT]->integer,
         .deadline = TIDEGATE_NONE,
         .signals.smoothing = keys[SMOOTHING]->integer,
-        .stale_after = keys[STALE_AFTER]->integer,
+        .signals.worst_is_raw = SIZED_GET(calls, reads_raw),
+        .signals.stale_after = keys[STALE_AFTER]->integer,
         .force_min_at = {tidegate_is_written(keys[FORCE_MIN_AT]), keys[FORCE_MIN_AT]->number},
     };
 
     rules.start_limit = within_bounds(
         &rules.bounds,
-        starts_at_floor && !tidegate_is_written(keys[LIMIT]) ? 0 : rules.static_limit);
+        calls->starts_at_floor && !tidegate_is_written(keys[LIMIT]) ? 0 : rules.static_limit);
     rules.stale_limit =
         keys[ON_STALE]->integer == STALE_TO_MIN ? rules.bounds.min_limit : rules.start_limit;
     return rules;
@@ -152,41 +163,65 @@ static void hide_default(const struct tidegate_value *key)
     ((struct tidegate_value *)key)->origin = TIDEGATE_UNSET;
 }
 
-static int add_signal(struct tidegate_prepare *prepare, const char *name,
-                      const struct tidegate_value *busy, const struct tidegate_value *stop_at,
+struct signal_keys {
+    const struct tidegate_value *busy;
+    const struct tidegate_value *stop_at;
+    const struct tidegate_value *backlog;
+};
+
+/* Leaves out a signal that has neither level. */
+static int add_signal(struct tidegate_prepare *prepare, const char *name, struct signal_keys keys,
                       struct monitor_rules *rules)
 {
-    if (tidegate_is_written(stop_at) && stop_at->number < busy->number)
-        return prepare->refuse(prepare, stop_at, "must be at least busy (%g), not %g", busy->number,
-                               stop_at->number);
-    rules->signals.members[rules->signals.count++] = (struct signal_rule){
-        name, busy->number, rules->bounds.busy, {tidegate_is_written(stop_at), stop_at->number}};
+    const struct signal_rule rule = {
+        .name = name,
+        .busy = keys.busy->origin == TIDEGATE_UNSET ? 0 : keys.busy->number,
+        .main_busy = rules->bounds.busy,
+        .stop_at = {tidegate_is_written(keys.stop_at), keys.stop_at->number},
+        .is_backlog = keys.backlog->integer,
+    };
+
+    if (rule.stop_at.known && rule.stop_at.value < rule.busy)
+        return prepare->refuse(prepare, keys.stop_at, "must be at least busy (%g), not %g",
+                               rule.busy, rule.stop_at.value);
+    if (rule.is_backlog && signal_is_guard(&rule))
+        return prepare->refuse(prepare, keys.backlog,
+                               "needs busy, without which this signal does not set the pace");
+    if (!signal_is_guard(&rule) || rule.stop_at.known)
+        rules->signals.members[rules->signals.count++] = rule;
     return TIDEGATE_OK;
+}
+
+static bool any_sets_the_pace(const struct tidegate_value *signals)
+{
+    for (size_t index = 0; index < signals->count; index++)
+        if (tidegate_is_written(signals->items[index]->items[SIGNAL_BUSY]))
+            return true;
+    return false;
 }
 
 static int read_signals(struct tidegate_prepare *prepare, struct monitor_rules *rules)
 {
     const struct tidegate_value *const *keys = prepare->settings->items;
-    int result = TIDEGATE_OK;
 
     if (keys[SIGNALS]->count > TIDEGATE_SIGNALS_MAX)
         return prepare->refuse(prepare, keys[SIGNALS], "a monitor has at most %d",
                                TIDEGATE_SIGNALS_MAX);
-    if (!keys[SIGNALS]->count || tidegate_is_written(keys[BUSY]))
-        result = add_signal(prepare, NULL, keys[BUSY], keys[STOP_AT], rules);
-    else if (tidegate_is_written(keys[STOP_AT]))
-        return prepare->refuse(prepare, keys[STOP_AT],
-                               "needs busy, or belongs in one of the signals");
-    else
+    if (!tidegate_is_written(keys[BUSY]) && any_sets_the_pace(keys[SIGNALS]))
         hide_default(keys[BUSY]);
+    int result = add_signal(prepare, NULL,
+                            (struct signal_keys){keys[BUSY], keys[STOP_AT], keys[BACKLOG]}, rules);
 
     for (size_t index = 0; !result && index < keys[SIGNALS]->count; index++) {
         const struct tidegate_value *signal = keys[SIGNALS]->items[index];
+        const struct signal_keys own = {signal->items[SIGNAL_BUSY], signal->items[SIGNAL_STOP_AT],
+                                        signal->items[SIGNAL_BACKLOG]};
 
         if (!strcmp(signal->name, MAIN_SIGNAL))
             return prepare->refuse(prepare, signal, "is the main signal's name; choose another");
-        result = add_signal(prepare, signal->name, signal->items[SIGNAL_BUSY],
-                            signal->items[SIGNAL_STOP_AT], rules);
+        if (!tidegate_is_written(own.busy) && !tidegate_is_written(own.stop_at))
+            return prepare->refuse(prepare, signal, "needs busy, stop_at or both");
+        result = add_signal(prepare, signal->name, own, rules);
     }
     return result;
 }
@@ -225,7 +260,7 @@ int monitor_prepare(struct preparation *preparation, struct binding *binding)
     if (!rules)
         return error_no_memory(preparation->binder->error);
     derive_limits(prepare, preparation->library->options.default_limit);
-    *rules = read_rules(binding->library_keys->items, calls->starts_at_floor);
+    *rules = read_rules(binding->library_keys->items, calls);
     binding->rules = rules;
     if (!monitor_enforces(rules))
         bind_remark(preparation->binder, REMARK_NOTE, binding->library_keys,

@@ -1,5 +1,8 @@
 #include "monitor/signals.h"
 
+#include "clock.h"
+#include "sized.h"
+
 #include <float.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +16,17 @@ static struct tidegate_reading reading_of(const struct signal_rule *rule,
         if (!strcmp(readings->signals[index].name, rule->name))
             return reading_usable(readings->signals[index].reading);
     return (struct tidegate_reading){0};
+}
+
+static struct tidegate_hint hint_of(const struct signal_rule *rule,
+                                    const struct tidegate_readings *readings)
+{
+    const struct tidegate_hint *hints = SIZED_GET(readings, hints);
+
+    for (size_t index = 0; hints && index < readings->hint_count; index++)
+        if (!strcmp(hints[index].name ? hints[index].name : MAIN_SIGNAL, signal_name(rule)))
+            return hints[index];
+    return (struct tidegate_hint){0};
 }
 
 static double average_with(int64_t smoothing, const struct signal_state *signal, int64_t elapsed)
@@ -32,7 +46,83 @@ static double in_main_unit(const struct signal_rule *rule, double value)
 
 static bool reaches_stop(const struct signal_rule *rule, const struct signal_state *signal)
 {
-    return rule->stop_at.known && signal->last_known >= rule->stop_at.value;
+    return rule->stop_at.known && signal->last.value >= rule->stop_at.value;
+}
+
+/* A sample that is repeated has aged by the time between the two ticks. The host's clock is not
+ * read at the same instant as ours, so an unchanged value must fall well short of that. */
+static bool is_measured_later(const struct signal_state *signal, int64_t age, int64_t since)
+{
+    bool has_changed = signal->raw.value != signal->last.value;
+
+    return age - signal->last_age < (has_changed ? since : since - since / 2);
+}
+
+static void record_reading(const struct signal_rules *rules, struct tidegate_reading reading,
+                           struct tidegate_hint hint, int64_t elapsed, struct signal_state *signal)
+{
+    int64_t age = hint.is_timed ? hint.age : 0;
+    bool is_impossible = age < 0;
+    bool is_too_old = age > 0 && age >= rules->stale_after;
+
+    if (!signal->has_ticked)
+        signal->heard_at = signal->last_at = elapsed;
+    signal->has_ticked = true;
+    if (reading.known && !is_impossible)
+        signal->heard_at = MAX(signal->heard_at, elapsed - age);
+    signal->raw = is_impossible || is_too_old ? (struct tidegate_reading){0} : reading;
+}
+
+static struct tidegate_signal_sample take_sample(const struct signal_rules *rules,
+                                                 const struct signal_rule *rule,
+                                                 const struct tidegate_readings *readings,
+                                                 int64_t elapsed, struct signal_state *signal)
+{
+    struct tidegate_hint hint = hint_of(rule, readings);
+
+    record_reading(rules, reading_of(rule, readings), hint, elapsed, signal);
+    int64_t since = elapsed - signal->last_at;
+    struct tidegate_signal_sample sample = {
+        .size = sizeof sample,
+        .name = signal_name(rule),
+        .busy = rule->busy,
+        .reading = signal->raw,
+        .smoothed = signal->smoothed.value,
+        .age = saturating_add(signal->last_age, since),
+        .is_backlog = rule->is_backlog || hint.is_backlog,
+    };
+
+    if (!signal->raw.known)
+        return sample;
+    sample.smoothed = average_with(rules->smoothing, signal, elapsed);
+    sample.is_timed = hint.is_timed;
+    sample.is_new =
+        !signal->last.known || (hint.is_timed ? is_measured_later(signal, hint.age, since)
+                                              : signal->raw.value != signal->last.value);
+    if (hint.is_timed || sample.is_new)
+        sample.age = hint.is_timed ? hint.age : 0;
+    signal->last = signal->raw;
+    signal->last_at = elapsed;
+    signal->last_age = sample.age;
+    signal->has_stopped = reaches_stop(rule, signal);
+    return sample;
+}
+
+static void merge_sample(const struct signal_rules *rules, int index,
+                         struct signal_summary *summary)
+{
+    const struct tidegate_signal_sample *sample = &summary->samples[index];
+    double raw = in_main_unit(&rules->members[index], sample->reading.value);
+    double smoothed = in_main_unit(&rules->members[index], sample->smoothed);
+
+    summary->pacing[summary->pacing_count++] = sample;
+    if (!sample->reading.known)
+        return;
+    if (summary->worst == TIDEGATE_NONE ||
+        (rules->worst_is_raw ? raw > summary->raw : smoothed > summary->smoothed))
+        summary->worst = index;
+    summary->raw = MAX(summary->raw, raw);
+    summary->smoothed = MAX(summary->smoothed, smoothed);
 }
 
 void signals_hear(const struct signal_rules *rules, const struct tidegate_readings *readings,
@@ -40,33 +130,19 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
 {
     summary->worst = summary->missing = summary->stopped = TIDEGATE_NONE;
     summary->raw = summary->smoothed = 0;
+    summary->pacing_count = 0;
     for (int index = 0; index < (int)rules->count; index++) {
         const struct signal_rule *rule = &rules->members[index];
         struct signal_state *signal = &states->members[index];
 
-        signal->raw = reading_of(rule, readings);
-        if (signal->raw.known || !signal->has_ticked)
-            signal->heard_at = elapsed;
-        signal->has_ticked = true;
-        if (signal->raw.known) {
-            signal->last_known = signal->raw.value;
-            signal->has_stopped = reaches_stop(rule, signal);
-        }
+        summary->samples[index] = take_sample(rules, rule, readings, elapsed, signal);
         if (signal->has_stopped)
             summary->stopped = index;
-        if (!signal->raw.known) {
-            if (summary->missing == TIDEGATE_NONE ||
-                signal->heard_at < states->members[summary->missing].heard_at)
-                summary->missing = index;
-            continue;
-        }
-        summary->averages[index] = average_with(rules->smoothing, signal, elapsed);
-        summary->raw = MAX(summary->raw, in_main_unit(rule, signal->raw.value));
-        double smoothed = in_main_unit(rule, summary->averages[index]);
-        if (summary->worst == TIDEGATE_NONE || smoothed > summary->smoothed) {
-            summary->worst = index;
-            summary->smoothed = smoothed;
-        }
+        if (!signal->raw.known && (summary->missing == TIDEGATE_NONE ||
+                                   signal->heard_at < states->members[summary->missing].heard_at))
+            summary->missing = index;
+        if (!signal_is_guard(rule))
+            merge_sample(rules, index, summary);
     }
 }
 
@@ -78,7 +154,7 @@ void signals_average(const struct signal_rules *rules, const struct signal_summa
 
         if (!signal->raw.known)
             continue;
-        signal->smoothed = (struct tidegate_reading){true, summary->averages[index]};
+        signal->smoothed = (struct tidegate_reading){true, summary->samples[index].smoothed};
         signal->sampled_at = elapsed;
     }
 }

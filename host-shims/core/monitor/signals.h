@@ -3,20 +3,23 @@
 #define CORE_MONITOR_SIGNALS_H
 
 #include <float.h>
-#include <tidegate/monitor.h>
+#include <tidegate/policy/monitor.h>
 
 #define MAIN_SIGNAL "signal"
 
 struct signal_rule {
     const char *name; /* NULL for the main signal */
-    double busy;
+    double busy;      /* 0 for a guard */
     double main_busy;
     struct tidegate_reading stop_at;
+    bool is_backlog;
 };
 
 struct signal_rules {
     size_t count; /* at least 1 */
     int64_t smoothing;
+    int64_t stale_after;
+    bool worst_is_raw; /* the policy in force goes by readings, not by averages */
     struct signal_rule members[TIDEGATE_SIGNALS_MAX + 1];
 };
 
@@ -25,8 +28,11 @@ struct signal_state {
     struct tidegate_reading raw; /* the last tick's */
     struct tidegate_reading smoothed;
     int64_t sampled_at; /* when the average last moved */
-    int64_t heard_at;   /* when it last came, or its first tick */
-    double last_known;
+    int64_t heard_at;   /* when it was last measured, or its first tick */
+    /* The last known reading, the tick that brought it, and how old it was then. */
+    struct tidegate_reading last;
+    int64_t last_at;
+    int64_t last_age;
     bool has_ticked;
     bool has_stopped; /* its last known reading reached `stop_at` */
 };
@@ -38,13 +44,16 @@ struct signal_states {
 
 /* One tick's signals, taken together. An index is TIDEGATE_NONE if there is no such signal. */
 struct signal_summary {
-    int worst;   /* by its average, among those that came */
+    int worst;   /* among those that came and set the pace */
     int missing; /* the longest silent */
     int stopped;
     /* The highest of each, in the main signal's unit. */
     double raw;
     double smoothed;
-    double averages[TIDEGATE_SIGNALS_MAX + 1];
+    struct tidegate_signal_sample samples[TIDEGATE_SIGNALS_MAX + 1]; /* one for each rule */
+    size_t pacing_count;
+    const struct tidegate_signal_sample
+        *pacing[TIDEGATE_SIGNALS_MAX + 1]; /* those, less the guards */
 };
 
 /* The library takes a negative or non-finite value as missing. */
@@ -66,6 +75,12 @@ bool signals_adopt(const struct signal_rules *, const struct signal_rules *befor
                    struct signal_states *);
 
 bool signals_have_stopped(const struct signal_rules *, const struct signal_states *);
+
+/* A guard stops the work, and never sets its pace. */
+static inline bool signal_is_guard(const struct signal_rule *rule)
+{
+    return rule->busy == 0;
+}
 
 static inline const char *signal_name(const struct signal_rule *rule)
 {

@@ -13,18 +13,6 @@ enum {
     QUOTED_REASON_MAX = 300
 };
 
-/* A question with no `now` must not start the clock, or a host that keeps its own time would see
- * a restored limit expire by the wall's. */
-static const struct binding *lock_to_read(struct instance *instance, int64_t now)
-{
-    const struct binding *binding = instance_lock(instance);
-
-    if (binding && (now >= 0 || monitor_state(binding)->has_answered ||
-                    instance->library->options.uses_library_clock))
-        monitor_advance(binding, now);
-    return binding;
-}
-
 static void explain_manual(const struct tidegate_monitor_status *status, char *out, size_t room)
 {
     char reason[QUOTED_REASON_MAX];
@@ -44,7 +32,7 @@ static void explain_missing(const struct monitor_rules *rules, const struct moni
 
     if (monitor_governing(state)->raw.known)
         snprintf(out, room, "holding: the policy failed or gave an impossible answer");
-    else if (silence >= rules->stale_after)
+    else if (silence >= rules->signals.stale_after)
         snprintf(out, room, "no signal%s%s for %s, so at most %" PRId64 " (on_stale)",
                  name ? " " : "", name ? name : "", duration_round(silence).text,
                  rules->stale_limit);
@@ -144,8 +132,9 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .busy = rules->signals.members[state->signals.governing].busy,
         .signal = monitor_governing(state)->raw,
         .smoothed = monitor_governing(state)->smoothed,
-        .stale = state->has_ticked && state->clock.elapsed > monitor_governing(state)->heard_at &&
-                 state->clock.elapsed - monitor_governing(state)->heard_at >= rules->stale_after,
+        .stale =
+            state->has_ticked && state->clock.elapsed > monitor_governing(state)->heard_at &&
+            state->clock.elapsed - monitor_governing(state)->heard_at >= rules->signals.stale_after,
         .durable = binding->instance->library->store != NULL,
         .signal_count = rules->signals.count,
         .governing = state->signals.governing,
@@ -188,7 +177,7 @@ int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
 
     if (status->size < sizeof *status)
         return library_refuse_size("tidegate_monitor_status", error);
-    const struct binding *binding = lock_to_read(instance, now);
+    const struct binding *binding = monitor_lock_to_read(instance, now);
     struct store *store = binding ? instance->library->store : NULL;
     if (binding)
         read_status(binding, status);
@@ -208,7 +197,7 @@ int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
     struct instance *instance = (struct instance *)monitor;
     struct history copy = {0};
 
-    const struct binding *binding = lock_to_read(instance, now);
+    const struct binding *binding = monitor_lock_to_read(instance, now);
     bool copied = binding && history_copy(&monitor_state(binding)->history, &copy);
     instance_unlock(instance);
     if (copied)
@@ -236,7 +225,8 @@ static const char *pressure_on(const struct binding *binding, const struct insta
     for (size_t index = 0; index < rules->signals.count; index++) {
         const struct signal_state *signal = &state->signals.members[index];
 
-        is_overloaded |= clock.elapsed - signal->heard_at < rules->stale_after &&
+        is_overloaded |= !signal_is_guard(&rules->signals.members[index]) &&
+                         clock.elapsed - signal->heard_at < rules->signals.stale_after &&
                          signal->smoothed.known &&
                          signal->smoothed.value >= rules->signals.members[index].busy;
     }

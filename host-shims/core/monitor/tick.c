@@ -65,6 +65,8 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
         .applied = facts->applied,
+        .sample_count = facts->signals.pacing_count,
+        .samples = facts->signals.pacing,
     };
 
     course->is_failing =
@@ -104,7 +106,7 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
         signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE : ask_policy(binding, facts, course);
     if (signals->missing != TIDEGATE_NONE &&
         state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
-            rules->stale_after)
+            rules->signals.stale_after)
         course->limit = MIN(course->limit, rules->stale_limit);
     return action;
 }
@@ -175,7 +177,8 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (!sized_is_understood(readings))
+    if (!(readings->size == offsetof(struct tidegate_readings, hint_count) ||
+          sized_is_understood(readings)))
         return library_refuse_size("tidegate_readings", error);
     if (pace->size < sizeof *pace)
         return library_refuse_size("tidegate_pace", error);
@@ -204,4 +207,17 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
                     "monitor %s: its policy failed or gave an impossible answer; the limit holds",
                     instance->name);
     return TIDEGATE_OK;
+}
+
+int tidegate_monitor_limit(struct tidegate_monitor *monitor, int64_t now, int64_t *limit,
+                           struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)monitor;
+    const struct binding *binding = monitor_lock_to_read(instance, now);
+
+    if (binding)
+        instance->last_limit = monitor_limit(binding->rules, monitor_state(binding));
+    *limit = instance->last_limit;
+    instance_unlock(instance);
+    return binding ? TIDEGATE_OK : instance_not_found(instance, error);
 }

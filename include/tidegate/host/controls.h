@@ -24,7 +24,7 @@ TIDEGATE_API int tidegate_monitor_resume(struct tidegate_monitor *, int64_t now,
 
 struct tidegate_signal_status {
     char name[TIDEGATE_NAME_MAX + 1]; /* "signal" for the main one */
-    double busy;
+    double busy;                      /* 0 for a guard, which has only `stop_at` */
     struct tidegate_reading stop_at;
     struct tidegate_reading raw; /* the last tick's */
     struct tidegate_reading smoothed;

@@ -32,6 +32,12 @@ TIDEGATE_API int tidegate_monitor_tick(struct tidegate_monitor *, int64_t now,
                                        const struct tidegate_readings *, struct tidegate_pace *pace,
                                        struct tidegate_error *);
 
+/* The limit in force, with no tick: cheap enough to ask before each batch. It reads no store and
+ * makes no text. With TIDEGATE_NOT_FOUND, `limit` is still safe to apply, as a tick's is.
+ * Since 1.1. */
+TIDEGATE_API int tidegate_monitor_limit(struct tidegate_monitor *, int64_t now, int64_t *limit,
+                                        struct tidegate_error *);
+
 /* A constant string: "up", "force_min" and so on; "unknown" past the last value. */
 TIDEGATE_API const char *tidegate_action_name(uint32_t action);
 

@@ -56,6 +56,7 @@ class Terms:
     warm_up_rounds: int = 1  # not counted: a real job is far longer than its start
     rounds: int = 2  # of `adaptive`; a rival has nothing to learn, and gets one
     bisections: int = 5
+    rival_share: float = 1  # of a phase's length: a rival settles at once, so less will do
 
 
 @dataclass(frozen=True)
@@ -132,13 +133,13 @@ class Contest:
         self.seconds = float(os.environ.get("PHASE_SECONDS", terms.phase_ticks * terms.tick))
         self.capacity = measure_capacity(stage)
 
-    def phase(self, done, share):
+    def phase(self, done, share, seconds):
         before, began = done(), time.monotonic()
-        counts = self.stage.load(self.seconds, share * self.capacity)
+        counts = self.stage.load(seconds, share * self.capacity)
         return Tally(done() - before, time.monotonic() - began, *counts)
 
-    def play(self, done, rounds=1):
-        return [self.phase(done, share) for _ in range(rounds) for share in SHARES]
+    def play(self, done, rounds=1, length=1):
+        return [self.phase(done, share, length * self.seconds) for share in SHARES * rounds]
 
     def report(self, label, phases):
         quiet, busy = sum(phases[::2], Tally()), sum(phases[1::2], Tally())
@@ -149,9 +150,9 @@ class Contest:
     def rival(self, label, job):
         """A near miss gets a second round, lest one stall of the machine flatter `adaptive`."""
         with job as done:
-            phases = self.play(done)
+            phases = self.play(done, length=self.terms.rival_share)
             if HARM_BUDGET < sum(phases, Tally()).harm <= 2 * HARM_BUDGET:
-                phases += self.play(done)
+                phases += self.play(done, length=self.terms.rival_share)
         return self.report(label, phases)
 
     def no_job(self):

@@ -86,7 +86,7 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
     pthread_mutex_init(&library->reload_lock, NULL);
     pthread_mutex_init(&library->lock, NULL);
     library->wall_minus_monotonic = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC_COARSE);
-    library->options = *options;
+    library->options = *sized_widen(options, &library->options);
     library->options.config_path = strdup(options->config_path);
     library->options.policy_dir =
         options->policy_dir ? path_absolute(options->policy_dir) : library_default_policy_dir();
@@ -127,9 +127,9 @@ void tidegate_close(struct tidegate *library)
 
 int tidegate_status(struct tidegate *library, struct tidegate_status *status)
 {
-    if (status->size < sizeof *status)
+    if (!sized_is_whole(status))
         return TIDEGATE_BAD_REQUEST;
-    *status = (struct tidegate_status){.size = status->size};
+    sized_give(status, &(struct tidegate_status){0});
     retired_collect(library);
 
     const struct commons *commons = commons_lock(library);

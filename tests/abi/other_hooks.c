@@ -1,11 +1,14 @@
 /* The least policy with each hook that the example lacks. It overwrites its answers whole, `size`
- * included, which must not reach the host. */
+ * included, which must not reach the host. It fails on a question that lacks a member which its
+ * headers have. */
 #include <tidegate/policy.h>
+
+#define IS_WHOLE(question) ((question)->size >= sizeof *(question))
 
 static int cut_over(const struct tidegate_cutover_call *call, struct tidegate_verdict *verdict)
 {
     *verdict = (struct tidegate_verdict){.replica = TIDEGATE_NONE, .collection = TIDEGATE_NONE};
-    return call->cutover->need == 1 ? TIDEGATE_OK : TIDEGATE_BAD_REQUEST;
+    return IS_WHOLE(call->cutover) && call->cutover->need == 1 ? TIDEGATE_OK : TIDEGATE_BAD_REQUEST;
 }
 
 static int reassign(const struct tidegate_reassign_call *call, struct tidegate_partition *next,
@@ -14,7 +17,8 @@ static int reassign(const struct tidegate_reassign_call *call, struct tidegate_p
     (void)refusal;
     *next = (struct tidegate_partition){
         .min_isr = 1, .leader = TIDEGATE_NONE, .replicas = call->reassignment->target};
-    return TIDEGATE_OK;
+    return IS_WHOLE(call->reassignment) && IS_WHOLE(call->partition) ? TIDEGATE_OK
+                                                                     : TIDEGATE_CONFLICT;
 }
 
 static int admit(const struct tidegate_admission *admission, struct tidegate_progress *progress,
@@ -22,7 +26,7 @@ static int admit(const struct tidegate_admission *admission, struct tidegate_pro
 {
     (void)refusal;
     *progress = (struct tidegate_progress){.max_hold = admission->submission->max_hold};
-    return TIDEGATE_OK;
+    return IS_WHOLE(admission->submission) ? TIDEGATE_OK : TIDEGATE_CONFLICT;
 }
 
 static int cancel(const struct tidegate_step *step, struct tidegate_progress *progress,
@@ -31,7 +35,8 @@ static int cancel(const struct tidegate_step *step, struct tidegate_progress *pr
     (void)refusal;
     *progress = (struct tidegate_progress){
         .state = TIDEGATE_RUN_CANCELLED, .unit = TIDEGATE_NONE, .stopped_at = TIDEGATE_NONE};
-    return step->event->op == TIDEGATE_RUN_CANCEL ? TIDEGATE_OK : TIDEGATE_CONFLICT;
+    return IS_WHOLE(step->event) && step->event->op == TIDEGATE_RUN_CANCEL ? TIDEGATE_OK
+                                                                           : TIDEGATE_CONFLICT;
 }
 
 static int find_backend(struct tidegate_prepare *prepare, struct tidegate_router_setup *setup)

@@ -1,4 +1,4 @@
-/* A host that passes each size-first struct at four sizes, and prints what became of each. The
+/* A host that passes each size-first struct at five sizes, and prints what became of each. The
  * struct ends at an unreadable page, so a library that goes past its `size` crashes. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +56,7 @@ static void report(const struct attempt *attempt, size_t released, int result)
     do {                                                                                           \
         const size_t released = sizeof *(model);                                                   \
         struct attempt attempts[] = {{.size = 8},                                                  \
+                                     {.size = released - 8},                                       \
                                      {.size = released},                                           \
                                      {.size = released + GROWTH},                                  \
                                      {.size = released + GROWTH, .new_member = 1}};                \

@@ -1,11 +1,12 @@
-"""Policies and hosts that were built against a release's headers, on today's library."""
+"""Policies and hosts that were built against a release's headers, on today's library and on
+one whose structs have all grown."""
 
 import re
 import shutil
 from pathlib import Path
 
 import pytest
-from driver import BUILD, ROOT, error_code
+from driver import ROOT, error_code
 from headers import Headers
 from installed import InstalledPipe, cc, run
 
@@ -18,9 +19,9 @@ def build_policy(include, source, target):
 
 
 @pytest.fixture
-def example(release, tmp_path):
+def example(release, build, tmp_path):
     build_policy(release / "include", release / "policy/aimd_v1.c", tmp_path / "aimd_v1.so")
-    with InstalledPipe(BUILD, tmp_path, (release / "policy/aimd.conf").read_text()) as running:
+    with InstalledPipe(build.prefix, tmp_path, (release / "policy/aimd.conf").read_text()) as running:
         yield running
 
 
@@ -56,9 +57,13 @@ def test_a_newer_minor_or_another_major_is_refused(example, release, tmp_path, m
     assert tick(example, 1000, 0) == ("up", 4100)
 
 
-def test_each_struct_is_taken_at_its_released_size_and_at_a_newer_one(release, tmp_path):
-    build_policy(release / "include", HERE / "other_hooks.c", tmp_path / "other_hooks.so")
-    link = ["-L", BUILD / "lib", "-ltidegate", f"-Wl,-rpath,{BUILD}/lib"]
+@pytest.mark.parametrize("policy_is_as_old", [True, False])
+def test_each_struct_is_taken_at_its_released_size_and_at_a_newer_one(
+    release, build, policy_is_as_old, tmp_path
+):
+    include = release / "include" if policy_is_as_old else build.include
+    build_policy(include, HERE / "other_hooks.c", tmp_path / "other_hooks.so")
+    link = ["-L", build.prefix / "lib", "-ltidegate", f"-Wl,-rpath,{build.prefix}/lib"]
     cc("-I", release / "include", HERE / "sizes.c", "-o", tmp_path / "sizes", *link)
     (tmp_path / "sizes.conf").write_text("""
         plugin = "./other_hooks.so"; state_dir = "state";
@@ -69,10 +74,10 @@ def test_each_struct_is_taken_at_its_released_size_and_at_a_newer_one(release, t
     """)
     lines = [line.split() for line in run(tmp_path / "sizes", cwd=tmp_path).splitlines()]
 
-    # Too short; as released; longer, with zeros; longer, with a new member set.
+    # Far too short; a word too short; as released; longer, with zeros; longer, with a new member set.
     expected = {
-        "question": ["refused", "taken", "taken", "refused"],
-        "answer": ["refused", "taken", "taken", "taken"],
+        "question": ["refused", "refused", "taken", "taken", "refused"],
+        "answer": ["refused", "refused", "taken", "taken", "taken"],
     }
     assert len(lines) == (HERE / "sizes.c").read_text().count("\n    TRY(")
     assert [line for line in lines if line[2:] != expected[line[1]]] == []

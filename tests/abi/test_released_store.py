@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from driver import BUILD, error_code
+from driver import error_code
 from gates import behind, ruling
 from installed import InstalledPipe
 
@@ -16,12 +16,13 @@ LATER = START + 100_000
 
 
 @pytest.fixture
-def host(tmp_path):
+def host(build, tmp_path):
     (tmp_path / "state").mkdir(mode=0o700)
     shutil.copyfile(STORE / "tidegate.db", tmp_path / "state/tidegate.db")
     # Otherwise the run that the restart interrupts would push out a whole record.
     config = (STORE / "tidegate.conf").read_text().replace("keep_records = 4;", "")
-    with InstalledPipe(BUILD, tmp_path, config) as running:
+    config = 'plugin = "classic";' + config
+    with InstalledPipe(build.prefix, tmp_path, config) as running:
         yield running
 
 

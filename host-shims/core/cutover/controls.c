@@ -65,7 +65,7 @@ static int control(struct tidegate_gate *gate, int64_t now, struct action action
     const struct instance *instance = (struct instance *)gate;
     const struct binding *binding = NULL;
 
-    if (verdict->size < sizeof *verdict)
+    if (!sized_is_whole(verdict))
         return library_refuse_size("tidegate_verdict", error);
     verdict_give(verdict, verdict_blank(NULL));
     action.note = action.note ? action.note : "";

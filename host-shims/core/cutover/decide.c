@@ -228,13 +228,14 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
     const struct instance *instance = (struct instance *)gate;
     struct draft draft = {0};
 
-    if (verdict->size < sizeof *verdict)
+    if (!sized_is_whole(verdict))
         return library_refuse_size("tidegate_verdict", error);
     verdict_give(verdict, verdict_blank(NULL));
     if (!sized_is_understood(given))
         return library_refuse_size("tidegate_cutover", error);
 
-    struct tidegate_cutover cutover = *given;
+    struct tidegate_cutover room;
+    struct tidegate_cutover cutover = *sized_widen(given, &room);
     cutover.size = sizeof cutover;
     cutover.need = cutover.need ? cutover.need : 1;
     cutover.collection_count = cutover.unread ? 0 : cutover.collection_count;

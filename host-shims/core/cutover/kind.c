@@ -34,7 +34,7 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_cutover_calls *calls = table;
 
-    return calls->size >= sizeof *calls && calls->target_layout && calls->decide;
+    return sized_is_whole(calls) && calls->target_layout && calls->decide;
 }
 
 static int prepare_gate(struct preparation *preparation, struct binding *binding)

@@ -48,8 +48,7 @@ struct tidegate_verdict verdict_blank(const struct binding *binding)
 
 void verdict_give(struct tidegate_verdict *hosts, struct tidegate_verdict verdict)
 {
-    verdict.size = hosts->size;
-    *hosts = verdict;
+    sized_give(hosts, &verdict);
 }
 
 bool verdict_finds_ready(const struct tidegate_verdict *verdict)

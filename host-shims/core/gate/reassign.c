@@ -107,10 +107,17 @@ static int ask_policy(const struct binding *binding, const struct tidegate_reass
                       struct tidegate_partition *partition, struct tidegate_error *error)
 {
     const struct tidegate_reassign_calls *calls = binding->hook->calls;
+    struct tidegate_partition partition_room;
+    struct tidegate_reassignment event_room;
     const struct tidegate_reassign_call call = {
-        sizeof call, binding->config, partition, event, binding_scratch(binding), binding->metrics,
+        .size = sizeof call,
+        .config = binding->config,
+        .partition = sized_widen(partition, &partition_room),
+        .reassignment = sized_widen(event, &event_room),
+        .scratch = binding_scratch(binding),
+        .metrics = binding->metrics,
     };
-    struct tidegate_partition next = *partition;
+    struct tidegate_partition next = *call.partition;
     struct tidegate_error refusal;
 
     *refusal.message = '\0';
@@ -121,8 +128,7 @@ static int ask_policy(const struct binding *binding, const struct tidegate_reass
         return gate_policy_refused(binding, result, &refusal, error);
     if (!is_possible(&next))
         return gate_policy_failed(binding, "gave an impossible partition", error);
-    next.size = partition->size;
-    *partition = next;
+    sized_give(partition, &next);
     return TIDEGATE_OK;
 }
 
@@ -153,7 +159,7 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_reassign_calls *calls = table;
 
-    return calls->size >= sizeof *calls && calls->decide;
+    return sized_is_whole(calls) && calls->decide;
 }
 
 static int prepare_gate(struct preparation *preparation, struct binding *binding)

@@ -30,7 +30,7 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_maintenance_calls *calls = table;
 
-    return calls->size >= sizeof *calls && calls->admit && calls->step;
+    return sized_is_whole(calls) && calls->admit && calls->step;
 }
 
 static int prepare_gate(struct preparation *preparation, struct binding *binding)

@@ -199,6 +199,8 @@ int tidegate_run_step(struct tidegate_gate *gate, int64_t now,
     int result = run_event_check(event, error);
     if (result)
         return result;
+    struct tidegate_run_event room;
+    event = sized_widen(event, &room);
     struct digest digest = run_event_digest(event);
     result = gate_lock(gate, &maintenance_kind, &binding, error);
     if (result)

@@ -140,6 +140,8 @@ int tidegate_run_submit(struct tidegate_gate *gate, int64_t now,
     int result = submission_check(submission, error);
     if (result)
         return result;
+    struct tidegate_submission room;
+    submission = sized_widen(submission, &room);
     struct digest digest = submission_digest(submission);
     result = gate_lock(gate, &maintenance_kind, &binding, error);
     if (result)

@@ -7,7 +7,7 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_monitor_calls *calls = table;
 
-    return SIZED_HAS(calls, padding) && calls->decide;
+    return sized_is_whole(calls) && calls->decide;
 }
 
 static void adopt_course(struct binding *binding, const struct binding *previous)

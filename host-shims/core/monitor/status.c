@@ -123,7 +123,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
     const struct past_action *manual = monitor_manual(state);
 
     *status = (struct tidegate_monitor_status){
-        .size = status->size,
+        .size = sizeof *status,
         .action = standing_action(rules, state),
         .limit = monitor_limit(rules, state),
         .would = monitor_would(rules, state, &state->paced),
@@ -175,18 +175,20 @@ int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (status->size < sizeof *status)
+    if (!sized_is_whole(status))
         return library_refuse_size("tidegate_monitor_status", error);
     const struct binding *binding = monitor_lock_to_read(instance, now);
     struct store *store = binding ? instance->library->store : NULL;
+    struct tidegate_monitor_status whole;
     if (binding)
-        read_status(binding, status);
+        read_status(binding, &whole);
     instance_unlock(instance);
     if (!binding)
         return instance_not_found(instance, error);
     /* The limit still stands, so this is no failure. Ticks must not wait for the disk. */
-    if (store_confirm(store, &status->store_doubt))
-        status->durable = false;
+    if (store_confirm(store, &whole.store_doubt))
+        whole.durable = false;
+    sized_give(status, &whole);
     return TIDEGATE_OK;
 }
 

@@ -177,26 +177,27 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
 {
     struct instance *instance = (struct instance *)monitor;
 
-    if (!(readings->size == offsetof(struct tidegate_readings, hint_count) ||
-          sized_is_understood(readings)))
+    if (!sized_is_understood(readings))
         return library_refuse_size("tidegate_readings", error);
-    if (pace->size < sizeof *pace)
+    if (!sized_is_whole(pace))
         return library_refuse_size("tidegate_pace", error);
 
     const struct binding *binding = instance_lock(instance);
     if (!binding) {
-        *pace = (struct tidegate_pace){.size = pace->size,
-                                       .action = TIDEGATE_UNAVAILABLE,
-                                       .limit = instance->last_limit,
-                                       .would = instance->last_limit,
-                                       .shadow = TIDEGATE_NONE};
+        const struct tidegate_pace last = {.action = TIDEGATE_UNAVAILABLE,
+                                           .limit = instance->last_limit,
+                                           .would = instance->last_limit,
+                                           .shadow = TIDEGATE_NONE};
+        sized_give(pace, &last);
         instance_unlock(instance);
         return instance_not_found(instance, error);
     }
     struct monitor_state *state = monitor_state(binding);
     bool was_failing = state->paced.is_failing;
     monitor_advance(binding, now);
-    tick(binding, readings, pace);
+    struct tidegate_pace answer = {.size = sizeof answer};
+    tick(binding, readings, &answer);
+    sized_give(pace, &answer);
     instance->last_limit = pace->limit;
     bool began_failing = state->paced.is_failing && !was_failing;
     instance_unlock(instance);

@@ -3,6 +3,7 @@
 #include "config/declarations.h"
 #include "error.h"
 #include "kind.h"
+#include "sized.h"
 #include "text.h"
 
 #include <string.h>
@@ -57,7 +58,7 @@ int descriptor_check(const struct tidegate_policy *policy, struct tidegate_error
     if (policy->abi_major != TIDEGATE_ABI_MAJOR || policy->abi_minor > TIDEGATE_ABI_MINOR)
         return refuse(error, "it was built for ABI version %u.%u, and this library has %d.%d",
                       policy->abi_major, policy->abi_minor, TIDEGATE_ABI_MAJOR, TIDEGATE_ABI_MINOR);
-    if (policy->size < sizeof *policy)
+    if (!sized_is_whole(policy))
         return refuse(error, "its descriptor is too small for its ABI version");
     if (!is_identifier(policy->name))
         return refuse(error, "its name must be lower-case letters, digits and underscores");
@@ -66,7 +67,7 @@ int descriptor_check(const struct tidegate_policy *policy, struct tidegate_error
     if (!policy->hooks)
         return refuse(error, "it has no list of hooks");
     for (const struct tidegate_hook *const *hook = policy->hooks; *hook; hook++)
-        if ((*hook)->size < sizeof **hook || !(*hook)->id)
+        if (!sized_is_whole(*hook) || !(*hook)->id)
             return refuse(error, "one of its hooks is too small, or has no id");
 
     for (const struct kind *const *kind = kinds; *kind; kind++) {

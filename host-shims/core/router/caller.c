@@ -195,7 +195,7 @@ __attribute__((always_inline)) static inline int route_unlocked(struct tidegate_
 int tidegate_route(struct tidegate_caller *caller, const struct tidegate_text *values,
                    struct tidegate_route *route)
 {
-    if (route->size < sizeof *route)
+    if (!sized_is_whole(route))
         return TIDEGATE_BAD_REQUEST;
     return route_unlocked(caller, values, false, route);
 }

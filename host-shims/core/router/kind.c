@@ -48,7 +48,7 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_router_calls *calls = table;
 
-    return calls->size >= sizeof *calls && calls->prepare && calls->route;
+    return sized_is_whole(calls) && calls->prepare && calls->route;
 }
 
 /* A process that is catching up must not undo what a newer file did to the board. */

@@ -18,7 +18,7 @@ static int ticket_check(const struct tidegate_ticket *ticket, struct tidegate_er
 int route_begin(const struct tidegate_ticket **ticket, struct tidegate_route *route,
                 struct tidegate_error *error)
 {
-    if (route->size < sizeof *route)
+    if (!sized_is_whole(route))
         return library_refuse_size("tidegate_route", error);
     answer_unavailable(route);
     *ticket = *ticket ? *ticket : &plain_ticket;

@@ -221,6 +221,7 @@ static const struct tidegate_monitor_calls calls = {
     .prepare = step_check_keys,
     .decide = decide_adaptively,
     .starts_at_floor = true,
+    .reads_raw = true,
 };
 
 const struct tidegate_hook adaptive_monitor_hook = {

@@ -268,6 +268,21 @@ STORY(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
     expect_text(host.error.message, "sees overload");
 }
 
+STORY(a_guard_is_overload_only_once_it_stops_the_work)
+{
+    struct tidegate_signal disk = {"disk", {true, 90}};
+    const struct tidegate_readings readings = {
+        .signal = {true, 1}, .signal_count = 1, .signals = &disk};
+
+    start(MAINTENANCE("monitor = \"m\";") MONITOR("signals = { disk = { stop_at = 90; }; };"));
+    reach("a", ACCEPTED);
+    tick_with("m", 0, readings);
+    expect_run(begin("a"), "busy");
+    disk.reading.value = 89;
+    tick_with("m", 0, readings);
+    expect_run(begin("a"), "running t0 [.]");
+}
+
 STORY(a_gate_needs_a_store_and_a_hold_within_its_ceiling)
 {
     start_gate("max_hold_ceiling = \"10s\";");
@@ -350,6 +365,7 @@ int main(void)
         TELL(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing),
         TELL(a_reload_keeps_a_run_and_deletes_no_record),
         TELL(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on),
+        TELL(a_guard_is_overload_only_once_it_stops_the_work),
         TELL(a_gate_needs_a_store_and_a_hold_within_its_ceiling),
         TELL(a_failing_or_lying_policy_changes_no_record),
     };

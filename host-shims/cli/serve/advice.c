@@ -38,7 +38,8 @@ static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor
             continue;
         const struct tidegate_signal_status *signal = signal_named(status, each->signal);
         if (signal)
-            warn_if_timeout_looks_healthy(job, each, signal->busy);
+            warn_if_timeout_looks_healthy(job, each,
+                                          signal->busy > 0 ? signal->busy : signal->stop_at.value);
         else if (!job->warned_of_names)
             serve_log(TIDEGATE_LOG_WARNING,
                       "monitor %s sets no busy level for %s, so that source has no effect",

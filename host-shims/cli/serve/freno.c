@@ -57,13 +57,14 @@ struct freno_answer freno_check(struct tidegate *library, struct duty_ledger *le
     struct freno_answer answer = {MHD_HTTP_OK,
                                   "",
                                   {status.signal.known && !status.stale, status.smoothed.value},
-                                  {true, status.busy}};
+                                  {status.busy > 0, status.busy}};
     const struct duty_request request = {
         .monitor = name,
         .app = app,
         .share = share_of_time(&status, &answer),
         .overloaded = status.action == TIDEGATE_FORCE_MIN ||
-                      (status.action != TIDEGATE_MANUAL && status.smoothed.value >= status.busy),
+                      (status.action != TIDEGATE_MANUAL && status.busy > 0 &&
+                       status.smoothed.value >= status.busy),
         .now = monotonic_seconds(),
     };
     snprintf(app, sizeof app, "%.*s", (int)(type - path), path);

@@ -1,5 +1,7 @@
 #include "serve/job.h"
 
+#include "value_tree.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,21 +59,9 @@ static const struct tidegate_value *copy_tree(struct arena *arena,
     return copy->name && (copy->text || !value->text) ? copy : NULL;
 }
 
-static bool same_tree(const struct tidegate_value *first, const struct tidegate_value *second)
-{
-    bool same = !strcmp(first->name, second->name) && first->count == second->count &&
-                first->integer == second->integer && first->number == second->number &&
-                (first->text && second->text ? !strcmp(first->text, second->text)
-                                             : first->text == second->text);
-
-    for (size_t index = 0; same && index < first->count; index++)
-        same = same_tree(first->items[index], second->items[index]);
-    return same;
-}
-
 bool job_is_same(const struct job *first, const struct job *second)
 {
-    return same_tree(first->settings, second->settings);
+    return value_trees_are_same(first->settings, second->settings);
 }
 
 static const struct tidegate_value *source_at(const struct tidegate_value *settings, size_t index)

@@ -1,5 +1,6 @@
 /* How a monitor takes part in a reload. */
 #include "monitor/monitor.h"
+#include "value_tree.h"
 
 #include <string.h>
 
@@ -41,6 +42,19 @@ static bool shadow_goes_on(const struct binding *binding, const struct binding *
                    previous->shadow->policy->descriptor->name);
 }
 
+static bool has_same_rules(const struct binding *binding, const struct binding *previous)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_rules *before = previous->rules;
+
+    /* Writing `busy` at its default changes no value, but makes the main signal count. */
+    return binding->policy == previous->policy && rules->signals.count == before->signals.count &&
+           rules->signals.members[0].busy == before->signals.members[0].busy &&
+           rules->force_min_at.known == before->force_min_at.known &&
+           value_trees_are_same(binding->library_keys, previous->library_keys) &&
+           value_trees_are_same(binding->policy_keys, previous->policy_keys);
+}
+
 static void adopt(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
@@ -55,10 +69,9 @@ static void adopt(struct binding *binding, const struct binding *previous)
     if (!previous)
         return;
     const struct monitor_rules *before = previous->rules;
-    if (!signals_adopt(&rules->signals, &before->signals, &state->signals)) {
+    if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
         history_forget_signals(&state->history);
-        state->moved_by_reload = true;
-    }
+    state->has_new_rules |= !has_same_rules(binding, previous);
     state->moved_by_reload |=
         state->is_stopped && !signals_have_stopped(&rules->signals, &state->signals);
     state->is_stopped = signals_have_stopped(&rules->signals, &state->signals);

@@ -27,6 +27,8 @@ struct monitor_rules {
 /* Where one policy has taken the limit. */
 struct course {
     int64_t limit;      /* always within bounds */
+    int64_t before;     /* the limit that the last tick found; 0 in a stop */
+    bool is_capped;     /* that tick lowered it as `on_stale` says */
     uint32_t action;    /* the rule that last fired, which `observe` does not mask */
     const char *reason; /* in the policy's memory, so a swap clears it */
     bool is_failing;
@@ -41,8 +43,10 @@ struct monitor_state {
     bool has_ticked;
     bool has_heard;
     bool is_stopped;
-    bool moved_by_reload; /* since the last tick */
-    int64_t heard_at;     /* when any signal last came */
+    /* Since the last tick, whose reason then no longer explains the limit. */
+    bool moved_by_reload;
+    bool has_new_rules;
+    int64_t heard_at; /* when any signal last came */
     int64_t manual_since;
     struct history history;
     uint64_t ticks[ACTION_COUNT];

@@ -24,57 +24,90 @@ static void explain_manual(const struct tidegate_monitor_status *status, char *o
              reason);
 }
 
+static int64_t silence_of(const struct monitor_state *state)
+{
+    return state->clock.elapsed - monitor_governing(state)->heard_at;
+}
+
+static bool is_stale(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    return state->has_ticked && silence_of(state) > 0 &&
+           silence_of(state) >= rules->signals.stale_after;
+}
+
+/* What the last tick did to the limit, whichever way its rule pointed. */
+static const char *movement(const struct monitor_rules *rules, const struct course *course)
+{
+    if (course->action == TIDEGATE_UP && course->limit == rules->bounds.max_limit)
+        return "at the ceiling";
+    if (course->action != TIDEGATE_UP && course->limit == rules->bounds.min_limit &&
+        (course->action == TIDEGATE_DOWN || !course->before))
+        return "at the floor";
+    if (course->limit == course->before)
+        return course->action == TIDEGATE_UNAVAILABLE ? "holding" : "steady";
+    return course->limit > course->before ? "rising" : "falling";
+}
+
 static void explain_missing(const struct monitor_rules *rules, const struct monitor_state *state,
                             char *out, size_t room)
 {
     const char *name = rules->signals.members[state->signals.governing].name;
-    int64_t silence = state->clock.elapsed - monitor_governing(state)->heard_at;
+    bool is_overdue = silence_of(state) >= rules->signals.stale_after;
+    char lack[TIDEGATE_NAME_MAX + 64];
 
-    if (monitor_governing(state)->raw.known)
-        snprintf(out, room, "holding: the policy failed or gave an impossible answer");
-    else if (silence >= rules->signals.stale_after)
-        snprintf(out, room, "no signal%s%s for %s, so at most %" PRId64 " (on_stale)",
-                 name ? " " : "", name ? name : "", duration_round(silence).text,
-                 rules->stale_limit);
+    snprintf(lack, sizeof lack, "no signal%s%s for %s", name ? " " : "", name ? name : "",
+             duration_round(silence_of(state)).text);
+    if (!is_overdue)
+        snprintf(out, room, "%s: %s", movement(rules, &state->paced), lack);
+    else if (state->paced.limit <= rules->stale_limit)
+        snprintf(out, room, "%s, so at most %" PRId64 " (on_stale)", lack, rules->stale_limit);
     else
-        snprintf(out, room, "holding: no signal%s%s for %s", name ? " " : "", name ? name : "",
-                 duration_round(silence).text);
+        snprintf(out, room, "%s; the next tick applies on_stale", lack);
 }
 
-static const char *movement(const struct monitor_rules *rules, const struct monitor_state *state)
+/* The number is the one that the policy went by, and rounding never takes it across `busy`. */
+static void explain_decision(const struct monitor_rules *rules, const struct monitor_state *state,
+                             char *out, size_t room)
 {
-    if (state->paced.action == TIDEGATE_UP)
-        return state->paced.limit == rules->bounds.max_limit ? "at the ceiling" : "rising";
-    if (state->paced.action == TIDEGATE_DOWN)
-        return state->paced.limit == rules->bounds.min_limit ? "at the floor" : "falling";
-    return "steady";
+    const struct signal_rule *rule = &rules->signals.members[state->signals.governing];
+    const struct signal_state *signal = monitor_governing(state);
+    double value = rules->signals.worst_is_raw ? signal->raw.value : signal->smoothed.value;
+    bool is_close = !strcmp(real_round(value).text, real_round(rule->busy).text);
+
+    snprintf(out, room, "%s: %.200s (%s %s%s, busy %s)", movement(rules, &state->paced),
+             state->paced.reason ? state->paced.reason : "the policy's last decision",
+             signal_name(rule), value == signal->raw.value ? "" : "averages ",
+             (is_close ? real_format(value) : real_round(value)).text,
+             real_format(rule->busy).text);
 }
 
 static void explain_pacing(const struct monitor_rules *rules, const struct monitor_state *state,
                            char *out, size_t room)
 {
     const struct signal_rule *signal = &rules->signals.members[state->signals.governing];
+    bool is_known = monitor_governing(state)->raw.known;
 
     if (state->is_stopped)
         snprintf(out, room, "stopped: %s reached stop_at (%s)%s", signal_name(signal),
-                 real_format(signal->stop_at.value).text,
-                 monitor_governing(state)->raw.known ? "" : ", and is now missing");
+                 real_format(signal->stop_at.value).text, is_known ? "" : ", and is now missing");
     else if (state->paced.action == TIDEGATE_MANUAL)
         snprintf(out, room, "going on from an operator's limit; no tick since");
-    else if (!state->has_ticked || state->paced.action == TIDEGATE_OFF)
+    else if (!state->has_ticked)
         snprintf(out, room, "at its start; no tick yet");
     else if (state->moved_by_reload)
         snprintf(out, room, "set by a reload; no tick since");
+    else if (state->has_new_rules)
+        snprintf(out, room, "kept through a reload; no tick since");
     else if (state->paced.action == TIDEGATE_FORCE_MIN)
         snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
                  real_format(rules->force_min_at.value).text);
-    else if (state->paced.action == TIDEGATE_UNAVAILABLE)
+    else if (!is_known || is_stale(rules, state))
         explain_missing(rules, state, out, room);
+    else if (state->paced.action == TIDEGATE_UNAVAILABLE)
+        snprintf(out, room, "%s: the policy failed or gave an impossible answer",
+                 movement(rules, &state->paced));
     else
-        snprintf(out, room, "%s: %.200s (%s %s, busy %s)", movement(rules, state),
-                 state->paced.reason ? state->paced.reason : "the policy's last decision",
-                 signal_name(signal), real_round(monitor_governing(state)->smoothed.value).text,
-                 real_format(signal->busy).text);
+        explain_decision(rules, state, out, room);
 }
 
 static void explain(const struct monitor_rules *rules, const struct monitor_state *state,
@@ -102,9 +135,12 @@ static uint32_t standing_action(const struct monitor_rules *rules,
         return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
     if (state->is_stopped)
         return TIDEGATE_STOP;
-    if (state->paced.action != TIDEGATE_MANUAL && state->paced.action != TIDEGATE_OFF &&
-        state->paced.action != TIDEGATE_STOP && state->has_ticked)
-        return state->paced.action;
+    uint32_t action = state->paced.action;
+    bool is_a_move = action == TIDEGATE_UP || action == TIDEGATE_DOWN;
+    bool has_lapsed = !state->has_ticked || action == TIDEGATE_MANUAL || action == TIDEGATE_OFF ||
+                      action == TIDEGATE_STOP || (is_a_move && state->moved_by_reload);
+    if (!has_lapsed)
+        return action;
     return monitor_governing(state)->raw.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
 }
 
@@ -132,9 +168,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .busy = rules->signals.members[state->signals.governing].busy,
         .signal = monitor_governing(state)->raw,
         .smoothed = monitor_governing(state)->smoothed,
-        .stale =
-            state->has_ticked && state->clock.elapsed > monitor_governing(state)->heard_at &&
-            state->clock.elapsed - monitor_governing(state)->heard_at >= rules->signals.stale_after,
+        .stale = is_stale(rules, state),
         .durable = binding->instance->library->store != NULL,
         .signal_count = rules->signals.count,
         .governing = state->signals.governing,

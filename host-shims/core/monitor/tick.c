@@ -3,8 +3,6 @@
 #include "monitor/monitor.h"
 #include "retirement.h"
 
-#include <sys/param.h>
-
 struct tidegate_monitor *tidegate_monitor_open(struct tidegate *library, const char *name)
 {
     return (struct tidegate_monitor *)instance_open(library, SECTION_MONITORS, name);
@@ -89,6 +87,8 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     const struct monitor_state *state = facts->state;
     const struct signal_summary *signals = &facts->signals;
 
+    course->before = state->is_stopped ? 0 : course->limit;
+    course->is_capped = false;
     if (monitor_manual(state))
         return TIDEGATE_MANUAL;
     if (!rules->enabled)
@@ -104,19 +104,20 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     }
     uint32_t action =
         signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE : ask_policy(binding, facts, course);
-    if (signals->missing != TIDEGATE_NONE &&
-        state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
-            rules->signals.stale_after)
-        course->limit = MIN(course->limit, rules->stale_limit);
+    course->is_capped = signals->missing != TIDEGATE_NONE && course->limit > rules->stale_limit &&
+                        state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
+                            rules->signals.stale_after;
+    if (course->is_capped)
+        course->limit = rules->stale_limit;
     return action;
 }
 
-static size_t governing_signal(const struct signal_summary *signals, uint32_t action)
+static size_t governing_signal(const struct signal_summary *signals, const struct course *course)
 {
     if (signals->stopped != TIDEGATE_NONE)
         return (size_t)signals->stopped;
-    bool is_blind = signals->worst == TIDEGATE_NONE ||
-                    (signals->missing != TIDEGATE_NONE && action != TIDEGATE_DOWN);
+    bool is_blind = signals->worst == TIDEGATE_NONE || course->is_capped ||
+                    (signals->missing != TIDEGATE_NONE && course->action != TIDEGATE_DOWN);
     return (size_t)(is_blind ? signals->missing : signals->worst);
 }
 
@@ -152,10 +153,10 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     }
     if (facts.readings.remaining.known)
         forecast_add(&state->forecast, facts.readings.remaining.value, state->clock.elapsed);
-    state->signals.governing = governing_signal(&facts.signals, state->paced.action);
+    state->signals.governing = governing_signal(&facts.signals, &state->paced);
     state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
     state->has_ticked = state->has_answered = true;
-    state->moved_by_reload = false;
+    state->moved_by_reload = state->has_new_rules = false;
     state->ticks[state->paced.action]++;
     state->answered = monitor_limit(rules, state);
 

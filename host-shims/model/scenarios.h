@@ -6,6 +6,7 @@
 
 enum {
     SCENARIO_TICKS = 3600,
+    /* The longest delay, window or scrape period. */
     SCENARIO_DELAY_MAX = 600,
 };
 
@@ -14,7 +15,9 @@ enum response {
     RESPONSE_QUEUE,
     RESPONSE_LINEAR,
     RESPONSE_CLIFF,
-    RESPONSE_BACKLOG, /* it adds up, as a replica's lag does */
+    RESPONSE_BACKLOG, /* excess work adds up, as a replica's lag in bytes does */
+    RESPONSE_LAG,     /* the age of the oldest such work, as a replica's lag in seconds is */
+    RESPONSE_QUOTA,   /* excess work stalls everyone, as under a container's processor quota */
 };
 
 enum load_shape {
@@ -23,22 +26,41 @@ enum load_shape {
     LOAD_SHIFTS,
     LOAD_BURSTS,
     LOAD_OVERLOAD,
+    LOAD_PHASES, /* quiet and busy by turns */
 };
 
+/* Zero is the usual value of each. */
 struct scenario {
     const char *name;
     const char *summary;
     enum load_shape load;
     enum response response;
-    double base;     /* the idle signal, as a share of `busy` */
+
+    /* The server. */
+    double knee;   /* the utilisation at which it reaches `busy`, or a backlog grows; 0.85 */
+    double buffer; /* the backlog that reaches `busy`, in ticks of the server's work; 1 */
+    double base;   /* the idle signal, as a share of `busy` */
+    double drift;  /* the share of its capacity that it loses, and then regains */
+
+    /* The foreground. */
+    int phase;       /* the length of each, for LOAD_PHASES */
+    double ramp;     /* the most that the load moves in a tick; no bound */
+    double jitter;   /* the size of its slow random drift in a tick; 1% of the load */
+    double clumping; /* its relative noise from one tick to the next */
+    bool has_nights; /* it stops for a quarter of the time, and the signal then reads 0 */
+
+    /* The signal. */
     double noise;    /* the standard deviation of the logarithm of a reading's error */
     double outliers; /* the share of readings that are far too high */
-    double drift;    /* the share of its capacity that the server loses, and then regains */
+    double grain;    /* a reading is rounded down to a multiple of this share of `busy` */
+    int window;      /* over which the host averages it, as a rate over a range does */
     int delay;       /* before a reading arrives */
-    int window;      /* over which the host averages its signal */
-    int inertia;     /* the time constant with which the job follows its limit */
-    bool stalls;     /* the job sometimes does nothing */
+    int scrape;      /* between new readings; the last one repeats meanwhile */
     bool is_terse;   /* the host offers neither `used` nor `demand` */
+
+    /* The job. */
+    double inertia; /* the time constant with which it follows its limit */
+    bool stalls;    /* it sometimes does nothing */
 };
 
 /* Ends with a zeroed one. The first is the default. */
@@ -46,5 +68,10 @@ extern const struct scenario scenarios[];
 
 /* NULL if there is none. */
 const struct scenario *scenario_find(const char *name);
+
+static inline double scenario_knee(const struct scenario *scenario)
+{
+    return scenario->knee > 0 ? scenario->knee : 0.85;
+}
 
 #endif

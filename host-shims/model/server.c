@@ -3,73 +3,113 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* The utilisation at which each response reaches `busy`, or a backlog starts to grow. */
-static const double knee = 0.85;
+/* However high its limit, a job offers at most this many times the server's capacity. */
+static const double flat_out = 3;
 
-/* From 0 when idle, through 1 at the knee. */
-static double strain(enum response response, double utilisation, double *backlog)
+static bool accumulates(const struct scenario *scenario)
 {
+    return scenario->response >= RESPONSE_BACKLOG;
+}
+
+static double buffer_of(const struct scenario *scenario)
+{
+    return scenario->buffer > 0 ? scenario->buffer : 1;
+}
+
+/* From 0 when idle, through 1 at `busy`. */
+static double strain(const struct scenario *scenario, double utilisation, double *backlog)
+{
+    double knee = scenario_knee(scenario);
     double queued = MIN(utilisation, 0.995);
 
-    switch (response) {
+    switch (scenario->response) {
+    case RESPONSE_QUEUE:
+        return queued / (1 - queued) * (1 - knee) / knee;
     case RESPONSE_LINEAR:
         return utilisation / knee;
     case RESPONSE_CLIFF:
         return MIN(exp(40 * (utilisation - knee)), 50);
-    case RESPONSE_BACKLOG:
-        *backlog = MAX(*backlog + utilisation - knee, 0);
-        return *backlog;
     default:
-        return queued / (1 - queued) * (1 - knee) / knee;
+        *backlog = MAX(*backlog + utilisation - knee, 0);
+        /* A stall ends with the quota's period, however much work waits. */
+        return (scenario->response == RESPONSE_QUOTA ? MIN(*backlog, 0.75) : *backlog) /
+               buffer_of(scenario);
     }
 }
 
-static double level_at(const struct server *server, const struct conditions *now, double work,
-                       double *backlog)
+/* The age of the oldest work in the backlog, which is served in order. */
+static double lag_in_ticks(struct server *server, double utilisation)
 {
-    const struct scenario *scenario = server->scenario;
-    double utilisation = (now->load + work / server->scale.capacity) / now->health;
+    double before = server->arrived[(server->ticks + SERVER_LAG_MAX - 1) % SERVER_LAG_MAX];
+    double served = before + utilisation - server->backlog;
 
-    return scenario->base + (1 - scenario->base) * strain(scenario->response, utilisation, backlog);
+    server->arrived[server->ticks % SERVER_LAG_MAX] = before + utilisation;
+    server->oldest = MAX(server->oldest, server->ticks - SERVER_LAG_MAX + 1);
+    while (server->oldest <= server->ticks &&
+           server->arrived[server->oldest % SERVER_LAG_MAX] <= served)
+        server->oldest++;
+    return MAX((double)(server->ticks - server->oldest) + 0.5, 0);
 }
 
-static int64_t ideal_limit(const struct server_scale *scale, const struct conditions *now)
+static double utilisation_at(const struct server *server, const struct conditions *now, double work)
 {
-    double room = (knee * now->health - now->load) * scale->capacity;
+    return (now->load + work / server->scale.capacity) / now->health;
+}
+
+static double level_of(const struct scenario *scenario, const struct conditions *now, double strain)
+{
+    return now->load > 0 ? scenario->base + (1 - scenario->base) * strain : 0;
+}
+
+/* With no foreground there is nobody to harm, so a job may fill the server. */
+static int64_t ideal_limit(const struct server *server, const struct conditions *now)
+{
+    const struct server_scale *scale = &server->scale;
+    double full =
+        now->load > 0 || accumulates(server->scenario) ? scenario_knee(server->scenario) : 1;
+    double room = (full * now->health - now->load) * scale->capacity;
 
     if (room >= (double)scale->max_limit)
         return scale->max_limit;
     return room > (double)scale->min_limit ? (int64_t)room : scale->min_limit;
 }
 
-static void report(struct server *server, const struct conditions *now)
+/* A backlog takes all that the job offers. Elsewhere the job slows down with the server. */
+static double work_offered(const struct server *server, const struct conditions *now)
 {
-    const struct scenario *scenario = server->scenario;
-    int64_t slots = scenario->delay + 1;
-    double weight = server->ticks ? 1.0 / MAX(scenario->window, 1) : 1;
+    double capacity = server->scale.capacity * now->health;
+    double offered = now->is_stalled ? 0 : MIN(server->pace, flat_out * capacity);
 
-    server->average += weight * (server->level - server->average);
-    server->in_transit[server->ticks % slots] = server->average;
-    server->reported =
-        server->in_transit[MAX(server->ticks - scenario->delay, 0) % slots] * now->error;
+    if (server->scenario->response == RESPONSE_QUOTA)
+        return MIN(offered, capacity) * MAX(MIN(1.2 - server->backlog, 1), 0.1);
+    if (accumulates(server->scenario))
+        return offered;
+    return MIN(offered, MAX(capacity - now->load * server->scale.capacity, 0.05 * capacity));
 }
 
 void server_run(struct server *server, const struct conditions *now, int64_t limit)
 {
-    double running = !now->is_stalled;
-    double at_floor =
-        level_at(server, now, running * (double)server->scale.min_limit, &server->backlog_at_floor);
+    const struct scenario *scenario = server->scenario;
+    double floor_work = now->is_stalled ? 0 : (double)server->scale.min_limit;
+    double at_floor = level_of(
+        scenario, now,
+        strain(scenario, utilisation_at(server, now, floor_work), &server->backlog_at_floor));
 
-    server->pace += ((double)limit - server->pace) / MAX(server->scenario->inertia, 1);
-    server->used = running * server->pace;
+    server->pace += ((double)limit - server->pace) / MAX(scenario->inertia, 1);
+    server->used = work_offered(server, now);
     server->demand = 1000 * now->load;
-    server->level = level_at(server, now, server->used, &server->backlog);
-    server->ideal = ideal_limit(&server->scale, now);
-    report(server, now);
+
+    double utilisation = utilisation_at(server, now, server->used);
+    double strained = strain(scenario, utilisation, &server->backlog);
+    if (scenario->response == RESPONSE_LAG)
+        strained = lag_in_ticks(server, utilisation) / buffer_of(scenario);
+    server->level = level_of(scenario, now, strained);
+    server->ideal = ideal_limit(server, now);
+    server->reported = sensor_read(&server->sensor, scenario, server->level * now->error);
 
     /* Piling onto a server that is overloaded anyway counts as no harm, so it earns nothing. */
     server->work += at_floor > 1 ? MIN(server->used, (double)server->ideal) : server->used;
-    server->ideal_work += running * (double)server->ideal;
+    server->ideal_work += now->is_stalled ? 0 : (double)server->ideal;
     server->requests += server->demand;
     server->harmed += server->level > 1 && at_floor <= 1 ? server->demand : 0;
     server->ticks++;

@@ -2,9 +2,14 @@
 #ifndef MODEL_SERVER_H
 #define MODEL_SERVER_H
 
-#include "weather.h"
+#include "sensor.h"
 
 #include <tidegate/monitor.h>
+
+enum {
+    /* A lag is measured up to this many ticks. */
+    SERVER_LAG_MAX = 1024
+};
 
 struct server_scale {
     double capacity; /* in the job's unit */
@@ -19,7 +24,7 @@ struct server {
 
     /* After the last tick. */
     double level;    /* the truth */
-    double reported; /* what the host reads: averaged, late and noisy */
+    double reported; /* what the host reads: noisy, averaged, late and scraped */
     double used;
     double demand;
     int64_t ideal; /* the clairvoyant limit: the highest that holds the level at 1 or under */
@@ -31,10 +36,11 @@ struct server {
 
     int64_t ticks;
     double pace;
-    double average;
     double backlog;
     double backlog_at_floor;
-    double in_transit[SCENARIO_DELAY_MAX + 1];
+    int64_t oldest;                 /* the tick whose work a backlog has reached */
+    double arrived[SERVER_LAG_MAX]; /* all the work that had come by each recent tick */
+    struct sensor sensor;
 };
 
 /* Runs one tick under that limit. */

@@ -31,6 +31,11 @@ static void change_level(struct weather *weather)
     if (weather->scenario->load == LOAD_SHIFTS) {
         weather->level = uniform(weather, 0.15, 0.75);
         weather->next_change += (int64_t)uniform(weather, 120, 480);
+    } else if (weather->scenario->load == LOAD_PHASES) {
+        bool was_quiet = weather->tick && weather->level < 0.4;
+
+        weather->level = was_quiet ? uniform(weather, 0.5, 0.75) : uniform(weather, 0.1, 0.3);
+        weather->next_change += weather->scenario->phase;
     } else if (weather->level == 0 && weather->tick) {
         weather->level = uniform(weather, 0.2, 0.45);
         weather->next_change += (int64_t)uniform(weather, 15, 60);
@@ -48,6 +53,7 @@ static double shaped_load(struct weather *weather, double progress)
     case LOAD_STEADY:
         return 0.4;
     case LOAD_SHIFTS:
+    case LOAD_PHASES:
         return weather->level;
     case LOAD_BURSTS:
         return 0.3 + weather->level;
@@ -58,18 +64,32 @@ static double shaped_load(struct weather *weather, double progress)
     }
 }
 
+/* The shapes are drawn for a knee at 0.85. */
+static double foreground_load(struct weather *weather, double progress)
+{
+    const struct scenario *scenario = weather->scenario;
+    double gap = shaped_load(weather, progress) * scenario_knee(scenario) / 0.85 - weather->load;
+    double ramp = scenario->ramp > 0 && weather->tick ? scenario->ramp : 1;
+
+    weather->load += fmax(-ramp, fmin(ramp, gap));
+    weather->jitter = 0.9 * weather->jitter + normal(weather);
+    double load = weather->load + weather->jitter * (scenario->jitter > 0 ? scenario->jitter
+                                                                          : 0.01 * weather->load);
+    if (scenario->clumping > 0)
+        load *= 1 + scenario->clumping * normal(weather);
+    return scenario->has_nights && progress >= 0.75 ? 0 : fmax(load, 0.01);
+}
+
 struct conditions weather_next(struct weather *weather)
 {
     const struct scenario *scenario = weather->scenario;
     double progress = (double)(weather->tick % SCENARIO_TICKS) / SCENARIO_TICKS;
     struct conditions now = {
-        .load = shaped_load(weather, progress),
+        .load = foreground_load(weather, progress),
         .health = 1 - scenario->drift * sin(M_PI * progress),
         .is_stalled = scenario->stalls && weather->tick % 600 >= 480,
     };
 
-    weather->jitter = 0.9 * weather->jitter + 0.01 * normal(weather);
-    now.load *= 1 + weather->jitter;
     now.error = exp(scenario->noise * normal(weather));
     if (uniform(weather, 0, 1) < scenario->outliers)
         now.error *= uniform(weather, 5, 50);

@@ -19,6 +19,7 @@ struct weather {
     int64_t tick;
     int64_t next_change;
     double level;
+    double load; /* before its noise */
     double jitter;
 };
 

@@ -29,5 +29,5 @@ target_link_libraries(bench_splits PRIVATE bench_support)
 add_executable(bench_maintenance maintenance.c)
 target_link_libraries(bench_maintenance PRIVATE bench_support ${core_needs_LDFLAGS})
 
-add_executable(bench_pacing pacing.c pacing_rivals.c)
+add_executable(bench_pacing pacing.c)
 target_link_libraries(bench_pacing PRIVATE bench_support tidegate_model)

@@ -1,6 +1,6 @@
-/* `./run bench pacing`: the shipped policies and tuned rivals, in closed loop on model servers. */
+/* `./run bench pacing`: `adaptive` and tuned rivals, in closed loop on model servers. */
 #include "bench.h"
-#include "pacing_rivals.h"
+#include "rivals.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -8,8 +8,7 @@
 
 enum {
     SEEDS = 5,
-    CLASSIC = RIVAL_COUNT,
-    ADAPTIVE,
+    ADAPTIVE = RIVAL_COUNT,
     ENTRANT_COUNT,
 };
 
@@ -31,21 +30,21 @@ static const struct setting other_scales[] = {
 struct tally {
     int runs;
     struct score means[ENTRANT_COUNT];
-    double worst_harm[ENTRANT_COUNT];
+    double worst_harm; /* of adaptive */
     double best_rival;
     int over_budget; /* runs of adaptive */
 };
 
-static struct score score_policy(const char *plugin, double busy, const struct run *run)
+static struct score score_adaptive(double busy, const struct run *run)
 {
     struct server server = {run->scenario, run->scale};
     struct tidegate_monitor_status status = {.size = sizeof status};
     char text[256];
 
     snprintf(text, sizeof text,
-             "plugin = \"%s\"; monitors = { job = { enabled = true; busy = %f;"
+             "plugin = \"adaptive\"; monitors = { job = { enabled = true; busy = %f;"
              "min_limit = %" PRId64 "; max_limit = %" PRId64 "; }; };",
-             plugin, busy, run->scale.min_limit, run->scale.max_limit);
+             busy, run->scale.min_limit, run->scale.max_limit);
     struct bench_file file = bench_file_of(text);
     struct tidegate *library = bench_open(file.path);
     struct tidegate_monitor *monitor = tidegate_monitor_open(library, "job");
@@ -73,11 +72,11 @@ static void count(struct tally *tally, const struct score *scores)
 
         mean->share += (scores[entrant].share - mean->share) / tally->runs;
         mean->harm += (scores[entrant].harm - mean->harm) / tally->runs;
-        tally->worst_harm[entrant] = MAX(tally->worst_harm[entrant], scores[entrant].harm);
         if (entrant < RIVAL_COUNT)
             best_rival = MAX(best_rival, scores[entrant].share);
     }
     tally->best_rival += (best_rival - tally->best_rival) / tally->runs;
+    tally->worst_harm = MAX(tally->worst_harm, scores[ADAPTIVE].harm);
     tally->over_budget += scores[ADAPTIVE].harm > HARM_BUDGET;
 }
 
@@ -86,29 +85,26 @@ static void print_row(const char *name, const struct tally *tally)
     printf("%-14s", name);
     for (int rival = 0; rival < RIVAL_COUNT; rival++)
         printf(" %9.2f", tally->means[rival].share);
-    for (int entrant = CLASSIC; entrant < ENTRANT_COUNT; entrant++)
-        printf(" %9.2f %5.1f%% %5.1f%%", tally->means[entrant].share,
-               100 * tally->means[entrant].harm, 100 * tally->worst_harm[entrant]);
-    putchar('\n');
+    printf(" %9.2f %5.1f%% %5.1f%%\n", tally->means[ADAPTIVE].share,
+           100 * tally->means[ADAPTIVE].harm, 100 * tally->worst_harm);
 }
 
 static void run_setting(const struct setting *setting, struct tally *total)
 {
-    static struct run run;
+    static struct conditions conditions[SCENARIO_TICKS];
+    const struct run run = {scenario_find(setting->scenario), setting->scale, conditions,
+                            SCENARIO_TICKS};
     struct tally tally = {0};
 
-    run.scenario = scenario_find(setting->scenario);
-    run.scale = setting->scale;
     for (uint32_t seed = 1; seed <= SEEDS; seed++) {
         struct weather weather = weather_start(run.scenario, seed);
         struct score scores[ENTRANT_COUNT];
 
         for (int tick = 0; tick < SCENARIO_TICKS; tick++)
-            run.conditions[tick] = weather_next(&weather);
-        for (enum rival rival = 0; rival < RIVAL_COUNT; rival++)
-            scores[rival] = rival_best(rival, &run);
-        scores[CLASSIC] = score_policy("classic", setting->busy, &run);
-        scores[ADAPTIVE] = score_policy("adaptive", setting->busy, &run);
+            conditions[tick] = weather_next(&weather);
+        for (enum rival_kind rival = 0; rival < RIVAL_COUNT; rival++)
+            scores[rival] = rival_best(rival, &run).score;
+        scores[ADAPTIVE] = score_adaptive(setting->busy, &run);
         count(&tally, scores);
         count(total, scores);
     }
@@ -128,9 +124,9 @@ int main(void)
 
     printf("Simulated: work as a share of a clairvoyant limit's, as the mean of %d seeds.\n"
            "* is tuned on each run with hindsight, within %.0f%% harm.\n\n"
-           "%-14s %9s %9s %9s %9s %9s %6s %6s %9s %6s %6s\n",
-           SEEDS, 100 * HARM_BUDGET, "scenario", "fixed*", "step*", "AIMD*", "gradient*", "classic",
-           "harm", "worst", "adaptive", "harm", "worst");
+           "%-14s %9s %9s %9s %9s %9s %9s %6s %6s\n",
+           SEEDS, 100 * HARM_BUDGET, "scenario", "fixed*", "on-off*", "step*", "AIMD*", "gradient*",
+           "adaptive", "harm", "worst");
     for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
         run_setting(&(struct setting){scenario->name, scenario->name, usual.busy, usual.scale},
                     &total);

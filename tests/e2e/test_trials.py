@@ -180,11 +180,12 @@ def test_a_seed_fixes_the_run_and_each_option_changes_it(config):
 
 def test_the_score_of_a_fixed_limit_is_the_one_worked_out_by_hand(config, tmp_path):
     # The loads are 0.2 and 0.8 of 1000, so up to 0.85 there is room for 650 and for 50.
+    # A limit of 350 gets all of that at first, and then the 200 that the server has left.
     trace = tmp_path / "load.csv"
     trace.write_text("time,load\n0,10\n60,40\n")
     path = config("limit = 350; min_limit = 1; max_limit = 900; healthy = 0;")
     (policy,) = simulated(path, "--trace", trace, "--capacity=1000")
-    assert policy["share"] == pytest.approx(1, abs=0.004)
+    assert policy["share"] == pytest.approx((350 + 200) / (650 + 50), abs=0.004)
     assert policy["harm"] == pytest.approx(0.8)
 
 

@@ -1,28 +1,15 @@
-#include <math.h>
-#include <sys/param.h>
+#include "buckets.h"
+
 #include <tidegate/host/meters.h>
 
 enum {
-    BUCKETS = sizeof(struct tidegate_latencies) / sizeof(uint32_t),
-    BUCKETS_PER_DOUBLING = 8,
     /* What a worker that overslept may make up. More would come as a burst. */
     CREDIT_MICROSECONDS = 20000,
 };
 
 void tidegate_latencies_add(struct tidegate_latencies *latencies, int64_t microseconds)
 {
-    uint64_t value = (uint64_t)MAX(microseconds, 0);
-    unsigned shift = 60U - (unsigned)__builtin_clzll(value | BUCKETS_PER_DOUBLING);
-    size_t bucket = (size_t)shift * BUCKETS_PER_DOUBLING + (value >> shift);
-
-    __atomic_fetch_add(&latencies->counts[MIN(bucket, BUCKETS - 1)], 1, __ATOMIC_RELAXED);
-}
-
-static double bucket_start(int bucket)
-{
-    int shift = MAX(bucket / BUCKETS_PER_DOUBLING - 1, 0);
-
-    return ldexp(bucket - shift * BUCKETS_PER_DOUBLING, shift);
+    __atomic_fetch_add(&latencies->counts[bucket_of(microseconds)], 1, __ATOMIC_RELAXED);
 }
 
 struct tidegate_reading tidegate_latencies_take(struct tidegate_latencies *latencies,
@@ -43,9 +30,7 @@ struct tidegate_reading tidegate_latencies_take(struct tidegate_latencies *laten
             rank -= counts[bucket];
             continue;
         }
-        double width = bucket_start(bucket + 1) - bucket_start(bucket);
-        return (struct tidegate_reading){
-            true, (bucket_start(bucket) + width * rank / counts[bucket]) / 1000};
+        return (struct tidegate_reading){true, bucket_milliseconds(bucket, rank / counts[bucket])};
     }
     return (struct tidegate_reading){0};
 }

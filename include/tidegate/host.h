@@ -18,6 +18,7 @@
 #include <tidegate/host/meters.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/monitor.h>
+#include <tidegate/host/pacer.h>
 #include <tidegate/host/reassign.h>
 #include <tidegate/host/router.h>
 #include <tidegate/host/runner.h>

@@ -119,9 +119,9 @@ def print_history(stage):
             print(*row, file=sys.stderr)
 
 
-def measure_capacity(stage):
+def measure_capacity(load, seconds=CAPACITY_SECONDS):
     began = time.monotonic()
-    requests, _ = stage.load(CAPACITY_SECONDS, 0)
+    requests, _ = load(seconds, 0)
     return requests / (time.monotonic() - began)
 
 
@@ -131,7 +131,7 @@ class Contest:
     def __init__(self, stage, terms):
         self.stage, self.terms = stage, terms
         self.seconds = float(os.environ.get("PHASE_SECONDS", terms.phase_ticks * terms.tick))
-        self.capacity = measure_capacity(stage)
+        self.capacity = measure_capacity(stage.load)
 
     def phase(self, done, share, seconds):
         before, began = done(), time.monotonic()
@@ -206,16 +206,17 @@ def judge(no_job, unthrottled, fixed, on_off, adaptive):
     return adaptive.is_safe and gain >= REQUIRED_GAIN, reason
 
 
-def chosen_contenders():
-    chosen = set(os.environ.get("CONTENDERS", "").split() or CONTENDERS)
-    if unknown := chosen.difference(CONTENDERS):
-        sys.exit(f"CONTENDERS takes some of {', '.join(CONTENDERS)}, not {min(unknown)}")
+def chosen_by(variable, known):
+    """The names that an environment variable lists, or else all."""
+    chosen = set(os.environ.get(variable, "").split() or known)
+    if unknown := chosen.difference(known):
+        sys.exit(f"{variable} takes some of {', '.join(known)}, not {min(unknown)}")
     return chosen
 
 
 def compare(stage, terms):
     """Prints a table and a verdict, and gives whether the benchmark passes."""
-    chosen = chosen_contenders()
+    chosen = chosen_by("CONTENDERS", CONTENDERS)
     contest = Contest(stage, terms)
     print(
         f"\n{terms.title}: a capacity of {contest.capacity:,.0f} requests/s, a bound of"

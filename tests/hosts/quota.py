@@ -1,8 +1,8 @@
 """A cgroup with a CPU quota, as a container has. Such a shortage repeats from run to run.
 
-    with cpu_quota(0.5) as quota, a_server() as server:    # the server must end first
-        fill(server)
-        quota.add(server.process.pid)
+with cpu_quota(0.5) as quota, a_server() as server:    # the server must end first
+    fill(server)
+    quota.add(server.process.pid)
 """
 
 import os

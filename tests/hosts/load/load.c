@@ -1,8 +1,8 @@
-/* An open-loop client: HOST_load ADDRESS KIND
+/* An open-loop client: HOST_load ADDRESS KIND CONNECTIONS BOUND_MS
  *
- * Each line of input is SECONDS RATE... and each rate is one phase. Requests arrive at random, take
- * a connection from a pool, and are timed from when they were due. A rate of 0 keeps the whole pool
- * busy. The answer is a line with each phase's throughput and its p99 in milliseconds. */
+ * Each line of input is one phase: SECONDS RATE. Requests arrive at random, take a connection from
+ * a pool, and are timed from when they were due. A rate of 0 keeps the whole pool busy. The answer
+ * is a line with the number of requests, and of those that took longer than the bound. */
 #include "client.h"
 #include "monotonic.h"
 
@@ -12,34 +12,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <tidegate/host/meters.h>
 #include <time.h>
 
 enum {
-    CONNECTIONS = 50,
-    PHASES_MAX = 64,
+    CONNECTIONS_MAX = 64
 };
 
 struct phase {
-    double rate;
-    struct tidegate_latencies latencies;
+    double bound; /* seconds */
+    long answered;
+    long late;
 };
 
 struct connection {
     struct client *client;
     double due;
-    struct phase *phase;
 };
 
-static struct connection pool[CONNECTIONS];
-static struct connection *idle[CONNECTIONS];
+static struct connection pool[CONNECTIONS_MAX];
+static struct connection *idle[CONNECTIONS_MAX];
+static long pool_size;
 static int idle_count;
 static int poller;
 
 static void open_pool(const char *address, const char *kind)
 {
     poller = epoll_create1(0);
-    for (struct connection *connection = pool; connection < pool + CONNECTIONS; connection++) {
+    for (struct connection *connection = pool; connection < pool + pool_size; connection++) {
         struct epoll_event event = {EPOLLIN, {connection}};
 
         connection->client = client_open(address, kind);
@@ -49,79 +48,70 @@ static void open_pool(const char *address, const char *kind)
     }
 }
 
-static void send_request(double due, struct phase *phase)
+static void send_request(double due)
 {
     struct connection *connection = idle[--idle_count];
 
     connection->due = due;
-    connection->phase = phase;
     client_send(connection->client);
 }
 
-static void take_replies(double next_due)
+static void take_replies(struct phase *phase, double next_due)
 {
-    struct epoll_event events[CONNECTIONS];
+    struct epoll_event events[CONNECTIONS_MAX];
     double pause = idle_count ? fmin(fmax(next_due - monotonic_seconds(), 0), 0.1) : 0.1;
     const struct timespec timeout = {0, (long)(pause * 1e9)};
 
-    for (int ready = epoll_pwait2(poller, events, CONNECTIONS, &timeout, NULL); ready > 0;
+    for (int ready = epoll_pwait2(poller, events, CONNECTIONS_MAX, &timeout, NULL); ready > 0;
          ready--) {
         struct connection *connection = events[ready - 1].data.ptr;
 
         if (!client_receive(connection->client))
             continue;
-        tidegate_latencies_add(&connection->phase->latencies,
-                               (int64_t)((monotonic_seconds() - connection->due) * 1e6));
+        phase->answered++;
+        phase->late += monotonic_seconds() - connection->due > phase->bound;
         idle[idle_count++] = connection;
     }
 }
 
-static void run_phase(struct phase *phase, double from, double until)
+static void run_phase(double seconds, double rate, double bound)
 {
-    for (double due = from; due < until; take_replies(fmin(due, until))) {
+    struct phase phase = {.bound = bound};
+    double due = monotonic_seconds();
+    double until = due + seconds;
+
+    for (; due < until; take_replies(&phase, fmin(due, until))) {
         while (idle_count && due < until && due <= monotonic_seconds()) {
-            send_request(due, phase);
-            due = phase->rate > 0 ? due - log(1 - drand48()) / phase->rate : monotonic_seconds();
+            send_request(due);
+            due = rate > 0 ? due - log(1 - drand48()) / rate : monotonic_seconds();
         }
     }
-}
-
-static void run_line(char *line)
-{
-    static struct phase phases[PHASES_MAX];
-    double length = strtod(line, &line);
-    double start = monotonic_seconds();
-    int count = 0;
-
-    for (; count < PHASES_MAX && *line == ' '; count++) {
-        phases[count].rate = strtod(line, &line);
-        run_phase(&phases[count], start + count * length, start + (count + 1) * length);
-    }
-    while (idle_count < CONNECTIONS)
-        take_replies(INFINITY);
-    for (struct phase *phase = phases; phase < phases + count; phase++) {
-        uint64_t answered = 0;
-        double p99 = tidegate_latencies_take(&phase->latencies, 0.99, &answered).value;
-
-        printf("%.0f %.3f ", (double)answered / length, p99);
-    }
-    if (puts("") < 0 || fflush(stdout))
+    while (idle_count < pool_size)
+        take_replies(&phase, INFINITY);
+    if (printf("%ld %ld\n", phase.answered, phase.late) < 0 || fflush(stdout))
         err(EXIT_FAILURE, "cannot print");
 }
 
 int main(int count, char **words)
 {
-    char line[1024];
+    char line[128];
 
-    if (count != 3)
-        errx(EXIT_FAILURE, "usage: %s ADDRESS KIND", words[0]);
+    if (count != 5)
+        errx(EXIT_FAILURE, "usage: %s ADDRESS KIND CONNECTIONS BOUND_MS", words[0]);
+    pool_size = strtol(words[3], NULL, 10);
+    if (pool_size < 1 || pool_size > CONNECTIONS_MAX)
+        errx(EXIT_FAILURE, "CONNECTIONS is from 1 to %d, not %s", CONNECTIONS_MAX, words[3]);
 
     /* It sleeps so that the machine's other processes use its core and not the server's, and it
      * must then come before them. */
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}))
         warn("no real-time priority, so the client's own delays will show");
     open_pool(words[1], words[2]);
-    while (fgets(line, sizeof line, stdin))
-        run_line(line);
+    while (fgets(line, sizeof line, stdin)) {
+        char *rate = NULL;
+        double seconds = strtod(line, &rate);
+
+        run_phase(seconds, strtod(rate, NULL), strtod(words[4], NULL) / 1000);
+    }
     return EXIT_SUCCESS;
 }

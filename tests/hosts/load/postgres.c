@@ -19,12 +19,11 @@ static const char *statement_for(const char *kind)
 {
     if (!strcmp(kind, "row"))
         return "SELECT abalance FROM pgbench_accounts WHERE aid = $1";
-    if (!strcmp(kind, "write"))
-        return "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = $1";
     /* It scans for a fixed time, since a shared machine's speed drifts by a quarter from second to
-     * second, and a load at 70% of capacity would often be one at 100%. */
+     * second. The time is far more than a wake-up's, which a load that is flat out does not pay, so
+     * that a share of the capacity is about that share of the quota. */
     return "SELECT abalance FROM pgbench_accounts WHERE aid >= $1 AND clock_timestamp() >= "
-           "statement_timestamp() + interval '75 us' ORDER BY aid LIMIT 1";
+           "statement_timestamp() + interval '200 us' ORDER BY aid LIMIT 1";
 }
 
 static void require(PGresult *result)

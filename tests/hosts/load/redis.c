@@ -1,5 +1,5 @@
-/* A "row" is one GET. A "read" repeats it for 40 us, and a "write" a SET: see postgres.c for why.
- * The address is a port on loopback. */
+/* A "row" is one GET, and a "read" repeats it for 100 us: see postgres.c for why. The address is a
+ * port on loopback. */
 #include "client.h"
 
 #include <arpa/inet.h>
@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define FOR_A_WHILE(call)                                                                          \
-    "EVAL \"local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "       \
-    "local stop = now() + 40 repeat redis.call(" call ") until now() >= stop\" 1"
 
 enum {
     KEYS = 100000
@@ -27,9 +23,8 @@ static const char *command_for(const char *kind)
 {
     if (!strcmp(kind, "row"))
         return "GET";
-    if (!strcmp(kind, "write"))
-        return FOR_A_WHILE("'SET', KEYS[1], '0123456789abcdef'");
-    return FOR_A_WHILE("'GET', KEYS[1]");
+    return "EVAL \"local function now() local t = redis.call('TIME') return t[1] * 1e6 + t[2] end "
+           "local stop = now() + 100 repeat redis.call('GET', KEYS[1]) until now() >= stop\" 1";
 }
 
 struct client *client_open(const char *address, const char *kind)

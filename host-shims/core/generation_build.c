@@ -113,7 +113,7 @@ static int build_file_keys(struct builder *builder)
     if (!result)
         result = resolve_state_dir(builder);
     return result ? result
-                  : load_policy(builder, generation->plugin_keys->items[KEY_PLUGIN], "classic",
+                  : load_policy(builder, generation->plugin_keys->items[KEY_PLUGIN], "adaptive",
                                 generation->plugin_keys->items[KEY_PLUGIN_SHA256]->text,
                                 &generation->policy);
 }

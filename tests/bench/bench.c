@@ -114,7 +114,7 @@ struct bench_file bench_file_of(const char *content)
 
 struct bench_file bench_monitors_file(int count)
 {
-    struct bench_file file = bench_file_of("monitors = {\n");
+    struct bench_file file = bench_file_of("plugin = \"classic\"; monitors = {\n");
     FILE *stream = fopen(file.path, "a");
 
     bench_require(stream, "opening a temporary file");

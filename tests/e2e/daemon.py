@@ -13,6 +13,7 @@ from driver import PATIENCE, TIDEGATE, samples, tidegate
 TOKEN = "0123456789abcdef-token"
 # The keys of `serve` that open a free port on loopback.
 TCP = 'listen = "127.0.0.1:0"; token_file = "token";'
+CLASSIC = 'plugin = "classic";'
 STEPS = "limit = 1000; min_limit = 100; max_limit = 2000; ramp_up = 500; ramp_down = 500;"
 AWKWARD = 'a "b" \\ $(touch made) {limit} %s\nerror: forged\x1b[2J é'
 # Notes its child's id in the file `hung`, and never ends.
@@ -21,6 +22,8 @@ HANG = ("sh", "-c", "sleep 120 & echo $! >> hung; wait")
 
 def paced(job="", keys="", group="", top=""):
     """A file with the enabled monitor `m`. `job` is its part of the `serve` group."""
+    if "plugin" not in top:
+        top += CLASSIC
     return (
         f"{top}\nmonitors = {{ m = {{ enabled = true; {STEPS} {keys} }}; }};\n"
         f'serve = {{ {group} monitors = {{ m = {{ interval = "20ms"; {job} }}; }}; }};\n'

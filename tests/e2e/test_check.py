@@ -94,7 +94,7 @@ def test_output_that_cannot_be_written_is_a_failure():
 
 
 def test_it_prints_the_defaults_and_points_out_a_monitor_that_is_off(check):
-    result = check(monitor(""))
+    result = check('plugin = "classic";' + monitor(""))
     expected = {
         "enabled": "false",
         "observe": "false",
@@ -254,6 +254,6 @@ def test_a_sticky_folder_is_accepted(check, tmp_path):
 
 
 def test_a_digest_pins_the_policy(check):
-    digest = hashlib.sha256(CLASSIC.read_bytes()).hexdigest()
+    digest = hashlib.sha256(CLASSIC.with_name("adaptive.so").read_bytes()).hexdigest()
     assert f"sha256 {digest}" in check(f'plugin_sha256 = "{digest}";\n{PLAIN}').stdout
     assert digest in refusal(check(f'plugin_sha256 = "{"0" * 64}";\n{PLAIN}'))

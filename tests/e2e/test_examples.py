@@ -201,7 +201,7 @@ def test_a_copy_with_the_shipped_file_has_the_same_bytes_and_mode(copying, lengt
 def test_a_copy_slows_on_latency_and_never_outruns_its_limit(copying):
     # Any real read takes longer than this `busy`, whatever else the machine is doing.
     copying.config.write_text(
-        "monitors = { copy = { enabled = true; busy = 1e-9;"
+        'plugin = "classic"; monitors = { copy = { enabled = true; busy = 1e-9;'
         " limit = 1024; min_limit = 512; ramp_down = 256; }; };"
     )
     began = time.monotonic()

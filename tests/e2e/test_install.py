@@ -18,19 +18,20 @@ def files_in(folder):
 
 
 def test_the_program_uses_the_library_and_policy_beside_it(prefix, tmp_path):
-    with InstalledPipe(prefix, tmp_path, "monitors = { m = { enabled = true; }; };") as running:
+    config = 'plugin = "classic"; monitors = { m = { enabled = true; }; };'
+    with InstalledPipe(prefix, tmp_path, config) as running:
         assert running.call("tick", name="m", signal=80)["limit"] == 8000
         mapped = Path(f"/proc/{running.process.pid}/maps").read_text()
         assert str(prefix / "lib/libtidegate.so") in mapped
         assert str(BUILD) not in mapped
 
 
-def test_classic_is_loaded_from_the_prefix(prefix, tmp_path):
+def test_the_default_policy_is_loaded_from_the_prefix(prefix, tmp_path):
     with InstalledPipe(prefix, tmp_path, "monitors = { m = {}; };") as running:
-        assert running.call("status")["plugin"] == "classic"
+        assert running.call("status")["plugin"] == "adaptive"
         refusal = running.reload('plugin = "absent"; monitors = { m = {}; };')["error"]["message"]
         assert str(prefix) in refusal
-        assert (prefix / "lib/tidegate/classic.so").is_file()
+        assert (prefix / "lib/tidegate/adaptive.so").is_file()
 
 
 def test_a_symlink_to_the_program_runs_an_installed_configuration(prefix, tmp_path):

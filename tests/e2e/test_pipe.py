@@ -12,8 +12,8 @@ STATUS = b'{"op":"status"}'
 STEPS = "limit = 1000; max_limit = 5000; healthy = 10; ramp_up = 100; ramp_down = 400;"
 
 
-def monitor(keys=STEPS):
-    return f"monitors = {{ m = {{ enabled = true; {keys} }}; }};\n"
+def monitor(keys=STEPS, plugin="classic"):
+    return f'plugin = "{plugin}"; monitors = {{ m = {{ enabled = true; {keys} }}; }};\n'
 
 
 def tick(host, **fields):
@@ -116,6 +116,10 @@ BAD_REQUESTS = [
     (tick_line(b'"signal":5,"now":-1'), "now must not be negative"),
     (tick_line(b'"signal":5,"now":1.5'), "now must be a whole number"),
     (tick_line(b'"signal":5,"now":%d' % (LARGEST + 1)), "at most 2^63-1"),
+    (tick_line(b'"signal":5,"ages":{"signal":-1}'), "an age must not be negative"),
+    (tick_line(b'"signal":5,"ages":{"signal":0.5}'), "an age must be a whole number"),
+    (tick_line(b'"signal":5,"ages":{"signal":1,"signal":2}'), '"signal" is repeated'),
+    (tick_line(b'"signal":5,"ages":7'), "ages must be an object"),
     (b'{"op":"reload","force":true}', 'unknown field "force"'),
     pytest.param(b"[" * 100_000, "nests more than 32 deep", id="deep"),
 ]
@@ -129,6 +133,13 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(pipe, line, message):
     assert message in error["message"]
     assert tick(host, signal=20) == (1000, "hold")
     assert host.call("status")["generation"] == 1
+
+
+def test_a_reading_as_old_as_stale_after_is_missing(pipe):
+    host = pipe(monitor(STEPS + 'stale_after = "10s";'))
+    assert tick(host, now=0, signal=1, ages={"signal": 9999, "other": 10**6}) == (1100, "up")
+    assert tick(host, now=1, signal=1, ages={"signal": 10000}) == (1100, "unavailable")
+    assert tick(host, now=2, signal=1, ages={"signal": None}) == (1200, "up")
 
 
 @pytest.mark.parametrize("name", ["M", "", 'a"b\\c', "café 🌊"])
@@ -220,7 +231,7 @@ def test_a_monitor_that_leaves_the_file_is_forgotten(pipe):
 def test_a_half_copied_policy_never_reaches_the_running_one(pipe, tmp_path):
     whole = (BUILD / "lib" / "tidegate" / "classic.so").read_bytes()
     (tmp_path / "mine.so").write_bytes(whole)
-    host = pipe('plugin = "./mine.so";\n' + monitor())
+    host = pipe(monitor(plugin="./mine.so"))
     assert tick(host, signal=0) == (1100, "up")
     (tmp_path / "mine.so").write_bytes(whole[: len(whole) // 2])
     assert error_code(host.call("reload")) == "bad_config"

@@ -148,7 +148,7 @@ def test_a_monitor_that_does_not_enforce_is_tried_as_if_it_did(config, tmp_path,
 
 
 def test_a_trial_runs_beside_the_owner_of_the_store(config, pipe):
-    top = 'state_dir = "state";'
+    top = 'plugin = "classic"; state_dir = "state";'
     owner = pipe(settings(f"enabled = true; {KEYS}", top))
     assert owner.call("set_limit", name="job", limit=0)["durable"]
     assert replayed(config(top=top), CSV)["policies"][0]["last_limit"] == LIMITS[-1]

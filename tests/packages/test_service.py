@@ -6,6 +6,7 @@ FILE = "/etc/tidegate/tidegate.conf"
 # A link to a cgroup, whose place differs between machines.
 JOB = "/srv/cgroup"
 EVERY_KIND = f"""
+plugin = "classic";
 state_dir = "/var/lib/tidegate";
 monitors = {{
   copy = {{ enabled = true; limit = 100; min_limit = 5; ramp_up = 50; ramp_down = 50; }};

@@ -246,7 +246,7 @@ STORY(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
     static const double signals[] = {0, 20, 45, 55};
 
     for (size_t run = 0; run < COUNT_OF(signals); run++) {
-        start(MONITOR("limit = 5000; min_limit = 10; max_limit = 100000;"));
+        start(CLASSIC_MONITOR("limit = 5000; min_limit = 10; max_limit = 100000;"));
         expect_pace(tick("m", 0, 20), "hold", 5000);
         reload(adaptive(10, 100000, ""));
         assert_in_range(tick("m", 1, signals[run]).limit, 4000, 5501);

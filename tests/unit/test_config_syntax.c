@@ -267,9 +267,9 @@ STORY(any_run_of_tokens_is_accepted_or_refused_with_a_line)
                                   "} ", "( ",     ") ",    "[ ", "] ", "1 ", "\n",
                                   "#",  "\"x\" ", "true ", "\"", "/*", "*/"};
 
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     for (int round = 0; round < 4000; round++) {
-        char file[256] = MONITOR("") "other = { ";
+        char file[256] = CLASSIC_MONITOR("") "other = { ";
         size_t length = strlen(file);
 
         for (int64_t left = random_between(0, 8); left >= 0; left--)

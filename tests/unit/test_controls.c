@@ -17,8 +17,8 @@ enum {
 
 STORY(an_operator_outranks_every_rule)
 {
-    const char *const files[] = {MONITOR(RANGE "force_min_at = 1; stale_after = \"1s\";"),
-                                 MONITOR(RANGE "observe = true;"), OFF};
+    const char *const files[] = {CLASSIC_MONITOR(RANGE "force_min_at = 1; stale_after = \"1s\";"),
+                                 CLASSIC_MONITOR(RANGE "observe = true;"), OFF};
     const int64_t limits[] = {0, 7, 3000, INT64_MAX};
 
     for (size_t index = 0; index < COUNT_OF(files) * COUNT_OF(limits); index++) {
@@ -41,7 +41,7 @@ STORY(pacing_goes_on_from_the_operators_limit_within_its_bounds)
 {
     const int64_t set_and_resumed[][2] = {{0, 100}, {3000, 3000}, {9000, 5000}};
 
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     for (size_t index = 0; index < COUNT_OF(set_and_resumed); index++) {
         set_limit(0, set_and_resumed[index][0], UNTIL_RESUMED, NULL);
         tick("m", 0, OVERLOADED);
@@ -57,13 +57,13 @@ STORY(a_monitor_that_does_not_enforce_resumes_at_its_static_limit)
     set_limit(0, 3000, UNTIL_RESUMED, NULL);
     resume(1, NULL);
     assert_int_equal(monitor_status(1).limit, 1000);
-    reload(MONITOR(RANGE));
+    reload(CLASSIC_MONITOR(RANGE));
     expect_pace(tick("m", 2, STEADY), "hold", 1000);
 }
 
 STORY(resuming_what_nobody_set_does_nothing)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     tick("m", 0, CALM);
     resume(1, "just in case");
     expect_pace(tick("m", 2, STEADY), "hold", 1500);
@@ -72,7 +72,7 @@ STORY(resuming_what_nobody_set_does_nothing)
 
 STORY(a_limit_expires_at_the_millisecond)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(1000, 2000, 500, "backup");
     expect_pace(tick("m", 1499, CALM), "manual", 2000);
     assert_int_equal(monitor_status(1499).remaining, 1);
@@ -85,7 +85,7 @@ STORY(a_limit_expires_at_the_millisecond)
 
 STORY(expiry_counts_only_time_that_goes_forward)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(1000, 0, 500, NULL);
     assert_int_equal(monitor_status(1200).remaining, 300);
     assert_int_equal(monitor_status(0).remaining, 300);
@@ -98,7 +98,7 @@ STORY(expiry_counts_only_time_that_goes_forward)
 
 STORY(a_new_limit_replaces_the_last_ones_expiry)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 200, 100, NULL);
     set_limit(50, 300, 100, NULL);
     expect_pace(tick("m", 149, CALM), "manual", 300);
@@ -108,12 +108,12 @@ STORY(a_new_limit_replaces_the_last_ones_expiry)
 
 STORY(a_limit_and_its_timer_outlive_reloads_and_swaps)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 4000, 1000, "migration");
     install_puppet();
     reload(PUPPET OFF);
-    expect_refusal(MONITOR("oops = 1;"), "unknown key");
-    reload(MONITOR("max_limit = 2000;"));
+    expect_refusal(CLASSIC_MONITOR("oops = 1;"), "unknown key");
+    reload(CLASSIC_MONITOR("max_limit = 2000;"));
     expect_pace(tick("m", 999, STEADY), "manual", 4000);
     assert_string_equal(monitor_status(999).reason, "migration");
     expect_pace(tick("m", 1000, STEADY), "hold", 2000);
@@ -121,17 +121,17 @@ STORY(a_limit_and_its_timer_outlive_reloads_and_swaps)
 
 STORY(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 0, UNTIL_RESUMED, NULL);
     assert_false(monitor_status(0).durable);
     start(NULL);
     expect_pace(tick("m", 0, STEADY), "hold", 1000);
 
     set_limit(0, 0, UNTIL_RESUMED, NULL);
-    reload("monitors = { other = {}; };");
+    reload(CLASSIC "monitors = { other = {}; };");
     assert_int_equal(try_set_limit(0, 1, UNTIL_RESUMED, NULL), TIDEGATE_NOT_FOUND);
     assert_int_equal(try_resume(0, NULL), TIDEGATE_NOT_FOUND);
-    reload(MONITOR(RANGE));
+    reload(CLASSIC_MONITOR(RANGE));
     assert_string_equal(history(), "");
 }
 
@@ -139,7 +139,7 @@ STORY(a_bad_call_changes_nothing)
 {
     const char *longest = repeated("x", TIDEGATE_REASON_MAX);
 
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 7, UNTIL_RESUMED, longest);
     assert_int_equal(try_set_limit(0, -1, UNTIL_RESUMED, NULL), TIDEGATE_BAD_REQUEST);
     assert_int_equal(try_set_limit(0, 1, -1, NULL), TIDEGATE_BAD_REQUEST);
@@ -155,7 +155,7 @@ STORY(a_reason_is_kept_as_given_and_shown_on_one_line)
 {
     static const char reason[] = "caf\xC3\xA9 \"%s\"\nerror: forged\x1B[2J";
 
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     *host.log = '\0';
     set_limit(0, 0, UNTIL_RESUMED, reason);
     struct tidegate_monitor_status status = monitor_status(0);
@@ -178,10 +178,10 @@ STORY(status_says_why_the_limit_is_what_it_is)
 {
     start(OFF);
     expect_why(0, "off", "enabled = false");
-    reload(MONITOR(RANGE "observe = true;"));
+    reload(CLASSIC_MONITOR(RANGE "observe = true;"));
     tick("m", 0, CALM);
     expect_why(0, "observe", "observing only; pacing would give 1500, rising");
-    reload(MONITOR(RANGE "force_min_at = 5; stale_after = \"1m\";"));
+    reload(CLASSIC_MONITOR(RANGE "force_min_at = 5; stale_after = \"1m\";"));
     tick("m", 0, OVERLOADED);
     expect_why(0, "down", "(signal 99, busy 50)");
     tick_with("m", 0, (struct tidegate_readings){.override = {true, 5}});
@@ -198,16 +198,16 @@ STORY(status_says_why_the_limit_is_what_it_is)
 
 STORY(status_does_not_credit_a_moved_limit_to_the_last_tick)
 {
-    start(MONITOR(RANGE "observe = true;"));
+    start(CLASSIC_MONITOR(RANGE "observe = true;"));
     tick("m", 0, OVERLOADED);
-    reload(MONITOR(RANGE));
+    reload(CLASSIC_MONITOR(RANGE));
     assert_int_equal(monitor_status(0).limit, 1000);
     assert_string_equal(monitor_status(0).why, "set by a reload; no tick since");
 
     tick("m", 0, CALM);
-    reload(MONITOR(RANGE));
+    reload(CLASSIC_MONITOR(RANGE));
     expect_why(0, "up", "rising");
-    reload(MONITOR("max_limit = 700;"));
+    reload(CLASSIC_MONITOR("max_limit = 700;"));
     assert_string_equal(monitor_status(0).why, "set by a reload; no tick since");
     tick("m", 0, CALM);
     expect_why(0, "up", "at the ceiling");
@@ -215,7 +215,7 @@ STORY(status_does_not_credit_a_moved_limit_to_the_last_tick)
 
 STORY(ticks_push_out_old_ticks_but_never_an_action)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 2000, UNTIL_RESUMED, "first");
     resume(0, "second");
     for (int64_t now = 1; now <= 3000; now++)
@@ -230,7 +230,7 @@ STORY(ticks_push_out_old_ticks_but_never_an_action)
 
 STORY(history_keeps_the_newest_actions_in_order_among_the_ticks)
 {
-    start(MONITOR(RANGE));
+    start(CLASSIC_MONITOR(RANGE));
     for (int64_t now = 0; now < 100; now++) {
         set_limit(now, now, UNTIL_RESUMED, "step");
         tick("m", now, CALM);
@@ -254,7 +254,7 @@ static void expect_readings(void *monitor, const struct tidegate_history_entry *
 
 STORY(history_gives_a_ticks_readings_and_decision)
 {
-    start(MONITOR(RANGE "observe = true;"));
+    start(CLASSIC_MONITOR(RANGE "observe = true;"));
     tick_with("m", 0, (struct tidegate_readings){.signal = {true, 0}, .used = {true, 12.5}});
     struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
     assert_int_equal(tidegate_monitor_history(monitor, 0, expect_readings, monitor, NULL), 0);
@@ -309,7 +309,7 @@ static void *keep_asking(void *monitor)
 static void *keep_reloading(void *unused)
 {
     static const char *const files[] = {
-        "state_dir = \"state\";" MONITOR(RANGE),
+        "state_dir = \"state\";" CLASSIC_MONITOR(RANGE),
         "state_dir = \"state\"; monitors = { passing = {}; m = { enabled = true; }; };" PUPPET,
     };
 
@@ -328,7 +328,7 @@ STORY(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload)
     pthread_t threads[COUNT_OF(jobs)];
 
     install_puppet();
-    start("state_dir = \"state\";" MONITOR(RANGE));
+    start("state_dir = \"state\";" CLASSIC_MONITOR(RANGE));
     struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
     for (size_t index = 0; index < COUNT_OF(jobs); index++)
         assert_int_equal(pthread_create(&threads[index], NULL, jobs[index], monitor), 0);

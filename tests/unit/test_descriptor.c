@@ -7,7 +7,7 @@
 /* Classic must go on pacing. The puppet is whole again afterwards. */
 static void expect_puppet_refused(const char *reason)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     tick("m", 0, 50);
     install_puppet();
     expect_refusal(PUPPET MONITOR(""), reason);

@@ -2,7 +2,7 @@
 #include "support/story.h"
 
 #define SECOND INT64_C(1000)
-#define DUE(moment) MONITOR("deadline = \"" moment "\";")
+#define DUE(moment) CLASSIC_MONITOR("deadline = \"" moment "\";")
 
 static struct tidegate_pace report(int64_t second, double remaining)
 {
@@ -55,7 +55,7 @@ STORY(growing_work_has_no_finish_and_is_at_risk)
 
 STORY(a_new_job_forgets_the_last_ones_pace)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     work(0, 99, 100000, 1000);
     assert_int_equal(work(100, 100, 5000, 0).finish, TIDEGATE_NONE);
     struct tidegate_monitor_status status = work(101, 110, 4999, 1);
@@ -67,10 +67,10 @@ STORY(a_deadline_never_changes_a_limit)
 {
     int64_t limits[200];
 
-    start(MONITOR("healthy = 40;"));
+    start(CLASSIC_MONITOR("healthy = 40;"));
     for (size_t second = 0; second < COUNT_OF(limits); second++)
         limits[second] = report((int64_t)second, 1e6 - (double)second).limit;
-    start(MONITOR("healthy = 40; deadline = \"1970-01-01 00:01 UTC\";"));
+    start(CLASSIC_MONITOR("healthy = 40; deadline = \"1970-01-01 00:01 UTC\";"));
     for (size_t second = 0; second < COUNT_OF(limits); second++)
         assert_int_equal(report((int64_t)second, 1e6 - (double)second).limit, limits[second]);
     assert_true(monitor_status(TIDEGATE_NOW).deadline_at_risk);
@@ -95,7 +95,7 @@ STORY(a_deadline_is_read_as_people_spell_it)
         "2027-03-01 6:00 PM UTC",
     };
 
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     for (size_t index = 0; index < COUNT_OF(same); index++) {
         reload(text(DUE("%s"), same[index]));
         assert_int_equal(monitor_status(0).deadline, 1803880800 * SECOND);

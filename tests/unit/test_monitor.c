@@ -12,7 +12,7 @@ static struct tidegate_pace tick_override(int64_t now, double signal, double ove
 
 static void expect_limits(const char *keys, double limit, double least, double most)
 {
-    start(text(MONITOR("%s"), keys));
+    start(text(CLASSIC_MONITOR("%s"), keys));
     expect_metric("monitor_limit{monitor='m'}", limit);
     expect_metric("monitor_min_limit{monitor='m'}", least);
     expect_metric("monitor_max_limit{monitor='m'}", most);
@@ -20,7 +20,7 @@ static void expect_limits(const char *keys, double limit, double least, double m
 
 STORY(a_monitor_is_off_until_it_is_enabled)
 {
-    start("monitors = { m = {}; };");
+    start(CLASSIC "monitors = { m = {}; };");
     expect_pace(tick("m", 0, 999), "off", 10000);
     expect_pace(tick("m", 1, NO_SIGNAL), "off", 10000);
     expect_metric("monitor_active{monitor='m'}", 0);
@@ -29,7 +29,7 @@ STORY(a_monitor_is_off_until_it_is_enabled)
 
 STORY(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     expect_pace(tick("m", 0, 0), "up", 10000);
     expect_pace(tick("m", 1, 50), "down", 8000);
     expect_pace(tick("m", 2, 49.999), "hold", 8000);
@@ -56,29 +56,30 @@ STORY(unset_limits_follow_the_set_ones)
 
 STORY(settings_that_make_no_sense_are_refused)
 {
-    start(MONITOR(""));
-    expect_refusal(MONITOR("healthy = 50;"), "monitors.m.healthy: must be below busy");
-    expect_refusal(MONITOR("min_limit = 0;"), "monitors.m.min_limit: must be at least 1");
-    expect_refusal(MONITOR("ramp_up = 0;"), "monitors.m.ramp_up: must be above 0");
-    expect_refusal(MONITOR("ramp_down = -1;"), "monitors.m.ramp_down: must be above 0");
-    expect_refusal(MONITOR("smoothing = 30;"), "monitors.m.smoothing: must be a duration");
-    expect_refusal(MONITOR("on_stale = \"max\";"), "must be one of \"limit\", \"min\"");
-    expect_refusal(MONITOR("\nbsuy = 5;"), "test.conf:2: monitors.m.bsuy: unknown key; did you "
-                                           "mean busy?");
+    start(CLASSIC_MONITOR(""));
+    expect_refusal(CLASSIC_MONITOR("healthy = 50;"), "monitors.m.healthy: must be below busy");
+    expect_refusal(CLASSIC_MONITOR("min_limit = 0;"), "monitors.m.min_limit: must be at least 1");
+    expect_refusal(CLASSIC_MONITOR("ramp_up = 0;"), "monitors.m.ramp_up: must be above 0");
+    expect_refusal(CLASSIC_MONITOR("ramp_down = -1;"), "monitors.m.ramp_down: must be above 0");
+    expect_refusal(CLASSIC_MONITOR("smoothing = 30;"), "monitors.m.smoothing: must be a duration");
+    expect_refusal(CLASSIC_MONITOR("on_stale = \"max\";"), "must be one of \"limit\", \"min\"");
+    expect_refusal(CLASSIC_MONITOR("\nbsuy = 5;"),
+                   "test.conf:2: monitors.m.bsuy: unknown key; did you "
+                   "mean busy?");
     expect_pace(tick("m", 0, 50), "down", 8000);
 }
 
 STORY(the_largest_limits_do_not_overflow)
 {
-    start(MONITOR("limit = 9223372036854775807; ramp_up = 9223372036854775807;"
-                  "ramp_down = 9223372036854775807; smoothing = \"1s\";"));
+    start(CLASSIC_MONITOR("limit = 9223372036854775807; ramp_up = 9223372036854775807;"
+                          "ramp_down = 9223372036854775807; smoothing = \"1s\";"));
     expect_pace(tick("m", 0, 0), "up", INT64_MAX);
     expect_pace(tick("m", INT64_MAX, 1e308), "down", 100);
 }
 
 STORY(the_average_weighs_a_sample_by_the_time_since_the_last)
 {
-    start(MONITOR("smoothing = \"3s\";"));
+    start(CLASSIC_MONITOR("smoothing = \"3s\";"));
     assert_false(tick("m", 0, NO_SIGNAL).smoothed.known);
     assert_true(tick("m", 1000, 40).smoothed.value == 40);
     assert_true(tick("m", 2000, 80).smoothed.value == 50);
@@ -88,7 +89,7 @@ STORY(the_average_weighs_a_sample_by_the_time_since_the_last)
 
 STORY(time_that_goes_back_or_is_left_out_stands_still)
 {
-    start(MONITOR("smoothing = \"1s\";"));
+    start(CLASSIC_MONITOR("smoothing = \"1s\";"));
     tick("m", 9000, 40);
     assert_true(tick("m", 2000, 0).smoothed.value == 40);
     assert_true(tick("m", TIDEGATE_NOW, 0).smoothed.value == 40);
@@ -99,7 +100,7 @@ STORY(a_signal_that_is_negative_or_not_finite_is_missing)
 {
     const double missing[] = {-0.001, NAN, INFINITY, -INFINITY};
 
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     tick("m", 0, 60);
     for (size_t index = 0; index < COUNT_OF(missing); index++)
         expect_pace(tick("m", 1, missing[index]), "unavailable", 8000);
@@ -110,19 +111,19 @@ STORY(a_signal_that_is_negative_or_not_finite_is_missing)
 
 STORY(the_override_forces_the_floor_with_or_without_a_signal)
 {
-    start(MONITOR("force_min_at = 90;"));
+    start(CLASSIC_MONITOR("force_min_at = 90;"));
     expect_pace(tick_override(0, 0, 89.9), "up", 10000);
     expect_pace(tick_override(1, 0, INFINITY), "up", 10000);
     expect_pace(tick_override(2, 0, 90), "force_min", 100);
     expect_pace(tick_override(3, 0, 0), "up", 600);
     expect_pace(tick_override(4, NO_SIGNAL, 95), "force_min", 100);
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     expect_pace(tick_override(0, 0, 1e9), "up", 10000);
 }
 
 STORY(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
 {
-    start(MONITOR("limit = 3000; max_limit = 9000; stale_after = \"10s\";"));
+    start(CLASSIC_MONITOR("limit = 3000; max_limit = 9000; stale_after = \"10s\";"));
     expect_pace(tick("m", 0, 0), "up", 3500);
     expect_pace(tick("m", 9999, NO_SIGNAL), "unavailable", 3500);
     expect_pace(tick("m", 10000, NO_SIGNAL), "unavailable", 3000);
@@ -132,7 +133,7 @@ STORY(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
 
 STORY(a_signal_that_never_comes_goes_stale_from_the_first_tick)
 {
-    start(MONITOR("on_stale = \"min\";"));
+    start(CLASSIC_MONITOR("on_stale = \"min\";"));
     expect_pace(tick("m", 1000000, NO_SIGNAL), "unavailable", 10000);
     expect_pace(tick("m", 1299999, NO_SIGNAL), "unavailable", 10000);
     expect_pace(tick("m", 1300000, NO_SIGNAL), "unavailable", 100);
@@ -140,7 +141,7 @@ STORY(a_signal_that_never_comes_goes_stale_from_the_first_tick)
 
 STORY(an_observer_decides_and_publishes_but_answers_the_static_limit)
 {
-    start(MONITOR("observe = true;"));
+    start(CLASSIC_MONITOR("observe = true;"));
     tick("m", 0, 60);
     struct tidegate_pace pace = tick("m", 1, 60);
     expect_pace(pace, "observe", 10000);
@@ -150,10 +151,27 @@ STORY(an_observer_decides_and_publishes_but_answers_the_static_limit)
     expect_metric("monitor_ticks_total{monitor='m',action='down'}", 2);
 }
 
+STORY(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned)
+{
+    start(MONITOR(""));
+    assert_string_equal(monitor_status(0).plugin, "adaptive");
+    reload(CLASSIC_MONITOR("ramp_up = 5;"));
+    reload(MONITOR("plugin = \"adaptive\"; ramp_up = 5;"));
+    reload(MONITOR("shadow = \"classic\"; ramp_up = 5;"));
+    expect_no_text(host.log, "warning");
+    reload(MONITOR("ramp_up = 5; ramp_down = 5;"));
+    expect_text(host.log, "m.ramp_up: the default policy is now adaptive, which ignores");
+    expect_text(host.log, "add plugin = \"classic\";");
+    expect_no_text(host.log, "m.ramp_down:");
+    reload(MONITOR("shadow = \"adaptive\";"));
+    expect_text(host.log, "m.shadow: the default policy is now adaptive, so it shadows itself");
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_monitor_is_off_until_it_is_enabled),
+        TELL(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned),
         TELL(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound),
         TELL(unset_limits_follow_the_set_ones),
         TELL(settings_that_make_no_sense_are_refused),

@@ -64,7 +64,8 @@ static void reload_both(struct model *model)
     const char *lag = text("signals = { lag = { busy = %d; stop_at = %" PRId64 "; }; };", LAG_BUSY,
                            set.lag_stop_at);
 
-    reload(text("monitors = { m = { enabled = %s; observe = %s; on_stale = \"%s\"; limit = %" PRId64
+    reload(text(CLASSIC
+                "monitors = { m = { enabled = %s; observe = %s; on_stale = \"%s\"; limit = %" PRId64
                 "; min_limit = %" PRId64 "; max_limit = %" PRId64 "; busy = %" PRId64
                 "; healthy = %" PRId64 "; ramp_up = %" PRId64 "; ramp_down = %" PRId64
                 "; smoothing = \"%" PRId64 "ms\"; force_min_at = %" PRId64
@@ -180,7 +181,7 @@ STORY(classic_answers_and_counts_as_the_model_does)
         struct model model = {.now = 1000000, .has_lag = seed % 2};
 
         random_seed((uint64_t)seed);
-        start(MONITOR(""));
+        start(CLASSIC_MONITOR(""));
         reload_both(&model);
         for (int count = 0; count < TICKS_PER_SEED; count++) {
             while (one_in(TICKS_PER_RELOAD))

@@ -16,7 +16,7 @@ STORY(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
 {
     struct tidegate_pace pace;
 
-    assert_int_equal(try_start("monitors = {"), TIDEGATE_BAD_CONFIG);
+    assert_int_equal(try_start(CLASSIC "monitors = {"), TIDEGATE_BAD_CONFIG);
     expect_text(host.log, "error: test.conf:1: this { is never closed");
     expect_metric("generation", 0);
     expect_metric("last_reload_ok", 0);
@@ -27,7 +27,7 @@ STORY(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
     expect_text(host.error.message, "no configuration has been accepted yet");
     expect_pace(pace, "unavailable", 0);
 
-    reload(MONITOR(""));
+    reload(CLASSIC_MONITOR(""));
     assert_int_equal(tick_handle(monitor, &pace), TIDEGATE_OK);
     expect_pace(pace, "down", 8000);
     expect_metric("generation", 1);
@@ -38,7 +38,7 @@ STORY(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
 STORY(bad_options_give_no_library)
 {
     host.options.default_limit = -1;
-    assert_int_equal(try_start(MONITOR("")), TIDEGATE_BAD_REQUEST);
+    assert_int_equal(try_start(CLASSIC_MONITOR("")), TIDEGATE_BAD_REQUEST);
     assert_null(host.library);
     host.options.default_limit = 0;
     host.options.ignore_state_dir = host.options.peek_state_dir = true;
@@ -52,9 +52,10 @@ STORY(bad_options_give_no_library)
 
 STORY(a_fault_in_the_last_instance_keeps_the_first_from_changing)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
-    expect_refusal("monitors = { m = { enabled = true; max_limit = 500; }; z = { busy = 0; }; };",
+    expect_refusal(CLASSIC
+                   "monitors = { m = { enabled = true; max_limit = 500; }; z = { busy = 0; }; };",
                    "monitors.z.busy: must be above 0");
     expect_pace(tick("m", 1, 10), "hold", 8000);
     assert_false(has_metric("monitor_limit{monitor='z'}"));
@@ -64,7 +65,7 @@ STORY(limit_average_and_timers_outlive_a_reload_and_a_swap)
 {
     const char *keys = MONITOR("smoothing = \"1s\"; stale_after = \"9s\"; on_stale = \"min\";");
 
-    start(keys);
+    start(text(CLASSIC "%s", keys));
     expect_pace(tick("m", 0, 80), "down", 8000);
     reload(NULL);
     assert_true(tick("m", 1000, 40).smoothed.value == 60);
@@ -73,7 +74,7 @@ STORY(limit_average_and_timers_outlive_a_reload_and_a_swap)
     struct tidegate_pace pace = tick("m", 2000, 0);
     expect_pace(pace, "up", 6001);
     assert_true(pace.smoothed.value == 30);
-    reload(keys);
+    reload(text(CLASSIC "%s", keys));
     expect_pace(tick("m", 10999, NO_SIGNAL), "unavailable", 6001);
     expect_pace(tick("m", 11000, NO_SIGNAL), "unavailable", 100);
     expect_metric("monitor_ticks_total{monitor='m',action='down'}", 2);
@@ -81,27 +82,27 @@ STORY(limit_average_and_timers_outlive_a_reload_and_a_swap)
 
 STORY(a_reload_makes_no_jump_except_into_new_bounds)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
-    reload(MONITOR("limit = 50000;"));
+    reload(CLASSIC_MONITOR("limit = 50000;"));
     expect_pace(tick("m", 1, 10), "hold", 8000);
-    reload(MONITOR("max_limit = 3000;"));
+    reload(CLASSIC_MONITOR("max_limit = 3000;"));
     expect_pace(tick("m", 2, NO_SIGNAL), "unavailable", 3000);
-    reload(MONITOR("min_limit = 4000;"));
+    reload(CLASSIC_MONITOR("min_limit = 4000;"));
     expect_pace(tick("m", 3, 10), "hold", 4000);
 }
 
 STORY(pacing_stops_at_once_and_resumes_from_the_last_answer)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
-    reload("monitors = { m = { limit = 7000; }; };");
+    reload(CLASSIC "monitors = { m = { limit = 7000; }; };");
     expect_pace(tick("m", 1, 99), "off", 7000);
-    reload(MONITOR(""));
+    reload(CLASSIC_MONITOR(""));
     expect_pace(tick("m", 2, 99), "down", 5000);
-    reload(MONITOR("observe = true; limit = 9000;"));
+    reload(CLASSIC_MONITOR("observe = true; limit = 9000;"));
     expect_pace(tick("m", 3, 99), "observe", 9000);
-    reload(MONITOR(""));
+    reload(CLASSIC_MONITOR(""));
     expect_pace(tick("m", 4, 10), "hold", 9000);
 }
 
@@ -109,18 +110,18 @@ STORY(a_handle_outlives_its_monitor_and_finds_it_afresh)
 {
     struct tidegate_pace pace;
 
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
     tick_handle(monitor, &pace);
     tick_handle(monitor, &pace);
 
-    reload("monitors = { other = {}; };");
+    reload(CLASSIC "monitors = { other = {}; };");
     assert_int_equal(tick_handle(monitor, &pace), TIDEGATE_NOT_FOUND);
     assert_string_equal(host.error.message, "there is no monitor named \"m\"");
     expect_pace(pace, "unavailable", 6000);
     assert_false(has_metric("monitor_limit{monitor='m'}"));
 
-    reload(MONITOR(""));
+    reload(CLASSIC_MONITOR(""));
     assert_int_equal(tick_handle(monitor, &pace), TIDEGATE_OK);
     expect_pace(pace, "down", 8000);
     expect_metric("monitor_ticks_total{monitor='m',action='down'}", 1);
@@ -129,19 +130,19 @@ STORY(a_handle_outlives_its_monitor_and_finds_it_afresh)
 
 STORY(state_dir_cannot_change_but_may_be_spelled_otherwise)
 {
-    start("state_dir = \"state\";" MONITOR(""));
-    reload("state_dir = \"./state/\";" MONITOR(""));
-    expect_refusal("state_dir = \"other\";" MONITOR(""), "state_dir: cannot change");
-    expect_refusal(MONITOR(""), "state_dir: cannot change");
-    start(MONITOR(""));
-    expect_refusal("state_dir = \"state\";" MONITOR(""), "it is unset");
+    start("state_dir = \"state\";" CLASSIC_MONITOR(""));
+    reload("state_dir = \"./state/\";" CLASSIC_MONITOR(""));
+    expect_refusal("state_dir = \"other\";" CLASSIC_MONITOR(""), "state_dir: cannot change");
+    expect_refusal(CLASSIC_MONITOR(""), "state_dir: cannot change");
+    start(CLASSIC_MONITOR(""));
+    expect_refusal("state_dir = \"state\";" CLASSIC_MONITOR(""), "it is unset");
 }
 
 STORY(an_instance_may_name_its_own_policy)
 {
     install_policy("tally_2", "tally.so");
-    start("monitors = { a = { enabled = true; };"
-          "  b = { enabled = true; plugin = \"./tally.so\"; max_limit = 20000; }; };");
+    start(CLASSIC "monitors = { a = { enabled = true; };"
+                  "  b = { enabled = true; plugin = \"./tally.so\"; max_limit = 20000; }; };");
     expect_pace(tick("a", 0, 99), "down", 8000);
     expect_pace(tick("b", 0, 99), "up", 10002);
     assert_string_equal(current_status().plugin, "classic");
@@ -167,7 +168,7 @@ STORY(bytes_stand_in_for_the_file)
     size_t length = (size_t)(strstr(bytes, "and what") - bytes);
 
     install_policy("tally_1", "tally.so");
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     assert_int_equal(tidegate_reload_bytes(host.library, bytes, length, NULL), TIDEGATE_OK);
     assert_string_equal(current_status().plugin, "tally");
     assert_int_equal(tidegate_reload_bytes(host.library, NULL, 0, &host.error),

@@ -98,13 +98,13 @@ STORY(a_fault_deep_in_a_tree_is_named_by_its_path)
 
 STORY(other_policies_and_hosts_groups_are_skipped_unless_they_look_like_slips)
 {
-    start("postgres = { any = 1; };\n" MONITOR("adaptive = { any = 1; }; classic = {};"));
+    start("postgres = { any = 1; };\n" CLASSIC_MONITOR("adaptive = { any = 1; }; classic = {};"));
     expect_text(describe(), "test.conf:1: postgres: skipped as another host's group");
     expect_text(describe(), "monitors.m.adaptive: skipped as another policy's subgroup");
     expect_refusal("monitor = { a = {}; };" MONITOR(""), "did you mean monitors?");
-    expect_refusal(MONITOR("clasic = {};"), "did you mean classic?");
+    expect_refusal(CLASSIC_MONITOR("clasic = {};"), "did you mean classic?");
     expect_refusal(MONITOR("Ramp-Up = {};"), "did you mean ramp_up?");
-    expect_refusal(MONITOR("classic = { any = 1; };"), "m.classic.any: unknown key");
+    expect_refusal(CLASSIC_MONITOR("classic = { any = 1; };"), "m.classic.any: unknown key");
     expect_refusal(MONITOR("upper_limit = 1;"), "unknown key; the nearest known one is");
 }
 

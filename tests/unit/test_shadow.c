@@ -19,7 +19,7 @@ STORY(a_failing_shadow_changes_no_answer)
 {
     puppet.calls.decide = misbehave;
     install_puppet();
-    start("monitors = { m = { enabled = true; healthy = 40; smoothing = \"3ms\"; " SHADOW(
+    start(CLASSIC "monitors = { m = { enabled = true; healthy = 40; smoothing = \"3ms\"; " SHADOW(
         "puppet") "};"
                   "         alone = { enabled = true; healthy = 40; smoothing = \"3ms\"; }; };");
     for (int64_t now = 0, before = 10000; now < 500; now++) {
@@ -41,11 +41,11 @@ STORY(a_failing_shadow_changes_no_answer)
 STORY(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump)
 {
     install_policy("tally_1", "tally.so");
-    start(MONITOR(STEPS SHADOW("tally")));
+    start(CLASSIC_MONITOR(STEPS SHADOW("tally")));
     tick("m", 0, 0);
     assert_int_equal(tick("m", 1, 0).shadow, 1002);
     expect_metric("monitor_shadow_limit{monitor='m',policy='tally'}", 1002);
-    reload(MONITOR(STEPS TALLY "shadow = \"classic\";"));
+    reload(CLASSIC_MONITOR(STEPS TALLY "shadow = \"classic\";"));
     struct tidegate_pace pace = tick("m", 2, 0);
     expect_pace(pace, "up", 2001);
     assert_int_equal(pace.shadow, 2500);
@@ -55,9 +55,9 @@ STORY(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump)
 STORY(a_policy_that_shadows_itself_shares_no_scratch)
 {
     install_policy("tally_1", "tally.so");
-    start(MONITOR(STEPS TALLY));
+    start(CLASSIC_MONITOR(STEPS TALLY));
     for (int now = 0; now < 3; now++) {
-        reload(MONITOR(STEPS TALLY SHADOW("tally")));
+        reload(CLASSIC_MONITOR(STEPS TALLY SHADOW("tally")));
         tick("m", now, 0);
     }
     expect_metric("policy_tally_scratch_count{monitor='m'}", 3);
@@ -66,11 +66,11 @@ STORY(a_policy_that_shadows_itself_shares_no_scratch)
 static void swap_around(int rounds)
 {
     static const char *const files[] = {
-        MONITOR(STEPS SHADOW("tally")),
-        MONITOR(STEPS TALLY SHADOW("next")),
-        MONITOR(STEPS TALLY "shadow = \"classic\";"),
-        MONITOR(STEPS SHADOW("next") "deadline = \"refused\";"),
-        MONITOR(STEPS),
+        CLASSIC_MONITOR(STEPS SHADOW("tally")),
+        CLASSIC_MONITOR(STEPS TALLY SHADOW("next")),
+        CLASSIC_MONITOR(STEPS TALLY "shadow = \"classic\";"),
+        CLASSIC_MONITOR(STEPS SHADOW("next") "deadline = \"refused\";"),
+        CLASSIC_MONITOR(STEPS),
     };
 
     for (size_t index = 0; index < (size_t)rounds * COUNT_OF(files); index++) {
@@ -84,7 +84,7 @@ STORY(swaps_of_shadows_leak_nothing)
 {
     install_policy("tally_1", "tally.so");
     install_policy("tally_2", "next.so");
-    start(MONITOR(STEPS));
+    start(CLASSIC_MONITOR(STEPS));
     for (int count = 0; count < 1024; count++)
         tick("m", 0, 0);
     swap_around(20);
@@ -123,7 +123,7 @@ STORY(the_printed_settings_keep_each_policys_own_default)
     puppet.calls.prepare = keep_keys;
     puppet.calls.decide = add_step;
     install_puppet();
-    start(MONITOR(STEPS SHADOW("puppet") "own = 3;"));
+    start(CLASSIC_MONITOR(STEPS SHADOW("puppet") "own = 3;"));
     start(describe());
     expect_text(describe(), "own = 3;");
     struct tidegate_pace pace = tick("m", 0, 0);

@@ -3,7 +3,8 @@
 
 #define STEPS "limit = 1000; max_limit = 5000; ramp_up = 100; ramp_down = 300; "
 #define WITH_LAG(lag, keys)                                                                        \
-    MONITOR(STEPS "busy = 50; healthy = 10; signals = { lag = { busy = 5; " lag " }; }; " keys)
+    CLASSIC_MONITOR(STEPS "busy = 50; healthy = 10; signals = { lag = { busy = 5; " lag            \
+                          " }; }; " keys)
 #define STOPPING(keys) WITH_LAG("stop_at = 30;", keys)
 
 static struct tidegate_pace tick_both(int64_t now, double signal, double lag)
@@ -52,7 +53,7 @@ STORY(a_missing_signal_lets_the_limit_fall_but_never_grow)
 
 STORY(the_main_signal_counts_beside_others_only_if_busy_is_set)
 {
-    start(MONITOR(STEPS "signals = { lag = { busy = 5; }; };"));
+    start(CLASSIC_MONITOR(STEPS "signals = { lag = { busy = 5; }; };"));
     expect_pace(tick_both(0, 1e6, 0), "up", 1100);
     reload(describe());
     expect_pace(tick_both(1, NO_SIGNAL, 0), "up", 1200);
@@ -62,7 +63,7 @@ STORY(dropping_a_missing_signal_does_not_blame_the_policy)
 {
     start(WITH_LAG("", ""));
     tick_both(0, 0, NO_SIGNAL);
-    reload(MONITOR(STEPS));
+    reload(CLASSIC_MONITOR(STEPS));
     expect_status("signal", 1000, "no tick since");
 }
 
@@ -117,20 +118,23 @@ STORY(an_observer_only_says_that_it_would_stop)
 
 STORY(signals_that_make_no_sense_are_refused)
 {
-    start(MONITOR(""));
+    start(CLASSIC_MONITOR(""));
     expect_refusal(WITH_LAG("stop_at = 4;", ""), "lag.stop_at: must be at least busy (5)");
-    expect_refusal(MONITOR("signals = { lag = {}; };"), "lag: needs busy, stop_at or both");
-    expect_refusal(MONITOR("signals = { signal = { busy = 1; }; };"), "the main signal's name");
-    expect_refusal(MONITOR("backlog = true; signals = { lag = { busy = 1; }; };"), "needs busy");
-    expect_refusal(MONITOR("signals = { disk = { stop_at = 1; backlog = true; }; };"),
+    expect_refusal(CLASSIC_MONITOR("signals = { lag = {}; };"), "lag: needs busy, stop_at or both");
+    expect_refusal(CLASSIC_MONITOR("signals = { signal = { busy = 1; }; };"),
+                   "the main signal's name");
+    expect_refusal(CLASSIC_MONITOR("backlog = true; signals = { lag = { busy = 1; }; };"),
                    "needs busy");
-    expect_refusal(text(MONITOR("signals = { %s };"), numbered("s", " = { busy = 1; };", 8)),
-                   "at most 7");
+    expect_refusal(CLASSIC_MONITOR("signals = { disk = { stop_at = 1; backlog = true; }; };"),
+                   "needs busy");
+    expect_refusal(
+        text(CLASSIC_MONITOR("signals = { %s };"), numbered("s", " = { busy = 1; };", 8)),
+        "at most 7");
 }
 
 STORY(timers_outlive_an_absurd_time)
 {
-    start(MONITOR(STEPS));
+    start(CLASSIC_MONITOR(STEPS));
     for (int round = 0; round < 100; round++) {
         tick("m", 0, 0);
         tick("m", INT64_MAX, 0);

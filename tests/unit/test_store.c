@@ -10,7 +10,7 @@
 
 #define STORE "state/tidegate.db"
 #define RANGE "limit = 1000; max_limit = 5000;"
-#define DURABLE "state_dir = \"state\";\n" MONITOR(RANGE)
+#define DURABLE "state_dir = \"state\";\n" CLASSIC_MONITOR(RANGE)
 
 enum {
     STEADY = 10,
@@ -177,7 +177,8 @@ STORY(a_second_owner_is_refused_until_the_first_has_gone)
     assert_int_equal(error.code, TIDEGATE_BUSY);
     expect_text(error.message, "/state is in use");
     assert_int_equal(try_set_limit(0, 9, UNTIL_RESUMED, NULL), TIDEGATE_NOT_FOUND);
-    assert_int_equal(try_reload("state_dir = \"./state/../state\";" MONITOR("")), TIDEGATE_BUSY);
+    assert_int_equal(try_reload("state_dir = \"./state/../state\";" CLASSIC_MONITOR("")),
+                     TIDEGATE_BUSY);
 
     tidegate_close(first);
     reload(DURABLE);
@@ -206,9 +207,10 @@ STORY(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner)
 {
     struct stat status;
 
-    assert_int_equal(try_start("state_dir = \"a/b\";" MONITOR("oops = 1;")), TIDEGATE_BAD_CONFIG);
+    assert_int_equal(try_start("state_dir = \"a/b\";" CLASSIC_MONITOR("oops = 1;")),
+                     TIDEGATE_BAD_CONFIG);
     assert_int_equal(access("a", F_OK), -1);
-    reload("state_dir = \"a/b\";" MONITOR(""));
+    reload("state_dir = \"a/b\";" CLASSIC_MONITOR(""));
     assert_int_equal(stat("a/b", &status), 0);
     assert_int_equal(status.st_mode & ACCESSPERMS, 0700);
     assert_int_equal(stat("a/b/tidegate.db", &status), 0);

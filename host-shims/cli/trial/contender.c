@@ -39,7 +39,7 @@ static bool is_replaced(const char *line, const char *end, bool swaps)
 /* The policy that is replaced stays on as the shadow, so that its keys are still known. */
 static void write_swap(FILE *out, const char *plugin, const char *replaced_line)
 {
-    const char *replaced = replaced_line ? strchr(replaced_line, '"') : "\"classic\";";
+    const char *replaced = replaced_line ? strchr(replaced_line, '"') : "\"adaptive\";";
 
     fputs("plugin = \"", out);
     for (; *plugin; plugin++)

@@ -239,6 +239,38 @@ static int read_deadline(struct tidegate_prepare *prepare, struct monitor_rules 
                                    : "must be a date, year first, then UTC or an offset");
 }
 
+/* `classic` was once the default, and `adaptive` accepts its keys without using them. */
+static void warn_if_written_for_classic(struct preparation *preparation,
+                                        const struct binding *binding)
+{
+    static const char *const classics_keys[] = {"healthy", "ramp_up", "ramp_down"};
+    static const char advice[] = "the default policy is now adaptive";
+    const struct tidegate_value *keys = binding->policy_keys;
+
+    if (binding->plugin_keys->items[KEY_PLUGIN]->text ||
+        preparation->generation->plugin_keys->items[KEY_PLUGIN]->text)
+        return;
+    if (binding->shadow) {
+        if (binding->shadow->policy == binding->policy)
+            bind_remark(preparation->binder, REMARK_WARNING, binding->library_keys->items[SHADOW],
+                        "%s, so it shadows itself; add plugin = \"classic\"; or drop this key",
+                        advice);
+        return;
+    }
+    for (size_t index = 0; index < keys->count; index++) {
+        for (size_t name = 0; name < sizeof classics_keys / sizeof *classics_keys; name++) {
+            if (!tidegate_is_written(keys->items[index]) ||
+                strcmp(keys->items[index]->name, classics_keys[name]) != 0)
+                continue;
+            bind_remark(preparation->binder, REMARK_WARNING, keys->items[index],
+                        "%s, which ignores healthy, ramp_up and ramp_down; add plugin = "
+                        "\"classic\"; to keep these steps, or drop them",
+                        advice);
+            return;
+        }
+    }
+}
+
 static int prepare_policy(struct preparation *preparation, struct binding *binding,
                           const struct monitor_rules *rules)
 {
@@ -269,6 +301,7 @@ int monitor_prepare(struct preparation *preparation, struct binding *binding)
                     rules->static_limit);
     if (rules->start_limit != within_bounds(&rules->bounds, rules->static_limit))
         hide_default(prepare->settings->items[LIMIT]);
+    warn_if_written_for_classic(preparation, binding);
     int result = read_signals(prepare, rules);
     result = result ? result : read_deadline(prepare, rules);
     result = result ? result : prepare_policy(preparation, binding, rules);

@@ -76,7 +76,7 @@ def config(size, state_dir):
     )
     backends = " ".join(f"{name} = {{}};" for name in BACKENDS)
     rules = ",\n".join(map(rule, range(size.rules)))
-    return f"""state_dir = "{state_dir}";
+    return f"""plugin = "classic"; state_dir = "{state_dir}";
 monitors = {{
 {jobs}
 paced = {{ enabled = true; plugin = "{size.policy}"; busy = 50; {signals} }};

@@ -8,6 +8,7 @@ import pytest
 from hadoop import BUILD, JAR, JAVA, PATIENCE, UTF8, run_jar
 
 FILE = """
+plugin = "classic";
 monitors = { m = {
   enabled = true; limit = 700; signals = { lag = { busy = 1; stop_at = 5; }; };
 }; };

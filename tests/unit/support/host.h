@@ -9,6 +9,10 @@
 /* A file with one enabled monitor, named m. */
 #define MONITOR(keys) "monitors = { m = { enabled = true; " keys " }; };\n"
 
+/* The same under the policy whose steps a story can count on. */
+#define CLASSIC "plugin = \"classic\"; "
+#define CLASSIC_MONITOR(keys) CLASSIC MONITOR(keys)
+
 /* Any negative reading is a missing one. */
 #define NO_SIGNAL (-1.0)
 

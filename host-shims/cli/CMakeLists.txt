@@ -10,7 +10,7 @@ add_executable(tidegate_cli
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
   serve/actuator.c serve/advice.c serve/command_line.c serve/control_file.c serve/duty.c
-  serve/exposition.c
+  serve/cgroup_usage.c serve/exposition.c
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
   serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c
   trial/cells.c trial/chart.c trial/contender.c trial/recording.c trial/replay.c trial/report.c

@@ -82,7 +82,7 @@ def test_the_gh_ost_files_address_follows_the_running_threads(serve, tmp_path):
     def status():
         return daemon.http("HEAD", path, tcp=True).status
 
-    eventually(lambda: daemon.monitor("migration")["limit"] == 100 and status() == 200)
+    eventually(lambda: status() == 200 and daemon.monitor("migration")["limit"] == 100)
     replace(tmp_path / "threads", 900)
     eventually(lambda: daemon.monitor("migration")["limit"] == 5 and status() == 429)
 

@@ -337,3 +337,47 @@ def test_a_mean_that_overflows_is_missing(serve, site, page, cause):
     site.answer = lambda: (200, page.format(read=next(reads)))
     mean = 'metric = "wait_sum"; per = "wait_count"; combine = "sum";'
     expect_missing(serve(paced(source(f'prometheus = "{site.url}"; {mean}'))), cause)
+
+
+def scraped(site, keys=""):
+    return source(f'prometheus = "{site.url}"; metric = "lag"; {keys}')
+
+
+@pytest.mark.parametrize("per_second", [1000, 1], ids=["prometheus", "openmetrics"])
+def test_a_sample_is_as_old_as_its_timestamp(serve, site, per_second):
+    behind = [600]
+    site.answer = lambda: (200, f"lag 0 {int((time.time() - behind[0]) * per_second)}\n")
+    daemon = serve(paced(scraped(site), 'stale_after = "5m";'))
+    daemon.await_ticks()
+    daemon.await_monitor(limit=1000, action="unavailable")
+    behind[0] = 60
+    daemon.await_monitor(limit=2000)
+
+
+def test_a_timestamp_from_another_clock_ages_from_when_it_was_first_seen(serve, site):
+    site.answer = lambda: (200, "lag 0 1395066363000\n")
+    daemon = serve(paced(scraped(site), 'stale_after = "1h";'))
+    daemon.await_monitor(limit=2000)
+    daemon.reload(paced(scraped(site), 'stale_after = "100ms";'))
+    daemon.await_monitor(limit=1000, action="unavailable")
+
+
+def test_a_counters_rate_goes_by_its_timestamps_and_holds_between_them(serve, site):
+    now = int(time.time() * 1000)
+    site.answer = lambda: (200, f"lag 100 {now - 15000}\n")
+    daemon = serve(paced(scraped(site, "rate = true;")))
+    daemon.await_ticks()
+    assert daemon.monitor()["signal"] is None
+    site.answer = lambda: (200, f"lag 400 {now}\n")
+    daemon.await_monitor(signal=20)
+    daemon.await_ticks()
+    assert daemon.monitor()["signal"] == 20
+
+
+def test_a_source_with_an_interval_is_repeated_and_ages(serve, tmp_path):
+    hourly = source(words("sh", "-c", "echo >> reads; echo 3") + 'interval = "1h";')
+    daemon = serve(paced(hourly, 'stale_after = "2h";'))
+    daemon.await_ticks(5)
+    assert (daemon.monitor()["signal"], text_of(tmp_path / "reads")) == (3, "\n")
+    daemon.reload(paced(hourly, 'stale_after = "100ms";'))
+    daemon.await_monitor(signal=None, action="unavailable")

@@ -6,6 +6,7 @@ add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   fuzz.c requests.c stand_ins.c
   ${cli}/capture.c ${cli}/fetch.c ${cli}/small_file.c
   ${cli}/serve/actuator.c ${cli}/serve/command_line.c ${cli}/serve/control_file.c
+  ${cli}/serve/cgroup_usage.c
   ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c
   ${cli}/serve/source.c ${cli}/serve/source_settings.c)
 target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/host-shims/core)

@@ -66,7 +66,7 @@ static void publish(struct span output)
 
 static void read_once(struct source *source)
 {
-    bool had_a_sample = source->previous.known;
+    bool had_a_sample = source->previous.known && !source->previous.stamp;
     struct tidegate_error cause;
     struct tidegate_reading reading = source_read(source, &plan.jobs->cancelled, &cause);
 

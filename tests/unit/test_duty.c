@@ -180,9 +180,24 @@ STORY(a_full_ledger_keeps_its_apps_and_makes_room_after_a_minute)
     assert_int_equal(ask_as("late", 0.5, 60000), DUTY_WORK);
 }
 
+STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
+{
+    forget_everyone();
+    assert_false(duty_is_wanted(&ledger, "m", 0, 1));
+    ask(0.5, 0);
+    assert_true(duty_is_wanted(&ledger, "m", 2, 1));
+    assert_false(duty_is_wanted(&ledger, "other", 2, 1));
+    assert_false(duty_is_wanted(&ledger, "m", 3, 1));
+    assert_true(duty_is_wanted(&ledger, "m", 3, 5));
+    ask(0.5, 10000);
+    assert_true(duty_is_wanted(&ledger, "m", 30, 1));
+    assert_false(duty_is_wanted(&ledger, "m", 31, 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
+        TELL(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace),
         TELL(a_client_that_polls_gets_its_share_of_the_time),
         TELL(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
         TELL(gh_ost_sleeps_through_no_turn),

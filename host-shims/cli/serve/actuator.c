@@ -84,8 +84,10 @@ static char *render(const char *template, struct order order, const char *ending
     return text_stream_finish(&stream);
 }
 
-static const char *file_template(const struct actuator *actuator)
+const char *actuator_file_template(const struct actuator *actuator)
 {
+    if (!actuator->keys[FILE_KEY]->text)
+        return NULL;
     return actuator->keys[TEMPLATE]->text ? actuator->keys[TEMPLATE]->text : limit_mark;
 }
 
@@ -97,7 +99,8 @@ static int check_templates(struct tidegate_prepare *prepare, const struct tidega
     bool shows_limit = false;
 
     for (size_t index = 0; index < (words->count ? words->count : 1); index++) {
-        const char *template = words->count ? words->items[index]->text : file_template(actuator);
+        const char *template =
+            words->count ? words->items[index]->text : actuator_file_template(actuator);
 
         shows_limit |= strstr(template, limit_mark) != NULL;
         for (const char *at = template; (at = strstr(at, "{paused")); at++) {
@@ -183,7 +186,7 @@ bool actuator_apply(const struct actuator *actuator, struct order order,
     if (actuator->keys[COMMAND]->count)
         return run_command(actuator, order, cancelled, error);
 
-    const char *template = file_template(actuator);
+    const char *template = actuator_file_template(actuator);
     char *line = render(template, order, template[strlen(template) - 1] == '\n' ? "" : "\n");
     bool written = line ? control_file_write(actuator->target, line, error)
                         : error_false(error, "out of memory");

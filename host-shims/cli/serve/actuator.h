@@ -29,6 +29,9 @@ int actuator_prepare(struct tidegate_prepare *, const struct tidegate_value *set
 /* Points a prepared actuator at a copy of its settings. */
 void actuator_bind(struct actuator *, const struct tidegate_value *settings);
 
+/* The line that it writes, before it is filled in. NULL if it runs a command. */
+const char *actuator_file_template(const struct actuator *);
+
 /* False when the actuator is to leave things as they are. */
 bool actuator_order(const struct actuator *, int64_t limit, int64_t min_limit, struct order *);
 

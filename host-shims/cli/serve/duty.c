@@ -44,6 +44,7 @@ static bool may_work(struct duty_account *account, double share, double now)
     double since = fmax(now - account->asked_at, 0);
 
     account->asked_at = now;
+    account->gap = since;
     account->credit += (share - account->working) * since;
     account->credit = fmin(account->credit, share * longest_saving);
     if (share > 0)
@@ -63,4 +64,19 @@ enum duty_verdict duty_ask(struct duty_ledger *ledger, const struct duty_request
     if (work)
         return DUTY_WORK;
     return account ? DUTY_WAIT : DUTY_TOO_MANY_APPS;
+}
+
+bool duty_is_wanted(struct duty_ledger *ledger, const char *monitor, double now, double tick)
+{
+    bool is_wanted = false;
+
+    pthread_mutex_lock(&ledger->lock);
+    for (size_t index = 0; !is_wanted && index < ledger->count; index++) {
+        const struct duty_account *account = &ledger->accounts[index];
+        double patience = fmax(fmin(2 * account->gap, memory), fmax(tick, longest_saving));
+
+        is_wanted = now - account->asked_at <= patience && !strcmp(account->monitor, monitor);
+    }
+    pthread_mutex_unlock(&ledger->lock);
+    return is_wanted;
 }

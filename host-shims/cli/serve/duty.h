@@ -17,6 +17,7 @@ struct duty_account {
     char monitor[TIDEGATE_NAME_MAX + 1];
     char app[TIDEGATE_NAME_MAX + 1];
     double asked_at;
+    double gap;    /* between its last two requests */
     double credit; /* seconds of work */
     double turn;   /* seconds since the first yes in this row */
     bool working;
@@ -43,5 +44,9 @@ struct duty_request {
 };
 
 enum duty_verdict duty_ask(struct duty_ledger *, const struct duty_request *);
+
+/* Whether some client of the monitor is still asking, at about its usual pace. Such a client
+ * takes all of its share. `tick` is the seconds between calls of this. */
+bool duty_is_wanted(struct duty_ledger *, const char *monitor, double now, double tick);
 
 #endif

@@ -7,6 +7,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    WORD_MAX = 63
+};
+
 static const char name_letters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
 
@@ -68,11 +72,33 @@ static const char *past_labels(const char *at, const struct tidegate_value *labe
     return at + 1;
 }
 
-static bool take_series(const char *at, const struct series_query *query, double *value,
-                        size_t *matches, struct tidegate_error *error)
+/* Copies the next word, or nothing if it is too long, and returns what follows it. */
+static const char *past_word(const char *at, char word[static WORD_MAX + 1])
+{
+    at = past_blanks(at);
+    size_t length = strcspn(at, " \t\r\n");
+    snprintf(word, WORD_MAX + 1, "%.*s", (int)(length <= WORD_MAX ? length : 0), at);
+    return at + length;
+}
+
+static void take_stamp(const char *at, struct series_total *total)
+{
+    char word[WORD_MAX + 1];
+    double stamp = 0;
+
+    past_word(at, word);
+    if (real_parse(word, &stamp) || stamp <= 0 || stamp > 0x1p53)
+        return;
+    /* OpenMetrics counts seconds. As milliseconds, this would be before 1973. */
+    stamp *= stamp < 1e11 ? 1000 : 1;
+    total->stamp = total->stamp > 0 ? fmin(total->stamp, stamp) : stamp;
+}
+
+static bool take_series(const char *at, const struct series_query *query,
+                        struct series_total *total, struct tidegate_error *error)
 {
     size_t equal_count = 0;
-    char number[64];
+    char number[WORD_MAX + 1];
     double sample = 0;
 
     at = past_labels(past_blanks(at), query->labels, &equal_count);
@@ -80,33 +106,33 @@ static bool take_series(const char *at, const struct series_query *query, double
         return error_false(error, "a line of %s has malformed labels", query->metric);
     if (equal_count < query->labels->count)
         return true;
-    at = past_blanks(at);
-    size_t length = strcspn(at, " \t\r\n");
-    snprintf(number, sizeof number, "%.*s", (int)(length < sizeof number ? length : 0), at);
+    at = past_word(at, number);
     if (real_parse(number, &sample) == NUMBER_MALFORMED || !isfinite(sample))
         return error_false(error, "%s is \"%s\", not a finite number", query->metric, number);
-    if (*matches && query->combine == COMBINE_NONE)
+    if (total->matches && query->combine == COMBINE_NONE)
         return error_false(error, "several series of %s match; add labels, or set combine",
                            query->metric);
-    *value = *matches && query->combine == COMBINE_MAX ? fmax(*value, sample) : *value + sample;
-    ++*matches;
-    return isfinite(*value) || error_false(error, "the sum of %s is not finite", query->metric);
+    total->value = total->matches && query->combine == COMBINE_MAX ? fmax(total->value, sample)
+                                                                   : total->value + sample;
+    total->matches++;
+    take_stamp(at, total);
+    return isfinite(total->value) ||
+           error_false(error, "the sum of %s is not finite", query->metric);
 }
 
-bool exposition_find(const char *page, const struct series_query *query, double *value,
-                     size_t *matches, struct tidegate_error *error)
+bool exposition_find(const char *page, const struct series_query *query, struct series_total *total,
+                     struct tidegate_error *error)
 {
     size_t length = strlen(query->metric);
 
-    *value = 0;
-    *matches = 0;
+    *total = (struct series_total){0};
     for (const char *line = page + text_bom_length(page, strnlen(page, 3)); *line;) {
         line = past_blanks(line);
         if (!strncmp(line, query->metric, length) && !strspn(line + length, name_letters) &&
-            !take_series(line + length, query, value, matches, error))
+            !take_series(line + length, query, total, error))
             return false;
         line = strchrnul(line, '\n');
         line += *line == '\n';
     }
-    return *matches || error_false(error, "no series of %s matches", query->metric);
+    return total->matches || error_false(error, "no series of %s matches", query->metric);
 }

@@ -16,8 +16,14 @@ struct series_query {
     enum combine combine;
 };
 
+struct series_total {
+    double value;
+    size_t matches;
+    double stamp; /* the oldest timestamp, in Unix milliseconds; 0 if no match has one */
+};
+
 /* Fails unless a series matches and every match is a finite number. */
-bool exposition_find(const char *page, const struct series_query *, double *value, size_t *matches,
+bool exposition_find(const char *page, const struct series_query *, struct series_total *,
                      struct tidegate_error *);
 
 bool exposition_is_name(const char *text);

@@ -10,6 +10,7 @@ enum {
     SIGNALS = ROLE_COUNT,
     INTERVAL,
     ACTUATORS,
+    INFER_USED,
 };
 
 static const struct tidegate_setting signal_element =
@@ -21,8 +22,9 @@ static const struct tidegate_setting job_settings[] = {
         .help = "A source. Without it or `signals`, send the ticks yourself to /v1/tick."),
     [ROLE_OVERRIDE] = TIDEGATE_SETTING("override", TIDEGATE_GROUP, .members = source_settings,
                                        .help = "A second signal, for `force_min_at`."),
-    [ROLE_USED] = TIDEGATE_SETTING("used", TIDEGATE_GROUP, .members = source_settings,
-                                   .help = "How much of the limit the work took."),
+    [ROLE_USED] =
+        TIDEGATE_SETTING("used", TIDEGATE_GROUP, .members = source_settings,
+                         .help = "How much of the limit the work took. Default: see `infer_used`."),
     [ROLE_DEMAND] = TIDEGATE_SETTING("demand", TIDEGATE_GROUP, .members = source_settings,
                                      .help = "The foreground's request rate."),
     [ROLE_REMAINING] = TIDEGATE_SETTING("remaining", TIDEGATE_GROUP, .members = source_settings,
@@ -33,6 +35,10 @@ static const struct tidegate_setting job_settings[] = {
                                   .at_most = "1h", .help = "The time between ticks."),
     [ACTUATORS] = TIDEGATE_SETTING("actuators", TIDEGATE_LIST, .members = &actuator_element,
                                    .help = "Each hands the limit to the job."),
+    [INFER_USED] =
+        TIDEGATE_SETTING("infer_used", TIDEGATE_BOOLEAN, .preset = "true",
+                         .help = "With no source for `used`, take it from /check or the actuators. "
+                                 "Turn it off for a job that gets its limit in another way."),
     {0},
 };
 
@@ -115,6 +121,29 @@ static const char *signal_label(struct arena *arena, const char *name)
     return arena_copy(arena, label);
 }
 
+static void plan_to_infer_used(struct job *job)
+{
+    struct job_source *used = &job->sources[ROLE_USED];
+
+    job->infers_used =
+        job->reads_signals && !used->errand.job && job->settings->items[INFER_USED]->integer;
+    for (size_t index = 0; job->infers_used && !used->errand.job && index < job->actuator_count;
+         index++) {
+        if (!cgroup_is_limited_by(&job->actuators[index].actuator))
+            continue;
+        job->cgroup.actuator = &job->actuators[index].actuator;
+        used->errand.job = job;
+        used->source.timeout_ms = job->interval_ms;
+    }
+}
+
+bool job_source_is_written(const struct job_source *each)
+{
+    const struct job *job = each->errand.job;
+
+    return job && !(job->infers_used && each == &job->sources[ROLE_USED]);
+}
+
 static int move_to_own_copy(const struct tidegate_value *settings, struct job *job)
 {
     job->settings = copy_tree(&job->arena, settings);
@@ -139,6 +168,7 @@ static int move_to_own_copy(const struct tidegate_value *settings, struct job *j
         actuator_bind(&each->actuator, job->settings->items[ACTUATORS]->items[index]);
         each->errand = (struct errand){job, each->actuator.target};
     }
+    plan_to_infer_used(job);
     return TIDEGATE_OK;
 }
 

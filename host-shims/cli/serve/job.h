@@ -4,6 +4,7 @@
 
 #include "arena.h"
 #include "serve/actuator.h"
+#include "serve/cgroup_usage.h"
 #include "serve/source.h"
 
 enum {
@@ -38,6 +39,9 @@ struct job_source {
     const char *signal;   /* the monitor's name for it; NULL for a reading that is no signal */
     struct source source;
     struct tidegate_reading reading;
+    bool is_timed;
+    int64_t measured_at;
+    int64_t next_read; /* until then, ticks repeat a known reading */
 };
 
 struct job_actuator {
@@ -63,6 +67,7 @@ struct job {
     int64_t interval_ms;
 
     bool collecting;
+    int64_t round_began;
     int64_t next_round;
     int64_t next_look; /* when the limit may have moved with no tick */
     int64_t limit;
@@ -72,7 +77,9 @@ struct job {
     bool warned_of_names;
     bool warned_of_static_limit;
 
-    bool reads_signals; /* otherwise its ticks come through the API */
+    bool reads_signals;         /* otherwise its ticks come through the API */
+    bool infers_used;           /* the file gives no source for it */
+    struct cgroup_usage cgroup; /* with an actuator, it is read in that source's place */
     size_t source_count;
     struct job_source sources[JOB_SOURCES_MAX];
     size_t actuator_count;
@@ -87,6 +94,9 @@ int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, st
 
 bool job_is_same(const struct job *, const struct job *);
 struct job *job_named(struct job *list, const char *name);
+
+/* Whether the file names this source. */
+bool job_source_is_written(const struct job_source *);
 
 /* What the job's limit asks of the actuator. False when it is to leave things as they are. */
 bool job_order(const struct job_actuator *, struct order *);

@@ -86,12 +86,15 @@ static void *run_source(void *errand)
 {
     struct job_source *each = errand;
     struct job *job = each->errand.job;
-    struct tidegate_error fault;
-    struct tidegate_reading reading = source_read(&each->source, &job->cancelled, &fault);
+    struct tidegate_error fault = {0};
+    struct tidegate_reading reading = job_source_is_written(each)
+                                          ? source_read(&each->source, &job->cancelled, &fault)
+                                          : cgroup_usage_read(&job->cgroup);
 
     pthread_mutex_lock(&job->pacer->lock);
     if (each->errand.awaited && !atomic_load(&job->cancelled)) {
         each->reading = reading;
+        each->is_timed = source_measured_at(&each->source, &each->measured_at);
         settle(&each->errand, &fault);
     }
     return land(&each->errand);
@@ -102,16 +105,22 @@ static void give_up_on_source(struct job_source *each)
     struct tidegate_error fault = stuck(each->source.timeout_ms);
 
     each->reading = source_timed_out(&each->source);
+    each->is_timed = true;
+    each->measured_at = monotonic_ms();
     settle(&each->errand, &fault);
 }
 
 static void begin_round(struct job *job, int64_t now)
 {
     job->collecting = true;
+    job->round_began = now;
     job->next_round = MAX(job->next_round, now - job->interval_ms / 2) + job->interval_ms;
     for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
         struct tidegate_error fault;
 
+        if (each->reading.known && now + job->interval_ms / 2 < each->next_read)
+            continue;
+        each->next_read = now + each->source.keys[SOURCE_INTERVAL]->integer;
         each->reading.known = false;
         if (each->errand.running)
             give_up_on_source(each);
@@ -135,29 +144,62 @@ static int64_t await_sources(struct job *job, int64_t now)
     return due;
 }
 
+/* Without it a policy would raise the limit while no job runs, and the next job would start at
+ * that. A job that no actuator hands the limit to can only have asked /check. */
+static struct tidegate_reading infer_used(const struct job *job)
+{
+    bool is_told = false;
+    bool is_reached = false;
+
+    for (const struct job_actuator *each = job->actuators;
+         each < job->actuators + job->actuator_count; each++) {
+        is_told |= each->actuator.on_pause != NULL;
+        is_reached |= each->actuator.on_pause && !each->errand.fault.code;
+    }
+    if (is_reached)
+        return job->sources[ROLE_USED].reading;
+    bool is_asking = !is_told && duty_is_wanted(job->pacer->ledger, job->name, monotonic_seconds(),
+                                                (double)job->interval_ms / 1000);
+    return (struct tidegate_reading){true, is_asking ? (double)job->limit : 0};
+}
+
+static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor, int64_t now)
+{
+    struct tidegate_pace pace = {.size = sizeof pace};
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
+    struct tidegate_hint hints[TIDEGATE_SIGNALS_MAX + 1];
+    struct tidegate_readings readings = {
+        .size = sizeof readings,
+        .signal = job->sources[ROLE_SIGNAL].reading,
+        .override = job->sources[ROLE_OVERRIDE].reading,
+        .used = job->infers_used ? infer_used(job) : job->sources[ROLE_USED].reading,
+        .demand = job->sources[ROLE_DEMAND].reading,
+        .remaining = job->sources[ROLE_REMAINING].reading,
+        .signals = signals,
+        .hints = hints,
+    };
+
+    for (size_t index = 0; index < job->source_count; index++) {
+        const struct job_source *each = &job->sources[index];
+        /* Waiting for a slower source does not make this round's reading an old one. */
+        int64_t age = each->measured_at < job->round_began ? now - each->measured_at : 0;
+
+        if (index >= ROLE_COUNT)
+            signals[readings.signal_count++] =
+                (struct tidegate_signal){each->signal, each->reading};
+        if (each->signal && each->is_timed)
+            hints[readings.hint_count++] =
+                (struct tidegate_hint){.name = each->signal, .age = age, .is_timed = true};
+    }
+    (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+}
+
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
 static void look(struct job *job, bool tick, int64_t now)
 {
     struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
     struct tidegate_monitor_status status = {.size = sizeof status};
-    struct tidegate_pace pace = {.size = sizeof pace};
-    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
-    const struct tidegate_readings readings = {
-        .size = sizeof readings,
-        .signal = job->sources[ROLE_SIGNAL].reading,
-        .override = job->sources[ROLE_OVERRIDE].reading,
-        .used = job->sources[ROLE_USED].reading,
-        .demand = job->sources[ROLE_DEMAND].reading,
-        .remaining = job->sources[ROLE_REMAINING].reading,
-        .signal_count = job->source_count - ROLE_COUNT,
-        .signals = signals,
-    };
 
-    for (size_t index = 0; index < readings.signal_count; index++) {
-        const struct job_source *each = &job->sources[ROLE_COUNT + index];
-
-        signals[index] = (struct tidegate_signal){each->signal, each->reading};
-    }
     job->next_look = never;
     if (!monitor)
         return;
@@ -165,7 +207,7 @@ static void look(struct job *job, bool tick, int64_t now)
     if (tick && !job->reads_signals)
         tick = !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) && status.stale;
     if (tick)
-        (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+        tick_monitor(job, monitor, now);
     if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
         job->limit = status.limit;
         job->min_limit = status.min_limit;

@@ -5,6 +5,7 @@
 #ifndef SERVE_PACER_H
 #define SERVE_PACER_H
 
+#include "serve/duty.h"
 #include "serve/job.h"
 
 #include <pthread.h>
@@ -13,7 +14,8 @@
 
 struct pacer {
     struct tidegate *library;
-    int wake; /* an eventfd: readable when pacer_advance has work */
+    struct duty_ledger *ledger; /* its lock is taken after the pacer's */
+    int wake;                   /* an eventfd: readable when pacer_advance has work */
 
     pthread_mutex_t lock; /* taken before any of the library's */
     struct job *jobs;

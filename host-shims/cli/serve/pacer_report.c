@@ -41,7 +41,7 @@ static void reply_job(yajl_gen out, const struct job *job)
     reply_object(out, "sources");
     for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
          each++) {
-        if (!each->errand.job)
+        if (!job_source_is_written(each))
             continue;
         reply_object(out, each->errand.label);
         reply_text(out, "kind", each->source.keys[each->source.kind]->name);
@@ -91,7 +91,7 @@ static void publish_job(struct publisher *publisher, const struct job *job)
     publisher->labels[0] = (struct tidegate_label){"monitor", job->name};
     for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
          each++) {
-        if (!each->errand.job)
+        if (!job_source_is_written(each))
             continue;
         publisher->labels[1] = (struct tidegate_label){"reading", each->errand.label};
         publish(publisher, SOURCE_OK, !each->errand.fault.code);

@@ -222,6 +222,7 @@ static int run_serve(const struct arguments *arguments)
     /* Static, because a stuck errand may outlive this call. */
     static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
     static struct server server = {
+        .pacer.ledger = &ledger,
         .pacer.lock = PTHREAD_MUTEX_INITIALIZER,
         .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
         .ledger = &ledger,

@@ -16,6 +16,7 @@
 
 enum {
     PAGE_BYTES_MAX = 16 << 20,
+    SECONDS_PER_DAY = 86400,
     HTTP_OK = 200,
     HTTP_FIRST_ERROR = 400,
     STALLED_MICROSECONDS_PER_PERCENT = 10000,
@@ -133,14 +134,18 @@ static bool take_metrics(struct attempt *attempt, const char *page)
     const struct tidegate_value *const *keys = attempt->keys;
     struct series_query query = {keys[SOURCE_METRIC]->text, keys[SOURCE_LABELS],
                                  (enum combine)keys[SOURCE_COMBINE]->integer};
-    size_t matches = 0;
+    struct series_total total;
 
-    if (!exposition_find(page, &query, &attempt->sample.value, &matches, attempt->cause))
+    if (!exposition_find(page, &query, &total, attempt->cause))
         return false;
-    attempt->sample.series = (double)matches;
+    attempt->sample.value = total.value;
+    attempt->sample.series = (double)total.matches;
+    attempt->sample.stamp = total.stamp;
     query.metric = keys[SOURCE_PER]->text;
-    return !query.metric ||
-           exposition_find(page, &query, &attempt->sample.per, &matches, attempt->cause);
+    if (query.metric && !exposition_find(page, &query, &total, attempt->cause))
+        return false;
+    attempt->sample.per = query.metric ? total.value : 0;
+    return true;
 }
 
 static bool read_prometheus(struct attempt *attempt)
@@ -167,7 +172,10 @@ static bool take_growth(const struct source *source, const struct source_sample 
     const char *per = source->keys[SOURCE_PER]->text;
     const struct tidegate_value *idle = source->keys[SOURCE_IDLE];
     double scale = source->keys[SOURCE_SCALE]->number;
-    double divisor = per ? sample->per - previous->per : sample->at - previous->at;
+    double seconds = previous->stamp > 0 && sample->stamp > previous->stamp
+                         ? (sample->stamp - previous->stamp) / 1000
+                         : sample->at - previous->at;
+    double divisor = per ? sample->per - previous->per : seconds;
 
     if (!previous->known)
         return false;
@@ -179,6 +187,20 @@ static bool take_growth(const struct source *source, const struct source_sample 
                            per ? per : "time");
     *value = divisor == 0 ? idle->number : (sample->value - previous->value) / divisor * scale;
     return isfinite(*value) || error_false(cause, "the counter's growth is not finite");
+}
+
+/* A stamp that is ahead of our clock or a day behind it tells samples apart, but not their age. */
+static double seconds_since_stamp(double stamp)
+{
+    double seconds = ((double)nanoseconds_on(CLOCK_REALTIME) / 1e6 - stamp) / 1000;
+
+    return stamp > 0 && seconds > 0 && seconds < SECONDS_PER_DAY ? seconds : 0;
+}
+
+static bool is_repeat(const struct source_sample *sample, const struct source_sample *previous)
+{
+    return previous->known && sample->stamp > 0 && sample->stamp == previous->stamp &&
+           sample->value == previous->value && sample->per == previous->per;
 }
 
 struct tidegate_reading source_read(struct source *source, const atomic_bool *cancelled,
@@ -197,15 +219,27 @@ struct tidegate_reading source_read(struct source *source, const atomic_bool *ca
     double value = attempt.sample.value * keys[SOURCE_SCALE]->number;
     if (known && (!isfinite(value) || value < 0))
         known = error_false(cause, "the reading is negative or not finite");
+    /* A counter that has not been sampled again has not stood still. */
+    if (known && is_repeat(&attempt.sample, &source->previous)) {
+        cause->code = TIDEGATE_OK;
+        return source->last;
+    }
     attempt.sample.known = known;
-    attempt.sample.at = monotonic_seconds();
+    attempt.sample.at = monotonic_seconds() - seconds_since_stamp(attempt.sample.stamp);
     if (known &&
         (source->kind == SOURCE_PRESSURE || keys[SOURCE_RATE]->integer || keys[SOURCE_PER]->text))
         known = take_growth(source, &attempt.sample, &value, cause);
     source->previous = attempt.sample;
+    source->last = (struct tidegate_reading){known, value};
     if (known)
         cause->code = TIDEGATE_OK;
-    return (struct tidegate_reading){known, value};
+    return source->last;
+}
+
+bool source_measured_at(const struct source *source, int64_t *at)
+{
+    *at = (int64_t)(source->previous.at * 1000);
+    return source->previous.stamp > 0 || source->keys[SOURCE_FRESH]->integer;
 }
 
 struct tidegate_reading source_timed_out(const struct source *source)

@@ -25,6 +25,8 @@ enum source_key {
     SOURCE_COMBINE,
     SOURCE_PER,
     SOURCE_IDLE,
+    SOURCE_INTERVAL,
+    SOURCE_FRESH,
 };
 
 extern const struct tidegate_setting source_settings[];
@@ -32,7 +34,8 @@ extern const struct tidegate_setting source_settings[];
 /* Counters as they were read, from which the next read takes a difference. */
 struct source_sample {
     bool known;
-    double at; /* monotonic seconds */
+    double at;    /* when it was measured, in monotonic seconds */
+    double stamp; /* the same by the source's own clock, in milliseconds; 0 if it gave none */
     double value;
     double per;
     double series; /* how many were combined */
@@ -42,7 +45,9 @@ struct source {
     enum source_key kind;
     const struct tidegate_value *const *keys;
     int64_t timeout_ms;
-    struct source_sample previous; /* only a read touches it */
+    /* Only a read touches these. */
+    struct source_sample previous;
+    struct tidegate_reading last; /* what `previous` gave */
 };
 
 /* `keys` then points into `settings`. */
@@ -53,6 +58,10 @@ int source_prepare(struct tidegate_prepare *, const struct tidegate_value *setti
  * source only needs a second sample. */
 struct tidegate_reading source_read(struct source *, const atomic_bool *cancelled,
                                     struct tidegate_error *cause);
+
+/* When the value of the read that has just returned was measured, in monotonic milliseconds.
+ * False if it may be a copy of an older one. */
+bool source_measured_at(const struct source *, int64_t *at);
 
 /* What a read that outlasts its timeout stands for. */
 struct tidegate_reading source_timed_out(const struct source *);

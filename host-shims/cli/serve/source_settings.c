@@ -52,6 +52,14 @@ const struct tidegate_setting source_settings[] = {
     [SOURCE_IDLE] = TIDEGATE_SETTING(
         "idle", TIDEGATE_NUMBER, .at_least = "0",
         .help = "The reading, not scaled, when `per` has not grown. Default: missing."),
+    [SOURCE_INTERVAL] =
+        TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .at_least = "10ms", .at_most = "1h",
+                         .help = "The least time between reads, in which ticks repeat the last. "
+                                 "Default: each tick reads."),
+    [SOURCE_FRESH] =
+        TIDEGATE_SETTING("fresh", TIDEGATE_BOOLEAN,
+                         .help = "Each read measures anew, so its age is known. Default: true for "
+                                 "`pressure`, for `probe` and with `interval`."),
     {0},
 };
 
@@ -144,6 +152,10 @@ int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value
         prepare->derive_integer(prepare, keys[SOURCE_TIMEOUT], interval_ms);
     if (keys[SOURCE_SCALE]->origin == TIDEGATE_UNSET)
         prepare->derive_number(prepare, keys[SOURCE_SCALE], 1);
+    if (keys[SOURCE_FRESH]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_FRESH],
+                                source->kind == SOURCE_PRESSURE || source->kind == SOURCE_PROBE ||
+                                    tidegate_is_written(keys[SOURCE_INTERVAL]));
     source->timeout_ms = keys[SOURCE_TIMEOUT]->integer;
     return check_kind(prepare, source);
 }

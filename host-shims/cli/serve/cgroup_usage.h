@@ -1,0 +1,31 @@
+/* How much of its limit a job takes, by the counters of the cgroup that an actuator writes to. */
+#ifndef SERVE_CGROUP_USAGE_H
+#define SERVE_CGROUP_USAGE_H
+
+#include "serve/actuator.h"
+
+#include <tidegate/monitor.h>
+
+enum {
+    CGROUP_COUNTERS_MAX = 4
+};
+
+struct cgroup_counters {
+    bool known;
+    double at; /* monotonic seconds */
+    double values[CGROUP_COUNTERS_MAX];
+};
+
+struct cgroup_usage {
+    const struct actuator *actuator; /* NULL if the job has none that limits a cgroup */
+    struct cgroup_counters previous; /* only a read touches it */
+};
+
+/* Whether it passes the limit to a file that is named as a cgroup's controls are. */
+bool cgroup_is_limited_by(const struct actuator *);
+
+/* In the limit's unit for `io.max` and `cpu.max`, from the second read on, and 0 for any cgroup
+ * that is empty. Otherwise it is missing. Blocks, so it runs on a thread of its own. */
+struct tidegate_reading cgroup_usage_read(struct cgroup_usage *);
+
+#endif

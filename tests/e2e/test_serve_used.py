@@ -1,0 +1,82 @@
+"""What `serve` tells a monitor of the work that its job does, when no source says."""
+
+import itertools
+
+import pytest
+from daemon import eventually, paced, replace, source, words
+
+CALM = source(words("echo", "0"))
+
+
+def last_tick(daemon):
+    daemon.await_ticks(2)
+    return daemon.call("history", name="m")["entries"][-1]
+
+
+def check(daemon):
+    return daemon.http("HEAD", "/check/app/mysql/m").status
+
+
+def test_a_limit_rises_only_once_a_client_asks(serve):
+    config = paced(CALM, top='plugin = "adaptive";').replace("limit = 1000; ", "")
+    daemon = serve(config)
+    daemon.await_ticks(30)
+    tick = last_tick(daemon)
+    assert (tick["used"], tick["limit"]) == (0, 100)
+    eventually(lambda: check(daemon) and daemon.monitor()["limit"] > 200)
+    eventually(lambda: last_tick(daemon)["used"] == 0)
+
+
+@pytest.mark.parametrize(
+    ("job", "used"),
+    [
+        ("infer_used = false;", None),
+        (source(words("echo", "7"), "used"), 7),
+        ('actuators = ( { file = "cpu.limit"; on_pause = "zero"; } );', None),
+        ('actuators = ( { file = "absent/limit"; on_pause = "zero"; } );', 0),
+        ('actuators = ( { file = "flag"; template = "{paused?1:0}"; } );', 0),
+    ],
+    ids=["turned off", "a source", "told", "not reached", "told only to pause"],
+)
+def test_used_is_inferred_only_where_it_is_known(serve, job, used):
+    daemon = serve(paced(CALM + job))
+    daemon.await_ticks()
+    eventually(lambda: last_tick(daemon).get("used") == used)
+    assert ("used" in daemon.monitor()["sources"]) == (used == 7)
+
+
+IO_STAT = "8:16 rbytes={0}000 wbytes=0\n8:0 rbytes=5 wbytes={0} rios={0}000 wios=1\n"
+
+
+@pytest.mark.parametrize(
+    ("control", "template", "counters", "text", "unit"),
+    [
+        ("io.max", "8:0 rbps={limit} wbps={limit}", "io.stat", IO_STAT, 1),
+        ("cpu.max", "{limit} 100000", "cpu.stat", "usage_usec {0}\nuser_usec 1\n", 0.1),
+    ],
+    ids=["io", "cpu"],
+)
+def test_a_cgroups_counters_give_it(serve, tmp_path, control, template, counters, text, unit):
+    growth = 10**9
+    replace(tmp_path / "cgroup.events", "populated 1\nfrozen 0\n")
+    replace(tmp_path / counters, text.format(0))
+    actuator = f'{{ file = "{control}"; template = "{template}"; on_pause = "floor"; }}'
+    daemon = serve(paced(CALM + f"actuators = ( {actuator} );").replace("20ms", "200ms"))
+    eventually(lambda: last_tick(daemon).get("used") == 0)
+    replace(tmp_path / counters, text.format(growth))
+    daemon.await_ticks(3)
+
+    ticks = daemon.call("history", name="m")["entries"]
+    (before, busy), *more = (pair for pair in itertools.pairwise(ticks) if pair[1].get("used"))
+    assert not more
+    # Loose enough for late ticks, and still under the factor of a wrong counter or unit.
+    assert 1 / 8 < busy["used"] * (busy["now"] - before["now"]) / 1000 / (growth * unit) < 8
+    assert "used" not in daemon.monitor()["sources"]
+
+
+def test_an_empty_cgroup_uses_nothing_whatever_the_control(serve, tmp_path):
+    replace(tmp_path / "cgroup.events", "populated 0\nfrozen 0\n")
+    daemon = serve(paced(CALM + 'actuators = ( { file = "io.weight"; on_pause = "floor"; } );'))
+    eventually(lambda: last_tick(daemon).get("used") == 0)
+    replace(tmp_path / "cgroup.events", "populated 1\nfrozen 0\n")
+    eventually(lambda: "used" not in last_tick(daemon))

@@ -17,7 +17,7 @@ enum exit_code {
 };
 
 enum {
-    OPTIONS_MAX = 16
+    OPTIONS_MAX = 20
 };
 
 struct command_option {

@@ -173,6 +173,7 @@ def test_a_comparison_says_that_it_leaves_out_the_other_policys_subgroup(config)
 def test_a_seed_fixes_the_run_and_each_option_changes_it(config):
     path = config()
     options = ["--seed=2", "--capacity=3000", "--noise=1", "--delay=30", "--scenario=cliff"]
+    options += ["--window=30", "--scrape=30"]
     shares = [simulated(path, each)[0]["share"] for each in ["--seed=1", *options]]
     assert len(set(shares)) == len(shares)
     assert simulated(path)[0]["share"] == shares[0]
@@ -189,6 +190,54 @@ def test_the_score_of_a_fixed_limit_is_the_one_worked_out_by_hand(config, tmp_pa
     assert policy["harm"] == pytest.approx(0.8)
 
 
+def test_the_best_fixed_limit_is_the_one_worked_out_by_hand(config, tmp_path):
+    # The loads are 0.2 and 0.8 of 1000, so over 50 harms the second tick.
+    trace = tmp_path / "load.csv"
+    trace.write_text("time,load\n0,10\n60,40\n")
+    path = config("min_limit = 1; max_limit = 900;")
+    _, fixed = simulated(path, "--trace", trace, "--capacity=1000", "--compare=fixed")
+    assert (fixed["label"], fixed["harm"], fixed["actions"]) == ("fixed", 0, {"hold": 2})
+    assert fixed["mean_limit"] == pytest.approx(50, abs=1)
+
+
+@pytest.mark.parametrize("scenario", ["shifts", "lag", "scraped-lag"])
+def test_no_fixed_limit_beats_the_best_within_the_harm_budget(config, scenario):
+    option = f"--scenario={scenario}"
+    _, best = simulated(config(), option, "--compare=fixed")
+    assert best["harm"] <= 0.03
+    for factor in (0.9, 1, 1.05):
+        limit = round(best["last_limit"] * factor)
+        held = KEYS.replace("1000", str(limit)) + 'healthy = 0; stale_after = "1ms";'
+        # Every reading is too old, so the limit holds.
+        (other,) = simulated(config(held, "b.conf"), option, "--delay=600", "--ages")
+        assert other["actions"]["unavailable"] == 3599
+        assert other["harm"] > 0.03 or other["share"] <= best["share"] * 1.002
+
+
+def test_on_off_switches_between_two_limits_and_beats_a_fixed_one_on_a_lag(config):
+    _, fixed = simulated(config(), "--scenario=lag", "--compare=fixed")
+    answer = summary("simulate", "-c", config(), "--scenario=lag", "--compare=on-off")
+    _, on_off = answer["policies"]
+    assert on_off["harm"] <= 0.03
+    assert on_off["share"] > fixed["share"]
+    assert on_off["actions"]["down"] - on_off["actions"]["up"] in (0, 1)
+    assert 0 < on_off["at_floor"] < 1
+    assert "on-off runs at" in answer["notes"][0]
+
+
+def test_a_replay_has_no_rivals(config):
+    done = tidegate("replay", "-c", config(), "-", "--compare=fixed", input=CSV)
+    assert done.returncode == 2
+    assert "only simulate" in done.stderr
+
+
+def test_a_guard_changes_no_trial_until_it_stops_the_work(config):
+    guarded = config(f"{KEYS} {STEPS} signals = {{ disk = {{ stop_at = 90; }}; }};", "b.conf")
+    assert simulated(guarded) == simulated(config())
+    (policy,) = replayed(guarded, "time,signal,disk\n1,1,89\n2,1,89\n3,1,90\n")["policies"]
+    assert (policy["actions"], policy["busy"]) == ({"up": 2, "stop": 1}, 0)
+
+
 def test_every_listed_scenario_runs_on_a_shipped_file():
     path = ROOT / "conf/monitor.conf"
     listed = tidegate("simulate", "-c", path, "--scenario", "list").stdout.splitlines()[1:]
@@ -202,6 +251,8 @@ def test_every_listed_scenario_runs_on_a_shipped_file():
     [
         ("--scenario=clif", 2, "the nearest is cliff"),
         ("--delay=601", 2, "from 0 to 600"),
+        ("--scrape=0", 2, "from 1 to 600"),
+        ("--window=601", 2, "from 1 to 600"),
         ("--ticks=2.5", 2, "a whole number"),
         ("--interval=0s", 2, "from 1ms to 1h"),
         ("--monitor=jbo", 4, "the nearest is job"),

@@ -136,6 +136,15 @@ int contender_open(struct contender *contender, const struct command *command, c
     return EXIT_OK;
 }
 
+void contender_open_rival(struct contender *contender, const struct contender *other,
+                          const char *name)
+{
+    *contender = (struct contender){.status = other->status};
+    snprintf(contender->label, sizeof contender->label, "%s", name);
+    snprintf(contender->status.plugin, sizeof contender->status.plugin, "%s", name);
+    snprintf(contender->status.version, sizeof contender->status.version, "%s", tidegate_version());
+}
+
 void contender_close(struct contender *contender)
 {
     tidegate_close(contender->library);
@@ -148,9 +157,14 @@ void contender_tick(struct contender *contender, int64_t now,
 
     /* It fails only on a wrong size or name. */
     (void)tidegate_monitor_tick(contender->monitor, now, readings, &pace, NULL);
-    contender->limit = pace.limit;
+    contender_record(contender, pace.limit, pace.action);
+}
+
+void contender_record(struct contender *contender, int64_t limit, uint32_t action)
+{
+    contender->limit = limit;
     contender->ticks++;
-    contender->ticks_at_floor += pace.limit <= contender->status.min_limit;
-    contender->actions[pace.action]++;
-    contender->limit_sum += (double)pace.limit;
+    contender->ticks_at_floor += limit <= contender->status.min_limit;
+    contender->actions[action]++;
+    contender->limit_sum += (double)limit;
 }

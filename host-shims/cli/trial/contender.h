@@ -24,9 +24,15 @@ struct contender {
 int contender_open(struct contender *, const struct command *, const char *path, const char *name,
                    const char *plugin);
 
+/* Stands for a rule that is no policy, within the bounds of `other`. It is never ticked. */
+void contender_open_rival(struct contender *, const struct contender *other, const char *name);
+
 /* Accepts a zeroed one. */
 void contender_close(struct contender *);
 
 void contender_tick(struct contender *, int64_t now, const struct tidegate_readings *);
+
+/* Counts one tick's answer. */
+void contender_record(struct contender *, int64_t limit, uint32_t action);
 
 #endif

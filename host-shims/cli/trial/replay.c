@@ -26,7 +26,7 @@ struct player {
     double busy_limit_sum;
 };
 
-/* Returns the worst signal as a multiple of its `busy`, or -1 if none came. */
+/* Returns the worst signal as a multiple of its `busy`, or -1 if none but guards came. */
 static double play(struct player *player, const struct recording *recording, size_t row)
 {
     const struct tidegate_monitor_status *status = &player->contender->status;
@@ -47,7 +47,7 @@ static double play(struct player *player, const struct recording *recording, siz
         struct tidegate_reading reading = recording_value(recording, row, player->fields[index]);
 
         signals[index] = (struct tidegate_signal){status->signals[index].name, reading};
-        if (reading.known)
+        if (reading.known && status->signals[index].busy > 0)
             worst = MAX(worst, reading.value / status->signals[index].busy);
     }
     contender_tick(player->contender, recording_time(recording, row), &readings);
@@ -125,6 +125,10 @@ static int replay(struct trial *trial)
     struct player players[CONTENDERS_MAX] = {{&trial->contenders[0]}, {&trial->contenders[1]}};
     bool is_signal[RECORDING_FIELDS_MAX] = {0};
 
+    if (trial->rival != RIVAL_COUNT)
+        return command_misused(
+            &replay_command, "%s is tuned on a model server, so only simulate can compare with it",
+            trial->contenders[1].label);
     for (size_t field = 0; field < FIRST_NAMED_SIGNAL; field++)
         recording_want(recording, field_names[field]);
     for (struct player *player = players; player < players + trial->contender_count; player++) {
@@ -164,6 +168,6 @@ const struct command replay_command = {
         "A recording is the output of `tidegate history --json`, or CSV with the columns time\n"
         "and signal, or the monitor's named signals. It may have override, used, demand,\n"
         "remaining and limit too. - is stdin.\n",
-    .options = {TRIAL_OPTIONS},
+    .options = {TRIAL_OPTIONS("")},
     .run = run_replay,
 };

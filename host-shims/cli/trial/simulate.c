@@ -6,6 +6,7 @@
 #include "trial/trial.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -15,6 +16,9 @@ enum {
     CAPACITY,
     NOISE,
     DELAY,
+    WINDOW,
+    SCRAPE,
+    AGES,
     TICKS,
     INTERVAL,
     TRACE,
@@ -64,6 +68,16 @@ static bool read_number(const struct arguments *arguments, int option, double le
     return false;
 }
 
+static bool read_ticks(const struct arguments *arguments, int option, int least, int *ticks)
+{
+    double value = *ticks;
+
+    if (!read_number(arguments, option, least, SCENARIO_DELAY_MAX, &value))
+        return false;
+    *ticks = (int)value;
+    return true;
+}
+
 static int read_trace(struct trial *trial, struct plan *plan)
 {
     const char *const *options = trial->arguments->options;
@@ -102,14 +116,14 @@ static int make_plan(struct trial *trial, struct plan *plan)
     int code = choose_scenario(arguments->options[SCENARIO], &plan->scenario);
     if (code)
         return code;
-    double delay = plan->scenario.delay;
     if (!read_number(arguments, SEED, 0, UINT32_MAX, &plan->seed) ||
         !read_number(arguments, CAPACITY, 1, 1e19, &plan->scale.capacity) ||
         !read_number(arguments, NOISE, 0, 2, &plan->scenario.noise) ||
-        !read_number(arguments, DELAY, 0, SCENARIO_DELAY_MAX, &delay) ||
+        !read_ticks(arguments, DELAY, 0, &plan->scenario.delay) ||
+        !read_ticks(arguments, WINDOW, 1, &plan->scenario.window) ||
+        !read_ticks(arguments, SCRAPE, 1, &plan->scenario.scrape) ||
         !read_number(arguments, TICKS, 2, RECORDING_ROWS_MAX, &plan->ticks))
         return EXIT_USAGE;
-    plan->scenario.delay = (int)delay;
     if (interval && (duration_parse(interval, &plan->interval) || plan->interval < 1 ||
                      plan->interval > 3600000))
         return command_misused(&simulate_command, "--interval must be from 1ms to 1h");
@@ -117,62 +131,118 @@ static int make_plan(struct trial *trial, struct plan *plan)
     return arguments->options[TRACE] ? read_trace(trial, plan) : EXIT_OK;
 }
 
-/* A signal that the first file has keeps that file's level, so both meet the same server. */
+/* A signal that the first file has keeps that file's level, so both meet the same server. A
+ * guard has no level, and so reads 0. */
 static double busy_level(const struct trial *trial, const struct tidegate_signal_status *signal)
 {
     const struct tidegate_monitor_status *first = &trial->contenders->status;
 
-    for (size_t index = 0; index < first->signal_count; index++)
-        if (!strcmp(first->signals[index].name, signal->name))
+    for (size_t index = 0; signal->busy > 0 && index < first->signal_count; index++)
+        if (!strcmp(first->signals[index].name, signal->name) && first->signals[index].busy > 0)
             return first->signals[index].busy;
     return signal->busy;
 }
 
-static void tell(const struct trial *trial, struct contender *contender,
-                 const struct server *server, int64_t now)
+static int64_t time_of(const struct trial *trial, const struct plan *plan, size_t tick)
+{
+    return plan->trace_peak > 0 ? recording_time(&trial->recording, tick)
+                                : (int64_t)tick * plan->interval;
+}
+
+static void tell(const struct trial *trial, const struct plan *plan, struct contender *contender,
+                 const struct server *server, size_t tick)
 {
     const struct tidegate_monitor_status *status = &contender->status;
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
+    struct tidegate_hint hints[TIDEGATE_SIGNALS_MAX + 1];
     struct tidegate_readings readings = server_readings(server, busy_level(trial, status->signals));
+    size_t ticks_ago = MIN(tick, (size_t)server->sensor.age + (size_t)plan->scenario.delay);
+    int64_t now = time_of(trial, plan, tick);
 
-    for (size_t index = 0; index < status->signal_count; index++)
+    for (size_t index = 0; index < status->signal_count; index++) {
         signals[index] = (struct tidegate_signal){
             status->signals[index].name,
             {true, server->reported * busy_level(trial, &status->signals[index])}};
+        hints[index] = (struct tidegate_hint){.name = signals[index].name,
+                                              .age = now - time_of(trial, plan, tick - ticks_ago),
+                                              .is_timed = true};
+    }
     readings.signals = signals;
     readings.signal_count = status->signal_count;
+    readings.hints = hints;
+    readings.hint_count = trial->arguments->options[AGES] ? status->signal_count : 0;
     contender_tick(contender, now, &readings);
 }
 
-static void run_server(struct trial *trial, const struct plan *plan, size_t index,
-                       struct server *server)
+/* One for each tick, for the caller to free. NULL means no memory. */
+static struct conditions *make_conditions(const struct trial *trial, const struct plan *plan)
 {
     struct weather weather = weather_start(&plan->scenario, (uint32_t)plan->seed);
-    struct contender *contender = &trial->contenders[index];
-    const struct time_axis *axis = &trial->axis;
-    struct chart *charts = trial->charts;
+    struct conditions *conditions = calloc((size_t)plan->ticks, sizeof *conditions);
     double traced = 0;
 
-    for (size_t tick = 0; tick < (size_t)plan->ticks; tick++) {
-        struct conditions conditions = weather_next(&weather);
-        int64_t now = (int64_t)tick * plan->interval;
-
+    for (size_t tick = 0; conditions && tick < (size_t)plan->ticks; tick++) {
+        conditions[tick] = weather_next(&weather);
         if (plan->trace_peak > 0) {
             struct tidegate_reading load =
                 recording_value(&trial->recording, tick, plan->trace_field);
             traced = load.known ? load.value : traced;
-            conditions.load = traced / plan->trace_peak * trace_peak_load;
-            now = recording_time(&trial->recording, tick);
+            conditions[tick].load = traced / plan->trace_peak * trace_peak_load;
         }
-        server_run(server, &conditions, contender->limit);
+    }
+    return conditions;
+}
+
+static struct rival tune_rival(struct trial *trial, const struct run *run,
+                               struct contender *contender)
+{
+    struct rival rival = rival_best(trial->rival, run);
+
+    contender->limit = (int64_t)rival.limit;
+    if (rival.kind == RIVAL_ON_OFF)
+        trial_note(
+            trial,
+            "With hindsight, on-off runs at %.0f under %g%% of busy, and at min_limit otherwise.",
+            rival.speed, 100 * rival.target);
+    else
+        trial_note(trial, "With hindsight, %s stays at %.0f.", contender->label, rival.speed);
+    return rival;
+}
+
+static void move_rival(struct rival *rival, const struct server *server,
+                       struct contender *contender)
+{
+    rival_answer(rival, server);
+    int64_t limit = (int64_t)rival->limit;
+    uint32_t move = limit > contender->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
+    contender_record(contender, limit, limit == contender->limit ? TIDEGATE_HOLD : move);
+}
+
+static void run_server(struct trial *trial, const struct plan *plan, const struct run *run,
+                       size_t index, struct server *server)
+{
+    struct contender *contender = &trial->contenders[index];
+    bool is_rival = index && trial->rival != RIVAL_COUNT;
+    struct rival rival = is_rival ? tune_rival(trial, run, contender) : (struct rival){0};
+    const struct time_axis *axis = &trial->axis;
+    struct chart *charts = trial->charts;
+
+    for (size_t tick = 0; tick < run->ticks; tick++) {
+        const struct conditions *conditions = &run->conditions[tick];
+        int64_t now = time_of(trial, plan, tick);
+
+        server_run(server, conditions, contender->limit);
         chart_add(&charts[LIMIT_CHART].lines[index], axis, now, (double)contender->limit);
         chart_add(&charts[SIGNAL_CHART].lines[index], axis, now, 100 * server->level);
         if (!index) {
             chart_add(&charts[LIMIT_CHART].lines[REFERENCE_LINE], axis, now, (double)server->ideal);
             chart_add(&charts[LOAD_CHART].lines[REFERENCE_LINE], axis, now,
-                      100 * conditions.load / conditions.health);
+                      100 * conditions->load / conditions->health);
         }
-        tell(trial, contender, server, now);
+        if (is_rival)
+            move_rival(&rival, server, contender);
+        else
+            tell(trial, plan, contender, server, tick);
     }
 }
 
@@ -190,6 +260,13 @@ static void describe(struct trial *trial, const struct plan *plan)
                  plan->scenario.name, plan->scenario.summary);
     trial_note(trial, "Capacity %.10g, noise %g, delay %d ticks, seed %.0f.", plan->scale.capacity,
                plan->scenario.noise, plan->scenario.delay, plan->seed);
+    if (plan->scenario.window > 1 || plan->scenario.scrape > 1)
+        trial_note(trial, "Window %d ticks, scraped every %d.", MAX(plan->scenario.window, 1),
+                   MAX(plan->scenario.scrape, 1));
+    for (size_t index = 0; index < trial->contenders->status.signal_count; index++)
+        if (trial->contenders->status.signals[index].busy == 0)
+            trial_note(trial, "The model has no %s, so that guard reads 0.",
+                       trial->contenders->status.signals[index].name);
     if (plan->scale.min_limit == plan->scale.max_limit)
         trial_note(trial, "min_limit equals max_limit, so no policy can move the limit.");
     trial->caveat = "These figures are simulated. They compare policies on a model, and do not "
@@ -208,6 +285,10 @@ static int simulate(struct trial *trial)
 
     if (code)
         return code;
+    struct conditions *conditions = make_conditions(trial, &plan);
+    if (!conditions)
+        return command_fail(EXIT_REFUSED, "out of memory");
+    const struct run run = {&plan.scenario, plan.scale, conditions, (size_t)plan.ticks};
     double *share = trial_figure(
         trial, (struct figure){"share", "WORK",
                                "Work done, as a share of what a clairvoyant limit does without "
@@ -221,11 +302,12 @@ static int simulate(struct trial *trial)
     for (size_t index = 0; index < trial->contender_count; index++) {
         struct server server = {&plan.scenario, plan.scale};
 
-        run_server(trial, &plan, index, &server);
+        run_server(trial, &plan, &run, index, &server);
         share[index] = server_share(&server);
         harm[index] = server_harm(&server);
         trial->charts[SIGNAL_CHART].lines[index].label = trial->contenders[index].label;
     }
+    free(conditions);
     describe(trial, &plan);
     return EXIT_OK;
 }
@@ -251,15 +333,21 @@ const struct command simulate_command = {
         "The model is scaled to the monitor's busy and bounds. It changes nothing, and treats a\n"
         "monitor that is off or observing as enforcing.\n\n"
         "WORK is a share of what a clairvoyant limit gets done without passing busy. HARM is the\n"
-        "share of requests that met a signal above busy, and would not have at min_limit.\n",
+        "share of requests that met a signal above busy, and would not have at min_limit.\n\n"
+        "`fixed` is the best fixed limit, and `on-off` the best rule that runs at one limit under "
+        "a\n"
+        "threshold and at min_limit over it. Each is tuned with hindsight, to at most 3% harm.\n",
     .options =
         {
-            TRIAL_OPTIONS,
+            TRIAL_OPTIONS("fixed, on-off, "),
             [SCENARIO] = {"scenario", 0, "NAME", "daily by default; `list` shows them"},
             [SEED] = {"seed", 0, "N", "of the load and the noise; 1 by default"},
             [CAPACITY] = {"capacity", 0, "N", "the limit that alone fills it; 1.25 x max_limit"},
             [NOISE] = {"noise", 0, "X", "a reading's relative error, such as 0.2"},
             [DELAY] = {"delay", 0, "TICKS", "how late a reading comes"},
+            [WINDOW] = {"window", 0, "TICKS", "over how many a reading is averaged"},
+            [SCRAPE] = {"scrape", 0, "TICKS", "between new readings; the last repeats"},
+            [AGES] = {"ages", 0, NULL, "tell the monitor how old each reading is"},
             [TICKS] = {"ticks", 0, "N", "how long to run; 3600 by default"},
             [INTERVAL] = {"interval", 0, "DURATION", "between ticks; 1s by default"},
             [TRACE] = {"trace", 0, "FILE", "the load: CSV of time, and demand or load"},

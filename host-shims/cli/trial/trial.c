@@ -38,6 +38,13 @@ static bool names_a_policy(const char *other)
     return ends_with(other, ".so") || (!strpbrk(other, "/.") && access(other, F_OK));
 }
 
+static enum rival_kind rival_named(const char *other)
+{
+    if (other && !strcmp(other, "fixed"))
+        return RIVAL_FIXED;
+    return other && !strcmp(other, "on-off") ? RIVAL_ON_OFF : RIVAL_COUNT;
+}
+
 static void label_by_source(struct contender *contender, const char *source)
 {
     snprintf(contender->label, sizeof contender->label, "%s (%.160s)", contender->status.plugin,
@@ -54,9 +61,14 @@ static int open_contenders(struct trial *trial)
     struct contender *second = &trial->contenders[1];
 
     trial->contender_count = other ? 2 : 1;
+    trial->rival = rival_named(other);
     int code = contender_open(first, command, path, options[TRIAL_MONITOR], NULL);
     if (code || !other)
         return code;
+    if (trial->rival != RIVAL_COUNT) {
+        contender_open_rival(second, first, other);
+        return EXIT_OK;
+    }
     code = names_a_policy(other) ? contender_open(second, command, path, first->name, other)
                                  : contender_open(second, command, other, first->name, NULL);
     if (!code && !strcmp(first->label, second->label)) {

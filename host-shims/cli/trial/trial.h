@@ -2,6 +2,7 @@
 #ifndef TRIAL_TRIAL_H
 #define TRIAL_TRIAL_H
 
+#include "rivals.h"
 #include "trial/chart.h"
 #include "trial/contender.h"
 #include "trial/recording.h"
@@ -24,10 +25,10 @@ enum trial_option {
     TRIAL_OPTION_COUNT,
 };
 
-#define TRIAL_OPTIONS                                                                              \
+#define TRIAL_OPTIONS(others)                                                                      \
     [TRIAL_CONFIG] = CONFIG_OPTION,                                                                \
     [TRIAL_MONITOR] = {"monitor", 'm', "NAME", "which one, if the file has several"},              \
-    [TRIAL_COMPARE] = {"compare", 0, "OTHER", "a second policy (a name or a .so), or file"},       \
+    [TRIAL_COMPARE] = {"compare", 0, "OTHER", others "a policy (a name or a .so), or a file"},     \
     [TRIAL_REPORT] = {"report", 'o', "FILE.html", "write a report with charts"},                   \
     [TRIAL_JSON] = {"json", 0, NULL, "print JSON"},                                                \
     [TRIAL_DECIMAL] = {"decimal", 0, "point|comma",                                                \
@@ -54,6 +55,7 @@ struct trial {
     const struct arguments *arguments;
     struct contender contenders[CONTENDERS_MAX];
     size_t contender_count;
+    enum rival_kind rival; /* what the second contender is; RIVAL_COUNT for a policy or none */
     struct recording recording;
 
     char subject[1024]; /* what the monitor was run on */

@@ -9,7 +9,9 @@ from driver import BUILD, ROOT
 from headers import Headers, bits, sized_structs
 from installed import cached, run
 
-SIZED_STRUCT = re.compile(r"^(struct \w+ \{\n(?: */\*.*\n)* *uint32_t size;.*\n(?:.*\n)*?)\};", re.M)
+SIZED_STRUCT = re.compile(
+    r"^(struct \w+ \{\n(?: */\*.*\n)* *uint32_t size;.*\n(?:.*\n)*?)\};", re.M
+)
 
 
 class Build(NamedTuple):

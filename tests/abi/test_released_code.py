@@ -21,7 +21,9 @@ def build_policy(include, source, target):
 @pytest.fixture
 def example(release, build, tmp_path):
     build_policy(release / "include", release / "policy/aimd_v1.c", tmp_path / "aimd_v1.so")
-    with InstalledPipe(build.prefix, tmp_path, (release / "policy/aimd.conf").read_text()) as running:
+    with InstalledPipe(
+        build.prefix, tmp_path, (release / "policy/aimd.conf").read_text()
+    ) as running:
         yield running
 
 
@@ -74,7 +76,7 @@ def test_each_struct_is_taken_at_its_released_size_and_at_a_newer_one(
     """)
     lines = [line.split() for line in run(tmp_path / "sizes", cwd=tmp_path).splitlines()]
 
-    # Far too short; a word too short; as released; longer, with zeros; longer, with a new member set.
+    # Far too short; a word short; as released; longer, with zeros; longer, with a new member set.
     expected = {
         "question": ["refused", "refused", "taken", "taken", "refused"],
         "answer": ["refused", "refused", "taken", "taken", "taken"],

@@ -121,7 +121,13 @@ def test_the_replica_lag_file_sets_the_batch_size(serve, site, tmp_path):
     statement = "REPLACE INTO ops.pace VALUES ('purge', {})\n"
     replace(tmp_path / "metrics", series.format("a", 0) + series.format("b", 0))
     text = quickened("replica-lag.conf", {"127.0.0.1:9104": site})
-    daemon = serve(text, env=with_mysql(tmp_path, 'echo "$3" >statement'))
+    text = text.replace("used = {", f'used = {{ timeout = "{PATIENCE}s";')
+    replace(tmp_path / "done_rows", 0)
+    mysql = 'if [ "$2" = -e ]; then echo "$3" >statement; else cat done_rows; fi'
+    daemon = serve(text, env=with_mysql(tmp_path, mysql))
+    daemon.await_ticks(30, "purge")
+    assert daemon.monitor("purge")["limit"] == 100
+    replace(tmp_path / "done_rows", 10000)
     holds(tmp_path / "statement", statement.format(10000))
     replace(tmp_path / "metrics", series.format("a", 0) + series.format("b", 40))
     holds(tmp_path / "statement", statement.format(100))

@@ -261,8 +261,8 @@ static void describe(struct trial *trial, const struct plan *plan)
     trial_note(trial, "Capacity %.10g, noise %g, delay %d ticks, seed %.0f.", plan->scale.capacity,
                plan->scenario.noise, plan->scenario.delay, plan->seed);
     if (plan->scenario.window > 1 || plan->scenario.scrape > 1)
-        trial_note(trial, "Window %d ticks, scraped every %d.", MAX(plan->scenario.window, 1),
-                   MAX(plan->scenario.scrape, 1));
+        trial_note(trial, "In ticks, the window is %d and the scrape period %d.",
+                   MAX(plan->scenario.window, 1), MAX(plan->scenario.scrape, 1));
     for (size_t index = 0; index < trial->contenders->status.signal_count; index++)
         if (trial->contenders->status.signals[index].busy == 0)
             trial_note(trial, "The model has no %s, so that guard reads 0.",

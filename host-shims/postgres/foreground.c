@@ -3,47 +3,49 @@
 #include "core_wait.h"
 
 #include <access/xact.h>
+#include <common/pg_prng.h>
 #include <miscadmin.h>
 #include <storage/proc.h>
 #include <storage/procarray.h>
 #include <utils/backend_status.h>
 #include <utils/guc.h>
 #include <utils/timestamp.h>
+#include <utils/wait_event.h>
 
 #if PG_VERSION_NUM < 160000
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 #endif
 
 enum {
-    LONGEST_WINDOW = 1000000,
-    /* With fewer transactions beyond it, a quantile is mostly noise. */
-    TAIL_WANTED = 5,
-    /* Timing takes two system calls, so a busy server times only enough for this many. */
-    TAIL_SAMPLED = 10,
-    /* With no job running, it times this many times fewer. */
-    RESTING_STRIDE = 8,
+    /* Asking for the wait for a core is a system call, so a backend leaves this many microseconds
+     * between two. No longer wait can hide in that time. */
+    CORE_WAIT_SPACING = 1000,
+    /* With no job running, a busy server times only enough for this many beyond the quantile. */
+    TAIL_SAMPLED = 1,
 };
 
 static bool is_foreground = true;
 static bool is_skipped;
 static bool is_sampled;
-static int64 core_wait_before;
 
-static pg_atomic_uint32 *pid_slot(const PGPROC *process)
+static struct backend *backend_of(const PGPROC *process)
 {
     ptrdiff_t slot = process ? process - ProcGlobal->allProcs : MaxBackends;
 
-    return shared && slot < MaxBackends ? &shared->foreground_pids[slot] : NULL;
+    return shared && slot < MaxBackends ? &shared->backends[slot] : NULL;
 }
 
 static void announce(bool counts)
 {
-    pg_atomic_uint32 *slot = MyBackendType == B_BACKEND ? pid_slot(MyProc) : NULL;
-    uint32 pid = counts ? (uint32)MyProcPid : 0;
+    static bool has_cleared;
+    struct backend *backend = MyBackendType == B_BACKEND ? backend_of(MyProc) : NULL;
 
-    /* Reading first keeps the cache line shared. */
-    if (slot && pg_atomic_read_u32(slot) != pid)
-        pg_atomic_write_u32(slot, pid);
+    if (!backend)
+        return;
+    if (!has_cleared)
+        backend->connection = (struct tidegate_connection){0};
+    has_cleared = true;
+    pg_atomic_write_u32(&backend->pid, counts ? (uint32)MyProcPid : 0);
 }
 
 static void assign_foreground(bool value, void *extra pg_attribute_unused())
@@ -51,34 +53,51 @@ static void assign_foreground(bool value, void *extra pg_attribute_unused())
     announce(value && !is_skipped);
 }
 
-/* A transaction starts only once its backend has a core, and on a busy server the wait for one is
- * most of what the client sees. The two times overlap, so the longer is taken. */
-static void time_if_sampled(bool counts)
+static int64 take_core_wait(int64 now)
+{
+    static int64 taken_at;
+    static int64 so_far;
+    int64 before = so_far;
+
+    if (now - taken_at >= CORE_WAIT_SPACING) {
+        so_far = core_wait_so_far();
+        taken_at = now;
+    }
+    return so_far - before;
+}
+
+/* A transaction starts only once its backend has a core, and on a busy or throttled server the wait
+ * for one is most of what the client sees. The two times overlap, so the longer is taken. */
+static void time_if_sampled(struct tidegate_connection *connection, bool counts)
 {
     uint32 stride = pg_atomic_read_u32(&shared->stride);
-    uint64 place = counts ? pg_atomic_fetch_add_u64(&shared->ended, 1) : 0;
-    bool samples_next = is_foreground && place % stride == 0;
-    int64 core_wait = is_sampled || samples_next ? core_wait_so_far() : 0;
-
     /* When traffic is light, one that began while it was heavy must count too. */
-    if (counts && (is_sampled || stride == 1)) {
+    bool is_timed = counts && (is_sampled || stride == 1);
+    bool samples_next = is_foreground && pg_prng_uint32(&pg_global_prng_state) % stride == 0;
+    int64 now = is_timed || samples_next ? monotonic_us() : 0;
+    int64 core_wait = now ? take_core_wait(now) : 0;
+
+    if (is_timed) {
         int64 length = GetCurrentTimestamp() - GetCurrentTransactionStartTimestamp();
 
-        tidegate_latencies_add(&shared->latencies,
-                               Max(length, is_sampled ? core_wait - core_wait_before : 0));
+        tidegate_meter_add(&shared->meter, connection, now,
+                           Max(length, is_sampled ? core_wait : 0));
+    } else if (counts) {
+        tidegate_meter_skip(&shared->meter, connection);
     }
     is_sampled = samples_next;
-    core_wait_before = core_wait;
 }
 
 /* Unlike the executor's hooks, this sees the wait for the disk and for synchronous standbys. */
 static void end_transaction(XactEvent event, void *context pg_attribute_unused())
 {
-    if (MyBackendType != B_BACKEND ||
+    struct backend *backend = backend_of(MyProc);
+
+    if (MyBackendType != B_BACKEND || !backend ||
         (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE))
         return;
     /* A session's first transaction is its authentication. */
-    time_if_sampled(is_foreground && !is_skipped && IsNormalProcessingMode());
+    time_if_sampled(&backend->connection, is_foreground && !is_skipped && IsNormalProcessingMode());
     is_skipped = false;
     announce(is_foreground);
 }
@@ -103,75 +122,50 @@ void foreground_skip_transaction(void)
     announce(false);
 }
 
-/* In milliseconds; 0 if none is running. */
-static double longest_running_statement(void)
+/* Only commands such as CREATE INDEX CONCURRENTLY wait for a virtual transaction, and by design. */
+static bool is_blocked(const volatile PGPROC *process)
 {
-    TimestampTz now = GetCurrentTimestamp();
-    TimestampTz earliest = now;
+    uint32 event = process->wait_event_info;
+
+    return event >= PG_WAIT_LOCK && event <= (PG_WAIT_LOCK | LOCKTAG_LAST_TYPE) &&
+           event != (PG_WAIT_LOCK | LOCKTAG_VIRTUALTRANSACTION);
+}
+
+static void add_running_statements(void)
+{
+    /* Read first, so that a stall from here on is not charged to statements that have ended. */
+    int64 now = monotonic_us();
+    TimestampTz timestamp = GetCurrentTimestamp();
     int count = pgstat_fetch_stat_numbackends();
 
     for (int index = 1; index <= count; index++) {
-        const PgBackendStatus *backend = &pgstat_get_local_beentry_by_index(index)->backendStatus;
-        pg_atomic_uint32 *slot = backend->st_state == STATE_RUNNING
-                                     ? pid_slot(BackendPidGetProc(backend->st_procpid))
-                                     : NULL;
+        const PgBackendStatus *status = &pgstat_get_local_beentry_by_index(index)->backendStatus;
+        bool is_running = status->st_state == STATE_RUNNING && status->st_xact_start_timestamp;
+        const PGPROC *process = is_running ? BackendPidGetProc(status->st_procpid) : NULL;
+        struct backend *backend = backend_of(process);
 
+        if (!backend || pg_atomic_read_u32(&backend->pid) != (uint32)status->st_procpid)
+            continue;
+        struct tidegate_connection connection = backend->connection;
         /* A procedure is one statement, but may have committed since it began. */
-        if (slot && pg_atomic_read_u32(slot) == (uint32)backend->st_procpid &&
-            backend->st_xact_start_timestamp)
-            earliest = Min(earliest, Max(backend->st_activity_start_timestamp,
-                                         backend->st_xact_start_timestamp));
+        TimestampTz began =
+            Max(status->st_activity_start_timestamp, status->st_xact_start_timestamp);
+
+        tidegate_meter_add_unfinished(&shared->meter, &connection, now, timestamp - began,
+                                      is_blocked(process));
     }
     pgstat_clear_backend_activity_snapshot();
-    return (double)(now - earliest) / 1000;
 }
 
-static uint64 count_timed(void)
+void foreground_read(double quantile, struct tidegate_readings *readings)
 {
-    uint64 count = 0;
-
-    for (size_t bucket = 0; bucket < lengthof(shared->latencies.counts); bucket++)
-        count += __atomic_load_n(&shared->latencies.counts[bucket], __ATOMIC_RELAXED);
-    return count;
+    add_running_statements();
+    tidegate_meter_take(&shared->meter, monotonic_us(), quantile, readings);
 }
 
-void foreground_open(struct foreground_window *window)
+void foreground_choose_sample(double transactions, double quantile, bool has_work)
 {
-    uint64 ended = pg_atomic_read_u64(&shared->ended);
+    double stride = has_work ? 1 : transactions * (1 - quantile) / TAIL_SAMPLED;
 
-    (void)tidegate_latencies_take(&shared->latencies, 1, NULL);
-    *window = (struct foreground_window){monotonic_us(), ended, ended, true};
-}
-
-static void choose_stride(uint64 ended_lately, double quantile, bool has_work)
-{
-    double stride = (double)ended_lately * (1 - quantile) / TAIL_SAMPLED;
-
-    pg_atomic_write_u32(&shared->stride, (uint32)Max(stride * (has_work ? 1 : RESTING_STRIDE), 1));
-}
-
-bool foreground_read(struct foreground_window *window, double quantile, bool has_work,
-                     struct tidegate_readings *readings)
-{
-    int64 now = monotonic_us();
-    int64 length = Max(now - window->opened_at, 1);
-    uint64 ended = pg_atomic_read_u64(&shared->ended);
-    uint64 timed = count_timed();
-    /* After a sharp fall in traffic, some may have ended though none was timed. */
-    bool is_empty = !timed && ended == window->ended_at_last_look;
-    double stuck_for = is_empty ? longest_running_statement() : 0;
-    /* One empty interval may be a gap in light traffic. */
-    bool is_telling = is_empty ? window->was_empty || stuck_for > 0
-                               : (double)timed * (1 - quantile) >= TAIL_WANTED;
-
-    choose_stride(ended - window->ended_at_last_look, quantile, has_work);
-    window->ended_at_last_look = ended;
-    if (!is_telling && length < LONGEST_WINDOW)
-        return false;
-    readings->signal = tidegate_latencies_take(&shared->latencies, quantile, NULL);
-    readings->signal = (struct tidegate_reading){true, Max(readings->signal.value, stuck_for)};
-    readings->demand = (struct tidegate_reading){true, (double)(ended - window->ended_at_opening) *
-                                                           1e6 / (double)length};
-    *window = (struct foreground_window){now, ended, ended, is_empty};
-    return true;
+    pg_atomic_write_u32(&shared->stride, (uint32)Max(stride, 1));
 }

@@ -12,20 +12,11 @@ void foreground_leave(void);
 /* Leaves this one transaction out. */
 void foreground_skip_transaction(void);
 
-/* The worker's view of the time since its last reading. */
-struct foreground_window {
-    int64 opened_at;
-    uint64 ended_at_opening;
-    uint64 ended_at_last_look;
-    bool was_empty;
-};
+/* The worker's. Sets `signal` and `demand` for the time since the last call. */
+void foreground_read(double quantile, struct tidegate_readings *);
 
-/* Opens the first window. What ended before belongs to none. */
-void foreground_open(struct foreground_window *);
-
-/* Sets `signal` and `demand`, and opens the next window. False means that too few transactions
- * have ended for that quantile, and that the window stays open. */
-bool foreground_read(struct foreground_window *, double quantile, bool has_work,
-                     struct tidegate_readings *);
+/* The worker's. Times every transaction while a job runs, and otherwise only enough for that
+ * quantile, given how many end in an interval. */
+void foreground_choose_sample(double transactions, double quantile, bool has_work);
 
 #endif

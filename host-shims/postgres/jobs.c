@@ -1,5 +1,10 @@
 #include "jobs.h"
 
+static struct {
+    int64 time;
+    int64 most;
+} batches;
+
 struct job *job_find(struct job_table *table, const char *monitor)
 {
     for (int index = 0; index < table->count; index++)
@@ -19,11 +24,18 @@ static void add_job(void *context, const char *monitor)
 static int64 limit_of(struct tidegate *library, const char *name)
 {
     struct tidegate_monitor *monitor = tidegate_monitor_open(library, name);
-    struct tidegate_monitor_status status = {.size = sizeof status};
-    bool found = monitor && !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL);
+    int64_t limit = 0;
 
+    if (monitor)
+        (void)tidegate_monitor_limit(monitor, TIDEGATE_NOW, &limit, NULL);
     tidegate_monitor_close(monitor);
-    return found ? status.limit : 0;
+    return limit;
+}
+
+void jobs_size_batches(int64 batch_time, int64 max_batch)
+{
+    batches.time = batch_time;
+    batches.most = max_batch;
 }
 
 void jobs_publish(struct tidegate *library)
@@ -44,7 +56,9 @@ void jobs_publish(struct tidegate *library)
 
         if (before)
             *job = *before;
-        tidegate_budget_set(&job->budget, monotonic_us(), limits[index]);
+        job->pacer.batch_time = batches.time;
+        job->pacer.max_batch = batches.most;
+        tidegate_pacer_set_limit(&job->pacer, monotonic_us(), limits[index]);
     }
     shared->jobs = table;
     shared->load_error = status.generation ? (struct tidegate_error){0} : status.last_reload;
@@ -61,17 +75,16 @@ bool jobs_tick(struct tidegate *library, struct tidegate_readings readings)
         struct tidegate_pace pace = {.size = sizeof pace};
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-        readings.used = tidegate_budget_take_used(&job->budget, monotonic_us());
-        readings.remaining = job->remaining;
+        tidegate_pacer_take(&job->pacer, monotonic_us(), &readings);
+        has_work |= tidegate_pacer_has_work(&job->pacer, monotonic_us());
         LWLockRelease(shared->lock);
-        has_work |= readings.used.value > 0;
 
         if (monitor)
             (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
         tidegate_monitor_close(monitor);
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-        tidegate_budget_set(&job->budget, monotonic_us(), pace.limit);
+        tidegate_pacer_set_limit(&job->pacer, monotonic_us(), pace.limit);
         LWLockRelease(shared->lock);
     }
     return has_work;

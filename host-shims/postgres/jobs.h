@@ -1,4 +1,4 @@
-/* Each monitor's budget in shared memory. */
+/* Each monitor's pacer in shared memory. */
 #ifndef POSTGRES_JOBS_H
 #define POSTGRES_JOBS_H
 
@@ -14,7 +14,10 @@ struct job *job_find(struct job_table *, const char *monitor);
 /* Brings the table into line with the monitors in force, and with their limits. */
 void jobs_publish(struct tidegate *);
 
-/* Ticks every monitor with these readings and its own job's. Says whether any job worked. */
+/* Sets how batches are sized, from the next jobs_publish. */
+void jobs_size_batches(int64 batch_time, int64 max_batch);
+
+/* Ticks every monitor with these readings and its own job's. Says whether any job has work. */
 bool jobs_tick(struct tidegate *, struct tidegate_readings);
 
 #endif

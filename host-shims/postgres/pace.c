@@ -11,20 +11,12 @@
 enum {
     /* The limit may change during a wait. */
     LONGEST_NAP = 20000,
-    /* Smaller batches would be mostly overhead. */
-    SMALL_BATCH = 10,
 };
 
 /* What the caller has yet to tell the job. */
 struct report {
     int64 done;
     struct tidegate_reading remaining;
-};
-
-struct turn {
-    bool has_worker;
-    int64 wait;
-    int64 batch;
 };
 
 static void refuse_job(const char *monitor, struct tidegate_error load_error, bool is_full)
@@ -41,33 +33,21 @@ static void refuse_job(const char *monitor, struct tidegate_error load_error, bo
             is_full ? errdetail("Only the file's first %d monitors pace jobs.", JOBS_MAX) : 0);
 }
 
-/* A batch that follows the limit is short when the server is busy. */
-static int64 batch_for(int64 limit)
+/* False if there is no worker, and so no limit to go by. */
+static bool ask_turn(const char *monitor, struct report *report, struct tidegate_turn *turn)
 {
-    double batch = Max((double)limit * shared->batch_seconds, (double)Min(limit, SMALL_BATCH));
-
-    return (int64)Min(batch, (double)shared->max_batch);
-}
-
-static struct turn ask_turn(const char *monitor, struct report *report)
-{
-    struct turn turn = {.wait = PG_INT64_MAX};
-
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     int64 now = monotonic_us();
     struct job *job = job_find(&shared->jobs, monitor);
+    bool has_worker = now < shared->limits_expire_at;
 
-    turn.has_worker = now < shared->limits_expire_at;
     if (job) {
-        tidegate_budget_spend(&job->budget, now, (double)report->done);
-        if (report->remaining.known)
-            job->remaining = report->remaining;
+        tidegate_pacer_report(&job->pacer, now, (double)report->done, report->remaining);
         *report = (struct report){0};
     }
-    if (job && turn.has_worker) {
-        turn.wait = tidegate_budget_wait(&job->budget, now);
-        turn.batch = batch_for(job->budget.limit);
-    } else if (turn.has_worker) {
+    if (job && has_worker) {
+        *turn = tidegate_pacer_ask(&job->pacer, now);
+    } else if (has_worker) {
         struct tidegate_error load_error = shared->load_error;
         bool is_full = shared->jobs.count == JOBS_MAX;
 
@@ -75,7 +55,7 @@ static struct turn ask_turn(const char *monitor, struct report *report)
         refuse_job(monitor, load_error, is_full);
     }
     LWLockRelease(shared->lock);
-    return turn;
+    return has_worker;
 }
 
 static double microseconds_in(Datum interval)
@@ -105,13 +85,14 @@ Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
     foreground_leave();
     int64 began = monotonic_us();
     for (int64 heard_at = began;;) {
-        struct turn turn = ask_turn(monitor, &report);
+        struct tidegate_turn turn = {.wait = PG_INT64_MAX};
+        bool has_worker = ask_turn(monitor, &report, &turn);
         int64 now = monotonic_us();
 
         if (!turn.wait)
             PG_RETURN_INT64(turn.batch);
         /* The timeout waits for a worker, or a loop would never learn that there is none. */
-        if (!turn.has_worker)
+        if (!has_worker)
             check_patience(heard_at);
         else if ((double)(now - began) >= timeout)
             PG_RETURN_INT64(0);

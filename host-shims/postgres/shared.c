@@ -13,7 +13,7 @@ static shmem_startup_hook_type next_startup_hook;
 
 static Size shared_size(void)
 {
-    return offsetof(struct shared, foreground_pids) + sizeof(pg_atomic_uint32) * MaxBackends;
+    return offsetof(struct shared, backends) + sizeof(struct backend) * MaxBackends;
 }
 
 static void request_memory(void)
@@ -35,10 +35,9 @@ static void start_memory(void)
     if (!found) {
         memset(shared, 0, shared_size());
         shared->lock = &GetNamedLWLockTranche("tidegate")->lock;
-        pg_atomic_init_u64(&shared->ended, 0);
         pg_atomic_init_u32(&shared->stride, 1);
         for (int slot = 0; slot < MaxBackends; slot++)
-            pg_atomic_init_u32(&shared->foreground_pids[slot], 0);
+            pg_atomic_init_u32(&shared->backends[slot].pid, 0);
     }
     LWLockRelease(AddinShmemInitLock);
 }

@@ -10,7 +10,7 @@
 #include <storage/dsm.h>
 #include <storage/latch.h>
 #include <storage/lwlock.h>
-#include <tidegate/host/meters.h>
+#include <tidegate/host/pacer.h>
 
 enum {
     JOBS_MAX = 32,
@@ -21,8 +21,7 @@ enum {
 /* The work that one monitor paces. */
 struct job {
     char monitor[TIDEGATE_NAME_MAX + 1];
-    struct tidegate_budget budget;
-    struct tidegate_reading remaining;
+    struct tidegate_pacer pacer;
 };
 
 struct job_table {
@@ -38,27 +37,30 @@ struct mailbox {
     alignas(8) char bytes[MAILBOX_BYTES]; /* its holders use these with no lock */
 };
 
+/* Only its backend writes it. The worker reads it with no lock, as an estimate may be torn. */
+struct backend {
+    pg_atomic_uint32 pid; /* 0 unless it counts as foreground */
+    struct tidegate_connection connection;
+    char padding[PG_CACHE_LINE_SIZE];
+};
+
 /* Times are those of monotonic_us. */
 struct shared {
-    LWLock *lock; /* guards all down to `latencies` */
+    LWLock *lock; /* guards all down to `meter` */
 
     Latch *worker;                    /* NULL while there is none */
     uint64 worker_exits;              /* tells a caller that its request is lost */
     int64 limits_expire_at;           /* so that no work runs on the word of a worker that hangs */
     struct tidegate_error load_error; /* has a code until a file has been accepted */
-    double batch_seconds;
-    int64 max_batch;
     struct job_table jobs;
 
     int request_count;
     dsm_handle requests[REQUESTS_MAX];
     struct mailbox mailbox;
 
-    struct tidegate_latencies latencies;
-    pg_atomic_uint64 ended;  /* foreground transactions */
-    pg_atomic_uint32 stride; /* one in this many is timed */
-    /* For each backend's slot, its process id while it counts as foreground. */
-    pg_atomic_uint32 foreground_pids[FLEXIBLE_ARRAY_MEMBER];
+    struct tidegate_meter meter;
+    pg_atomic_uint32 stride; /* one foreground transaction in this many is timed */
+    struct backend backends[FLEXIBLE_ARRAY_MEMBER];
 };
 
 /* NULL unless the library was preloaded. */

@@ -7,10 +7,11 @@
 #include <replication/walsender_private.h>
 #include <utils/pg_lsn.h>
 
-/* The server's own lags are times, which are null when a receiver is frozen. */
+/* The server's own lags are times, which are null when a receiver is frozen. The end is what
+ * is written, since asynchronous commits are flushed late and in lumps. */
 uint64 wal_standby_lag(void)
 {
-    XLogRecPtr end = RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
+    XLogRecPtr end = RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetXLogWriteRecPtr();
     XLogRecPtr slowest = end;
 
     for (int index = 0; index < max_wal_senders; index++) {

@@ -20,8 +20,7 @@ enum {
 struct worker {
     int64 interval; /* in microseconds */
     double quantile;
-    bool has_work;
-    struct foreground_window window;
+    struct tidegate_ticker ticker;
     struct dispatcher dispatcher;
 };
 
@@ -34,10 +33,8 @@ static void commit_settings(void *context, const struct tidegate_value *group,
 
     worker->interval = group->items[POSTGRES_INTERVAL]->integer * 1000;
     worker->quantile = group->items[POSTGRES_QUANTILE]->number;
-    LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-    shared->batch_seconds = (double)group->items[POSTGRES_BATCH]->integer / 1000;
-    shared->max_batch = group->items[POSTGRES_MAX_BATCH]->integer;
-    LWLockRelease(shared->lock);
+    jobs_size_batches(group->items[POSTGRES_BATCH]->integer * 1000,
+                      group->items[POSTGRES_MAX_BATCH]->integer);
 }
 
 /* Never as an ERROR, which would jump out of the library. */
@@ -92,11 +89,18 @@ static void open_library(struct worker *worker)
 
 static void tick(struct worker *worker)
 {
+    static const struct tidegate_hint hints[] = {
+        {"signal", .is_timed = true},
+        {"standby_lag", .is_timed = true, .is_backlog = true},
+    };
     const struct tidegate_signal lag = {"standby_lag", {true, (double)wal_standby_lag()}};
-    struct tidegate_readings readings = {sizeof readings, .signal_count = 1, .signals = &lag};
+    struct tidegate_readings readings = {sizeof readings, .signal_count = 1, .signals = &lag,
+                                         .hint_count = lengthof(hints), .hints = hints};
 
-    if (foreground_read(&worker->window, worker->quantile, worker->has_work, &readings))
-        worker->has_work = jobs_tick(worker->dispatcher.library, readings);
+    foreground_read(worker->quantile, &readings);
+    bool has_work = jobs_tick(worker->dispatcher.library, readings);
+    foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
+                             worker->quantile, has_work);
 }
 
 static void reload(struct tidegate *library)
@@ -118,18 +122,20 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     BackgroundWorkerInitializeConnection(NULL, NULL, 0);
     before_shmem_exit(sign_off, 0);
     open_library(&worker);
-    foreground_open(&worker.window);
+    /* What ended while there was no worker belongs to no tick. */
+    foreground_read(1, &(struct tidegate_readings){.size = sizeof(struct tidegate_readings)});
 
-    for (int64 ticked_at = monotonic_us(); !ShutdownRequestPending;) {
+    while (!ShutdownRequestPending) {
         if (ConfigReloadPending)
             reload(worker.dispatcher.library);
-        if (monotonic_us() >= ticked_at + worker.interval) {
-            ticked_at = monotonic_us();
+        int64 now = monotonic_us();
+        int64 wait = tidegate_ticker_wait(&worker.ticker, now, worker.interval);
+
+        if (!wait)
             tick(&worker);
-        }
-        sign_on_until(ticked_at + worker.interval);
+        sign_on_until(now + wait);
         requests_answer(&worker.dispatcher);
-        nap(ticked_at + worker.interval - monotonic_us());
+        nap(now + wait - monotonic_us());
     }
     dispatcher_stop(&worker.dispatcher);
     tidegate_close(worker.dispatcher.library);

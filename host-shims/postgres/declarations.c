@@ -8,7 +8,7 @@ const struct tidegate_setting postgres_settings[] = {
         "quantile", TIDEGATE_NUMBER, .preset = "0.95", .above = "0", .at_most = "1",
         .help = "Which of the transactions' latencies is the signal."),
     [POSTGRES_BATCH] =
-        TIDEGATE_SETTING("batch", TIDEGATE_DURATION, .preset = "10ms", .at_least = "1ms",
+        TIDEGATE_SETTING("batch", TIDEGATE_DURATION, .preset = "25ms", .at_least = "1ms",
                          .at_most = "1m", .help = "A batch is this long's worth of the limit."),
     [POSTGRES_MAX_BATCH] =
         TIDEGATE_SETTING("max_batch", TIDEGATE_INTEGER, .preset = "10000", .at_least = "1",

@@ -2,7 +2,9 @@
  *
  * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
 #include "dispatcher.h"
+#include "monotonic.h"
 #include "number.h"
+#include "sensor.h"
 #include "text.h"
 
 #include <jni.h>
@@ -191,16 +193,20 @@ static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char
 {
     double values[FURTHER_SIGNALS + TIDEGATE_SIGNALS_MAX];
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
+    /* A shim measures at each tick, so a value that repeats is new all the same. */
+    struct tidegate_hint hints[1 + TIDEGATE_SIGNALS_MAX] = {{.is_timed = true}};
     struct tidegate_pace pace = {.size = sizeof pace};
     jsize count = (*env)->GetArrayLength(env, array);
 
     if (count < FURTHER_SIGNALS || count > FURTHER_SIGNALS + TIDEGATE_SIGNALS_MAX)
         return raise_error(env, "java/lang/IllegalArgumentException", "too many signals");
     (*env)->GetDoubleArrayRegion(env, array, 0, count, values);
-    for (jsize index = FURTHER_SIGNALS; index < count; index++) {
+    size_t signal_count = (size_t)(count - FURTHER_SIGNALS);
+    for (size_t index = 0; index < signal_count; index++) {
         name = next_field(name);
-        signals[index - FURTHER_SIGNALS] =
-            (struct tidegate_signal){name, reading_of(values[index])};
+        signals[index] =
+            (struct tidegate_signal){name, reading_of(values[FURTHER_SIGNALS + index])};
+        hints[1 + index] = (struct tidegate_hint){.name = name, .is_timed = true};
     }
     const struct tidegate_readings readings = {.size = sizeof readings,
                                                .signal = reading_of(values[SIGNAL]),
@@ -208,8 +214,10 @@ static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char
                                                .used = reading_of(values[USED]),
                                                .demand = reading_of(values[DEMAND]),
                                                .remaining = reading_of(values[REMAINING]),
-                                               .signal_count = (size_t)(count - FURTHER_SIGNALS),
-                                               .signals = signals};
+                                               .signal_count = signal_count,
+                                               .signals = signals,
+                                               .hint_count = 1 + signal_count,
+                                               .hints = hints};
     if (tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL))
         return NULL;
     return pace_to_java(env, pace.limit, pace.action);
@@ -242,6 +250,63 @@ static jbyteArray native_pace(JNIEnv *env, jclass class, jlong handle, jbyteArra
     tidegate_monitor_close(monitor);
     free(name);
     return pace;
+}
+
+static jlong native_limit(JNIEnv *env, jclass class, jlong handle, jbyteArray monitor_name)
+{
+    char *name = from_java(env, monitor_name);
+    struct tidegate_monitor *monitor =
+        name ? tidegate_monitor_open(session_of(handle)->library, name) : NULL;
+    int64_t limit = 0;
+
+    (void)class;
+    if (monitor)
+        (void)tidegate_monitor_limit(monitor, TIDEGATE_NOW, &limit, NULL);
+    tidegate_monitor_close(monitor);
+    free(name);
+    return limit;
+}
+
+/* A sensor lives in a direct buffer of this size, which Java zeroes and frees. */
+static jint native_sensor_size(JNIEnv *env, jclass class)
+{
+    (void)env;
+    (void)class;
+    return sizeof(struct sensor);
+}
+
+static void native_sensor_look(JNIEnv *env, jclass class, jobject sensor, jlong requests,
+                               jlong waited, jlong work, jlong stuck, jboolean has_queue)
+{
+    (void)class;
+    sensor_look((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(),
+                (struct look){requests, waited, work, stuck, has_queue});
+}
+
+static jlong native_sensor_wait(JNIEnv *env, jclass class, jobject sensor, jlong interval)
+{
+    (void)class;
+    return sensor_wait((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(), interval);
+}
+
+static double value_of(struct tidegate_reading reading)
+{
+    return reading.known ? reading.value : NAN;
+}
+
+static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor)
+{
+    struct tidegate_readings readings = {.size = sizeof readings};
+
+    (void)class;
+    sensor_take((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(), &readings);
+    const double values[] = {value_of(readings.signal), value_of(readings.demand),
+                             value_of(readings.used)};
+    const jsize count = sizeof values / sizeof *values;
+    jdoubleArray array = (*env)->NewDoubleArray(env, count);
+    if (array)
+        (*env)->SetDoubleArrayRegion(env, array, 0, count, values);
+    return array;
 }
 
 /* `text` has the router's name, then each attribute's name and value. A value may hold a NUL, so
@@ -337,6 +402,11 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"close", "(J)V", (void *)native_close},
         {"reload", "(JZ)[B", (void *)native_reload},
         {"pace", "(J[B[D)[B", (void *)native_pace},
+        {"limit", "(J[B)J", (void *)native_limit},
+        {"sensorSize", "()I", (void *)native_sensor_size},
+        {"sensorLook", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_look},
+        {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
+        {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"route", "(J[B[I)[B", (void *)native_route},
         {"request", "(J[B)[B", (void *)native_request},
         {"samples", "(J)[B", (void *)native_samples},

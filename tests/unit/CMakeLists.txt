@@ -70,6 +70,10 @@ unit_test(giving_up LIBRARIES m)
 target_sources(test_giving_up PRIVATE ../bench/lag_series.c)
 target_include_directories(test_giving_up PRIVATE ../bench)
 
+unit_test(jvm_sensor LIBRARIES m)
+target_sources(test_jvm_sensor PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/java/sensor.c)
+target_include_directories(test_jvm_sensor PRIVATE ${PROJECT_SOURCE_DIR}/host-shims)
+
 unit_test(duty LIBRARIES m)
 target_sources(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli/serve/duty.c)
 target_include_directories(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli)

@@ -26,8 +26,9 @@ import org.apache.hadoop.util.ToolRunner;
 public final class Client {
     private static final int BLOCK = 512;
     private static final int BLOCKS_PER_FILE = 50;
+    private static final int ENTRIES = 2000;
     private static final int THREADS = 24;
-    private static final Path LISTED = new Path("/listed");
+    private static final Path SUMMED = new Path("/summed");
 
     private final Configuration conf = new HdfsConfiguration();
     private final FileSystem fs = FileSystem.get(conf);
@@ -58,7 +59,7 @@ public final class Client {
             case "write" -> write(Integer.parseInt(words[0]));
             case "verify" -> verify();
             case "load" -> load(Double.parseDouble(words[0]));
-            case "rest" -> rest();
+            case "rest" -> rest(Double.parseDouble(words[0]));
             case "dfsadmin" -> ToolRunner.run(new DFSAdmin(conf), words);
             case "fsck" -> fsck();
             default -> throw new IllegalArgumentException(command);
@@ -73,8 +74,8 @@ public final class Client {
 
     private int write(int blocks) throws IOException {
         files = blocks / BLOCKS_PER_FILE;
-        for (int entry = 0; entry < 200; entry++) {
-            fs.mkdirs(new Path(LISTED, "entry" + entry));
+        for (int entry = 0; entry < ENTRIES; entry++) {
+            fs.mkdirs(new Path(SUMMED, "entry" + entry));
         }
         IntStream.range(0, files).parallel().forEach(file -> {
             Path path = new Path("/data/" + file);
@@ -104,14 +105,17 @@ public final class Client {
         return report.toString().replaceAll("\\s+", " ");
     }
 
-    /** Lists a folder so many times a second, or with 0 as fast as it can. */
+    /**
+     * Sums a folder so many times a second, or with 0 as fast as it can. That is work for the
+     * NameNode, where a listing would be more for the client.
+     */
     private double load(double rate) {
         gap = rate == 0 ? 0 : (long) (1e9 / rate);
         if (!isLoading) {
             isLoading = true;
             nextDue.set(System.nanoTime());
             for (int count = 0; count < THREADS; count++) {
-                threads.add(new Thread(this::list));
+                threads.add(new Thread(this::sum));
             }
             threads.forEach(Thread::start);
         }
@@ -119,14 +123,14 @@ public final class Client {
     }
 
     /** A latency counts from when its call was due, so a stall cannot hide the calls behind it. */
-    private void list() {
+    private void sum() {
         while (isLoading) {
             long due = gap == 0 ? System.nanoTime() : nextDue.getAndAdd(gap);
             while (System.nanoTime() < due) {
                 LockSupport.parkNanos(due - System.nanoTime());
             }
             try {
-                fs.listStatus(LISTED);
+                fs.getContentSummary(SUMMED);
                 latencies.add(System.nanoTime() - due);
             } catch (IOException failure) {
                 failures.incrementAndGet();
@@ -134,15 +138,14 @@ public final class Client {
         }
     }
 
-    /** Ends the load, and gives its calls, failures and 99th percentile in milliseconds. */
-    private String rest() throws InterruptedException {
+    /** Ends the load, and counts its calls, its failures and the calls that took over a bound. */
+    private String rest(double boundMs) throws InterruptedException {
         isLoading = false;
         for (Thread thread : threads) {
             thread.join();
         }
-        Collections.sort(latencies);
-        double p99 = latencies.isEmpty() ? 0 : latencies.get(latencies.size() * 99 / 100) / 1e6;
-        String result = latencies.size() + " " + failures.getAndSet(0) + " " + p99;
+        long late = latencies.stream().filter(nanos -> nanos > boundMs * 1e6).count();
+        String result = latencies.size() + " " + failures.getAndSet(0) + " " + late;
         threads.clear();
         latencies.clear();
         return result;

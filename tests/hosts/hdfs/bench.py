@@ -1,81 +1,82 @@
-"""A decommission beside listings. The NameNode, two DataNodes and the client share every core."""
+"""A decommission beside `du` calls. The NameNode and two DataNodes share a third of a core."""
 
-import statistics
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from contest import Terms, compare, rates_now
+from contest import Terms, compare
 from hadoop import VERSIONS, Cluster, paced
+from monitored import FORGETTING, on_off_keys, tick_rows
+from quota import cpu_quota
 
-BLOCKS = 14_000
+BLOCKS = 20_000
 STOCK = 10_000
-WATCHING = paced("enabled = true; observe = true;")
+CORES = 1 / 3
+WARM_UP_SECONDS = 8
+# Up to 400 blocks a second, which is more than the quota can copy. The tests' far higher setting
+# would have an unthrottled NameNode spend its time on blocks that it cannot yet hand out.
+SETTINGS = {"dfs.namenode.replication.work.multiplier.per.iteration": 20}
 TERMS = Terms(
     f"Hadoop {VERSIONS[-1]}",
+    # The limit is in blocks a run, and there is a run each second.
     "blocks/s",
-    phase=8,
-    rounds=3,
-    ladder=(10, 40, 160),
-    floor=10,
-    ceiling=1000,
-    factors=(3,),
-    policies=("adaptive",),
-    probe=1,
+    bound=25,
+    tick=1,
+    floor=4,
+    ceiling=STOCK,
+    thresholds=(20,),
+    rounds=1,
+    rival_share=0.2,
 )
 
 
-@dataclass
 class Stage:
-    cluster: Cluster
+    def __init__(self, cluster, quota):
+        self.cluster, self.quota = cluster, quota
+        # The JVMs compile both paths before any quota holds.
+        with self.job("enabled = true; min_limit = 200; max_limit = 200;"):
+            self.load(WARM_UP_SECONDS, 0)
+        for name in ("name", "leaver", "stayer"):
+            quota.add(cluster.processes[name].pid)
 
-    def phase(self, seconds, rate):
+    def load(self, seconds, rate):
         self.cluster.ask(f"load {rate}")
         time.sleep(seconds)
-        calls, p99 = self.cluster.rest()
-        return calls / seconds, p99
-
-    def load(self, seconds, rates):
-        return [self.phase(seconds, rate) for rate in rates]
-
-    def busy_for(self, _bound, factor):
-        """The signal is a mean, so it gets the same factor over its own level with no job."""
-        self.cluster.ask(f"load {rates_now(self, TERMS)[-1]}")
-        signals = []
-        for _ in range(12):
-            time.sleep(1)
-            signals.append(self.cluster.status()["monitors"]["decommission"]["signal"])
-        self.cluster.rest()
-        return factor * statistics.quantiles(signals[2:], n=4)[-1]
+        return self.cluster.rest(TERMS.bound)
 
     @contextmanager
-    def job(self, pacing):
+    def job(self, keys, plugin="adaptive"):
         cluster = self.cluster
-        # A monitor that leaves the file forgets what it has learned.
-        cluster.reload("monitors = { other = {}; };")
-        cluster.reload(paced(pacing.keys, pacing.plugin))
-        cluster.exclude(cluster.leaver)
-        cluster.until(lambda: cluster.held(cluster.stayer))
+        with self.quota.lifted():
+            cluster.reload(FORGETTING)
+            cluster.reload(paced(keys, plugin))
+            cluster.exclude(cluster.leaver)
+            cluster.until(lambda: cluster.held(cluster.stayer))
         yield lambda: cluster.held(cluster.stayer)
-        if cluster.held(cluster.stayer) == BLOCKS:
-            print(f"A run of {pacing.label} ran out of blocks, so its rate is too low.")
-        cluster.recommission()
+        assert cluster.held(cluster.stayer) < BLOCKS, "the node ran out of blocks: raise BLOCKS"
+        with self.quota.lifted():
+            cluster.recommission()
+
+    def on_off(self, threshold):
+        return self.job(on_off_keys(threshold, TERMS.floor), "classic")
+
+    def history(self):
+        return tick_rows(self.cluster.ticks())
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
+    with cpu_quota(CORES) as quota, tempfile.TemporaryDirectory(prefix="tidegate-hdfs-") as folder:
         cluster = Cluster(Path(folder), VERSIONS[-1], STOCK)
         try:
-            cluster.write(WATCHING)
+            cluster.configure(SETTINGS)
+            cluster.write(FORGETTING)
             cluster.start(BLOCKS)
-            stage = Stage(cluster)
-            stage.load(5, [0])
-            compare(stage, TERMS)
+            return 0 if compare(Stage(cluster, quota), TERMS) else 1
         finally:
             cluster.stop()
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

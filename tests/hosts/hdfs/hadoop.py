@@ -11,6 +11,7 @@ import urllib.request
 from pathlib import Path
 
 from daemon import replace, text_of
+from monitored import ticks_of
 
 BUILD = Path(os.environ["TIDEGATE_BUILD"])
 VERSIONS = os.environ["HADOOP_VERSIONS"].split()
@@ -49,7 +50,7 @@ QUICK = {
     "dfs.namenode.fs-limits.min-block-size": 0,
     "dfs.namenode.safemode.extension": 0,
     "dfs.namenode.edits.noeditlogchannelflush": "true",
-    "dfs.namenode.handler.count": 1,
+    "dfs.namenode.handler.count": 2,
     "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
     "dfs.client.block.write.locateFollowingBlock.retries": 12,
     "dfs.datanode.scan.period.hours": -1,
@@ -103,9 +104,12 @@ class Cluster:
         for name in ("hdfs", "datanode", "static"):
             (self.conf / "webapps" / name).mkdir(parents=True)
         (self.conf / "log4j.properties").write_text(LOG4J)
-        (self.conf / "hadoop-metrics2.properties").write_text("*.period=1\n")
+        self.cache_metrics(seconds=1)
         (folder / "exclude").touch()
         self.configure(SHIM | {STOCK_LIMIT: stock_limit})
+
+    def cache_metrics(self, seconds):
+        (self.conf / "hadoop-metrics2.properties").write_text(f"*.period={seconds}\n")
 
     def configure(self, settings):
         self.site |= settings
@@ -184,11 +188,11 @@ class Cluster:
         assert answer, self.log("client")
         return answer.strip()
 
-    def rest(self):
-        """Ends the load, in which no call may have failed. Gives its calls and their p99."""
-        calls, failures, p99 = self.ask("rest").split()
-        assert failures == "0"
-        return int(calls), float(p99)
+    def rest(self, bound=0):
+        """Ends the load, in which no call may have failed. Counts its calls, and the late ones."""
+        calls, failures, late = map(int, self.ask(f"rest {bound}").split())
+        assert failures == 0
+        return calls, late
 
     def bean(self, name):
         """Empty while the NameNode is starting."""
@@ -223,6 +227,10 @@ class Cluster:
     def is_at_start(self):
         return (self.held(self.leaver), self.held(self.stayer)) == (self.blocks, 0)
 
+    def has_no_copy_queued(self):
+        counts = self.bean("Hadoop:service=NameNode,name=FSNamesystemState")
+        return counts["UnderReplicatedBlocks"] + counts["PendingReplicationBlocks"] == 0
+
     def has_left(self):
         return self.node(self.leaver)["adminState"] == "Decommissioned"
 
@@ -232,6 +240,7 @@ class Cluster:
 
     def recommission(self):
         self.exclude("")
+        self.until(self.has_no_copy_queued)
         self.until(self.is_at_start)
         # A block cannot be copied to a node that has yet to delete its last copy.
         self.until(lambda: not any((self.folder / "stayer").rglob("blk_*")))
@@ -246,6 +255,14 @@ class Cluster:
 
     def command(self, *words):
         return run_jar(self.processes["name"].pid, *words)
+
+    def answer(self, *words):
+        result = self.command(*words)
+        assert result.returncode == 0, result
+        return json.loads(result.stdout)
+
+    def ticks(self):
+        return ticks_of(self.answer("history"))
 
     def runs(self):
         """The (pending blocks, limit) that the stock monitor itself has logged for each run."""

@@ -1,10 +1,13 @@
 """The shim in a stock NameNode under -Xcheck:jni, with values as JMX gives them."""
 
 import json
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hadoop import STOCK_LIMIT, VERSIONS, Cluster, paced
+from monitored import FORGETTING, freeze
 
 BLOCKS = 600
 STOCK = 300
@@ -32,6 +35,24 @@ def cluster(started):
     return started
 
 
+@pytest.fixture
+def loaded(cluster):
+    start_afresh(cluster, "enabled = true;")
+    cluster.ask("load 20")
+    await_tick(cluster, lambda tick: tick["demand"])
+    yield cluster
+    cluster.rest()
+
+
+def start_afresh(cluster, keys):
+    cluster.reload(FORGETTING)
+    cluster.reload(paced(keys))
+
+
+def await_tick(cluster, is_wanted):
+    cluster.until(lambda: any(map(is_wanted, cluster.ticks())))
+
+
 def limits_of_a_decommission(cluster):
     earlier = len(cluster.runs())
     cluster.exclude(cluster.leaver)
@@ -48,12 +69,6 @@ def next_limit(cluster):
 def reconfigure(cluster, limit):
     cluster.configure({STOCK_LIMIT: limit})
     assert cluster.ask(f"dfsadmin -reconfig namenode {cluster.rpc} start") == "0"
-
-
-def answer(cluster, *words):
-    result = cluster.command(*words)
-    assert result.returncode == 0, result
-    return json.loads(result.stdout)
 
 
 def test_a_broken_file_at_start_leaves_the_stock_monitor(cluster):
@@ -86,7 +101,8 @@ def test_a_decommission_follows_the_load_through_reloads_and_a_swap(cluster):
 
     cluster.sees(pending_limit=20, limit=20, signal=0)
     cluster.reload(paced(f"{STEPS} limit = 14; max_limit = {STOCK};", "adaptive"))
-    swapped = cluster.until(lambda: "policy_adaptive_capacity" in (m := cluster.metrics()) and m)
+    swapped = cluster.until(lambda: (m := cluster.metrics())["max_limit"] == STOCK and m)
+    assert cluster.status()["plugin"] == "adaptive"
     assert 0 < swapped["work_remaining"] < BLOCKS
     cluster.until(cluster.has_left)
     assert max(limit for _, limit in cluster.runs()[-3:]) > 20
@@ -104,15 +120,59 @@ def test_a_decommission_follows_the_load_through_reloads_and_a_swap(cluster):
 
 
 def test_blocks_that_cannot_be_copied_do_not_hold_the_limit_down(cluster):
-    cluster.reload(paced("enabled = true; min_limit = 2; max_limit = 2;"))
+    start_afresh(cluster, "enabled = true; min_limit = 2; max_limit = 2;")
     cluster.exclude(f"{cluster.leaver}\n{cluster.stayer}")
     cluster.until(lambda: cluster.runs()[-1] == (2, 2))
     cluster.reload(paced("enabled = true; min_limit = 2; busy = 1000;", "adaptive"))
     cluster.until(lambda: cluster.runs()[-1][0] >= 8)
     assert cluster.held(cluster.stayer) == 0
+    ticks = cluster.ticks()
+    # Each rise shows in the very next tick.
+    rises = [
+        (tick, after)
+        for before, tick, after in zip(ticks, ticks[1:], ticks[2:], strict=False)
+        if tick["limit"] > before["limit"]
+    ]
+    assert rises
+    assert [after["used"] for _, after in rises] == [tick["limit"] for tick, _ in rises]
 
 
-def test_processing_time_overrides_the_queue_time(cluster):
+def test_used_adds_up_to_the_blocks_that_were_copied(cluster):
+    start_afresh(cluster, "enabled = true; min_limit = 150; max_limit = 150;")
+    assert limits_of_a_decommission(cluster) == {150}
+    used = [tick["used"] for tick in cluster.ticks()]
+    assert max(used) <= 150
+    assert sum(used) >= 0.9 * BLOCKS
+    cluster.until(lambda: cluster.ticks()[-1]["used"] == 0)
+
+
+def test_a_stall_counts_though_no_call_is_timed_through_it(loaded):
+    freeze(loaded.processes["name"], seconds=1.5)
+    await_tick(loaded, lambda tick: tick["signal"] >= 1000)
+
+
+def test_a_stuck_call_counts_while_others_finish(loaded):
+    """A handler reads the exclude file, which as a pipe holds it until something is written."""
+    exclude = loaded.folder / "exclude"
+    exclude.unlink()
+    os.mkfifo(exclude)
+    with ThreadPoolExecutor(1) as pool:
+        refreshing = pool.submit(loaded.ask, "dfsadmin -refreshNodes")
+        with exclude.open("w"):
+            exclude.unlink()
+            exclude.touch()
+            await_tick(loaded, lambda tick: tick["signal"] >= 2000 and tick["demand"])
+        assert refreshing.result() == "0"
+
+
+def test_the_mean_queue_time_can_set_the_pace_alone(loaded):
+    keys = "enabled = true; min_limit = 5; signals = { queue_time = { busy = 0.001; }; };"
+    loaded.reload(paced(keys))
+    loaded.sees(pending_limit=5)
+    assert loaded.status()["monitors"]["decommission"]["governing"] == "queue_time"
+
+
+def test_processing_time_overrides_the_signal(cluster):
     cluster.reload(paced("enabled = true; min_limit = 3; busy = 100000; force_min_at = 0.001;"))
     cluster.ask("load 20")
     assert cluster.sees(pending_limit=3)["ticks_total.force_min"] >= 1
@@ -122,17 +182,17 @@ def test_processing_time_overrides_the_queue_time(cluster):
 def test_a_pause_schedules_nothing_and_off_is_stock(cluster):
     reason = 'a "b" \\ %s {} é 🌊'
     cluster.reload(paced("enabled = false; limit = 7; min_limit = 7;"))
-    assert answer(cluster, "pause", reason)["reason"] == reason
+    assert cluster.answer("pause", reason)["reason"] == reason
     cluster.sees(pending_limit=0, manual=1)
     cluster.exclude(cluster.leaver)
     cluster.until(lambda: cluster.runs()[-3:] == [(0, 0)] * 3)
     assert cluster.held(cluster.stayer) == 0
     assert reason in cluster.log()
 
-    answer(cluster, "resume")
+    cluster.answer("resume")
     assert limits_of_a_decommission(cluster) - {0} == {STOCK}
     cluster.sees(pacing=0, manual=0, pending_limit=STOCK)
-    actions = [each for each in answer(cluster, "history")["entries"] if each["event"] != "tick"]
+    actions = [each for each in cluster.answer("history")["entries"] if each["event"] != "tick"]
     assert [each["event"] for each in actions] == ["set_limit", "resume"]
 
 
@@ -148,6 +208,17 @@ def test_hadoops_own_limit_is_the_ceiling(cluster):
     cluster.sees(pending_limit=200, ceiling=200)
     reconfigure(cluster, STOCK)
     cluster.sees(pending_limit=200, ceiling=STOCK)
+
+
+def test_readings_do_not_wait_for_hadoops_cache_of_its_metrics(cluster):
+    cluster.write(paced("enabled = true;"))
+    cluster.cache_metrics(seconds=3600)
+    cluster.restart_name_node()
+    cluster.cache_metrics(seconds=1)
+    assert cluster.bean("Hadoop:service=NameNode,name=RpcActivityForPort*")
+    cluster.ask("load 20")
+    cluster.until(lambda: len({tick["override"] for tick in cluster.ticks()}) >= 5)
+    cluster.rest()
 
 
 def test_with_no_native_library_the_stock_monitor_runs(cluster):

@@ -1,32 +1,40 @@
-"""A partition move beside a producer. Two brokers, a controller and the client share every core."""
+"""A partition moves between two brokers that each have a third of a core, beside a producer."""
 
 import os
-import statistics
+import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from cluster import Cluster, until
-from contest import Terms, compare, rates_now
+from contest import Terms, compare
+from monitored import FORGETTING, on_off_keys, tick_rows
+from quota import cpu_quota
 
 MB = 1_000_000
-PARTITION_MB = 5000
-PROBE_RECORDS = 1500
-WATCHING = "monitors = { reassignment = { enabled = true; observe = true; }; };"
+PARTITION_MB = 4000
+CORES = 1 / 3
+WARM_UP_SECONDS = 8
+# Too large for two to share a batch, so a request costs the same at any rate.
+RECORD_BYTES = 70_000
 TERMS = Terms(
     "Kafka",
     "bytes/s",
-    phase=8,
-    rounds=3,
-    ladder=(32 * MB, 64 * MB, 128 * MB),
-    floor=2 * MB,
+    bound=25,
+    tick=0.5,
+    floor=MB,
     ceiling=1000 * MB,
-    factors=(3,),
-    policies=("adaptive",),
+    thresholds=(10, 20),
+    rival_share=0.5,
 )
 SETTINGS = {
+    # As docs/kafka.md advises for fast ticks.
     "replication.quota.window.num": 2,
+    "replica.fetch.wait.max.ms": 20,
+    "replica.fetch.backoff.ms": 20,
+    # In small fetches a move is short of processor time, which has a quota, and not of the disk.
+    "replica.fetch.max.bytes": 16 << 10,
     "log.segment.delete.delay.ms": 0,
     "log.retention.check.interval.ms": 5000,
 }
@@ -36,42 +44,29 @@ class Stage:
     def __init__(self, cluster):
         self.cluster = cluster
         self.copy = cluster.brokers[1].folder / "data/moved-0"
-        cluster.create("moved", [[1]], record_bytes=MB // 2, records=2 * PARTITION_MB)
+        cluster.create("moved", [[1]], RECORD_BYTES, PARTITION_MB * MB // RECORD_BYTES)
         # The brokers must compress these, so that they set the capacity and the client does not.
-        cluster.create("load", [[1], [2]], record_bytes=20_000, records=5000, compression="gzip")
+        cluster.create("load", [[1], [2]], RECORD_BYTES, compression="gzip")
         for key in ("segment.bytes", "retention.bytes"):
             cluster.call("alter", type="TOPIC", name="load", key=key, value=str(50 * MB))
-        os.sync()
+        # The JVMs compile both paths before any quota holds.
+        with self.job("enabled = false;"):
+            self.load(WARM_UP_SECONDS, 0)
 
     def feed(self, op, **fields):
         return self.cluster.call(op, topic="load", **fields)
 
-    def phase(self, seconds, rate):
-        self.feed("latencies")
-        began = time.monotonic()
+    def load(self, seconds, rate):
         if rate:
-            self.feed("produce", rate=int(rate))
+            self.feed("produce", rate=round(rate))
             time.sleep(seconds)
             self.feed("produce", rate=0)
         else:
-            self.feed("fill", records=PROBE_RECORDS)
-        elapsed = time.monotonic() - began
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                self.feed("fill", records=200)
         latencies = self.feed("latencies")
-        return len(latencies) / elapsed, statistics.quantiles(latencies, n=100)[-1]
-
-    def load(self, seconds, rates):
-        return [self.phase(seconds, rate) for rate in rates]
-
-    def busy_for(self, _bound, factor):
-        """The signal is a mean, so it gets the same factor over its own level with no move."""
-        self.feed("produce", rate=int(rates_now(self, TERMS)[-1]))
-        signals = []
-        for _ in range(12):
-            time.sleep(0.5)
-            signals += [b.metric("monitor_signal.reassignment") for b in self.cluster.brokers]
-        self.feed("produce", rate=0)
-        known = [signal for signal in signals if signal != "NaN"]
-        return factor * statistics.quantiles(known, n=4)[-1]
+        return len(latencies), sum(latency > TERMS.bound for latency in latencies)
 
     def copied(self):
         return sum(log.stat().st_size for log in self.copy.glob("*.log"))
@@ -81,40 +76,46 @@ class Stage:
             broker.invoke(operation, "benchmark")
 
     @contextmanager
-    def job(self, pacing):
+    def job(self, keys, plugin="adaptive"):
         """The move starts paused, so that no row gains from the time before the throttle is set."""
         cluster = self.cluster
-        # A monitor that leaves the file forgets what it has learned.
-        cluster.load("monitors = { other = {}; };")
-        cluster.load(
-            f'plugin = "{pacing.plugin}"; monitors = {{ reassignment = {{ {pacing.keys} }}; }};'
-        )
+        cluster.load(FORGETTING)
+        cluster.load(f'plugin = "{plugin}"; monitors = {{ reassignment = {{ {keys} }}; }};')
         self.control("pause")
         cluster.call("move", topic="moved", to=[1, 2])
         until(lambda: all(broker.rates() for broker in cluster.brokers))
         self.control("resume")
         yield self.copied
-        if self.copied() >= PARTITION_MB * MB:
-            print(f"A run of {pacing.label} ran out of bytes, so its rate is too low.")
-        # Kafka refuses to cancel a move that has finished. That one is moved back.
-        with suppress(AssertionError):
-            cluster.call("move", topic="moved")
-        cluster.call("move", topic="moved", to=[1])
-        until(lambda: not self.copy.exists())
+        assert self.copied() < PARTITION_MB * MB, "the move ran out of bytes: raise PARTITION_MB"
+        cluster.call("move", topic="moved")
+        until(lambda: not self.copy.exists() and not any(b.rates() for b in cluster.brokers))
         os.sync()
+
+    def on_off(self, threshold):
+        return self.job(on_off_keys(threshold, TERMS.floor), "classic")
+
+    def history(self):
+        for broker in self.cluster.brokers:
+            for row in tick_rows(broker.ticks()):
+                yield broker.id, *row
 
 
 def main():
     os.umask(0o022)
-    options = ["-Dtidegate.interval.ms=500"]
+    options = [f"-Dtidegate.interval.ms={TERMS.tick * 1000:.0f}"]
     with (
+        cpu_quota(CORES) as sender,
+        cpu_quota(CORES) as receiver,
         tempfile.TemporaryDirectory(prefix="tidegate-kafka-") as folder,
-        Cluster(Path(folder), 2, WATCHING, SETTINGS, options) as cluster,
+        Cluster(Path(folder), 2, FORGETTING, SETTINGS, options) as cluster,
     ):
         stage = Stage(cluster)
-        compare(stage, TERMS)
+        for quota, broker in zip((sender, receiver), cluster.brokers, strict=True):
+            quota.add(broker.process.pid)
+        passed = compare(stage, TERMS)
         assert stage.feed("counts")["failures"] == []
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

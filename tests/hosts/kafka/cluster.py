@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 from daemon import replace, text_of
 from driver import BUILD, ROOT
+from monitored import ticks_of
 
 JARS = f"{os.environ.get('KAFKA_JARS', ROOT / 'build/jars/kafka')}/*"
 SHIM = BUILD / "share/java/tidegate-kafka.jar"
@@ -84,7 +85,7 @@ class Node:
             "com.sun.management.jmxremote.ssl": "false",
         }
         command = [*QUICK_JAVA, *(f"-D{key}={value}" for key, value in properties.items())]
-        command += [*self.cluster.options, *options, "-cp", f"{JARS}:{SHIM}"]
+        command += [*self.cluster.options, *options, "-cp", f"{JARS}:{SHIM}:{BUILD}/test-classes"]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
                 [*command, "kafka.Kafka", self.properties], stdout=log, stderr=log, cwd=self.folder
@@ -110,6 +111,9 @@ class Node:
 
     def request(self, op, **fields):
         return self.invoke("request", json.dumps({"op": op, **fields}))
+
+    def ticks(self):
+        return ticks_of(self.request("history", name="reassignment"))
 
     def alter(self, key, value):
         self.cluster.call("alter", type="BROKER", name=self.id, key=key, value=value)

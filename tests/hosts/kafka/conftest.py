@@ -16,7 +16,7 @@ SETTINGS = {
     "replica.fetch.min.bytes": 4 << 20,
     "replica.fetch.wait.max.ms": 20,
     "replication.quota.window.num": 3,
-    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "authorizer.class.name": "SlowAuthorizer",
     "allow.everyone.if.no.acl.found": "true",
 }
 

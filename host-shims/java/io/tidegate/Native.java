@@ -2,6 +2,8 @@ package io.tidegate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.nio.ByteBuffer;
+
 /** What jni.c implements, and the form in which text crosses to it. */
 final class Native {
     static final class Relay {
@@ -25,6 +27,18 @@ final class Native {
     static native byte[] reload(long handle, boolean onlyIfChanged);
 
     static native byte[] pace(long handle, byte[] names, double[] values);
+
+    static native long limit(long handle, byte[] name);
+
+    static native int sensorSize();
+
+    static native void sensorLook(
+        ByteBuffer sensor, long requests, long waited, long work, long stuck, boolean hasQueue);
+
+    static native long sensorWait(ByteBuffer sensor, long interval);
+
+    /** The signal, the demand and what was used. */
+    static native double[] sensorTake(ByteBuffer sensor);
 
     static native byte[] route(long handle, byte[] text, int[] valueLengths);
 

@@ -12,4 +12,9 @@ public final class Readings {
     public double remaining = Double.NaN;
     /** Up to seven further signals, by name. */
     public final Map<String, Double> signals = new LinkedHashMap<>();
+
+    /** A mean time. With no requests it is the signal, which tells an idle daemon from a stuck one. */
+    public double mean(double totalMs, double requests) {
+        return requests == 0 ? signal : totalMs / requests;
+    }
 }

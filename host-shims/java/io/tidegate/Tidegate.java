@@ -73,7 +73,13 @@ public final class Tidegate implements AutoCloseable {
         return pace(names.toByteArray(), values.build().toArray());
     }
 
-    /** The limit in force, without a tick. Null if no accepted file defines the monitor. */
+    /** The limit in force, cheaply. With no such monitor it is the last that there was, or 0. */
+    public long limit(String monitor) {
+        Long limit = call(library -> Native.limit(library, Native.field(monitor)));
+        return limit == null ? 0 : limit;
+    }
+
+    /** The limit in force and its cause. Null if no accepted file defines the monitor. */
     public Pace pace(String monitor) {
         return pace(Native.field(monitor), null);
     }
@@ -131,7 +137,7 @@ public final class Tidegate implements AutoCloseable {
         return pace == null ? null : new Pace(Native.fields(pace));
     }
 
-    private byte[] call(LongFunction<byte[]> method) {
+    private <T> T call(LongFunction<T> method) {
         lock.readLock().lock();
         try {
             return handle == 0 ? null : method.apply(handle);

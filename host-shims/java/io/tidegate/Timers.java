@@ -4,6 +4,12 @@ package io.tidegate;
 public final class Timers {
     private Timers() {}
 
+    public static Thread daemon(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        thread.setDaemon(true);
+        return thread;
+    }
+
     /** An executor drops a task in silence once it throws, even for a passing lack of memory. */
     public static Runnable surviving(Runnable work, Log log) {
         return () -> {

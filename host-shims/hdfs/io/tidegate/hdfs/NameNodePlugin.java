@@ -11,6 +11,7 @@ import java.net.URI;
 import java.net.URL;
 import java.nio.file.Paths;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -68,6 +69,7 @@ public final class NameNodePlugin implements ServicePlugin {
         Pacer pacer = new Pacer(tidegate, nameNode, stockLimit);
         DefaultMetricsSystem.instance().register(SOURCE, "The pacing of decommissions", pacer);
         PACERS.put(namesystem, pacer);
+        pacer.start(NameNodePlugin::log);
         watcher.scheduleWithFixedDelay(Timers.surviving(tidegate::refresh, NameNodePlugin::log),
             500, 500, TimeUnit.MILLISECONDS);
     }
@@ -76,7 +78,7 @@ public final class NameNodePlugin implements ServicePlugin {
     public synchronized void stop() {
         watcher.shutdown();
         if (bean != null) {
-            PACERS.remove(namesystem);
+            Optional.ofNullable(PACERS.remove(namesystem)).ifPresent(Pacer::stop);
             DefaultMetricsSystem.instance().unregisterSource(SOURCE);
             bean.close();
             tidegate.close();

@@ -2,11 +2,11 @@ package io.tidegate.hdfs;
 
 import static org.apache.hadoop.metrics2.lib.Interns.info;
 
+import io.tidegate.Log;
 import io.tidegate.Pace;
 import io.tidegate.Readings;
 import io.tidegate.Sample;
 import io.tidegate.Tidegate;
-import javax.management.JMException;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.metrics2.MetricsCollector;
 import org.apache.hadoop.metrics2.MetricsRecordBuilder;
@@ -20,6 +20,7 @@ public final class Pacer implements MetricsSource {
     private static final Logger LOG = LoggerFactory.getLogger(Pacer.class);
 
     private final Tidegate tidegate;
+    /** Null without the native library. */
     private final RpcLoad load;
     private final Progress progress;
     private volatile int ceiling;
@@ -29,29 +30,31 @@ public final class Pacer implements MetricsSource {
 
     Pacer(Tidegate tidegate, NameNode nameNode, int stockLimit) {
         this.tidegate = tidegate;
-        load = new RpcLoad(nameNode);
-        progress = new Progress(nameNode.getNamesystem().getBlockManager().getDatanodeManager());
+        load = tidegate.problem() == null ? new RpcLoad(nameNode) : null;
+        progress = new Progress(nameNode.getNamesystem().getBlockManager());
         ceiling = stockLimit;
         applied = stockLimit;
     }
 
+    void start(Log log) {
+        if (load != null) {
+            load.sensor.start(log);
+        }
+    }
+
+    void stop() {
+        if (load != null) {
+            load.sensor.close();
+        }
+    }
+
     /** Gives the limit for one run of the monitor. */
     public int tick(int stockLimit) {
-        Pace pace = tidegate.pace(MONITOR);
+        Pace pace = load == null ? null : tidegate.tick(MONITOR, readings());
         String notice = "";
         if (pace == null) {
             notice = "the stock limit applies: " + (tidegate.problem() != null ? tidegate.problem()
                 : "no accepted file has a monitor named \"" + MONITOR + "\"");
-        } else {
-            Readings readings = new Readings();
-            boolean isNew = true;
-            try {
-                isNew = load.read(readings);
-            } catch (JMException failure) {
-                notice = "there is no signal, since the RPC metrics cannot be read: " + failure;
-            }
-            progress.read(readings);
-            pace = isNew ? tidegate.tick(MONITOR, readings) : pace;
         }
         isPacing = pace != null && pace.isActive();
         if (isPacing && pace.limit > stockLimit) {
@@ -65,6 +68,16 @@ public final class Pacer implements MetricsSource {
         ceiling = stockLimit;
         applied = isPacing ? (int) Math.min(pace.limit, stockLimit) : stockLimit;
         return applied;
+    }
+
+    public void afterRun() {
+        progress.afterRun(applied);
+    }
+
+    private Readings readings() {
+        Readings readings = load.read();
+        progress.read(readings);
+        return readings;
     }
 
     @Override

@@ -27,8 +27,8 @@ final class Library {
 
     final Tidegate tidegate;
     /** For work that never waits for the network. */
-    final ScheduledExecutorService timer =
-        Executors.newSingleThreadScheduledExecutor(work -> daemon("tidegate-timer", work));
+    private final ScheduledExecutorService timer =
+        Executors.newSingleThreadScheduledExecutor(work -> Timers.daemon("tidegate-timer", work));
     private final Bean bean;
     private volatile String lastLine;
     private volatile boolean isReloadingForKafka;
@@ -58,13 +58,7 @@ final class Library {
         }
     }
 
-    static Thread daemon(String name, Runnable work) {
-        Thread thread = new Thread(work, name);
-        thread.setDaemon(true);
-        return thread;
-    }
-
-    Runnable surviving(Runnable work) {
+    private Runnable surviving(Runnable work) {
         return Timers.surviving(work, this::log);
     }
 
@@ -80,7 +74,7 @@ final class Library {
         }));
     }
 
-    private void log(Log.Level level, String line) {
+    void log(Log.Level level, String line) {
         if (isReloadingForKafka && level == Log.Level.ERROR && line.equals(lastLine)) {
             LOG.info("tidegate: the file is still refused, for the same reason");
             return;

@@ -1,27 +1,31 @@
 package io.tidegate.kafka;
 
 import io.tidegate.Readings;
-import java.lang.management.ManagementFactory;
+import io.tidegate.Sensor;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import javax.management.JMException;
-import javax.management.ObjectName;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.metrics.KafkaMetric;
 
-/** The broker's request load since the last reading. Kafka gives it only as totals, in JMX. */
+/** The broker's request load, and the traffic of its moves, since the last reading. */
 final class Load {
-    private static final List<String> FOREGROUND = List.of("Produce", "FetchConsumer");
-    /** A request's time in this broker, less its waits for replicas, for records and for quotas. */
-    private static final List<String> OWN_TIMES = List.of(
-        "RequestQueueTimeMs", "LocalTimeMs", "ResponseQueueTimeMs", "ResponseSendTimeMs");
+    static final Pattern HANDLERS = Pattern.compile("data-plane-kafka-request-handler-\\d+");
     private static final List<String> QUOTAS = List.of("LeaderReplication", "FollowerReplication");
 
-    private record Totals(long nanos, double requests, double queueMs, double ownMs, double idleNanos) {}
+    private record Sums(long nanos, double requests, double queueMs, double allMs, double idleNanos) {
+        static Sums now() {
+            return new Sums(System.nanoTime(), Totals.requests(), Totals.sum(Totals.QUEUE_TIME),
+                Totals.sum(Totals.OWN_TIME) + Totals.sum(Totals.SEND_TIME), Totals.count(Totals.IDLE_NANOS));
+        }
+    }
 
     private final Map<MetricName, KafkaMetric> throttledRates = new ConcurrentHashMap<>();
-    private Totals last;
+    private Sums last;
+    private long workAtRead;
+    private long inAtRead;
+    private long outAtRead;
 
     void follow(KafkaMetric metric) {
         MetricName name = metric.metricName();
@@ -34,62 +38,43 @@ final class Load {
         throttledRates.remove(metric.metricName());
     }
 
-    Readings read() {
-        Readings readings = new Readings();
-        Totals before = last;
-        last = totals();
-        readings.used = throttledRates.values().stream()
+    Sensor.Look look() {
+        Sensor.Look look = new Sensor.Look();
+        double requests = Totals.requests();
+        look.requests = (long) requests;
+        look.waitedMs = Totals.sum(Totals.OWN_TIME);
+        look.hasQueue = Totals.value(Totals.QUEUE_SIZE) > 0;
+        look.work = moved();
+        return Double.isNaN(requests + look.waitedMs) ? null : look;
+    }
+
+    Readings read(Sensor sensor, long limit) {
+        Readings readings = sensor.take();
+        workAtRead = moved();
+        inAtRead = (long) Totals.count(Totals.MOVED_IN);
+        outAtRead = (long) Totals.count(Totals.MOVED_OUT);
+        // Traffic to replicas in sync uses up the limit too. Only Kafka's slow average has that,
+        // and it stays high for its whole window after the limit has fallen.
+        double average = throttledRates.values().stream()
             .mapToDouble(metric -> (Double) metric.metricValue()).max().orElse(0);
-        if (before == null) {
-            return readings;
+        readings.used = Math.max(readings.used, Math.min(average, limit));
+
+        Sums before = last;
+        last = Sums.now();
+        if (before != null) {
+            double requests = last.requests - before.requests;
+            readings.signals.put("mean_time", readings.mean(last.allMs - before.allMs, requests));
+            readings.signals.put("queue_time", readings.mean(last.queueMs - before.queueMs, requests));
+            double idle = (last.idleNanos - before.idleNanos) / (last.nanos - before.nanos);
+            readings.override = 100 * Math.max(0, 1 - idle);
+            readings.signals.put("handlers_busy", readings.override);
         }
-        double nanos = last.nanos - before.nanos;
-        double requests = last.requests - before.requests;
-        // With requests waiting and none finished, the broker may be stuck rather than idle.
-        boolean isIdle = number("kafka.network:type=RequestChannel,name=RequestQueueSize", "Value") == 0;
-        double perRequest = requests > 0 ? 1 / requests : isIdle ? 0 : Double.NaN;
-        readings.signal = Math.max(0, last.ownMs - before.ownMs) * perRequest;
-        readings.signals.put("queue_time", Math.max(0, last.queueMs - before.queueMs) * perRequest);
-        readings.override = 100 * Math.max(0, 1 - (last.idleNanos - before.idleNanos) / nanos);
-        readings.signals.put("handlers_busy", readings.override);
-        readings.demand = requests * 1e9 / nanos;
         return readings;
     }
 
-    private static Totals totals() {
-        double requests = 0;
-        double queueMs = 0;
-        double ownMs = 0;
-        for (String request : FOREGROUND) {
-            requests += number(histogram("RequestQueueTimeMs", request), "Count");
-            queueMs += sum(histogram("RequestQueueTimeMs", request));
-            for (String time : OWN_TIMES) {
-                ownMs += sum(histogram(time, request));
-            }
-        }
-        String idle = "kafka.server:type=KafkaRequestHandlerPool,name=RequestHandlerAvgIdlePercent";
-        return new Totals(System.nanoTime(), requests, queueMs, ownMs, number(idle, "Count"));
-    }
-
-    private static String histogram(String time, String request) {
-        return "kafka.network:type=RequestMetrics,name=" + time + ",request=" + request;
-    }
-
-    /**
-     * The bean shows no sum. A request that ends between the two reads would add a lifetime's mean
-     * to it, which is small beside a tick's total.
-     */
-    private static double sum(String histogram) {
-        return number(histogram, "Mean") * number(histogram, "Count");
-    }
-
-    /** NaN, a missing reading, until the broker has made the bean. */
-    private static double number(String bean, String attribute) {
-        try {
-            return ((Number) ManagementFactory.getPlatformMBeanServer()
-                .getAttribute(new ObjectName(bean), attribute)).doubleValue();
-        } catch (JMException absent) {
-            return Double.NaN;
-        }
+    /** Each direction has the whole limit, so each tick counts the one that moved more. */
+    private long moved() {
+        return workAtRead + Math.max((long) Totals.count(Totals.MOVED_IN) - inAtRead,
+            (long) Totals.count(Totals.MOVED_OUT) - outAtRead);
     }
 }

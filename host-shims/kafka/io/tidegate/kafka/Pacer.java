@@ -2,11 +2,12 @@ package io.tidegate.kafka;
 
 import io.tidegate.Pace;
 import io.tidegate.Tidegate;
+import io.tidegate.Timers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.Properties;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
@@ -24,7 +25,8 @@ final class Pacer implements Runnable {
     private final AdminLogin login;
     private final long pollMs;
     private final Throttle throttle;
-    private final CountDownLatch stopped = new CountDownLatch(1);
+    private final Semaphore news = new Semaphore(0);
+    private volatile boolean isStopped;
     private Admin admin;
     private Properties adminSettings;
     private Class<?> lastFailure;
@@ -38,18 +40,24 @@ final class Pacer implements Runnable {
 
     void start() {
         newest = this;
-        Library.daemon("tidegate-pacer", this).start();
+        Timers.daemon("tidegate-pacer", this).start();
     }
 
     /** Does not wait: Kafka may hold a lock that the last clearing needs. */
     void stop() {
-        stopped.countDown();
+        isStopped = true;
+        wake();
+    }
+
+    /** A new limit must not wait for the next poll, or each tick would see the one before it. */
+    void wake() {
+        news.release();
     }
 
     @Override
     public void run() {
         try {
-            while (!stopped.await(pollMs, TimeUnit.MILLISECONDS)) {
+            while (awaitRound()) {
                 apply(this::rate);
             }
             clear();
@@ -58,6 +66,12 @@ final class Pacer implements Runnable {
         } finally {
             disconnect();
         }
+    }
+
+    private boolean awaitRound() throws InterruptedException {
+        news.tryAcquire(pollMs, TimeUnit.MILLISECONDS);
+        news.drainPermits();
+        return !isStopped;
     }
 
     private void clear() throws InterruptedException {

@@ -1,11 +1,12 @@
 package io.tidegate.kafka;
 
+import io.tidegate.Pace;
+import io.tidegate.Sensor;
+import io.tidegate.Tidegate;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.metrics.KafkaMetric;
 import org.apache.kafka.common.metrics.MetricsReporter;
 
@@ -20,7 +21,7 @@ public final class Reporter implements MetricsReporter {
 
     private final Load load = new Load();
     private Library library;
-    private ScheduledFuture<?> ticks;
+    private Sensor sensor;
     private Pacer pacer;
     private Object reloadValue;
 
@@ -35,11 +36,12 @@ public final class Reporter implements MetricsReporter {
         library = Library.acquire();
         reloadValue = settings.get(RELOAD_KEY);
         var tidegate = library.tidegate;
-        ticks = library.timer.scheduleWithFixedDelay(
-            library.surviving(() -> tidegate.tick(Library.MONITOR, load.read())),
-            interval, interval, TimeUnit.MILLISECONDS);
         pacer = new Pacer(tidegate, broker, new AdminLogin(settings), Math.min(interval, MAX_POLL_MS));
         pacer.start();
+        if (tidegate.problem() == null) {
+            sensor = new Sensor(Load.HANDLERS, load::look);
+            sensor.start(interval, () -> tick(tidegate), library::log);
+        }
     }
 
     @Override
@@ -73,10 +75,20 @@ public final class Reporter implements MetricsReporter {
     @Override
     public synchronized void close() {
         if (library != null) {
-            ticks.cancel(false);
+            if (sensor != null) {
+                sensor.close();
+            }
             pacer.stop();
             library = null;
             Library.release();
+        }
+    }
+
+    private void tick(Tidegate tidegate) {
+        long limit = tidegate.limit(Library.MONITOR);
+        Pace pace = tidegate.tick(Library.MONITOR, load.read(sensor, limit));
+        if (pace != null && pace.limit != limit) {
+            pacer.wake();
         }
     }
 

@@ -15,6 +15,15 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     /** Hadoop's own setting: the ceiling, and the limit whenever tidegate gives none. */
     private volatile int stockLimit;
 
+    /** The public counts of these two queues are updated only every few seconds. */
+    public static int blocksAwaitingCopy(BlockManager blocks) {
+        return blocks.neededReconstruction.size();
+    }
+
+    public static int blocksBeingCopied(BlockManager blocks) {
+        return blocks.pendingReconstruction.size();
+    }
+
     @Override
     protected void processConf() {
         super.processConf();
@@ -40,8 +49,8 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     @Override
     public void run() {
         int limit = stockLimit;
+        Pacer pacer = NameNodePlugin.pacerOf(namesystem);
         try {
-            Pacer pacer = NameNodePlugin.pacerOf(namesystem);
             if (pacer != null) {
                 limit = pacer.tick(limit);
             }
@@ -52,5 +61,8 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
         super.setPendingRepLimit(limit);
         super.run();
+        if (pacer != null) {
+            pacer.afterRun();
+        }
     }
 }

@@ -1,0 +1,78 @@
+#include "sensor.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum {
+    LOOK_PERIOD = 10000,
+    /* A sleep may end this late on a machine that is well. */
+    USUAL_LATENESS = 3000,
+};
+
+static const double QUANTILE = 0.99;
+
+/* What stops the looking thread stops the daemon's own: a CPU quota, a wait for a core, or the
+ * collector. On average it began halfway through the sleep. */
+static int64_t stall_within(int64_t gap)
+{
+    return gap > LOOK_PERIOD + USUAL_LATENESS ? gap - LOOK_PERIOD / 2 : 0;
+}
+
+static void add_moments(struct sensor *sensor, int64_t gap, int64_t stuck)
+{
+    int64_t longest = MAX(stall_within(gap), stuck);
+
+    tidegate_meter_add_waits(&sensor->moments, (double)gap / 1000, longest - gap, longest);
+}
+
+void sensor_look(struct sensor *sensor, int64_t now, struct look look)
+{
+    const struct look *last = sensor->looked_at ? &sensor->last : &look;
+    int64_t ended = look.requests - last->requests;
+
+    /* Handlers that spin look busy, but their queue does not move. */
+    if (ended > 0 || !look.has_queue || !sensor->last.has_queue)
+        sensor->queue_moved_at = now;
+    look.stuck = MAX(look.stuck, now - sensor->queue_moved_at);
+    if (sensor->looked_at)
+        add_moments(sensor, now - sensor->looked_at, look.stuck);
+    else
+        tidegate_pacer_set_limit(&sensor->pacer, now, INT64_MAX); /* the daemon enforces it */
+
+    if (ended > 0) {
+        int64_t mean = (look.waited - last->waited) / ended;
+
+        tidegate_meter_count(&sensor->requests, (uint64_t)ended);
+        tidegate_meter_add_waits(&sensor->requests, (double)ended, mean, mean);
+    } else {
+        /* The totals are not read at one instant, so a wait can show before its request. */
+        look.waited = last->waited;
+    }
+    tidegate_pacer_report(&sensor->pacer, now, (double)(look.work - last->work),
+                          (struct tidegate_reading){0});
+    sensor->last = look;
+    sensor->looked_at = now;
+}
+
+int64_t sensor_wait(struct sensor *sensor, int64_t now, int64_t interval)
+{
+    int64_t wait = interval ? tidegate_ticker_wait(&sensor->ticker, now, interval) : LOOK_PERIOD;
+
+    return MIN(wait, LOOK_PERIOD);
+}
+
+void sensor_take(struct sensor *sensor, int64_t now, struct tidegate_readings *readings)
+{
+    struct tidegate_readings moments = {.size = sizeof moments};
+
+    tidegate_meter_add_unfinished(&sensor->requests, NULL, now, sensor->last.stuck, false);
+    tidegate_meter_take(&sensor->requests, now, QUANTILE, readings);
+    tidegate_meter_take(&sensor->moments, now, QUANTILE, &moments);
+    tidegate_pacer_take(&sensor->pacer, now, readings);
+
+    /* A stall harms nobody if there are no clients. It can hide them for one tick. */
+    bool has_requests = readings->demand.value > 0;
+    if (has_requests || sensor->had_requests)
+        readings->signal.value = fmax(readings->signal.value, moments.signal.value);
+    sensor->had_requests = has_requests;
+}

@@ -1,0 +1,138 @@
+/* The JVM shims' sensor, on a simulated daemon. */
+#include "java/sensor.h"
+#include "support/story.h"
+
+enum {
+    MILLISECOND = 1000,
+    PERIOD = 10 * MILLISECOND,
+    SECOND = 1000000,
+};
+
+struct daemon {
+    struct sensor sensor;
+    struct look look;
+    int64_t now;
+};
+
+/* Each look finds `requests` more, of a millisecond each. */
+static void serve(struct daemon *daemon, int64_t time, int64_t requests)
+{
+    for (int64_t end = daemon->now + time; daemon->now < end;) {
+        daemon->now += PERIOD;
+        daemon->look.requests += requests;
+        daemon->look.waited += requests * MILLISECOND;
+        sensor_look(&daemon->sensor, daemon->now, daemon->look);
+    }
+}
+
+static struct tidegate_readings take(struct daemon *daemon)
+{
+    struct tidegate_readings readings = {.size = sizeof readings};
+
+    sensor_take(&daemon->sensor, daemon->now, &readings);
+    assert_true(readings.signal.known);
+    return readings;
+}
+
+static void start_up(struct daemon *daemon, int64_t requests)
+{
+    *daemon = (struct daemon){.look = {.requests = 1000, .waited = 1000L * SECOND, .work = 1000}};
+    serve(daemon, SECOND, requests);
+    (void)take(daemon);
+}
+
+STORY(totals_give_the_wait_the_demand_and_the_work)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 3);
+    daemon.look.work += 500;
+    serve(&daemon, SECOND / 2, 3);
+    struct tidegate_readings readings = take(&daemon);
+    assert_float_equal(readings.signal.value, 1, 0.1);
+    assert_float_equal(readings.demand.value, 300, 0.01);
+    assert_float_equal(readings.used.value, 1000, 0.01);
+}
+
+/* Of requests that come evenly, the slowest hundredth wait for all but that much of the tick. */
+STORY(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate)
+{
+    for (int64_t requests = 1; requests <= 10000; requests *= 10) {
+        for (int64_t stall = 30; stall < 900; stall += 70) {
+            struct daemon daemon;
+
+            start_up(&daemon, requests);
+            daemon.now += stall * MILLISECOND;
+            serve(&daemon, SECOND - stall * MILLISECOND, requests);
+            assert_float_equal(take(&daemon).signal.value, stall - 10, 6 + 0.06 * (double)stall);
+            serve(&daemon, SECOND, requests);
+            assert_float_equal(take(&daemon).signal.value, 1, 0.1);
+        }
+    }
+}
+
+STORY(a_rare_pause_or_one_with_no_clients_does_not_count)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 1);
+    daemon.now += 200L * MILLISECOND;
+    serve(&daemon, 30L * SECOND, 1);
+    assert_float_equal(take(&daemon).signal.value, 1, 0.1);
+
+    start_up(&daemon, 0);
+    daemon.now += 200L * MILLISECOND;
+    serve(&daemon, SECOND, 0);
+    assert_float_equal(take(&daemon).signal.value, 0, 0);
+}
+
+STORY(a_stuck_handler_counts_whether_or_not_others_finish)
+{
+    for (int64_t requests = 0; requests <= 1000; requests += 1000) {
+        struct daemon daemon;
+
+        start_up(&daemon, requests);
+        for (int look = 0; look < 50; look++) {
+            daemon.look.stuck += PERIOD;
+            serve(&daemon, PERIOD, requests);
+        }
+        assert_float_equal(take(&daemon).signal.value, 500, 30);
+    }
+}
+
+STORY(a_queue_counts_only_while_it_does_not_move)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 0);
+    daemon.look.has_queue = true;
+    serve(&daemon, SECOND, 0);
+    assert_float_equal(take(&daemon).signal.value, 1000, 60);
+    serve(&daemon, SECOND, 10);
+    assert_float_equal(take(&daemon).signal.value, 1, 0.1);
+}
+
+STORY(a_wait_that_shows_before_its_request_is_kept)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 0);
+    daemon.look.waited += 99L * MILLISECOND;
+    serve(&daemon, PERIOD, 0);
+    serve(&daemon, PERIOD, 1);
+    assert_float_equal(take(&daemon).signal.value, 100, 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(totals_give_the_wait_the_demand_and_the_work),
+        TELL(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate),
+        TELL(a_rare_pause_or_one_with_no_clients_does_not_count),
+        TELL(a_stuck_handler_counts_whether_or_not_others_finish),
+        TELL(a_queue_counts_only_while_it_does_not_move),
+        TELL(a_wait_that_shows_before_its_request_is_kept),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

@@ -2,7 +2,6 @@
 
 #include "orders.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 bool backfill_reset(struct backfill *backfill, int64_t rows, struct tidegate_error *error)
@@ -10,11 +9,6 @@ bool backfill_reset(struct backfill *backfill, int64_t rows, struct tidegate_err
     *backfill = (struct backfill){backfill->from, backfill->to, rows, backfill->batch};
     return orders_fill(backfill->from, rows, error) && orders_fill(backfill->to, 0, error) &&
            store_run(backfill->from, "DELETE FROM changes", NULL, NULL, error);
-}
-
-double backfill_due(const struct backfill *backfill, int64_t limit)
-{
-    return limit ? backfill->last_due + (double)backfill->batch / (double)limit : INFINITY;
 }
 
 /* Takes the order as it stands now, so copying one twice does no harm. */
@@ -37,9 +31,9 @@ static bool copy_order(struct backfill *backfill, const char *query, int64_t key
     return sqlite3_reset(write) == SQLITE_OK || store_fail(backfill->to, error);
 }
 
-static bool copy_snapshot(struct backfill *backfill, struct tidegate_error *error)
+static bool copy_snapshot(struct backfill *backfill, int64_t most, struct tidegate_error *error)
 {
-    int64_t last = MIN(backfill->copied + backfill->batch, backfill->total);
+    int64_t last = MIN(backfill->copied + most, backfill->total);
 
     for (; backfill->copied < last; backfill->copied++)
         if (!copy_order(backfill, "SELECT * FROM orders WHERE id = ?", backfill->copied + 1, error))
@@ -61,11 +55,10 @@ static bool copy_tail(struct backfill *backfill, int64_t most, struct tidegate_e
     return true;
 }
 
-bool backfill_step(struct backfill *backfill, double due, struct tidegate_error *error)
+bool backfill_step(struct backfill *backfill, int64_t rows, struct tidegate_error *error)
 {
-    backfill->last_due = due;
-    return backfill->copied < backfill->total ? copy_snapshot(backfill, error)
-                                              : copy_tail(backfill, backfill->batch, error);
+    return backfill->copied < backfill->total ? copy_snapshot(backfill, rows, error)
+                                              : copy_tail(backfill, rows, error);
 }
 
 bool backfill_drain(struct backfill *backfill, struct tidegate_error *error)

@@ -8,20 +8,16 @@ struct backfill {
     struct store *from;
     struct store *to;
     int64_t total;    /* orders in the snapshot */
-    int64_t batch;    /* rows */
+    int64_t batch;    /* the most rows at a time */
     int64_t copied;   /* of the snapshot */
     int64_t replayed; /* the last position in the old store's log of changes that is copied */
-    double last_due;
 };
 
 /* Starts afresh, with `rows` orders in the old store and none in the new. */
 bool backfill_reset(struct backfill *, int64_t rows, struct tidegate_error *);
 
-/* When the next batch is due under `limit`: INFINITY if paused. */
-double backfill_due(const struct backfill *, int64_t limit);
-
-/* Copies the batch that was due at `due`. */
-bool backfill_step(struct backfill *, double due, struct tidegate_error *);
+/* Copies up to that many rows. */
+bool backfill_step(struct backfill *, int64_t rows, struct tidegate_error *);
 
 /* Copies all that is left of the tail, unpaced. */
 bool backfill_drain(struct backfill *, struct tidegate_error *);

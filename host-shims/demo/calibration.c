@@ -32,7 +32,7 @@ static bool measure_copying(struct calibration *calibration, const struct backfi
 
     double start = monotonic_seconds();
     do {
-        if (!backfill_step(&trial, 0, error))
+        if (!backfill_step(&trial, trial.batch, error))
             return false;
     } while (trial.copied < trial.total && monotonic_seconds() - start < TRIAL_SECONDS);
     calibration->copy_capacity =

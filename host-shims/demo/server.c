@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TICK_SECONDS 0.025
-
 enum {
     SAMPLES_ON_NEW_STORE = 4,
     SAMPLES_PER_EXPLANATION = 2,
@@ -50,11 +48,11 @@ static double elapsed(const struct run *run)
 static bool acknowledge(void *context, const struct request *request)
 {
     struct run *run = context;
-    double latency = (elapsed(run) - request->due) * 1000;
+    double latency = elapsed(run) - request->due;
 
-    run->pacing.worst_latency = fmax(run->pacing.worst_latency, latency);
+    pacing_note_answer(&run->pacing, latency);
     ledger_acknowledge(run->server->ledger, request);
-    return latencies_add(&run->latencies, latency, run->error);
+    return latencies_add(&run->latencies, latency * 1000, run->error);
 }
 
 static void refuse(void *context, const struct request *request, const char *reason)
@@ -84,9 +82,9 @@ static bool watch_for_swap(struct run *run)
     return true;
 }
 
-static bool tick(struct run *run, double now)
+static bool tick(struct run *run, double now, double served_to)
 {
-    return watch_for_swap(run) && pacing_tick(&run->pacing, now, run->error) &&
+    return watch_for_swap(run) && pacing_tick(&run->pacing, now, served_to, run->error) &&
            routing_sweep(&run->routing) &&
            (run->server->waves != UNTIL_MIGRATED || cutover_ask_gate(&run->cutover));
 }
@@ -153,13 +151,13 @@ static bool send_sample(struct run *run)
 static bool step(struct run *run)
 {
     double now = elapsed(run);
-    double tick_due = run->pacing.ticked_at + TICK_SECONDS;
+    double tick_due = pacing_tick_due(&run->pacing, now);
     double sample_due = (run->samples_sent + 1) * run->slice;
-    double batch_due = backfill_due(run->server->backfill, limit_in_force(run));
+    double batch_due = limit_in_force(run) ? pacing_batch_due(&run->pacing) : INFINITY;
     double first_due = fmin(run->load.next.due, fmin(batch_due, sample_due));
 
     if (tick_due <= now)
-        return tick(run, now);
+        return tick(run, now, fmin(now, first_due));
     if (first_due > now) {
         monotonic_sleep_until(run->start + fmin(first_due, tick_due));
         return true;
@@ -167,7 +165,7 @@ static bool step(struct run *run)
     if (run->load.next.due <= first_due)
         return take_request(run);
     if (batch_due <= first_due)
-        return backfill_step(run->server->backfill, batch_due, run->error);
+        return pacing_copy_batch(&run->pacing, batch_due, run->error);
     return send_sample(run);
 }
 
@@ -188,12 +186,7 @@ static void begin(struct run *run, struct server *server)
         .first_work = backfill_work(server->backfill),
         .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
     };
-    run->pacing = (struct pacing){
-        .monitor = server->daemon->monitor,
-        .backfill = server->backfill,
-        .ticked_at = -TICK_SECONDS,
-        .work_at_tick = backfill_work(server->backfill),
-    };
+    run->pacing = (struct pacing){.monitor = server->daemon->monitor, .backfill = server->backfill};
     run->routing = (struct routing){
         .router = server->daemon->router,
         .stores = server->stores,
@@ -219,7 +212,7 @@ static void *serve(void *context)
     struct run run;
 
     begin(&run, server);
-    bool working = routing_open(&run.routing);
+    bool working = routing_open(&run.routing) && pacing_start(&run.pacing, run.error);
     while (working && !server->stopping && !is_over(&run))
         working = step(&run);
     server->succeeded = working && routing_hang_up(&run.routing);

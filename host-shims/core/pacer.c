@@ -68,7 +68,8 @@ void tidegate_pacer_take(struct tidegate_pacer *pacer, int64_t now,
                          struct tidegate_readings *readings)
 {
     readings->used = tidegate_budget_take_used(&pacer->budget, now);
-    readings->remaining = pacer->remaining;
+    if (pacer->remaining.known)
+        readings->remaining = pacer->remaining;
 }
 
 void tidegate_pacer_set_limit(struct tidegate_pacer *pacer, int64_t now, int64_t limit)

@@ -165,7 +165,7 @@ static double wait_beyond(const float *requests, double tail)
 
     for (int bucket = BUCKETS - 1; bucket >= 0 && tail >= 0; bucket--) {
         if (requests[bucket] > 0)
-            wait = bucket_milliseconds(bucket, fmax(1 - tail / requests[bucket], 0));
+            wait = bucket ? bucket_milliseconds(bucket, fmax(1 - tail / requests[bucket], 0)) : 0;
         tail -= requests[bucket];
     }
     return wait;

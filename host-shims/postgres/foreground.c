@@ -5,6 +5,7 @@
 #include <access/xact.h>
 #include <common/pg_prng.h>
 #include <miscadmin.h>
+#include <storage/fd.h>
 #include <storage/proc.h>
 #include <storage/procarray.h>
 #include <utils/backend_status.h>
@@ -17,8 +18,7 @@
 #endif
 
 enum {
-    /* Asking for the wait for a core is a system call, so a backend leaves this many microseconds
-     * between two. No longer wait can hide in that time. */
+    /* In microseconds. No longer wait for a core can be charged to the wrong transaction. */
     CORE_WAIT_SPACING = 1000,
     /* With no job running, a busy server times only enough for this many beyond the quantile. */
     TAIL_SAMPLED = 1,
@@ -55,15 +55,16 @@ static void assign_foreground(bool value, void *extra pg_attribute_unused())
 
 static int64 take_core_wait(int64 now)
 {
-    static int64 taken_at;
-    static int64 so_far;
-    int64 before = so_far;
+    static bool has_tried;
+    static struct core_wait wait = {.descriptor = -1};
 
-    if (now - taken_at >= CORE_WAIT_SPACING) {
-        so_far = core_wait_so_far();
-        taken_at = now;
+    if (!has_tried && AcquireExternalFD()) {
+        wait = core_wait_open();
+        if (wait.descriptor < 0)
+            ReleaseExternalFD();
     }
-    return so_far - before;
+    has_tried = true;
+    return core_wait_take(&wait, now, CORE_WAIT_SPACING);
 }
 
 /* A transaction starts only once its backend has a core, and on a busy or throttled server the wait

@@ -65,13 +65,14 @@ void jobs_publish(struct tidegate *library)
     LWLockRelease(shared->lock);
 }
 
-bool jobs_tick(struct tidegate *library, struct tidegate_readings readings)
+bool jobs_tick(struct tidegate *library, struct tidegate_readings foreground)
 {
     bool has_work = false;
 
     for (int index = 0; index < shared->jobs.count; index++) {
         struct job *job = &shared->jobs.members[index];
         struct tidegate_monitor *monitor = tidegate_monitor_open(library, job->monitor);
+        struct tidegate_readings readings = foreground;
         struct tidegate_pace pace = {.size = sizeof pace};
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);

@@ -48,10 +48,13 @@ static void do_what_is_due(struct context *context)
 static void hear_loop(struct context *context, struct event event, uint64_t phase, void *details)
 {
     (void)event, (void)details;
-    if (phase != API_BEFORE_SLEEP)
+    if (phase != API_BEFORE_SLEEP) {
         turns_note_waking();
-    else if (is_due)
+        return;
+    }
+    if (is_due)
         do_what_is_due(context);
+    turns_note_sleeping();
 }
 
 bool loop_start(struct context *context)
@@ -64,6 +67,7 @@ bool loop_start(struct context *context)
 
 void loop_stop(void)
 {
+    turns_ignore();
     if (alarm_clock < 0)
         return;
     redis.EventLoopDel(alarm_clock, API_READABLE);

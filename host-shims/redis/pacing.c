@@ -11,106 +11,115 @@ enum {
     RESTING_INTERVALS = 9,
     /* Lets the clients that came during a batch have a turn to themselves. */
     YIELD_MICROSECONDS = 20,
-    /* A low limit is spread over at least this many batches a second. */
-    BATCHES_PER_SECOND = 100,
     RETRY_MICROSECONDS = 100000,
 };
 
+static const double QUANTILE = 0.99;
+
 static struct {
-    struct tidegate_budget budget;
+    struct tidegate_meter meter;
+    struct tidegate_ticker ticker;
+    struct tidegate_pacer pacer;
     bool is_watching;
-    int64_t tick_at;
+    int64_t watch_at;
     int64_t work_at;
-    int64_t counted_at;
     int64_t commands;
 } pacing;
 
-/* Clients' commands a second, since the last call. */
-static struct tidegate_reading take_demand(struct context *context, int64_t now)
+static struct tidegate_readings take_foreground(struct context *context, int64_t now)
 {
+    struct tidegate_readings readings = {.size = sizeof readings};
     struct server_info *info = redis.GetServerInfo(context, "stats");
     int64_t commands = redis.ServerInfoGetFieldSigned(info, "total_commands_processed", NULL) -
                        jobs_totals().calls;
-    /* After CONFIG RESETSTAT this is negative, which counts as missing. */
-    double rate =
-        (double)(commands - pacing.commands) * 1e6 / (double)MAX(now - pacing.counted_at, 1);
 
     redis.FreeServerInfo(context, info);
+    tidegate_meter_count(&pacing.meter, (uint64_t)MAX(commands - pacing.commands, 0));
+    tidegate_meter_take(&pacing.meter, now, QUANTILE, &readings);
+    /* CONFIG RESETSTAT loses the count. */
+    readings.demand.known &= commands >= pacing.commands;
     pacing.commands = commands;
-    pacing.counted_at = now;
-    return (struct tidegate_reading){true, rate};
+    return readings;
 }
 
 static void start_watching(struct context *context, int64_t now)
 {
-    turns_watch();
-    (void)take_demand(context, now);
-    (void)tidegate_budget_take_used(&pacing.budget, now);
+    struct tidegate_readings unwatched = take_foreground(context, now);
+
+    tidegate_pacer_take(&pacing.pacer, now, &unwatched);
+    turns_watch(&pacing.meter);
     pacing_follow_limit();
+    pacing.ticker = (struct tidegate_ticker){0};
     pacing.is_watching = true;
-    pacing.tick_at = now + shim.interval_us;
 }
 
 static void tick(struct context *context, int64_t now, bool has_work)
 {
-    struct turn_readings turns = turns_take();
-    const struct tidegate_signal cpu = {"cpu", turns.cpu};
-    const struct tidegate_readings readings = {
-        .size = sizeof readings,
-        .signal = turns.wait,
-        .override = turns.cpu,
-        .used = tidegate_budget_take_used(&pacing.budget, now),
-        .demand = take_demand(context, now),
-        .remaining = {has_work, jobs_totals().remaining},
-        .signal_count = 1,
-        .signals = &cpu,
-    };
+    static const struct tidegate_hint hints[] = {{"signal", .is_timed = true},
+                                                 {"cpu", .is_timed = true}};
+    const struct tidegate_signal cpu = {"cpu", turns_take_cpu()};
+    struct tidegate_readings readings = take_foreground(context, now);
     struct tidegate_pace pace = {.size = sizeof pace};
 
-    (void)tidegate_monitor_tick(shim.monitor, TIDEGATE_NOW, &readings, &pace, NULL);
-    tidegate_budget_set(&pacing.budget, now, pace.limit);
-    pacing.is_watching = has_work;
-    pacing.tick_at = now + shim.interval_us * (has_work ? 1 : RESTING_INTERVALS);
-    if (!has_work)
-        turns_ignore();
+    readings.override = cpu.reading;
+    readings.remaining = (struct tidegate_reading){has_work, jobs_totals().remaining};
+    readings.signal_count = 1;
+    readings.signals = &cpu;
+    readings.hint_count = sizeof hints / sizeof *hints;
+    readings.hints = hints;
+    (void)tidegate_pacer_tick(&pacing.pacer, shim.monitor, now, &readings, &pace, NULL);
+    if (has_work)
+        return;
+    turns_ignore();
+    pacing.is_watching = false;
+    pacing.watch_at = now + shim.interval_us * RESTING_INTERVALS;
+}
+
+/* Returns when to call again. */
+static int64_t watch(struct context *context, int64_t now, bool has_work)
+{
+    if (!pacing.is_watching && (has_work || now >= pacing.watch_at))
+        start_watching(context, now);
+    while (pacing.is_watching) {
+        int64_t wait = tidegate_ticker_wait(&pacing.ticker, now, shim.interval_us);
+
+        if (wait)
+            return now + wait;
+        tick(context, now, has_work);
+    }
+    return pacing.watch_at;
 }
 
 void pacing_follow_limit(void)
 {
-    struct tidegate_monitor_status status = {.size = sizeof status};
+    int64_t limit = 0;
 
-    if (!tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL))
-        tidegate_budget_set(&pacing.budget, monotonic_us(), status.limit);
+    if (!tidegate_monitor_limit(shim.monitor, TIDEGATE_NOW, &limit, NULL))
+        tidegate_pacer_set_limit(&pacing.pacer, monotonic_us(), limit);
 }
 
-static int64_t next_batch_at(int64_t now)
-{
-    int64_t wait = tidegate_budget_wait(&pacing.budget, now);
-
-    return wait == INT64_MAX ? NEVER : MAX(now + wait, pacing.work_at);
-}
-
+/* Returns when to call again. */
 static int64_t work(struct context *context, int64_t now)
 {
-    if (next_batch_at(now) <= now) {
-        int64_t keys = MIN(pacing.budget.limit / BATCHES_PER_SECOND + 1, shim.batch);
-        int64_t scanned = jobs_advance(context, keys);
+    pacing.pacer.max_batch = shim.batch;
+    struct tidegate_turn turn = tidegate_pacer_ask(&pacing.pacer, now);
+
+    if (turn.batch && pacing.work_at <= now) {
+        int64_t scanned = jobs_advance(context, turn.batch);
 
         now = monotonic_us();
-        tidegate_budget_spend(&pacing.budget, now, (double)scanned);
+        tidegate_pacer_report(&pacing.pacer, now, (double)scanned, (struct tidegate_reading){0});
         pacing.work_at = now + (scanned ? YIELD_MICROSECONDS : RETRY_MICROSECONDS);
+        turn = tidegate_pacer_ask(&pacing.pacer, now);
     }
-    return next_batch_at(now);
+    return turn.wait == INT64_MAX ? NEVER : MAX(now + turn.wait, pacing.work_at);
 }
 
 int64_t pacing_step(struct context *context, int64_t now)
 {
     bool has_work = jobs_check(context);
-
-    if (!pacing.is_watching && (has_work || now >= pacing.tick_at))
-        start_watching(context, now);
-    else if (now >= pacing.tick_at)
-        tick(context, now, has_work);
+    int64_t watch_at = watch(context, now, has_work);
     int64_t work_at = has_work ? work(context, now) : NEVER;
-    return MIN(work_at, pacing.tick_at);
+
+    return MIN(work_at, watch_at);
 }

@@ -1,13 +1,16 @@
 #include "turns.h"
 
+#include "core_wait.h"
 #include "shim.h"
 
 #include <sys/param.h>
 
+/* Times are in microseconds. */
 enum {
-    /* A turn counts once for each of these that it spans, as requests arrive evenly in time. */
-    SAMPLE_MICROSECONDS = 50,
-    SAMPLES_PER_TURN_MAX = 10000,
+    /* The kernel is asked for the wait for a core after a turn with this much time unexplained, */
+    NOTABLE_WAIT = 100,
+    /* and otherwise this often, so that short waits do not pile up into a long one. */
+    CORE_WAIT_SPACING = 1000,
 };
 
 struct instant {
@@ -16,13 +19,13 @@ struct instant {
 };
 
 static struct turns {
-    bool is_watching;
+    struct tidegate_meter *meter; /* NULL unless watching */
+    struct core_wait core_wait;
     struct instant taken;
     struct instant woke;
+    int64_t slept_at;
     int64_t last_turn;
     int64_t gap; /* between the last turn and this one */
-    int64_t busy;
-    struct tidegate_latencies waits;
 } turns;
 
 static struct instant this_instant(void)
@@ -30,50 +33,63 @@ static struct instant this_instant(void)
     return (struct instant){monotonic_us(), nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) / 1000};
 }
 
-void turns_watch(void)
+void turns_watch(struct tidegate_meter *meter)
 {
     struct instant now = this_instant();
 
-    turns = (struct turns){.is_watching = true, .taken = now, .woke = now};
+    turns_ignore();
+    turns = (struct turns){meter, core_wait_open(), .taken = now, .woke = now};
 }
 
 void turns_ignore(void)
 {
-    turns.is_watching = false;
+    if (turns.meter)
+        core_wait_close(&turns.core_wait);
+    turns.meter = NULL;
+}
+
+void turns_note_sleeping(void)
+{
+    if (turns.meter)
+        turns.slept_at = monotonic_us();
+}
+
+/* The time since the last waking in which the loop could not have served a new request. Its CPU
+ * time covers the replies, which are written after the server says that it will sleep. The clock
+ * covers a command that waited for something else, such as the disk. */
+static int64_t turn_until(struct instant now)
+{
+    int64_t span = now.wall - turns.woke.wall;
+    int64_t cpu = now.cpu - turns.woke.cpu;
+    int64_t core_wait = core_wait_take(&turns.core_wait, now.wall,
+                                       span - cpu >= NOTABLE_WAIT ? 0 : CORE_WAIT_SPACING);
+
+    return MIN(MAX(cpu + core_wait, turns.slept_at - turns.woke.wall), span);
 }
 
 void turns_note_waking(void)
 {
-    if (!turns.is_watching)
+    if (!turns.meter)
         return;
     struct instant now = this_instant();
-    /* In CPU time. That covers the replies, which are written after the server says that it will
-     * sleep, and leaves out stalls of the machine, which no pacing would shorten. */
-    int64_t turn = now.cpu - turns.woke.cpu;
+    int64_t turn = turn_until(now);
     /* A request that came during the last turn waited for the end of that one too. */
     int64_t wait = turn + MAX(turns.last_turn - turns.gap, 0);
-    int64_t samples = (turns.busy % SAMPLE_MICROSECONDS + turn) / SAMPLE_MICROSECONDS;
 
-    for (samples = MIN(samples, SAMPLES_PER_TURN_MAX); samples > 0; samples--)
-        tidegate_latencies_add(&turns.waits, wait);
-    turns.busy += turn;
     turns.last_turn = turn;
-    turns.gap = MAX(now.wall - turns.woke.wall - turn, 0);
+    turns.gap = now.wall - turns.woke.wall - turn;
     turns.woke = now;
+    /* Requests fall due evenly in time, whether or not a pool lets them be sent, so each
+     * microsecond counts as one. Those that find the loop asleep wait for nothing. */
+    tidegate_meter_add_waits(turns.meter, (double)turn, wait, wait);
+    tidegate_meter_add_waits(turns.meter, (double)turns.gap, 0, 0);
 }
 
-struct turn_readings turns_take(void)
+struct tidegate_reading turns_take_cpu(void)
 {
-    struct instant now = this_instant();
-    double span = (double)MAX(now.wall - turns.taken.wall, 1);
-    /* A request that finds the loop asleep waits for nothing, and is not in the histogram. */
-    double quantile = 1 - 0.01 * span / (double)MAX(turns.busy, 1);
-    struct turn_readings readings = {
-        .wait = {true, tidegate_latencies_take(&turns.waits, quantile, NULL).value},
-        .cpu = {true, 100 * (double)(now.cpu - turns.taken.cpu) / span},
-    };
+    struct instant before = turns.taken;
 
-    turns.taken = now;
-    turns.busy = 0;
-    return readings;
+    turns.taken = this_instant();
+    return (struct tidegate_reading){true, 100 * (double)(turns.taken.cpu - before.cpu) /
+                                               (double)MAX(turns.taken.wall - before.wall, 1)};
 }

@@ -2,20 +2,16 @@
 #ifndef REDIS_TURNS_H
 #define REDIS_TURNS_H
 
-#include <tidegate/monitor.h>
+#include <tidegate/host/pacer.h>
 
-struct turn_readings {
-    struct tidegate_reading wait; /* the 99th percentile, in milliseconds */
-    struct tidegate_reading cpu;  /* of the main thread, in percent */
-};
-
-/* Watching costs a system call a turn, so it can be left off. */
-void turns_watch(void);
+/* Watching costs system calls in each turn, so it can be left off. */
+void turns_watch(struct tidegate_meter *);
 void turns_ignore(void);
 
 void turns_note_waking(void);
+void turns_note_sleeping(void);
 
-/* Covers the time since the last take, or since watching began. */
-struct turn_readings turns_take(void);
+/* The main thread's use of a core, in percent, since the last take or since watching began. */
+struct tidegate_reading turns_take_cpu(void);
 
 #endif

@@ -110,7 +110,8 @@ TIDEGATE_API void tidegate_pacer_report(struct tidegate_pacer *, int64_t now, do
 TIDEGATE_API bool tidegate_pacer_has_work(const struct tidegate_pacer *, int64_t now);
 
 /* A tick's first and last steps, for a host that must not hold its lock through the one between.
- * The first sets `used` and `remaining`. The last also applies a pause or a reload at once. */
+ * The first sets `used`, and `remaining` if it was reported. The last also serves to apply a pause
+ * or a reload at once. */
 TIDEGATE_API void tidegate_pacer_take(struct tidegate_pacer *, int64_t now,
                                       struct tidegate_readings *);
 TIDEGATE_API void tidegate_pacer_set_limit(struct tidegate_pacer *, int64_t now, int64_t limit);

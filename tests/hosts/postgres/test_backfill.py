@@ -11,7 +11,7 @@ from psycopg2 import errors
 from scenes import BACKFILL, advances, config, is_waiting, make_items, seen, status, touches
 
 
-@pytest.mark.parametrize(("limit", "batch"), [(3, 3), (200, 10), (50000, 500), (2**63 - 1, 10000)])
+@pytest.mark.parametrize(("limit", "batch"), [(3, 3), (200, 10), (50000, 1250), (2**63 - 1, 10000)])
 def test_the_batch_follows_the_limit(server, sql, limit, batch):
     sql("SELECT tidegate.set_limit('backfill', %s)", limit)
     assert Session(server)("SELECT tidegate.pace('backfill')") == batch
@@ -22,7 +22,7 @@ def test_sessions_share_a_budget_and_wait_for_what_was_spent(server, sql):
     assert Session(server)("SELECT tidegate.pace('backfill', 1000, timeout => '0')") == 0
     assert Session(server)("SELECT tidegate.pace('backfill', timeout => '50ms')") == 0
     sql("SELECT tidegate.set_limit('backfill', 100000)")
-    assert Session(server)("SELECT tidegate.pace('backfill')") == 1000
+    assert Session(server)("SELECT tidegate.pace('backfill')") == 2500
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The worker: its signal, reloads, requests and absence."""
 
+import contextlib
 import os
 import re
 import signal
@@ -166,7 +167,7 @@ def test_a_long_answer_and_many_monitors(server, sql):
         config().replace("monitors = {", "monitors = {" + "".join(f"{n} = {{}};" for n in names))
     )
     assert sql("SELECT length(tidegate.metrics_text())") > 256 << 10
-    assert Session(server)("SELECT tidegate.pace(%s)", names[31]) == 100
+    assert Session(server)("SELECT tidegate.pace(%s)", names[31]) == 250
     with pytest.raises(errors.UndefinedObject, match="first 32"):
         sql("SELECT tidegate.pace(%s)", names[32])
 
@@ -251,6 +252,60 @@ def test_a_stuck_foreground_is_overload_and_an_idle_one_is_zero(server, sql, bac
     sql("SELECT pg_advisory_unlock(1)")
     stuck.result(PATIENCE)
     eventually(lambda: status(sql, "signal = 0"))
+
+
+@contextlib.contextmanager
+def steady_load(server, script, *options):
+    (server.folder / "load.sql").write_text(script)
+    load = server.spawn("pgbench", "-n", "-f", "load.sql", "-T", 600, *options)
+    try:
+        yield
+    finally:
+        load.kill()
+        load.communicate()
+
+
+def test_a_stall_behind_a_small_pool_moves_the_signal(server, sql, background):
+    server.configure(config(group='interval = "2s";'))
+    make_items(sql, 100000)
+    sql("SELECT tidegate.pause('backfill')")
+    background(BACKFILL)
+    pool = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench'"
+    # Two slow transactions among hundreds are far beyond the 95th percentile.
+    shown = "SELECT count(*) FROM tidegate.history WHERE signal > 250 AND demand > 200"
+
+    def shows_a_stall():
+        eventually(lambda: sql("SELECT count(*) FROM tidegate.history WHERE demand > 200"))
+        sql("BEGIN; LOCK orders; SELECT pg_sleep(0.5); COMMIT")
+        time.sleep(2)
+        return sql(shown)
+
+    sql("CREATE TABLE orders ()")
+    with steady_load(server, "TABLE orders;", "-c", 2, "-R", 500):
+        eventually(lambda: len(sql.rows(pool)) == 2)
+        eventually(shows_a_stall)
+
+
+def test_sessions_stuck_on_a_lock_move_the_signal_while_others_finish(server, sql, background):
+    server.configure(config(group='interval = "200ms";'))
+    make_items(sql, 1)
+    holder = Session(server)
+    newest = "SELECT {} FROM tidegate.history WHERE event = 'tick' ORDER BY at DESC LIMIT 1"
+    with steady_load(server, "SELECT 1;", "-c", 2, "-R", 1000):
+        report = background("SELECT pg_sleep(600)")
+        age = "SELECT now() - query_start > '2s' FROM pg_stat_activity WHERE pid = %s"
+        eventually(lambda: sql(age, report.session.pid))
+        eventually(lambda: sql(newest.format("signal < 1000 AND demand > 500")))
+
+        holder("BEGIN; UPDATE items SET touched = 1")
+        try:
+            stuck = [background("UPDATE items SET touched = 2") for _ in range(2)]
+            eventually(lambda: sql(newest.format("signal > 1000 AND demand > 500")))
+        finally:
+            holder("COMMIT")
+        for update in stuck:
+            update.result(PATIENCE)
+        eventually(lambda: sql(newest.format("signal < 1000")))
 
 
 def test_a_session_that_paces_is_not_foreground(server, sql, background):

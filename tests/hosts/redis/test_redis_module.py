@@ -3,6 +3,9 @@
 import os
 import signal
 import socket
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from daemon import eventually, is_running, replace
@@ -58,11 +61,59 @@ def test_a_slow_command_shows_in_the_signal_and_lowers_the_limit(start):
     server("TIDEGATE", "LIMIT", 50)
     server(*SLOW)
     await_ticks(server)
-    ticks = [fields(entry) for entry in server("TIDEGATE", "HISTORY")]
-    assert max(float(tick.get("signal") or 0) for tick in ticks) > 5
+    assert max(signals(server)) > 5
     server("TIDEGATE", "LIMIT", 60000)
     server("TIDEGATE", "RESUME")
     eventually(lambda: server(*SLOW) and server.info("action") == "down")
+
+
+def signals(server):
+    ticks = [fields(entry) for entry in server("TIDEGATE", "HISTORY")]
+    return [float(tick["signal"]) for tick in ticks if tick.get("signal") is not None]
+
+
+def test_an_idle_server_reads_zero(start):
+    server = start(conf().replace('"10ms"', '"50ms"'))
+    # Asking is work too.
+    eventually(lambda: time.sleep(0.6) or 0 in signals(server), lambda: signals(server))
+
+
+def test_a_stall_that_takes_no_cpu_time_shows_behind_one_connection(start):
+    server = start()
+    slow_job(server)
+    with writing(server):
+        server("DEBUG", "SLEEP", 0.5)
+        eventually(lambda: max(signals(server), default=0) > 450)
+
+
+def test_the_wait_for_a_core_counts(start):
+    server = start()
+    slow_job(server)
+    pid = server.process.pid
+    core = {min(os.sched_getaffinity(0))}
+    os.sched_setaffinity(pid, core)
+    os.setpriority(os.PRIO_PROCESS, pid, 19)
+
+    def waits_and_slices():
+        return map(int, Path(f"/proc/{pid}/schedstat").read_text().split()[1:])
+
+    def shows_a_wait():
+        earlier = set(signals(server))
+        waited, slices = waits_and_slices()
+        await_ticks(server, 2)
+        waited_now, slices_now = waits_and_slices()
+        mean = (waited_now - waited) / 1e6 / (slices_now - slices)
+        return mean > 1 and max({0, *signals(server)} - earlier) > 0.8 * mean
+
+    hogs = [subprocess.Popen(["yes"], stdout=subprocess.DEVNULL) for _ in range(3)]
+    try:
+        for hog in hogs:
+            os.sched_setaffinity(hog.pid, core)
+        eventually(shows_a_wait)
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
 
 
 def test_a_pause_holds_jobs_and_keeps_its_reason_as_text(start):

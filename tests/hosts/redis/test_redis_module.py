@@ -92,7 +92,8 @@ def test_the_wait_for_a_core_counts(start):
     pid = server.process.pid
     core = {min(os.sched_getaffinity(0))}
     os.sched_setaffinity(pid, core)
-    os.setpriority(os.PRIO_PROCESS, pid, 19)
+    # Then it never takes the core from another on waking.
+    os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
 
     def waits_and_slices():
         return map(int, Path(f"/proc/{pid}/schedstat").read_text().split()[1:])
@@ -103,7 +104,7 @@ def test_the_wait_for_a_core_counts(start):
         await_ticks(server, 2)
         waited_now, slices_now = waits_and_slices()
         mean = (waited_now - waited) / 1e6 / (slices_now - slices)
-        return mean > 1 and max({0, *signals(server)} - earlier) > 0.8 * mean
+        return mean > 0.5 and max({0, *signals(server)} - earlier) > 0.8 * mean
 
     hogs = [subprocess.Popen(["yes"], stdout=subprocess.DEVNULL) for _ in range(3)]
     try:

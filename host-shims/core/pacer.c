@@ -12,6 +12,7 @@ enum {
     DEFAULT_BATCH_TIME = 10000,
     /* Smaller batches would be mostly overhead. */
     SMALL_BATCH = 10,
+    BATCHES_OWED_MAX = 4,
     WORK_MEMORY = 2000000,
 };
 
@@ -43,12 +44,32 @@ static int64_t batch_size(const struct tidegate_pacer *pacer)
     return pacer->max_batch > 0 ? MIN(batch, pacer->max_batch) : batch;
 }
 
+/* Paying off a large batch at a limit that has since collapsed would stop the job for minutes,
+ * while `used` said that it ran. Work beyond what was granted is still owed in full. */
+static void forgive_old_batch(struct tidegate_pacer *pacer)
+{
+    struct tidegate_budget *budget = &pacer->budget;
+    double excess =
+        fmin(pacer->granted, -budget->balance) - BATCHES_OWED_MAX * (double)batch_size(pacer);
+
+    if (!budget->limit || excess <= 0)
+        return;
+    pacer->granted -= excess;
+    budget->balance += excess;
+    budget->spent = fmax(budget->spent - excess, 0);
+}
+
 struct tidegate_turn tidegate_pacer_ask(struct tidegate_pacer *pacer, int64_t now)
 {
-    int64_t wait = tidegate_budget_wait(&pacer->budget, now);
+    forgive_old_batch(pacer);
+    struct tidegate_turn turn = {.wait = tidegate_budget_wait(&pacer->budget, now)};
 
     pacer->asked_at = now;
-    return (struct tidegate_turn){wait ? 0 : batch_size(pacer), wait};
+    if (!turn.wait) {
+        turn.batch = batch_size(pacer);
+        pacer->granted = (double)turn.batch;
+    }
+    return turn;
 }
 
 void tidegate_pacer_report(struct tidegate_pacer *pacer, int64_t now, double done,

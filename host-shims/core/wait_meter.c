@@ -144,6 +144,7 @@ void tidegate_meter_add_unfinished(struct tidegate_meter *meter,
     }
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes it */
 static double take_requests(uint64_t *weight)
 {
     return (double)__atomic_exchange_n(weight, 0, __ATOMIC_RELAXED) / WHOLE;

@@ -132,7 +132,7 @@ STORY(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool)
 STORY(a_sample_of_the_requests_tracks_it_too)
 {
     for (int round = 0; round < 10; round++)
-        expect_tracking((struct scene){random_between(2000, 20000), 16, 50 * MILLISECOND,
+        expect_tracking((struct scene){random_between(2000, 20000), 16, INTERVAL / 2,
                                        .timed_one_in = random_between(2, 6)},
                         WINDOWS / 2, 0.15);
 }
@@ -272,6 +272,21 @@ STORY(a_pacer_keeps_to_each_limit_in_batches_that_follow_it)
     assert_false(tidegate_pacer_has_work(&pacer, now + 3000000));
 }
 
+STORY(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed)
+{
+    for (int64_t overrun = 0; overrun <= 500; overrun += 500) {
+        struct tidegate_pacer pacer = {0};
+
+        tidegate_pacer_set_limit(&pacer, SECOND, 1000000);
+        assert_int_equal(tidegate_pacer_ask(&pacer, SECOND).batch, 10000);
+        tidegate_pacer_set_limit(&pacer, SECOND, 100);
+        tidegate_pacer_report(&pacer, SECOND, (double)(10000 + overrun), missing);
+        for (int again = 0; again < 2; again++)
+            assert_in_range(tidegate_pacer_ask(&pacer, SECOND).wait, 380000 + overrun * 10000,
+                            400000 + overrun * 10000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -283,6 +298,7 @@ int main(void)
         TELL(absurd_waits_and_counts_leave_the_signal_finite),
         TELL(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen),
         TELL(a_pacer_keeps_to_each_limit_in_batches_that_follow_it),
+        TELL(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

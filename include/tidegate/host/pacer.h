@@ -90,7 +90,8 @@ struct tidegate_pacer {
     struct tidegate_budget budget;
     struct tidegate_reading remaining;
     int64_t asked_at;
-    uint64_t reserved[8];
+    double granted;
+    uint64_t reserved[7];
 };
 
 /* One of the two is 0. */
@@ -99,7 +100,8 @@ struct tidegate_turn {
     int64_t wait;  /* INT64_MAX while the limit is 0 */
 };
 
-/* The limit may change during a wait, so ask again after each tick, or sleep in short steps. */
+/* The limit may change during a wait, so ask again after each tick, or sleep in short steps. A
+ * batch that was granted before the limit fell costs at most four of the new, smaller ones. */
 TIDEGATE_API struct tidegate_turn tidegate_pacer_ask(struct tidegate_pacer *, int64_t now);
 
 /* Charges work that has been done. A missing `remaining` keeps the last one. */

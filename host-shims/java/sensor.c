@@ -7,9 +7,18 @@ enum {
     LOOK_PERIOD = 10000,
     /* A sleep may end this late on a machine that is well. */
     USUAL_LATENESS = 3000,
+    /* The first request after a silence must not outweigh all that follow it. */
+    LONGEST_SHARE = 100000,
 };
 
 static const double QUANTILE = 0.99;
+
+/* Waits are weighed by time, since few requests end when a daemon is slow, though as many are due.
+ */
+static double weight_of(int64_t time)
+{
+    return (double)time / 1000;
+}
 
 /* What stops the looking thread stops the daemon's own: a CPU quota, a wait for a core, or the
  * collector. On average it began halfway through the sleep. */
@@ -22,7 +31,7 @@ static void add_moments(struct sensor *sensor, int64_t gap, int64_t stuck)
 {
     int64_t longest = MAX(stall_within(gap), stuck);
 
-    tidegate_meter_add_waits(&sensor->moments, (double)gap / 1000, longest - gap, longest);
+    tidegate_meter_add_waits(&sensor->moments, weight_of(gap), longest - gap, longest);
 }
 
 void sensor_look(struct sensor *sensor, int64_t now, struct look look)
@@ -41,9 +50,11 @@ void sensor_look(struct sensor *sensor, int64_t now, struct look look)
 
     if (ended > 0) {
         int64_t mean = (look.waited - last->waited) / ended;
+        int64_t stands_for = MIN(now - sensor->ended_at, LONGEST_SHARE);
 
         tidegate_meter_count(&sensor->requests, (uint64_t)ended);
-        tidegate_meter_add_waits(&sensor->requests, (double)ended, mean, mean);
+        tidegate_meter_add_waits(&sensor->requests, weight_of(stands_for), mean, mean);
+        sensor->ended_at = now;
     } else {
         /* The totals are not read at one instant, so a wait can show before its request. */
         look.waited = last->waited;

@@ -27,6 +27,7 @@ struct sensor {
     struct tidegate_ticker ticker;
     struct look last;
     int64_t looked_at;
+    int64_t ended_at;
     int64_t queue_moved_at;
     bool had_requests;
 };

@@ -112,6 +112,21 @@ STORY(a_queue_counts_only_while_it_does_not_move)
     assert_float_equal(take(&daemon).signal.value, 1, 0.1);
 }
 
+STORY(a_slow_request_among_few_is_read_once)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 0);
+    for (int tick = 0; tick < 4; tick++) {
+        for (int request = 0; request < 10; request++) {
+            serve(&daemon, 4L * PERIOD, 0);
+            daemon.look.waited += tick == 2 && request == 5 ? 49 * MILLISECOND : 0;
+            serve(&daemon, PERIOD, 1);
+        }
+        assert_float_equal(take(&daemon).signal.value, tick == 2 ? 50 : 1, 5);
+    }
+}
+
 STORY(a_wait_that_shows_before_its_request_is_kept)
 {
     struct daemon daemon;
@@ -131,6 +146,7 @@ int main(void)
         TELL(a_rare_pause_or_one_with_no_clients_does_not_count),
         TELL(a_stuck_handler_counts_whether_or_not_others_finish),
         TELL(a_queue_counts_only_while_it_does_not_move),
+        TELL(a_slow_request_among_few_is_read_once),
         TELL(a_wait_that_shows_before_its_request_is_kept),
     };
 

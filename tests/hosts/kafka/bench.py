@@ -36,7 +36,8 @@ SETTINGS = {
     # In small fetches a move is short of processor time, which has a quota, and not of the disk.
     "replica.fetch.max.bytes": 16 << 10,
     "log.segment.delete.delay.ms": 0,
-    "log.retention.check.interval.ms": 5000,
+    # Rolling or deleting a segment takes several periods' quota, whether or not anything moves.
+    "log.segment.bytes": 2**31 - 1,
 }
 
 
@@ -47,8 +48,6 @@ class Stage:
         cluster.create("moved", [[1]], RECORD_BYTES, PARTITION_MB * MB // RECORD_BYTES)
         # The brokers must compress these, so that they set the capacity and the client does not.
         cluster.create("load", [[1], [2]], RECORD_BYTES, compression="gzip")
-        for key in ("segment.bytes", "retention.bytes"):
-            cluster.call("alter", type="TOPIC", name="load", key=key, value=str(50 * MB))
         # The JVMs compile both paths before any quota holds.
         with self.job("enabled = false;"):
             self.load(WARM_UP_SECONDS, 0)
@@ -88,7 +87,8 @@ class Stage:
         yield self.copied
         assert self.copied() < PARTITION_MB * MB, "the move ran out of bytes: raise PARTITION_MB"
         cluster.call("move", topic="moved")
-        until(lambda: not self.copy.exists() and not any(b.rates() for b in cluster.brokers))
+        until(lambda: not any(broker.rates() for broker in cluster.brokers))
+        until(lambda: not any(self.copy.parent.glob(f"{self.copy.name}*")))
         os.sync()
 
     def on_off(self, threshold):

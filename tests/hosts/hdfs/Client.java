@@ -26,9 +26,8 @@ import org.apache.hadoop.util.ToolRunner;
 public final class Client {
     private static final int BLOCK = 512;
     private static final int BLOCKS_PER_FILE = 50;
-    private static final int ENTRIES = 2000;
     private static final int THREADS = 24;
-    private static final Path SUMMED = new Path("/summed");
+    private static final Path COSTLY = new Path(CostlyAudit.PATH);
 
     private final Configuration conf = new HdfsConfiguration();
     private final FileSystem fs = FileSystem.get(conf);
@@ -74,9 +73,7 @@ public final class Client {
 
     private int write(int blocks) throws IOException {
         files = blocks / BLOCKS_PER_FILE;
-        for (int entry = 0; entry < ENTRIES; entry++) {
-            fs.mkdirs(new Path(SUMMED, "entry" + entry));
-        }
+        fs.mkdirs(COSTLY);
         IntStream.range(0, files).parallel().forEach(file -> {
             Path path = new Path("/data/" + file);
             try (OutputStream out = fs.create(path, true, 4096, (short) 1, BLOCK)) {
@@ -105,17 +102,14 @@ public final class Client {
         return report.toString().replaceAll("\\s+", " ");
     }
 
-    /**
-     * Sums a folder so many times a second, or with 0 as fast as it can. That is work for the
-     * NameNode, where a listing would be more for the client.
-     */
+    /** Asks for a folder's status so many times a second, or with 0 as fast as it can. */
     private double load(double rate) {
         gap = rate == 0 ? 0 : (long) (1e9 / rate);
         if (!isLoading) {
             isLoading = true;
             nextDue.set(System.nanoTime());
             for (int count = 0; count < THREADS; count++) {
-                threads.add(new Thread(this::sum));
+                threads.add(new Thread(this::call));
             }
             threads.forEach(Thread::start);
         }
@@ -123,14 +117,14 @@ public final class Client {
     }
 
     /** A latency counts from when its call was due, so a stall cannot hide the calls behind it. */
-    private void sum() {
+    private void call() {
         while (isLoading) {
             long due = gap == 0 ? System.nanoTime() : nextDue.getAndAdd(gap);
             while (System.nanoTime() < due) {
                 LockSupport.parkNanos(due - System.nanoTime());
             }
             try {
-                fs.getContentSummary(SUMMED);
+                fs.getFileStatus(COSTLY);
                 latencies.add(System.nanoTime() - due);
             } catch (IOException failure) {
                 failures.incrementAndGet();

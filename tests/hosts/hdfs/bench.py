@@ -1,4 +1,4 @@
-"""A decommission beside `du` calls. The NameNode and two DataNodes share a third of a core."""
+"""A decommission beside clients. The NameNode and two DataNodes share a third of a core."""
 
 import sys
 import tempfile

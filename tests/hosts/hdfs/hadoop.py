@@ -51,6 +51,7 @@ QUICK = {
     "dfs.namenode.safemode.extension": 0,
     "dfs.namenode.edits.noeditlogchannelflush": "true",
     "dfs.namenode.handler.count": 2,
+    "dfs.namenode.audit.loggers": "CostlyAudit",
     "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
     "dfs.client.block.write.locateFollowingBlock.retries": 12,
     "dfs.datanode.scan.period.hours": -1,
@@ -127,7 +128,7 @@ class Cluster:
 
     def start(self, blocks):
         self.blocks = blocks
-        self.spawn("format", "", NAME_NODE, "-format", "-force")
+        self.spawn("format", BUILD / "test-classes", NAME_NODE, "-format", "-force")
         self.start_data_node("leaver", self.leaver, reserved=0)
         assert self.processes.pop("format").wait(PATIENCE) == 0, self.log("format")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -150,7 +151,8 @@ class Cluster:
 
     def start_name_node(self, *flags):
         """From a lone copy of the jar, which must bring all that it needs."""
-        self.spawn("name", shutil.copy(JAR, self.folder), *flags, NAME_NODE)
+        class_path = f"{shutil.copy(JAR, self.folder)}:{BUILD}/test-classes"
+        self.spawn("name", class_path, *flags, NAME_NODE)
 
     def restart_name_node(self, *flags):
         self.stop_name_node()

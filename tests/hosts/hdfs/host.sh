@@ -28,7 +28,7 @@ hdfs_prepare() {
     build hdfs tidegate_hdfs
     javac -Xlint:all,-path -Werror -proc:none -d "$ROOT/build/hdfs/test-classes" \
         -cp "$ROOT/build/hdfs/share/java/*:$ROOT/build/jars/hadoop-${HADOOP_VERSIONS[0]}/*" \
-        "$ROOT"/tests/hosts/hdfs/*.java
+        "$ROOT"/tests/hosts/{Work,hdfs/*}.java
 }
 
 hdfs_python() {

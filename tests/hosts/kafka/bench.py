@@ -16,7 +16,6 @@ MB = 1_000_000
 PARTITION_MB = 4000
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
-# Too large for two to share a batch, so a request costs the same at any rate.
 RECORD_BYTES = 70_000
 TERMS = Terms(
     "Kafka",
@@ -36,7 +35,7 @@ SETTINGS = {
     # In small fetches a move is short of processor time, which has a quota, and not of the disk.
     "replica.fetch.max.bytes": 16 << 10,
     "log.segment.delete.delay.ms": 0,
-    # Rolling or deleting a segment takes several periods' quota, whether or not anything moves.
+    # Rolling a segment takes several periods' quota, however slow the move is.
     "log.segment.bytes": 2**31 - 1,
 }
 
@@ -46,14 +45,14 @@ class Stage:
         self.cluster = cluster
         self.copy = cluster.brokers[1].folder / "data/moved-0"
         cluster.create("moved", [[1]], RECORD_BYTES, PARTITION_MB * MB // RECORD_BYTES)
-        # The brokers must compress these, so that they set the capacity and the client does not.
-        cluster.create("load", [[1], [2]], RECORD_BYTES, compression="gzip")
+        # With no batches, a record costs the same at any rate.
+        cluster.create("costly", [[1], [2]], record_bytes=1000, batch_bytes=0)
         # The JVMs compile both paths before any quota holds.
         with self.job("enabled = false;"):
             self.load(WARM_UP_SECONDS, 0)
 
     def feed(self, op, **fields):
-        return self.cluster.call(op, topic="load", **fields)
+        return self.cluster.call(op, topic="costly", **fields)
 
     def load(self, seconds, rate):
         if rate:
@@ -63,7 +62,7 @@ class Stage:
         else:
             end = time.monotonic() + seconds
             while time.monotonic() < end:
-                self.feed("fill", records=200)
+                self.feed("fill", records=500)
         latencies = self.feed("latencies")
         return len(latencies), sum(latency > TERMS.bound for latency in latencies)
 

@@ -20,6 +20,7 @@ QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 TEST_JAVA = [*QUICK_JAVA, QUIET, "-cp", f"{JARS}:{BUILD}/test-classes"]
 BEAN = "io.tidegate:type=Tidegate"
 REPORTERS = "org.apache.kafka.common.metrics.JmxReporter,io.tidegate.kafka.Reporter"
+AUTHORIZER = {"authorizer.class.name": "SlowAuthorizer", "allow.everyone.if.no.acl.found": "true"}
 CONTROLLER = 0
 PATIENCE = 90
 
@@ -66,6 +67,7 @@ class Node:
             "num.network.threads": 1,
             "metric.reporters": REPORTERS,
             "replica.selector.class": "io.tidegate.kafka.Selector",
+            **AUTHORIZER,
             **overrides,
         }
         self.properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
@@ -183,9 +185,9 @@ class Cluster:
         for broker, old in zip(self.brokers, generations, strict=True):
             until(lambda broker=broker, old=old: broker.metric("generation") > old, self.logs)
 
-    def create(self, topic, layout, record_bytes, records=0, compression="producer"):
+    def create(self, topic, layout, record_bytes, records=0, compression="producer", batch_bytes=1 << 17):
         fields = {"layout": layout, "record_bytes": record_bytes, "compression": compression}
-        self.call("create", topic=topic, **fields)
+        self.call("create", topic=topic, batch_bytes=batch_bytes, **fields)
         self.call("fill", topic=topic, records=records)
 
     def throttles(self, kind, name):

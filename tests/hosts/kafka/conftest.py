@@ -16,8 +16,6 @@ SETTINGS = {
     "replica.fetch.min.bytes": 4 << 20,
     "replica.fetch.wait.max.ms": 20,
     "replication.quota.window.num": 3,
-    "authorizer.class.name": "SlowAuthorizer",
-    "allow.everyone.if.no.acl.found": "true",
 }
 
 

@@ -23,7 +23,7 @@ kafka_prepare() {
     build kafka tidegate_kafka tidegate_cli
     quietly javac -J-XX:TieredStopAtLevel=1 -proc:none -Xlint:all,-path -Werror \
         -cp "$ROOT/build/jars/kafka/*" -d "$ROOT/build/kafka/test-classes" \
-        "$ROOT"/tests/hosts/kafka/java/*.java || fail "could not compile the tests' clients"
+        "$ROOT"/tests/hosts/{Work,kafka/java/*}.java || fail "could not compile the tests' clients"
 }
 
 kafka_python() {

@@ -10,9 +10,8 @@ WATCHING = "monitors = { reassignment = { enabled = true; observe = true; %s }; 
 
 
 @pytest.fixture(scope="module")
-def steady(cluster):
-    # The brokers must compress these records, which takes measurable time.
-    cluster.create("steady", [[1], [2], [3]], record_bytes=100_000, compression="gzip")
+def costly(cluster):
+    cluster.create("costly", [[1], [2], [3]], record_bytes=1000)
 
 
 @pytest.fixture
@@ -23,12 +22,12 @@ def watched(cluster):
 
 
 @pytest.fixture
-def loaded(watched, steady):
-    watched.call("produce", topic="steady", rate=30)
+def loaded(watched, costly):
+    watched.call("produce", topic="costly", rate=30)
     for broker in watched.brokers:
         until(lambda broker=broker: any(tick["demand"] for tick in broker.ticks()))
     yield watched
-    watched.call("produce", topic="steady", rate=0)
+    watched.call("produce", topic="costly", rate=0)
 
 
 def test_a_stall_counts_though_no_request_is_timed_through_it(loaded):

@@ -107,7 +107,8 @@ public final class Client {
         request.get("layout").forEach(replicas -> layout.put(layout.size(), ids(replicas)));
         var topic = new NewTopic(text("topic"), layout).configs(Map.of("compression.type", text("compression")));
         admin().createTopics(List.of(topic)).all().get();
-        feeds.put(text("topic"), new Feed(servers, text("topic"), request.get("record_bytes").asInt()));
+        feeds.put(text("topic"), new Feed(servers, text("topic"), request.get("record_bytes").asInt(),
+            request.get("batch_bytes").asInt()));
         return null;
     }
 

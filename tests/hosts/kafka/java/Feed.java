@@ -26,11 +26,11 @@ final class Feed {
     private int next;
     private Thread sender;
 
-    Feed(String servers, String topic, int recordBytes) {
+    Feed(String servers, String topic, int recordBytes, int batchBytes) {
         this.servers = servers;
         this.topic = topic;
         producer = new KafkaProducer<>(Map.of("bootstrap.servers", servers, "linger.ms", "0",
-            "batch.size", "131072"), new ByteArraySerializer(), new ByteArraySerializer());
+            "batch.size", batchBytes), new ByteArraySerializer(), new ByteArraySerializer());
         partitions = producer.partitionsFor(topic).size();
         filler = new byte[recordBytes];
         new Random(1).nextBytes(filler);

@@ -13,7 +13,7 @@ from monitored import FORGETTING, on_off_keys, tick_rows
 from quota import cpu_quota
 
 MB = 1_000_000
-PARTITION_MB = 4000
+PARTITION_MB = 6000
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
 RECORD_BYTES = 70_000
@@ -29,7 +29,7 @@ TERMS = Terms(
 )
 SETTINGS = {
     # As docs/kafka.md advises for fast ticks.
-    "replication.quota.window.num": 2,
+    "replication.quota.window.num": 1,
     "replica.fetch.wait.max.ms": 20,
     "replica.fetch.backoff.ms": 20,
     # In small fetches a move is short of processor time, which has a quota, and not of the disk.

@@ -185,7 +185,9 @@ class Cluster:
         for broker, old in zip(self.brokers, generations, strict=True):
             until(lambda broker=broker, old=old: broker.metric("generation") > old, self.logs)
 
-    def create(self, topic, layout, record_bytes, records=0, compression="producer", batch_bytes=1 << 17):
+    def create(
+        self, topic, layout, record_bytes, records=0, compression="producer", batch_bytes=1 << 17
+    ):
         fields = {"layout": layout, "record_bytes": record_bytes, "compression": compression}
         self.call("create", topic=topic, batch_bytes=batch_bytes, **fields)
         self.call("fill", topic=topic, records=records)

@@ -3,18 +3,16 @@
 import signal
 import time
 
-from contest import UNTHROTTLED
-
 # A monitor that leaves the file forgets what it has learned.
 FORGETTING = "monitors = { other = {}; };"
 COLUMNS = ("now", "signal", "used", "demand", "limit", "action")
 
 
-def on_off_keys(threshold, floor):
+def on_off_keys(threshold, floor, full_speed):
     """With these `classic` is the on-off rule, on the same signal as `adaptive` has."""
     levels = f"busy = {threshold:f}; healthy = {0.999 * threshold:f};"
-    limits = f"limit = {floor}; min_limit = {floor}; max_limit = {UNTHROTTLED};"
-    return f"enabled = true; {levels} {limits} ramp_up = {UNTHROTTLED}; ramp_down = {UNTHROTTLED};"
+    limits = f"limit = {floor}; min_limit = {floor}; max_limit = {full_speed};"
+    return f"enabled = true; {levels} {limits} ramp_up = {full_speed}; ramp_down = {full_speed};"
 
 
 def ticks_of(history):

@@ -11,13 +11,15 @@ from hadoop import VERSIONS, Cluster, paced
 from monitored import FORGETTING, on_off_keys, tick_rows
 from quota import cpu_quota
 
-BLOCKS = 20_000
+BLOCKS = 14_000
 STOCK = 10_000
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
 # Up to 400 blocks a second, which is more than the quota can copy. The tests' far higher setting
 # would have an unthrottled NameNode spend its time on blocks that it cannot yet hand out.
 SETTINGS = {"dfs.namenode.replication.work.multiplier.per.iteration": 20}
+# Blocks that are pending cannot be called back, so the on-off rule releases one run's worth.
+FULL_SPEED = 400
 TERMS = Terms(
     f"Hadoop {VERSIONS[-1]}",
     # The limit is in blocks a run, and there is a run each second.
@@ -60,7 +62,7 @@ class Stage:
             cluster.recommission()
 
     def on_off(self, threshold):
-        return self.job(on_off_keys(threshold, TERMS.floor), "classic")
+        return self.job(on_off_keys(threshold, TERMS.floor, FULL_SPEED), "classic")
 
     def history(self):
         return tick_rows(self.cluster.ticks())

@@ -91,7 +91,7 @@ class Stage:
         os.sync()
 
     def on_off(self, threshold):
-        return self.job(on_off_keys(threshold, TERMS.floor), "classic")
+        return self.job(on_off_keys(threshold, TERMS.floor, TERMS.ceiling), "classic")
 
     def history(self):
         for broker in self.cluster.brokers:

@@ -110,6 +110,17 @@ STORY(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
     assert_int_equal(monitor_status(63000).action, TIDEGATE_STOP);
 }
 
+STORY(a_sample_from_before_a_stop_does_not_lift_it)
+{
+    start_noting(PACED("stop_at = 90;"));
+    timed(0, 95, 0);
+    timed(1000, 1, 15000);
+    timed(2000, 1, 16000);
+    assert_int_equal(monitor_status(2000).action, TIDEGATE_STOP);
+    timed(3000, 1, 2000);
+    assert_int_equal(monitor_status(3000).action, TIDEGATE_UP);
+}
+
 STORY(a_guard_stops_the_work_and_never_sets_its_pace)
 {
     start_noting(PACED("signals = { " DISK " };"));
@@ -177,6 +188,7 @@ int main(void)
         TELL(with_an_age_a_sample_is_new_if_it_was_measured_later),
         TELL(a_hint_finds_its_signal_by_name),
         TELL(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop),
+        TELL(a_sample_from_before_a_stop_does_not_lift_it),
         TELL(a_guard_stops_the_work_and_never_sets_its_pace),
         TELL(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit),
         TELL(beside_a_signal_that_paces_the_main_one_can_be_a_guard),

@@ -92,6 +92,10 @@ static struct tidegate_signal_sample take_sample(const struct signal_rules *rule
         .is_backlog = rule->is_backlog || hint.is_backlog,
     };
 
+    /* What was measured before the reading that stopped the work cannot show that it is over. */
+    if (signal->has_stopped && hint.is_timed && hint.age > sample.age &&
+        signal->raw.value < rule->stop_at.value)
+        sample.reading = signal->raw = (struct tidegate_reading){0};
     if (!signal->raw.known)
         return sample;
     sample.smoothed = average_with(rules->smoothing, signal, elapsed);

@@ -4,6 +4,7 @@ import http.server
 import itertools
 import os
 import socket
+import statistics
 import threading
 import time
 from pathlib import Path
@@ -372,6 +373,35 @@ def test_a_counters_rate_goes_by_its_timestamps_and_holds_between_them(serve, si
     daemon.await_monitor(signal=20)
     daemon.await_ticks()
     assert daemon.monitor()["signal"] == 20
+
+
+def test_a_rate_over_series_that_are_sampled_at_different_times(serve, site):
+    start = int(time.time() * 1000) - 20000
+
+    def show(*seconds):
+        """Each counter grows by 10 a second."""
+        lines = (f'lag{{n="{n}"}} {10 * at} {start + 1000 * at}\n' for n, at in enumerate(seconds))
+        page = "".join(lines)
+        site.answer = lambda: (200, page)
+
+    show(0, 1)
+    daemon = serve(paced(scraped(site, 'rate = true; combine = "sum";'), 'stale_after = "1h";'))
+    daemon.await_ticks()
+    for seconds in ((15, 1), (15, 16), (15, 20)):
+        show(*seconds)
+        daemon.await_ticks(3)
+        assert daemon.monitor()["signal"] == 20
+
+
+def test_a_counter_that_grows_under_one_timestamp_goes_by_the_time_between_reads(serve, site):
+    stamp = int(time.time()) - 1
+    reads = itertools.count()
+    site.answer = lambda: (200, f"lag {next(reads)} {stamp}\n")
+    daemon = serve(paced(scraped(site, "rate = true;"), 'stale_after = "1h";'))
+    daemon.await_ticks(10)
+    rates = [tick["signal"] for tick in daemon.call("history", name="m")["entries"][1:]]
+    # One more at each read, and reads are 20 ms apart or more on average.
+    assert 0 < statistics.median(rate or 0 for rate in rates) < 500
 
 
 def test_a_source_with_an_interval_is_repeated_and_ages(serve, tmp_path):

@@ -92,6 +92,8 @@ static void take_stamp(const char *at, struct series_total *total)
     /* OpenMetrics counts seconds. As milliseconds, this would be before 1973. */
     stamp *= stamp < 1e11 ? 1000 : 1;
     total->stamp = total->stamp > 0 ? fmin(total->stamp, stamp) : stamp;
+    total->stamp_count++;
+    total->mean_stamp += (stamp - total->mean_stamp) / (double)total->stamp_count;
 }
 
 static bool take_series(const char *at, const struct series_query *query,

@@ -19,7 +19,10 @@ struct series_query {
 struct series_total {
     double value;
     size_t matches;
-    double stamp; /* the oldest timestamp, in Unix milliseconds; 0 if no match has one */
+    /* Of the matches that have a timestamp, in Unix milliseconds; 0 if none has. */
+    double stamp; /* the oldest */
+    double mean_stamp;
+    size_t stamp_count;
 };
 
 /* Fails unless a series matches and every match is a finite number. */

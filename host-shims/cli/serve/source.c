@@ -141,6 +141,7 @@ static bool take_metrics(struct attempt *attempt, const char *page)
     attempt->sample.value = total.value;
     attempt->sample.series = (double)total.matches;
     attempt->sample.stamp = total.stamp;
+    attempt->sample.mean_stamp = total.stamp_count == total.matches ? total.mean_stamp : 0;
     query.metric = keys[SOURCE_PER]->text;
     if (query.metric && !exposition_find(page, &query, &total, attempt->cause))
         return false;
@@ -172,9 +173,10 @@ static bool take_growth(const struct source *source, const struct source_sample 
     const char *per = source->keys[SOURCE_PER]->text;
     const struct tidegate_value *idle = source->keys[SOURCE_IDLE];
     double scale = source->keys[SOURCE_SCALE]->number;
-    double seconds = previous->stamp > 0 && sample->stamp > previous->stamp
-                         ? (sample->stamp - previous->stamp) / 1000
-                         : sample->at - previous->at;
+    /* When one of several series is renewed, their sum and their mean time grow in step. */
+    double seconds = previous->mean_stamp > 0 && sample->mean_stamp > previous->mean_stamp
+                         ? (sample->mean_stamp - previous->mean_stamp) / 1000
+                         : sample->read_at - previous->read_at;
     double divisor = per ? sample->per - previous->per : seconds;
 
     if (!previous->known)
@@ -225,7 +227,8 @@ struct tidegate_reading source_read(struct source *source, const atomic_bool *ca
         return source->last;
     }
     attempt.sample.known = known;
-    attempt.sample.at = monotonic_seconds() - seconds_since_stamp(attempt.sample.stamp);
+    attempt.sample.read_at = monotonic_seconds();
+    attempt.sample.age = seconds_since_stamp(attempt.sample.stamp);
     if (known &&
         (source->kind == SOURCE_PRESSURE || keys[SOURCE_RATE]->integer || keys[SOURCE_PER]->text))
         known = take_growth(source, &attempt.sample, &value, cause);
@@ -238,7 +241,7 @@ struct tidegate_reading source_read(struct source *source, const atomic_bool *ca
 
 bool source_measured_at(const struct source *source, int64_t *at)
 {
-    *at = (int64_t)(source->previous.at * 1000);
+    *at = (int64_t)((source->previous.read_at - source->previous.age) * 1000);
     return source->previous.stamp > 0 || source->keys[SOURCE_FRESH]->integer;
 }
 

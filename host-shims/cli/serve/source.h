@@ -34,8 +34,11 @@ extern const struct tidegate_setting source_settings[];
 /* Counters as they were read, from which the next read takes a difference. */
 struct source_sample {
     bool known;
-    double at;    /* when it was measured, in monotonic seconds */
-    double stamp; /* the same by the source's own clock, in milliseconds; 0 if it gave none */
+    double read_at; /* monotonic seconds */
+    double age;     /* seconds from its measurement until then */
+    /* By the source's own clock, in milliseconds; 0 if it gave none. */
+    double stamp;      /* of the oldest series */
+    double mean_stamp; /* of all, and only if each has one */
     double value;
     double per;
     double series; /* how many were combined */

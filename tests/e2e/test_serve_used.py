@@ -80,3 +80,30 @@ def test_an_empty_cgroup_uses_nothing_whatever_the_control(serve, tmp_path):
     eventually(lambda: last_tick(daemon).get("used") == 0)
     replace(tmp_path / "cgroup.events", "populated 1\nfrozen 0\n")
     eventually(lambda: "used" not in last_tick(daemon))
+
+
+def test_the_busiest_of_several_cgroups_gives_it(serve, tmp_path):
+    for name in ("idle", "busy"):
+        (tmp_path / name).mkdir()
+        replace(tmp_path / name / "io.stat", "8:0 rbytes=0 wbytes=0\n")
+    actuator = '{{ file = "{}/io.max"; template = "8:0 wbps={{limit}}"; on_pause = "floor"; }}'
+    actuators = f"actuators = ( {actuator.format('idle')}, {actuator.format('busy')} );"
+    daemon = serve(paced(CALM + actuators).replace("20ms", "200ms"))
+    eventually(lambda: last_tick(daemon).get("used") == 0)
+    replace(tmp_path / "busy/io.stat", "8:0 rbytes=0 wbytes=1000\n")
+    daemon.await_ticks(3)
+    assert any(tick.get("used") for tick in daemon.call("history", name="m")["entries"])
+
+
+def test_a_limit_that_the_template_scales_is_not_in_the_counters_unit(serve, tmp_path):
+    replace(tmp_path / "io.stat", "8:0 rbytes=0 wbytes=0\n")
+    actuator = '{ file = "io.max"; template = "8:0 wbps={limit}000"; on_pause = "floor"; }'
+    daemon = serve(paced(CALM + f"actuators = ( {actuator} );"))
+    daemon.await_ticks(3)
+    assert "used" not in last_tick(daemon)
+
+
+def test_a_client_that_asks_uses_the_limit_though_an_actuator_reaches_no_job(serve):
+    daemon = serve(paced(CALM + 'actuators = ( { file = "absent/limit"; on_pause = "zero"; } );'))
+    eventually(lambda: last_tick(daemon).get("used") == 0)
+    eventually(lambda: check(daemon) and last_tick(daemon)["used"] > 0)

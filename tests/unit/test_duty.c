@@ -194,10 +194,24 @@ STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
     assert_false(duty_is_wanted(&ledger, "m", 31, 1));
 }
 
+STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
+{
+    int64_t now = 10000;
+
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    while (!ask(0.5, now))
+        now += 250;
+    assert_true(now > 10000);
+    assert_true(duty_is_wanted(&ledger, "m", (double)now / 1000 + 10, 1));
+    assert_false(duty_is_wanted(&ledger, "m", (double)now / 1000 + 21, 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace),
+        TELL(a_client_that_polls_between_long_batches_wants_its_share_during_them),
         TELL(a_client_that_polls_gets_its_share_of_the_time),
         TELL(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
         TELL(gh_ost_sleeps_through_no_turn),

@@ -25,6 +25,12 @@ static bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
+/* With more after it, as in "{limit}000", the limit is not in the counter's unit. */
+static bool starts_with_word(const char *text, const char *word)
+{
+    return text && starts_with(text, word) && !strcspn(text + strlen(word), " \n");
+}
+
 static const char *control_name(const struct actuator *actuator)
 {
     const char *slash = strrchr(actuator->target, '/');
@@ -75,7 +81,7 @@ static bool count_io(const struct actuator *actuator, double *values)
     for (size_t index = 0; index < CGROUP_COUNTERS_MAX; index++) {
         const char *counter = line ? strstr(line, io_keys[index].counter) : NULL;
 
-        if (!strstr(template, io_keys[index].limit))
+        if (!starts_with_word(strstr(template, io_keys[index].limit), io_keys[index].limit))
             continue;
         is_any_limited = true;
         values[index] = counter ? strtod(counter + strlen(io_keys[index].counter), NULL) : 0;
@@ -89,8 +95,7 @@ static bool count_processor(const struct actuator *actuator, double *values)
     const char *template = actuator_file_template(actuator);
     struct small_file file;
 
-    if (strcspn(template, " \n") != strlen("{limit}") || !starts_with(template, "{limit}") ||
-        !read_beside(actuator, "cpu.max", &file))
+    if (!starts_with_word(template, "{limit}") || !read_beside(actuator, "cpu.max", &file))
         return false;
     double period = strtod(strchrnul(file.text, ' '), NULL);
     const char *usage =
@@ -108,7 +113,7 @@ static bool is_empty(const struct actuator *actuator)
     return read_beside(actuator, "cgroup.events", &file) && strstr(file.text, "populated 0");
 }
 
-struct tidegate_reading cgroup_usage_read(struct cgroup_usage *usage)
+static struct tidegate_reading read_one(struct cgroup_usage *usage)
 {
     const struct actuator *actuator = usage->actuator;
     const struct cgroup_counters previous = usage->previous;
@@ -128,4 +133,17 @@ struct tidegate_reading cgroup_usage_read(struct cgroup_usage *usage)
         used.value = fmax(used.value, (counters.values[index] - previous.values[index]) /
                                           (counters.at - previous.at));
     return used;
+}
+
+struct tidegate_reading cgroup_usage_read(struct cgroup_usage *usages, size_t count)
+{
+    struct tidegate_reading highest = {true, 0};
+
+    for (size_t index = 0; index < count; index++) {
+        struct tidegate_reading used = read_one(&usages[index]);
+
+        highest.known &= used.known;
+        highest.value = fmax(highest.value, used.value);
+    }
+    return highest;
 }

@@ -17,15 +17,16 @@ struct cgroup_counters {
 };
 
 struct cgroup_usage {
-    const struct actuator *actuator; /* NULL if the job has none that limits a cgroup */
+    const struct actuator *actuator; /* one that limits a cgroup */
     struct cgroup_counters previous; /* only a read touches it */
 };
 
 /* Whether it passes the limit to a file that is named as a cgroup's controls are. */
 bool cgroup_is_limited_by(const struct actuator *);
 
-/* In the limit's unit for `io.max` and `cpu.max`, from the second read on, and 0 for any cgroup
- * that is empty. Otherwise it is missing. Blocks, so it runs on a thread of its own. */
-struct tidegate_reading cgroup_usage_read(struct cgroup_usage *);
+/* The highest use under any of these actuators, or missing if one's is not known. It is known in
+ * the limit's unit for `io.max` and `cpu.max`, from the second read on, and is 0 for any cgroup
+ * that is empty. Blocks, so it runs on a thread of its own. */
+struct tidegate_reading cgroup_usage_read(struct cgroup_usage *, size_t count);
 
 #endif

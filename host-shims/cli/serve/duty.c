@@ -44,7 +44,8 @@ static bool may_work(struct duty_account *account, double share, double now)
     double since = fmax(now - account->asked_at, 0);
 
     account->asked_at = now;
-    account->gap = since;
+    /* Quick polls after a refusal say nothing of how long its next batch will take. */
+    account->gap = account->working ? since : fmax(since, account->gap);
     account->credit += (share - account->working) * since;
     account->credit = fmin(account->credit, share * longest_saving);
     if (share > 0)

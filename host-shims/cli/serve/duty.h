@@ -17,7 +17,7 @@ struct duty_account {
     char monitor[TIDEGATE_NAME_MAX + 1];
     char app[TIDEGATE_NAME_MAX + 1];
     double asked_at;
-    double gap;    /* between its last two requests */
+    double gap;    /* its longest silence since its last batch began */
     double credit; /* seconds of work */
     double turn;   /* seconds since the first yes in this row */
     bool working;

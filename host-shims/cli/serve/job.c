@@ -127,11 +127,10 @@ static void plan_to_infer_used(struct job *job)
 
     job->infers_used =
         job->reads_signals && !used->errand.job && job->settings->items[INFER_USED]->integer;
-    for (size_t index = 0; job->infers_used && !used->errand.job && index < job->actuator_count;
-         index++) {
+    for (size_t index = 0; job->infers_used && index < job->actuator_count; index++) {
         if (!cgroup_is_limited_by(&job->actuators[index].actuator))
             continue;
-        job->cgroup.actuator = &job->actuators[index].actuator;
+        job->cgroups[job->cgroup_count++].actuator = &job->actuators[index].actuator;
         used->errand.job = job;
         used->source.timeout_ms = job->interval_ms;
     }

@@ -77,9 +77,10 @@ struct job {
     bool warned_of_names;
     bool warned_of_static_limit;
 
-    bool reads_signals;         /* otherwise its ticks come through the API */
-    bool infers_used;           /* the file gives no source for it */
-    struct cgroup_usage cgroup; /* with an actuator, it is read in that source's place */
+    bool reads_signals;  /* otherwise its ticks come through the API */
+    bool infers_used;    /* the file gives no source for it */
+    size_t cgroup_count; /* any are read in that source's place */
+    struct cgroup_usage cgroups[JOB_ACTUATORS_MAX];
     size_t source_count;
     struct job_source sources[JOB_SOURCES_MAX];
     size_t actuator_count;

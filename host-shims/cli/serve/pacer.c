@@ -89,7 +89,7 @@ static void *run_source(void *errand)
     struct tidegate_error fault = {0};
     struct tidegate_reading reading = job_source_is_written(each)
                                           ? source_read(&each->source, &job->cancelled, &fault)
-                                          : cgroup_usage_read(&job->cgroup);
+                                          : cgroup_usage_read(job->cgroups, job->cgroup_count);
 
     pthread_mutex_lock(&job->pacer->lock);
     if (each->errand.awaited && !atomic_load(&job->cancelled)) {
@@ -148,19 +148,14 @@ static int64_t await_sources(struct job *job, int64_t now)
  * that. A job that no actuator hands the limit to can only have asked /check. */
 static struct tidegate_reading infer_used(const struct job *job)
 {
-    bool is_told = false;
-    bool is_reached = false;
-
+    if (duty_is_wanted(job->pacer->ledger, job->name, monotonic_seconds(),
+                       (double)job->interval_ms / 1000))
+        return (struct tidegate_reading){true, (double)job->limit};
     for (const struct job_actuator *each = job->actuators;
-         each < job->actuators + job->actuator_count; each++) {
-        is_told |= each->actuator.on_pause != NULL;
-        is_reached |= each->actuator.on_pause && !each->errand.fault.code;
-    }
-    if (is_reached)
-        return job->sources[ROLE_USED].reading;
-    bool is_asking = !is_told && duty_is_wanted(job->pacer->ledger, job->name, monotonic_seconds(),
-                                                (double)job->interval_ms / 1000);
-    return (struct tidegate_reading){true, is_asking ? (double)job->limit : 0};
+         each < job->actuators + job->actuator_count; each++)
+        if (each->actuator.on_pause && !each->errand.fault.code)
+            return job->sources[ROLE_USED].reading;
+    return (struct tidegate_reading){true, 0};
 }
 
 static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor, int64_t now)

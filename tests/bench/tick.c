@@ -104,8 +104,9 @@ static void run_closed_loop(void *context)
 
 static bool compare_policies(void)
 {
-    struct bench_file config = bench_file_of(
-        "monitors = { a = { enabled = true; plugin = \"adaptive\"; }; " "c = { enabled = true; plugin = \"classic\"; }; };");
+    struct bench_file config =
+        bench_file_of("monitors = { a = { enabled = true; plugin = \"adaptive\"; }; "
+                      "c = { enabled = true; plugin = \"classic\"; }; };");
     struct tidegate *library = bench_open(config.path);
     struct ticking adaptive = {.monitor = tidegate_monitor_open(library, "a")};
     struct ticking classic = {.monitor = tidegate_monitor_open(library, "c")};

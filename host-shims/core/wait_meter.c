@@ -23,6 +23,9 @@ enum {
     /* A wait holds up at most this many microseconds of requests, or the least active connection
      * would outweigh all others in the end. */
     LONGEST_HOLD = 1000000,
+    /* A connection learns no rates while its request runs. After this long they are out of date,
+     * and traffic that has merely fallen since would look held up until a long report ended. */
+    RATES_LIFETIME = 10000000,
     /* With fewer requests beyond it, a quantile is mostly noise. */
     TAIL_WANTED = 5,
     /* How long earlier waits may make up the number, in microseconds. */
@@ -138,10 +141,11 @@ void tidegate_meter_add_unfinished(struct tidegate_meter *meter,
 
     connection = connection ? connection : &unknown;
     meter->longest_unfinished = MAX(meter->longest_unfinished, waited);
-    if (is_blocked || has_fallen_behind(connection, now, ended + 1)) {
-        add_at(meter, bucket_of(waited), 1);
+    if (!is_blocked && !has_fallen_behind(connection, now, ended + 1))
+        return;
+    add_at(meter, bucket_of(waited), 1);
+    if (is_blocked || waited < RATES_LIFETIME)
         add_held_up(meter, connection, now, waited, 1);
-    }
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes it */

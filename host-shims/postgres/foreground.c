@@ -123,13 +123,17 @@ void foreground_skip_transaction(void)
     announce(false);
 }
 
-/* Only commands such as CREATE INDEX CONCURRENTLY wait for a virtual transaction, and by design. */
+/* Two locks are awaited by design, and for any length of time: a virtual transaction by commands
+ * such as CREATE INDEX CONCURRENTLY, and an advisory lock by an application's standby. */
 static bool is_blocked(const volatile PGPROC *process)
 {
     uint32 event = process->wait_event_info;
 
-    return event >= PG_WAIT_LOCK && event <= (PG_WAIT_LOCK | LOCKTAG_LAST_TYPE) &&
-           event != (PG_WAIT_LOCK | LOCKTAG_VIRTUALTRANSACTION);
+    if (event == (PG_WAIT_LOCK | LOCKTAG_VIRTUALTRANSACTION) ||
+        event == (PG_WAIT_LOCK | LOCKTAG_ADVISORY))
+        return false;
+    return event == WAIT_EVENT_SYNC_REP ||
+           (event >= PG_WAIT_LOCK && event <= (PG_WAIT_LOCK | LOCKTAG_LAST_TYPE));
 }
 
 static void add_running_statements(void)

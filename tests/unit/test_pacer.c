@@ -185,6 +185,29 @@ STORY(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not)
     assert_in_range(take(&meter, now), 880, 1060);
 }
 
+STORY(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed)
+{
+    struct tidegate_meter meter = {0};
+    struct tidegate_connection quick = {0};
+    struct tidegate_connection report = {0};
+    int64_t now = 1;
+
+    for (int request = 0; request < 4000; request++) {
+        tidegate_meter_add(&meter, &quick, now += MILLISECOND / 4, 100);
+        tidegate_meter_add(&meter, &report, now, 100);
+    }
+    int64_t began_at = now;
+    assert_true(take(&meter, now) < 1);
+    for (int window = 1; window < 200; window++) {
+        now = serve(&meter, &quick, now);
+        tidegate_meter_add_unfinished(&meter, &report, now, now - began_at, false);
+        assert_int_equal(take(&meter, now) < 1, now - began_at >= 10 * (int64_t)SECOND);
+    }
+    now = serve(&meter, &quick, now);
+    tidegate_meter_add_unfinished(&meter, &report, now, now - began_at, true);
+    assert_in_range(take(&meter, now), 18000, 22000);
+}
+
 STORY(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing)
 {
     struct tidegate_meter meter = {0};
@@ -294,6 +317,7 @@ int main(void)
         TELL(a_sample_of_the_requests_tracks_it_too),
         TELL(a_steady_slow_query_in_a_pool_with_room_does_not_move_it),
         TELL(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not),
+        TELL(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed),
         TELL(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing),
         TELL(absurd_waits_and_counts_leave_the_signal_finite),
         TELL(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen),

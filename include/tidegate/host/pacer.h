@@ -58,7 +58,8 @@ TIDEGATE_API void tidegate_meter_add_waits(struct tidegate_meter *, double reque
 
 /* Just before each take, the taker tells of every request that has not ended. One that holds
  * others up counts as in tidegate_meter_add. `is_blocked` says that it does, as when it waits for a
- * lock. Any other counts only if none has ended. The connection may be a copy, or NULL. */
+ * lock. Without that, it counts if the server has fallen behind, and after ten seconds only as one
+ * request. Any other counts only if none has ended. The connection may be a copy, or NULL. */
 TIDEGATE_API void tidegate_meter_add_unfinished(struct tidegate_meter *,
                                                 const struct tidegate_connection *, int64_t now,
                                                 int64_t waited, bool is_blocked);
@@ -100,8 +101,8 @@ struct tidegate_turn {
     int64_t wait;  /* INT64_MAX while the limit is 0 */
 };
 
-/* The limit may change during a wait, so ask again after each tick, or sleep in short steps. A
- * batch that was granted before the limit fell costs at most four of the new, smaller ones. */
+/* The limit may change during a wait, so ask again after each tick, or sleep in short steps. If
+ * the limit falls, the last batch that was granted costs at most four of the new, smaller ones. */
 TIDEGATE_API struct tidegate_turn tidegate_pacer_ask(struct tidegate_pacer *, int64_t now);
 
 /* Charges work that has been done. A missing `remaining` keeps the last one. */

@@ -292,9 +292,11 @@ def test_sessions_stuck_on_a_lock_move_the_signal_while_others_finish(server, sq
     holder = Session(server)
     newest = "SELECT {} FROM tidegate.history WHERE event = 'tick' ORDER BY at DESC LIMIT 1"
     with steady_load(server, "SELECT 1;", "-c", 2, "-R", 1000):
+        holder("SELECT pg_advisory_lock(2)")
         report = background("SELECT pg_sleep(600)")
+        standby = background("SELECT pg_advisory_lock(2)")
         age = "SELECT now() - query_start > '2s' FROM pg_stat_activity WHERE pid = %s"
-        eventually(lambda: sql(age, report.session.pid))
+        eventually(lambda: sql(age, report.session.pid) and sql(age, standby.session.pid))
         eventually(lambda: sql(newest.format("signal < 1000 AND demand > 500")))
 
         holder("BEGIN; UPDATE items SET touched = 1")
@@ -306,6 +308,31 @@ def test_sessions_stuck_on_a_lock_move_the_signal_while_others_finish(server, sq
         for update in stuck:
             update.result(PATIENCE)
         eventually(lambda: sql(newest.format("signal < 1000")))
+
+
+def test_commits_that_wait_for_a_standby_move_the_signal_while_reads_finish(
+    server, sql, background
+):
+    def name_standby(name):
+        sql(f"ALTER SYSTEM SET synchronous_standby_names = '{name}'")
+        sql("SELECT pg_reload_conf()")
+
+    def has_one_waiting():
+        background("SET synchronous_commit = on; INSERT INTO payments DEFAULT VALUES")
+        time.sleep(1)
+        return sql(waiting)
+
+    server.configure(config(group='interval = "200ms";'))
+    sql("CREATE TABLE payments ()")
+    waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+    shown = "SELECT count(*) FROM tidegate.history WHERE signal > 2000 AND demand > 500"
+    with steady_load(server, "SELECT 1;", "-c", 2, "-R", 1000):
+        name_standby("absent")
+        try:
+            eventually(has_one_waiting)
+            eventually(lambda: sql(shown))
+        finally:
+            name_standby("")
 
 
 def test_a_session_that_paces_is_not_foreground(server, sql, background):

@@ -140,6 +140,7 @@ def test_a_reading_as_old_as_stale_after_is_missing(pipe):
     assert tick(host, now=0, signal=1, ages={"signal": 9999, "other": 10**6}) == (1100, "up")
     assert tick(host, now=1, signal=1, ages={"signal": 10000}) == (1100, "unavailable")
     assert tick(host, now=2, signal=1, ages={"signal": None}) == (1200, "up")
+    assert [entry["signal"] for entry in host.call("history", name="m")["entries"]] == [1, None, 1]
 
 
 @pytest.mark.parametrize("name", ["M", "", 'a"b\\c', "café 🌊"])

@@ -166,7 +166,9 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     pace->would = monitor_would(rules, state, &state->paced);
     pace->smoothed = monitor_governing(state)->smoothed;
     pace->shadow = binding->shadow ? monitor_would(rules, state, &state->shadow) : TIDEGATE_NONE;
-    facts.readings.signal = reading_usable(given->signal);
+    /* One that was too old is recorded as missing, or a replay would act on it. */
+    facts.readings.signal = rules->signals.members[0].name ? reading_usable(given->signal)
+                                                           : state->signals.members[0].raw;
     history_add_tick(&state->history, state->clock.now, &facts.readings, pace);
     if (rules->signals.members[rules->signals.count - 1].name)
         history_add_signals(&state->history, &rules->signals, &state->signals);

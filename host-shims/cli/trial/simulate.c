@@ -265,7 +265,7 @@ static void describe(struct trial *trial, const struct plan *plan)
                    MAX(plan->scenario.window, 1), MAX(plan->scenario.scrape, 1));
     for (size_t index = 0; index < trial->contenders->status.signal_count; index++)
         if (trial->contenders->status.signals[index].busy == 0)
-            trial_note(trial, "The model has no %s, so that guard reads 0.",
+            trial_note(trial, "The guard \"%s\" is not modelled, and reads 0.",
                        trial->contenders->status.signals[index].name);
     if (plan->scale.min_limit == plan->scale.max_limit)
         trial_note(trial, "min_limit equals max_limit, so no policy can move the limit.");

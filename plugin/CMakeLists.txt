@@ -2,7 +2,7 @@
 add_library(tidegate_rules STATIC
   gate/bounds.c gate/chase.c gate/cutover.c gate/maintenance.c gate/readiness.c gate/reassign.c
   gate/trend.c gate/walk.c
-  monitor/adaptive.c monitor/model.c monitor/response.c monitor/step.c
+  monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/loop.c monitor/profile.c monitor/rounding.c monitor/step.c
   router/compile.c router/index.c router/lint.c router/route.c router/sieve.c router/split.c)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 target_include_directories(tidegate_rules SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
@@ -19,5 +19,5 @@ foreach(policy adaptive classic)
 endforeach()
 
 # These loops run a handful of times, so vector code only slows them.
-set_source_files_properties(monitor/model.c router/route.c
+set_source_files_properties(router/route.c
   PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

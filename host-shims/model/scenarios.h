@@ -37,30 +37,35 @@ struct scenario {
     enum response response;
 
     /* The server. */
-    double knee;   /* the utilisation at which it reaches `busy`, or a backlog grows; 0.85 */
-    double buffer; /* the backlog that reaches `busy`, in ticks of the server's work; 1 */
-    double base;   /* the idle signal, as a share of `busy` */
-    double drift;  /* the share of its capacity that it loses, and then regains */
+    double knee;    /* the utilisation at which it reaches `busy`, or a backlog grows; 0.85 */
+    double buffer;  /* the backlog that reaches `busy`, in ticks of the server's work; 1 */
+    double base;    /* the idle signal, as a share of `busy` */
+    double drift;   /* the share of its capacity that it loses, and then regains */
+    double hiccups; /* the share of ticks in which it loses much of its capacity */
+
+    /* The job. */
+    double inertia;  /* the time constant with which it follows its limit */
+    double flat_out; /* the most of the server that it takes, however high its limit; 3 */
+    double lumps;    /* the chance, in a full tick of work, of a costly step such as a new file */
 
     /* The foreground. */
-    int phase;       /* the length of each, for LOAD_PHASES */
     double ramp;     /* the most that the load moves in a tick; no bound */
     double jitter;   /* the size of its slow random drift in a tick; 1% of the load */
-    double clumping; /* its relative noise from one tick to the next */
-    bool has_nights; /* it stops for a quarter of the time, and the signal then reads 0 */
+    double clumping; /* its relative noise from one tick to the next, and the server's */
+    int phase;       /* the length of each, for LOAD_PHASES */
 
     /* The signal. */
+    int reports;     /* between a replica's reports; its backlog seems to grow meanwhile */
+    int window;      /* over which the host averages it, as a rate over a range does */
+    int delay;       /* before a reading arrives */
     double noise;    /* the standard deviation of the logarithm of a reading's error */
     double outliers; /* the share of readings that are far too high */
     double grain;    /* a reading is rounded down to a multiple of this share of `busy` */
-    int window;      /* over which the host averages it, as a rate over a range does */
-    int delay;       /* before a reading arrives */
     int scrape;      /* between new readings; the last one repeats meanwhile */
-    bool is_terse;   /* the host offers neither `used` nor `demand` */
 
-    /* The job. */
-    double inertia; /* the time constant with which it follows its limit */
-    bool stalls;    /* it sometimes does nothing */
+    bool is_terse;   /* the host offers neither `used` nor `demand` */
+    bool has_nights; /* the foreground stops for a quarter of the time, and the signal reads 0 */
+    bool stalls;     /* the job sometimes does nothing */
 };
 
 /* Ends with a zeroed one. The first is the default. */

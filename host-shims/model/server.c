@@ -3,8 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* However high its limit, a job offers at most this many times the server's capacity. */
-static const double flat_out = 3;
+static double flat_out(const struct scenario *scenario)
+{
+    return scenario->flat_out > 0 ? scenario->flat_out : 3;
+}
 
 static bool accumulates(const struct scenario *scenario)
 {
@@ -67,7 +69,7 @@ static int64_t ideal_limit(const struct server *server, const struct conditions 
     const struct server_scale *scale = &server->scale;
     double full =
         now->load > 0 || accumulates(server->scenario) ? scenario_knee(server->scenario) : 1;
-    double room = (full * now->health - now->load) * scale->capacity;
+    double room = MIN(full * now->health - now->load, flat_out(server->scenario)) * scale->capacity;
 
     if (room >= (double)scale->max_limit)
         return scale->max_limit;
@@ -78,13 +80,22 @@ static int64_t ideal_limit(const struct server *server, const struct conditions 
 static double work_offered(const struct server *server, const struct conditions *now)
 {
     double capacity = server->scale.capacity * now->health;
-    double offered = now->is_stalled ? 0 : MIN(server->pace, flat_out * capacity);
+    double offered = now->is_stalled ? 0 : MIN(server->pace, flat_out(server->scenario) * capacity);
 
     if (server->scenario->response == RESPONSE_QUOTA)
-        return MIN(offered, capacity) * MAX(MIN(1.2 - server->backlog, 1), 0.1);
+        return MIN(offered, capacity) * MAX(MIN(1.25 - 1.5 * server->backlog, 1), 0.1);
     if (accumulates(server->scenario))
         return offered;
     return MIN(offered, MAX(capacity - now->load * server->scale.capacity, 0.05 * capacity));
+}
+
+/* Of a stall's requests, only the first wait for longer than `busy`, and those queued behind them.
+ */
+static double share_over_busy(const struct server *server)
+{
+    if (server->scenario->response != RESPONSE_QUOTA)
+        return server->level > 1;
+    return MAX(MIN(2 * (server->backlog - buffer_of(server->scenario)), 1), 0);
 }
 
 void server_run(struct server *server, const struct conditions *now, int64_t limit)
@@ -97,21 +108,26 @@ void server_run(struct server *server, const struct conditions *now, int64_t lim
 
     server->pace += ((double)limit - server->pace) / MAX(scenario->inertia, 1);
     server->used = work_offered(server, now);
-    server->demand = 1000 * now->load;
+    server->demand = 1000 * now->load * now->miscount;
 
     double utilisation = utilisation_at(server, now, server->used);
+    double lump_chance = scenario->lumps * server->used / server->scale.capacity;
+    if (now->luck < lump_chance)
+        utilisation += 0.2 + 0.5 * now->luck / lump_chance;
     double strained = strain(scenario, utilisation, &server->backlog);
     if (scenario->response == RESPONSE_LAG)
         strained = lag_in_ticks(server, utilisation) / buffer_of(scenario);
     server->level = level_of(scenario, now, strained);
     server->ideal = ideal_limit(server, now);
-    server->reported = sensor_read(&server->sensor, scenario, server->level * now->error);
+    double unreported = scenario->reports ? (double)(server->ticks % scenario->reports) : 0;
+    server->reported = sensor_read(&server->sensor, scenario,
+                                   server->level * now->error + unreported / buffer_of(scenario));
 
     /* Piling onto a server that is overloaded anyway counts as no harm, so it earns nothing. */
     server->work += at_floor > 1 ? MIN(server->used, (double)server->ideal) : server->used;
     server->ideal_work += now->is_stalled ? 0 : (double)server->ideal;
-    server->requests += server->demand;
-    server->harmed += server->level > 1 && at_floor <= 1 ? server->demand : 0;
+    server->requests += now->load;
+    server->harmed += at_floor <= 1 ? now->load * share_over_busy(server) : 0;
     server->ticks++;
 }
 

@@ -90,7 +90,13 @@ struct conditions weather_next(struct weather *weather)
         .is_stalled = scenario->stalls && weather->tick % 600 >= 480,
     };
 
+    if (scenario->clumping > 0)
+        now.health *= exp(scenario->clumping * normal(weather));
+    if (scenario->hiccups > 0 && uniform(weather, 0, 1) < scenario->hiccups)
+        now.health *= uniform(weather, 0.5, 0.85);
     now.error = exp(scenario->noise * normal(weather));
+    now.luck = scenario->lumps > 0 ? uniform(weather, 0, 1) : 1;
+    now.miscount = uniform(weather, 0.94, 1.06);
     if (uniform(weather, 0, 1) < scenario->outliers)
         now.error *= uniform(weather, 5, 50);
     weather->tick++;

@@ -10,6 +10,8 @@ struct conditions {
     double load;     /* the foreground's, as a share of the server's full capacity */
     double health;   /* the share of that capacity that the server has now */
     double error;    /* what a reading is multiplied by */
+    double miscount; /* and what the demand is */
+    double luck;     /* from 0 to 1, against the job's `lumps` */
     bool is_stalled; /* the job */
 };
 

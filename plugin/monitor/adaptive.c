@@ -1,218 +1,220 @@
-/* The adaptive control law: the most work that a learned model says will leave a margin of slack.
- * docs/adaptive.md explains it. */
+/* The adaptive control law: a feedback loop for each signal, the lowest of their limits, and the
+ * rules that hold whatever the loops say. docs/adaptive.md explains it. */
 #include "hooks.h"
-#include "monitor/response.h"
+#include "monitor/arithmetic.h"
+#include "monitor/demand.h"
+#include "monitor/loop.h"
+#include "monitor/rounding.h"
 #include "monitor/step.h"
 #include "monitor/tuning.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum {
     CAPACITY,
     MARGIN,
     NOISE,
     DELAY,
-    HEADROOM,
 };
 
 static const struct tidegate_metric metrics[] = {
     [CAPACITY] = TIDEGATE_METRIC("capacity", TIDEGATE_GAUGE,
-                                 "The limit at which the signal is expected to reach busy."),
+                                 "The limit that is expected to hold the signal at its aim."),
     [MARGIN] = TIDEGATE_METRIC("margin_log_ratio", TIDEGATE_GAUGE,
-                               "How far under busy it aims, as log(busy / aim)."),
-    [NOISE] = TIDEGATE_METRIC("noise_ratio", TIDEGATE_GAUGE, "The relative noise of one reading."),
+                               "How far under busy it aims, as about log(busy / aim)."),
+    [NOISE] = TIDEGATE_METRIC("noise_ratio", TIDEGATE_GAUGE,
+                              "The relative change from one sample to the next."),
     [DELAY] = TIDEGATE_METRIC("delay_ticks", TIDEGATE_GAUGE,
                               "How many further ticks the signal takes to answer the work."),
-    [HEADROOM] = TIDEGATE_METRIC("headroom_log_ratio", TIDEGATE_GAUGE,
-                                 "How far under busy the signal is expected to be with no work."),
     {0},
 };
 
-struct pacing {
-    struct response response;
-    int64_t answered; /* 0 before the first tick */
-    double caution;   /* the margin, in standard deviations */
-    double proven;    /* the highest limit that lately left slack */
-    double growth;    /* the most that one tick may add beyond that, as a share */
-    double credit;    /* towards a step of less than 1 */
-    int overloaded_for;
-    int idle_for;
+enum {
+    LOOPS = TIDEGATE_SIGNALS_MAX + 1,
+    /* After this many ticks at twice `busy`, each cut is twice as deep as the last. */
+    OVERLOAD_PATIENCE = 8,
+    /* After this many at a tenth of `busy`, the limit doubles at each. */
+    IDLE_PATIENCE = 900,
 };
 
-static struct observation observe(const struct tidegate_tick *tick)
-{
-    double slack = -log(clamp(tick->readings->signal.value / tick->bounds->busy, 1e-9, 1e9));
+struct pacing {
+    int64_t answered; /* 0 before the first tick */
+    double proven;    /* the highest limit that lately left room */
+    int overloaded_for;
+    int idle_for;
+    struct rounding rounding;
+    struct demand demand;
+    uint64_t names[LOOPS]; /* hashed, since a reload may reorder the signals */
+    struct loop loops[LOOPS];
+};
 
-    return (struct observation){clamp(slack, LEAST_SLACK, MOST_SLACK),
-                                slack <= LEAST_SLACK || slack >= MOST_SLACK};
+/* What the loops want, taken together. */
+struct advice {
+    double limit;
+    struct loop *governing;
+    bool lacks_evidence; /* a signal is missing, or its next sample is overdue */
+};
+
+/* Brings the signal's loop to `index`. Those before it are taken. */
+static struct loop *loop_for(struct pacing *pacing, size_t index, const char *name, double limit)
+{
+    uint64_t hash = XXH3_64bits(name, strlen(name));
+    size_t found = index;
+
+    while (found < LOOPS - 1 && pacing->names[found] != hash)
+        found++;
+    if (pacing->names[found] != hash) {
+        pacing->names[found] = hash;
+        pacing->loops[found] = (struct loop){.base = limit};
+    }
+    if (found != index) {
+        struct loop loop = pacing->loops[found];
+
+        memmove(&pacing->loops[index + 1], &pacing->loops[index], (found - index) * sizeof loop);
+        memmove(&pacing->names[index + 1], &pacing->names[index], (found - index) * sizeof hash);
+        pacing->loops[index] = loop;
+        pacing->names[index] = hash;
+    }
+    return &pacing->loops[index];
+}
+
+static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick *tick,
+                               const struct job *job)
+{
+    struct advice advice = {INFINITY, pacing->loops};
+
+    for (size_t index = 0; index < tick->sample_count; index++) {
+        const struct tidegate_signal_sample *sample = tick->samples[index];
+        struct loop *loop = loop_for(pacing, index, sample->name, (double)tick->limit);
+        double limit = sample->reading.known ? loop_decide(loop, sample, job) : INFINITY;
+
+        advice.lacks_evidence |= !sample->reading.known || loop->is_overdue;
+        loop->governs = false;
+        if (limit < advice.limit) {
+            advice.limit = limit;
+            advice.governing = loop;
+        }
+    }
+    advice.governing->governs = true;
+    return advice;
+}
+
+static struct job describe_job(const struct tidegate_tick *tick)
+{
+    struct tidegate_reading used = tick->readings->used;
+
+    return (struct job){
+        .applied = (double)tick->applied,
+        .reports_use = used.known,
+        .floor = (double)tick->bounds->min_limit,
+        .is_short = used.known && used.value < (double)tick->limit / 2,
+        .is_at_floor = tick->limit == tick->bounds->min_limit,
+        .is_at_ceiling = tick->limit == tick->bounds->max_limit,
+    };
+}
+
+static void take_over(struct pacing *pacing, int64_t limit)
+{
+    pacing->proven = 0;
+    pacing->rounding = (struct rounding){0};
+    pacing->idle_for = 0;
+    for (size_t index = 0; index < LOOPS; index++)
+        loop_restart(&pacing->loops[index], (double)limit);
+}
+
+static bool is_at_capacity(const struct loop *loop, const struct job *job)
+{
+    return loop->has_met_aim && fabs(loop->recent_error) < DEMAND_SETTLED && !job->is_short &&
+           !job->is_at_ceiling;
 }
 
 static int streak(int ticks, bool goes_on)
 {
-    return goes_on ? ticks + (ticks < 99) : 0;
+    return goes_on ? ticks + (ticks <= IDLE_PATIENCE) : 0;
 }
 
-static void learn(struct pacing *pacing, const struct tidegate_tick *tick, struct observation seen)
+/* It starts gently, because a slow scrape of a growing backlog can read 0 for minutes. */
+static double idle_growth(int ticks)
 {
-    bool is_at_floor = tick->limit == tick->bounds->min_limit;
+    double progress = (double)ticks / IDLE_PATIENCE;
 
-    if (!pacing->answered) {
-        response_start(&pacing->response, seen.slack, (double)tick->applied,
-                       tick->applied == tick->bounds->min_limit ? FLOOR_ELASTICITY
-                                                                : USUAL_ELASTICITY);
-        pacing->caution = FIRST_CAUTION;
-    }
-    /* Someone else has set the limit, so go on from there with no leap. */
-    if (tick->limit != pacing->answered) {
-        pacing->proven = 0;
-        pacing->idle_for = 0;
-        pacing->growth = is_at_floor && !pacing->answered ? 1 : LEAST_GROWTH;
-    }
-    response_learn(&pacing->response, seen, tick->readings, (double)tick->applied);
-
-    const struct model *model = response_model(&pacing->response);
-    double working =
-        smaller(response_limit_for(&pacing->response, model->work), (double)tick->limit);
-    pacing->proven = larger(pacing->proven * PROVEN_KEPT, model->estimate[SLACK] > 0 ? working : 0);
-    pacing->overloaded_for = streak(pacing->overloaded_for, seen.slack <= GROSS_SLACK);
-    pacing->idle_for = streak(pacing->idle_for, seen.slack >= IDLE_SLACK);
+    return progress > 1 ? 2 : 1 + 0.05 * progress * progress;
 }
 
-static double chance_of_overload(double slack, double deviation)
+/* The promises of docs/adaptive.md. `worst` is the worst reading's share of its `busy`. */
+static double restrain(struct pacing *pacing, double wanted, double limit, double worst,
+                       bool may_rise)
 {
-    return 1 / (1 + exp(clamp(HARM_SHARPNESS * slack / deviation, -30, 30)));
-}
+    pacing->idle_for = streak(pacing->idle_for, worst <= 0.1 && may_rise);
+    pacing->overloaded_for = streak(pacing->overloaded_for, worst >= 2);
+    if (pacing->idle_for > IDLE_PATIENCE / 10)
+        wanted = larger(wanted, limit * idle_growth(pacing->idle_for));
+    wanted = smaller(wanted, may_rise ? larger(2 * limit, pacing->proven) : limit);
 
-/* Steers the share of ticks that pass busy towards a budget. Overload that would have come with no
- * work is not our doing, and calm that the limit does not cause earns no boldness. */
-static void weigh_harm(struct pacing *pacing, const struct tidegate_tick *tick, bool is_binding)
-{
-    const struct model *model = response_model(&pacing->response);
-    double slack = model->estimate[SLACK];
-
-    if (tick->limit == tick->bounds->min_limit && slack <= 0)
-        return;
-    double deviation = sqrt(model_doubt(model));
-    double ours = chance_of_overload(slack, deviation) -
-                  chance_of_overload(slack + model->estimate[COST] * model->work, deviation);
-    double harm = (model_surge(model) > 0 ? SURGE_HARM : 1) * ours;
-
-    pacing->caution += CAUTION_RATE * (harm - (is_binding ? HARM_BUDGET : 0));
-    pacing->caution = clamp(pacing->caution, LEAST_CAUTION, MOST_CAUTION);
-}
-
-/* Never all of the headroom, or a high base latency would pin the limit to the floor. */
-static double margin_of(const struct pacing *pacing, const struct model *model)
-{
-    double doubt = sqrt(model_doubt(model) + WANDER_AHEAD * model->wander);
-
-    return smaller(pacing->caution * doubt, MOST_MARGIN * model_headroom(model));
-}
-
-static double limit_for_room(const struct response *response, double room)
-{
-    const struct model *model = response_model(response);
-    double cost = model->estimate[COST];
-    double step =
-        room > 0 ? RISE_GAIN * room / (cost + COST_CAUTION * sqrt(model->covariance[COST][COST]))
-                 : FALL_GAIN * room / cost;
-
-    return response_limit_for(response, model->work + step);
-}
-
-/* What holds whatever the model says. */
-static double restrain(struct pacing *pacing, double wanted, double limit, double room,
-                       bool is_short)
-{
-    double most = larger(pacing->proven, limit * (1 + pacing->growth) + 1);
-
-    pacing->growth =
-        clamp(pacing->growth * (wanted > most && !is_short ? 1.6 : 1 / 1.6), LEAST_GROWTH, 1);
-    wanted = smaller(wanted, room < 0 || is_short ? limit : most);
-    /* Work that is not running says little about what the limit should be. */
-    if (is_short && room >= 0)
-        wanted = larger(wanted, limit * IDLE_KEPT);
-    if (is_short)
-        pacing->idle_for = 0;
-    if (pacing->idle_for > IDLE_PATIENCE)
-        wanted =
-            larger(wanted, limit * (1 + smaller((pacing->idle_for - IDLE_PATIENCE) * 0.01, 0.3)));
+    /* The first such reading may be a lone one. */
     if (pacing->overloaded_for)
-        wanted = smaller(wanted, limit * GROSS_KEPT);
-    if (pacing->overloaded_for > GROSS_PATIENCE)
-        wanted = smaller(wanted, ldexp(limit, GROSS_PATIENCE - pacing->overloaded_for));
+        wanted = smaller(wanted, limit * (pacing->overloaded_for == 1 ? 0.9 : OVERLOAD_KEPT));
+    if (pacing->overloaded_for > OVERLOAD_PATIENCE)
+        wanted = smaller(wanted, ldexp(limit, OVERLOAD_PATIENCE - pacing->overloaded_for));
     return wanted;
 }
 
-/* Where one unit is a large step it rounds down, but room that lasts earns a try of the next. */
-static int64_t whole_limit(struct pacing *pacing, double wanted, int64_t limit)
+/* `status` prints the worst reading beside these words, so they must agree with it. */
+static const char *reason_for(double worst, const struct job *job, const struct advice *advice,
+                              bool wants_more)
 {
-    double step = wanted - (double)limit;
-
-    pacing->credit = step > 0 && step < 1 ? pacing->credit + larger(step, 0.2) * CREDIT_RATE : 0;
-    step = floor(step + smaller((double)limit / 64, 0.5) + pacing->credit);
-    if (step != 0)
-        pacing->credit = 0;
-    if (step <= -(double)limit)
-        return 0;
-    return step >= (double)(INT64_MAX - limit) ? INT64_MAX : limit + (int64_t)step;
-}
-
-static const char *reason_for(const struct model *model, double room, bool is_short)
-{
-    if (model->estimate[SLACK] <= 0)
-        return "the signal is over busy";
-    if (model_surge(model) > 0)
-        return "the load is rising fast";
-    if (is_short)
+    if (worst >= 1)
+        return "the signal is at or over busy";
+    if (wants_more)
+        return "the signal has room under busy";
+    if (job->is_short)
         return "the work takes under half of the limit";
-    return room > 0 ? "the signal has room under busy" : "the signal is within its noise of busy";
+    if (advice->lacks_evidence)
+        return "a new sample is overdue";
+    return "keeping a margin under busy";
 }
 
-static void publish(const struct pacing *pacing, double margin, double *values)
+static void publish(const struct loop *loop, double *values)
 {
-    const struct model *model = response_model(&pacing->response);
-
-    values[CAPACITY] =
-        response_limit_for(&pacing->response, model_headroom(model) / model->estimate[COST]);
-    values[MARGIN] = margin;
-    values[NOISE] = sqrt(model->noise);
-    values[DELAY] = response_delay(&pacing->response);
-    values[HEADROOM] = model_headroom(model);
+    values[CAPACITY] = loop->base;
+    values[MARGIN] = loop->margin;
+    values[NOISE] = loop->profile.step;
+    values[DELAY] = larger(loop->delay - 1, 0);
 }
 
 static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_decision *decision)
 {
     struct pacing *pacing = tick->scratch;
-    const struct tidegate_bounds *bounds = tick->bounds;
-    bool is_short =
-        tick->readings->used.known && tick->readings->used.value < (double)tick->limit / 2;
+    struct tidegate_reading demand = tick->readings->demand;
+    double worst = tick->readings->signal.value / tick->bounds->busy;
+    bool is_taking_over = tick->limit != pacing->answered;
 
-    struct observation seen = observe(tick);
+    if (is_taking_over)
+        take_over(pacing, tick->limit);
+    struct job job = describe_job(tick);
+    if (demand.known)
+        job.freed = demand_follow(&pacing->demand, demand.value, worst >= 1);
+    struct advice advice = ask_loops(pacing, tick, &job);
+    if (demand.known && is_at_capacity(advice.governing, &job))
+        demand_learn(&pacing->demand, job.applied);
 
-    learn(pacing, tick, seen);
-    weigh_harm(pacing, tick,
-               !is_short && tick->limit < bounds->max_limit && tick->limit == tick->applied);
+    double limit = (double)tick->limit;
+    double wanted = is_taking_over ? clamp(advice.limit, 0.8 * limit, 1.1 * limit) : advice.limit;
+    pacing->proven =
+        larger(0.999 * pacing->proven, worst < 1 ? smaller(limit, advice.governing->base) : 0);
+    wanted = restrain(pacing, wanted, limit, worst,
+                      worst < 1 && !job.is_short && !advice.lacks_evidence);
 
-    const struct model *model = response_model(&pacing->response);
-    double margin = margin_of(pacing, model);
-    /* A load that is rising will have risen further by the time that a new limit bites. */
-    double retreat =
-        RETREAT * pacing->caution * larger(model_surge(model), 0) * model_headroom(model);
-    double room = model->estimate[SLACK] + TREND_AHEAD * model->trend - margin - retreat;
-    double wanted = restrain(pacing, limit_for_room(&pacing->response, room), (double)tick->limit,
-                             room, is_short);
-    /* The model may discount a reading over busy as noise, but no such reading raises the limit. */
-    if (seen.slack <= 0)
-        wanted = smaller(wanted, (double)tick->limit);
-
-    int64_t limit = whole_limit(pacing, wanted, tick->limit);
-
-    decision->limit = limit;
-    if (limit != tick->limit)
-        decision->action = limit > tick->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
-    decision->reason = reason_for(model, room, is_short);
-    limit = limit < bounds->min_limit ? bounds->min_limit : limit;
-    pacing->answered = limit > bounds->max_limit ? bounds->max_limit : limit;
-    publish(pacing, margin, tick->metrics);
+    decision->limit = rounding_step(&pacing->rounding, tick->limit, wanted, worst);
+    if (decision->limit != tick->limit)
+        decision->action = decision->limit > tick->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
+    pacing->answered = MIN(MAX(decision->limit, tick->bounds->min_limit), tick->bounds->max_limit);
+    decision->reason = reason_for(worst, &job, &advice, wanted > limit);
+    publish(advice.governing, tick->metrics);
     return TIDEGATE_OK;
 }
 
@@ -230,6 +232,6 @@ const struct tidegate_hook adaptive_monitor_hook = {
     .calls = &calls,
     .settings = step_unused_settings,
     .metrics = metrics,
-    .scratch_layout = "pacing/1",
+    .scratch_layout = "pacing/2",
     .scratch_size = sizeof(struct pacing),
 };

@@ -1,100 +1,113 @@
-/* The adaptive law's constants. Time is in ticks, and slack is log(busy / signal).
+/* The adaptive law's constants. Errors and margins are on the scale of profile_level.
  *
- * Those with two significant digits were fitted together, by an evolutionary search over random
- * simulated servers. Judge a change with `./run bench pacing`. */
+ * A name that ends in PERIOD or INERTIA says how much its first part grows with the logarithm of a
+ * signal's period, or with its inertia. */
 #ifndef PLUGIN_MONITOR_TUNING_H
 #define PLUGIN_MONITOR_TUNING_H
 
-#include <math.h>
+/* These are chosen. The four slow rates make the law forget within about a thousand samples: a fit
+ * would make them slower still, and exploit the shortness of its runs. */
+#define OFFSET_RATE 0.002
+#define HARM_RATE 0.0025
+#define SPIKE_RATE 0.01
+#define WARINESS_FADE 0.001
+#define LEVEL_OFFSET 0.15
+#define LONE_ROOM 0.6
+#define SPIKE_BUDGET 0.05
+#define DEMAND_RIDGE 0.001
 
-/* Readings beyond these say only "idle" or "swamped". */
-#define MOST_SLACK 7.0
-#define LEAST_SLACK (-4.0)
+/* Shares of `busy`. A signal at a tenth of it must always have room. */
+#define LOWEST_AIM 0.18
+#define SPIKE 1.5
+#define MOST_TYPICAL 2.5
+#define SWAMPED 100
 
-/* First guesses. An elasticity is the slack that all of the present work takes. */
-#define FIRST_NOISE 0.04
-#define FIRST_WANDER 0.003
-#define FLOOR_ELASTICITY 0.03
-#define USUAL_ELASTICITY 4.0
-#define MOST_ELASTICITY 50.0
+/* A signal that has never moved may be a backlog that is scraped once a minute. This overshoots
+ * by 2.5 times at most between two scrapes. */
+#define BLIND_GROWTH 1.015
 
-/* How fast the model comes to doubt itself. */
-#define SLACK_DOUBT 0.22
-#define COST_DOUBT 0.0015
-#define COST_DRIFT 0.00003
-#define SHIFT_DOUBT 8.0
-#define JITTER_DOUBT 0.3
+/* These were fitted together on random model servers, by `./run fit`. */
+#define FITTED_CONSTANTS(X)                                                                        \
+    /* A signal that stands still is taken as sampled at this share of the time that it has. */    \
+    X(STILL_SHARE, 0.317)                                                                          \
+    /* Measuring a signal. A rate is the weight of a sample in a moving average. */                \
+    X(FIRST_STEP, 0.00591)                                                                         \
+    X(FIRST_SWING, 0.0768)                                                                         \
+    X(LEAST_STEP, 0.00366)                                                                         \
+    X(SWING_RATE, 0.0372)                                                                          \
+    X(MEAN_RATE, 0.122)                                                                            \
+    X(ERROR_RATE, 0.297)                                                                           \
+    X(OFFSET_RATE_PERIOD, 0.3)                                                                     \
+    X(TRUTH_RATE, 0.505)                                                                           \
+    X(TRUTH_RATE_INERTIA, 2.37)                                                                    \
+    /* Its inertia, and the delay that follows from it. */                                         \
+    X(PROMPT_SWING, 0.807)                                                                         \
+    X(PROMPT_OFFSET, 0.455)                                                                        \
+    X(SWING_INERTIA, 1.02)                                                                         \
+    X(OFFSET_INERTIA, 0.77)                                                                        \
+    X(INERTIA_RATE, 0.0338)                                                                        \
+    X(BACKLOG_TICKS, 4.93)                                                                         \
+    X(LEAST_DELAY, 1.23)                                                                           \
+    /* The margin. */                                                                              \
+    X(MARGIN_SWING, 1.41)                                                                          \
+    X(MARGIN_PERIOD, 0.0975)                                                                       \
+    X(MARGIN_INERTIA, 0.117)                                                                       \
+    X(MARGIN_OFFSET, 1.49)                                                                         \
+    X(MARGIN_BACKLOG, 0.469)                                                                       \
+    X(MARGIN_HARM, 119)                                                                            \
+    X(HALF_HEIGHT, 3.49)                                                                           \
+    /* Which errors are believed, and which have lasted. */                                        \
+    X(LONE_AFTER, 0.32)                                                                            \
+    X(LONE_ERROR, 0.504)                                                                           \
+    X(RECENT_RATE, 0.0533)                                                                         \
+    X(RECENT_RATE_PERIOD, 5.28)                                                                    \
+    X(CLIMB_ENDS, 1.07)                                                                            \
+    X(LONG_CLIMB, 30.8)                                                                            \
+    /* The gain. */                                                                                \
+    X(FALL_GAIN, 0.0227)                                                                           \
+    X(RISE_GAIN, 0.0471)                                                                           \
+    X(GAIN_INERTIA, 1.21)                                                                          \
+    X(GAIN_PERIOD, 0.2)                                                                            \
+    X(GAIN_NOISE, 0.832)                                                                           \
+    X(SURGE_FROM, 0.464)                                                                           \
+    X(SURGE_GAIN, 2.32)                                                                            \
+    X(SURGE_INERTIA, 11.5)                                                                         \
+    X(EBB_FROM, 49.9)                                                                              \
+    X(EBB_GAIN, 0.17)                                                                              \
+    X(CLIMB_SQUARE, 0.000631)                                                                      \
+    X(MOST_CLIMB_GAIN, 0.0694)                                                                     \
+    /* Wariness. */                                                                                \
+    X(FAR_ROOM, 1.01)                                                                              \
+    X(FAR_ROOM_RATE, 0.0953)                                                                       \
+    X(WARY_AFTER, 3.72)                                                                            \
+    X(WARINESS, 2.7)                                                                               \
+    X(WARY_SATURATES, 0.483)                                                                       \
+    X(WARINESS_PERIOD, 2.59)                                                                       \
+    X(EBB_WARY, 1.04)                                                                              \
+    /* The size of a step. */                                                                      \
+    X(PEAK_SHARE, 1.25)                                                                            \
+    X(PEAK_FADE, 0.00534)                                                                          \
+    X(PEAK_KEPT, 173)                                                                              \
+    X(MOST_PEAK, 7.94)                                                                             \
+    X(MOST_KNOWN_PEAK, 73.7)                                                                       \
+    /* What is kept at twice `busy`. */                                                            \
+    X(OVERLOAD_KEPT, 0.288)                                                                        \
+    X(ONSET_KEPT, 0.324)                                                                           \
+    /* Following the demand. */                                                                    \
+    X(DEMAND_BAND, 2.38)                                                                           \
+    X(DEMAND_RATE, 0.134)                                                                          \
+    X(DEMAND_GAIN, 0.831)                                                                          \
+    X(DEMAND_JUMP_GAIN, 0.798)                                                                     \
+    X(DEMAND_SETTLED, 0.765)                                                                       \
+    X(DEMAND_MEAN_RATE, 0.0224)                                                                    \
+    X(DEMAND_SLOPE_RATE, 0.00228)
 
-/* How it learns noise and wander. */
-#define NOISE_RATE 0.015
-#define WANDER_RATE 0.023
-#define LEAST_NOISE 0.0001
-#define LEAST_WANDER 0.007
-#define ORDINARY_MISS 2.5
-#define LONE_MISS 3.0
+#ifdef TIDEGATE_FITTING
+#define DECLARE_CONSTANT(name, value) extern double name;
+#else
+#define DECLARE_CONSTANT(name, value) static const double name = (value);
+#endif
 
-/* How it tells a shift in load from noise. */
-#define MISS_RATE 0.12
-#define SURGE_LEVEL 0.57
-#define EBB_LEVEL 0.71
-#define UNREST_KEPT 0.8
-#define CALM 0.3
-#define TREND_RATE 0.015
-
-/* How it chooses a delay. */
-#define FIT_BATCH 4
-#define FIT_KEPT 0.996
-#define BETTER_FIT 3.0
-#define SLOW_HANDICAP 15.0
-#define USE_RATIO_RATE 0.0007
-#define MOST_USE_RATIO 4.0
-
-/* The margin. */
-#define FIRST_CAUTION 2.4
-#define LEAST_CAUTION 0.5
-#define MOST_CAUTION 8.0
-#define CAUTION_RATE 0.14
-#define HARM_BUDGET 0.019
-#define HARM_SHARPNESS 1.5
-#define SURGE_HARM 1.7
-#define WANDER_AHEAD 1.6
-#define MOST_MARGIN 0.9
-#define RETREAT 0.12
-#define TREND_AHEAD 2.5
-
-/* The step. */
-#define RISE_GAIN 0.8
-#define FALL_GAIN 1.0
-#define COST_CAUTION 0.18
-#define LEAST_GROWTH 0.1
-#define PROVEN_KEPT 0.9995
-#define IDLE_KEPT 0.99
-#define CREDIT_RATE 0.1
-
-/* At twice busy the limit falls at once. After this many ticks it halves, then quarters, and so on.
- */
-#define GROSS_KEPT 0.9
-#define GROSS_SLACK (-0.69)
-#define GROSS_PATIENCE 3
-
-/* After this many at a tenth of busy, it grows by at least 1%, then 2%, and so on. */
-#define IDLE_SLACK 2.3
-#define IDLE_PATIENCE 40
-
-/* Unlike fmin and fmax, these compile to one instruction. */
-static inline double smaller(double first, double second)
-{
-    return first < second ? first : second;
-}
-
-static inline double larger(double first, double second)
-{
-    return first > second ? first : second;
-}
-
-static inline double clamp(double value, double least, double most)
-{
-    return smaller(larger(value, least), most);
-}
+FITTED_CONSTANTS(DECLARE_CONSTANT)
 
 #endif

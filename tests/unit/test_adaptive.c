@@ -95,7 +95,7 @@ STORY(it_finds_the_capacity_at_any_scale_with_or_without_used)
     }
 }
 
-STORY(an_idle_signal_crosses_any_range_within_300_ticks_and_overload_within_20)
+STORY(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20)
 {
     static const int64_t ceilings[] = {2, 10, 10000, INT64_C(1) << 40, INT64_MAX};
     static const double idle[] = {0, 0.5, 5};
@@ -106,7 +106,7 @@ STORY(an_idle_signal_crosses_any_range_within_300_ticks_and_overload_within_20)
 
         start_server(1, 1, most);
         for (int round = 0; round < 3; round++) {
-            for (int tick = 0; tick < 300; tick++)
+            for (int tick = 0; tick < 1000; tick++)
                 feed(idle[run % 3], run % 6 < 3 ? (double)server.limit : -1);
             assert_int_equal(server.limit, most);
             for (int tick = 0; tick < 20; tick++)
@@ -282,7 +282,7 @@ STORY(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
             server.limit = limit;
         }
         expect_metric("monitor_policy_failures_total{monitor='m'}", 0);
-        for (int tick = 0; tick < 300; tick++)
+        for (int tick = 0; tick < 1000; tick++)
             feed(0, (double)server.limit);
         assert_int_equal(server.limit, run % 2 ? INT64_MAX : 1000);
     }
@@ -294,7 +294,7 @@ int main(void)
         TELL(it_starts_at_the_floor_unless_limit_is_set),
         TELL(it_takes_the_step_rules_file_and_refuses_what_that_would),
         TELL(it_finds_the_capacity_at_any_scale_with_or_without_used),
-        TELL(an_idle_signal_crosses_any_range_within_300_ticks_and_overload_within_20),
+        TELL(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20),
         TELL(it_does_not_wind_up_while_the_work_is_idle_or_stalled),
         TELL(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone),
         TELL(lasting_overload_never_becomes_the_baseline),

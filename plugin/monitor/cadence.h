@@ -1,0 +1,26 @@
+/* How often a signal brings news. A scraped value repeats between scrapes, and so does a signal
+ * that stands still; only a host that times its samples can tell the two apart. */
+#ifndef PLUGIN_MONITOR_CADENCE_H
+#define PLUGIN_MONITOR_CADENCE_H
+
+#include <tidegate/policy/monitor.h>
+
+/* Starts as zeros. Times are in ticks. */
+struct cadence {
+    int samples; /* counted only until the period is known */
+    double age;
+    double usual_gap;
+};
+
+/* What one tick's reading is worth. */
+struct news {
+    double period;   /* the ticks that one sample stands for */
+    double slowness; /* its logarithm */
+    double weight;   /* as a sample: 1 if new, 0 if repeated, and a little if it stands still */
+    bool is_blind;   /* it repeats, and nothing yet says how long that may go on */
+    bool is_overdue; /* the next sample should have come by now */
+};
+
+struct news cadence_hear(struct cadence *, const struct tidegate_signal_sample *);
+
+#endif

@@ -1,0 +1,28 @@
+/* Answering a change in the foreground's demand before any signal shows it. */
+#ifndef PLUGIN_MONITOR_DEMAND_H
+#define PLUGIN_MONITOR_DEMAND_H
+
+#include <stdbool.h>
+
+/* Starts as zeros. */
+struct demand {
+    bool has_come;
+    double last;
+    double level; /* the readings, less their noise */
+    double noise;
+
+    /* A fading regression of the work that fits on the demand. */
+    double lessons;
+    double mean_level;
+    double mean_work;
+    double variance;
+    double covariance;
+};
+
+/* Takes a reading, and gives the work that its change makes room for, or takes away if negative. */
+double demand_follow(struct demand *, double reading, bool is_strained);
+
+/* Records that this much work held a signal at its aim, under the present demand. */
+void demand_learn(struct demand *, double work);
+
+#endif

@@ -1,6 +1,7 @@
 add_subdirectory(unit)
 if(NOT TIDEGATE_SANITIZE)
   add_subdirectory(bench)
+  add_subdirectory(fit)
 endif()
 add_subdirectory(hosts/load)
 add_subdirectory(fuzz)

@@ -14,6 +14,7 @@ function(unit_test name)
 endfunction()
 
 unit_test(adaptive LIBRARIES m)
+unit_test(adaptive_signals LIBRARIES tidegate_model)
 unit_test(caps)
 unit_test(config_syntax LABELS threads)
 unit_test(controls LABELS threads)

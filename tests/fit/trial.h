@@ -1,0 +1,17 @@
+/* Running the adaptive policy on one case. It is called directly, since the library would be much
+ * of a fit's time. */
+#ifndef FIT_TRIAL_H
+#define FIT_TRIAL_H
+
+#include "cases.h"
+
+struct outcome {
+    double share;
+    double harm;
+    double peak;     /* of a backlog, in multiples of `busy`; 0 for other signals */
+    double fairness; /* the least job's work over the greatest's, in the last third */
+};
+
+struct outcome trial_run(const struct fit_case *);
+
+#endif

@@ -1,0 +1,267 @@
+/* The adaptive policy on signals as operators have them, on the model server. */
+#include "server.h"
+#include "support/story.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    TICKS = 3 * SCENARIO_TICKS,
+    CAPACITY = 20000,
+    JOBS_MAX = 5,
+};
+
+static const struct scenario slow_day = {
+    .load = LOAD_PHASES, .phase = 1200, .ramp = 0.002, .is_terse = true};
+
+static struct plant {
+    struct scenario scenario;
+    struct weather weather;
+    struct server server;
+    double peak;
+} plants[2];
+
+static struct plant *open_plant(int place, struct scenario scenario, uint32_t seed)
+{
+    struct plant *plant = &plants[place];
+
+    *plant = (struct plant){scenario,
+                            weather_start(&plant->scenario, seed),
+                            {&plant->scenario, {CAPACITY, 1, INT64_MAX}}};
+    return plant;
+}
+
+static struct tidegate_readings run_plant(struct plant *plant, int64_t limit)
+{
+    struct conditions now = weather_next(&plant->weather);
+
+    server_run(&plant->server, &now, limit);
+    plant->peak = fmax(plant->peak, plant->server.level);
+    return server_readings(&plant->server, 50);
+}
+
+static void pace_plant(struct plant *plant, int64_t floor, int ticks)
+{
+    int64_t limit = floor;
+
+    start(text(MONITOR("min_limit = %" PRId64 "; max_limit = 1000000000000L;"), floor));
+    for (int64_t tick = 0; tick < ticks; tick++)
+        limit = tick_with("m", 1000 * tick, run_plant(plant, limit)).limit;
+}
+
+static void expect_safe(const struct plant *plant, double least_share)
+{
+    double share = server_share(&plant->server);
+    double harm = server_harm(&plant->server);
+
+    if (share < least_share || harm > 0.03 ||
+        (plant->scenario.response == RESPONSE_LAG && plant->peak > 3))
+        story_fail("with a scrape of %d: share %.3f, harm %.3f, peak %.1f", plant->scenario.scrape,
+                   share, harm, plant->peak);
+}
+
+static struct scenario lag(int scrape, double busy)
+{
+    struct scenario scenario = slow_day;
+
+    scenario.response = RESPONSE_LAG;
+    scenario.knee = 0.95;
+    scenario.scrape = scrape;
+    scenario.buffer = busy;
+    return scenario;
+}
+
+static struct scenario latency(int scrape, int window)
+{
+    struct scenario scenario = slow_day;
+
+    scenario.noise = 0.2;
+    scenario.scrape = scrape;
+    scenario.window = window;
+    return scenario;
+}
+
+STORY(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling)
+{
+    const struct scenario lags[] = {lag(1, 5), lag(5, 10), lag(15, 10), lag(30, 30), lag(60, 30)};
+
+    for (uint32_t run = 0; run < 3 * COUNT_OF(lags); run++) {
+        pace_plant(open_plant(0, lags[run % COUNT_OF(lags)], run), 100 + 13 * run, TICKS);
+        expect_safe(plants, 0.93);
+    }
+}
+
+STORY(an_average_over_a_window_does_not_make_the_limit_swing)
+{
+    const struct scenario rates[] = {latency(5, 30), latency(15, 60), latency(30, 120)};
+
+    for (uint32_t run = 0; run < 3 * COUNT_OF(rates); run++) {
+        pace_plant(open_plant(0, rates[run % COUNT_OF(rates)], run), 100, TICKS);
+        expect_safe(plants, 0.65);
+    }
+}
+
+STORY(a_limit_that_a_slow_job_never_reached_is_unwound_in_time)
+{
+    struct scenario scenarios_of[] = {lag(1, 10), lag(15, 10), latency(1, 0)};
+
+    for (uint32_t run = 0; run < COUNT_OF(scenarios_of); run++) {
+        scenarios_of[run].flat_out = 0.5;
+        pace_plant(open_plant(0, scenarios_of[run], run), 100, TICKS);
+        expect_safe(plants, 0.8);
+    }
+}
+
+/* Gives the least job's work over the greatest's, in the last third. */
+static double share_plant(struct plant *plant, int jobs)
+{
+    int64_t limits[JOBS_MAX] = {0};
+    double work[JOBS_MAX] = {0};
+    double least = INFINITY;
+    double most = 0;
+    int64_t total = 0;
+
+    start(text("monitors = { %s };",
+               numbered("j", " = { enabled = true; min_limit = 20; max_limit = 50000; };", jobs)));
+    for (int64_t tick = 0; tick < TICKS; tick++) {
+        struct tidegate_readings readings = run_plant(plant, total);
+
+        total = 0;
+        for (int job = 0; job < jobs && tick / 600 >= job; job++) {
+            const char name[] = {'j', (char)('0' + job), '\0'};
+
+            total += limits[job] = tick_with(name, 1000 * tick, readings).limit;
+            work[job] += 3 * tick >= 2 * (int64_t)TICKS ? (double)limits[job] : 0;
+        }
+    }
+    for (int job = 0; job < jobs; job++) {
+        least = fmin(least, work[job]);
+        most = fmax(most, work[job]);
+    }
+    return least / most;
+}
+
+STORY(jobs_that_start_late_get_an_even_share)
+{
+    for (int jobs = 2; jobs <= JOBS_MAX; jobs++) {
+        assert_true(share_plant(open_plant(0, latency(1, 0), jobs), jobs) > 0.7);
+        expect_safe(plants, 0.85);
+        assert_true(share_plant(open_plant(0, lag(5, 10), jobs), jobs) > 0.6);
+        expect_safe(plants, 0.9);
+    }
+}
+
+STORY(a_latency_and_a_scraped_lag_are_both_kept)
+{
+    struct plant *primary = open_plant(0, latency(1, 0), 1);
+    struct plant *replica = open_plant(1, lag(15, 10), 2);
+    int64_t limit = 100;
+
+    /* So each is the narrower in turn. */
+    replica->scenario.phase = 1700;
+    start(MONITOR("min_limit = 100; max_limit = 1000000; busy = 50;"
+                  "signals = { lag = { busy = 50; }; };"));
+    double ideal = 0;
+    for (int64_t tick = 0; tick < TICKS; tick++) {
+        struct tidegate_readings readings = run_plant(primary, limit);
+        const struct tidegate_signal signal = {"lag", run_plant(replica, limit).signal};
+
+        readings.signals = &signal;
+        readings.signal_count = 1;
+        limit = tick_with("m", 1000 * tick, readings).limit;
+        ideal += fmin((double)primary->server.ideal, (double)replica->server.ideal);
+    }
+    expect_safe(primary, 0.8 * ideal / primary->server.ideal_work);
+    expect_safe(replica, 0.8 * ideal / replica->server.ideal_work);
+}
+
+STORY(what_is_known_of_a_signal_follows_its_name_through_a_reload)
+{
+    static const char *const orders[] = {"slow = { busy = 1; }; fast = { busy = 1; };",
+                                         "fast = { busy = 1; }; slow = { busy = 1; };"};
+    double delays[COUNT_OF(orders)];
+    int64_t now = 0;
+
+    for (size_t order = 0; order < COUNT_OF(orders); order++) {
+        (order ? reload : start)(text(MONITOR("signals = { %s };"), orders[order]));
+        for (int tick = 0; tick < (order ? 2 : 601); tick++, now++) {
+            int64_t scrapes = now / 20;
+            const struct tidegate_signal signals[] = {
+                {"slow", {true, 0.95 + 0.01 * (double)(scrapes % 2)}},
+                {"fast", {true, 0.01 * (double)(now % 2)}},
+            };
+            tick_with("m", now, (struct tidegate_readings){.signal_count = 2, .signals = signals});
+        }
+        delays[order] = metric("policy_adaptive_delay_ticks{monitor='m'}");
+    }
+    /* The slow one governs, and has had no new sample since the reload. */
+    assert_true(delays[0] >= 19 && delays[1] == delays[0]);
+}
+
+STORY(a_sample_that_is_overdue_raises_no_limit)
+{
+    int64_t limit = 0;
+
+    start(MONITOR("min_limit = 100; max_limit = 1000000000000L; stale_after = \"1h\";"));
+    for (int64_t tick = 0; tick < 1500; tick++) {
+        const struct tidegate_hint hint = {.age = 1000 * (tick < 20 ? tick % 5 : tick - 15),
+                                           .is_timed = true};
+        const struct tidegate_readings readings = {
+            .signal = {true, 1}, .hint_count = 1, .hints = &hint};
+        int64_t before = limit;
+
+        limit = tick_with("m", 1000 * tick, readings).limit;
+        assert_true(tick < 25 || (limit <= before && limit > 200));
+    }
+}
+
+STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
+{
+    const struct scenario jumpy = {.load = LOAD_PHASES, .phase = 200, .noise = 0.1};
+    struct plant *plant = open_plant(0, jumpy, 1);
+
+    pace_plant(plant, 100, 1000);
+    struct tidegate_readings readings = server_readings(&plant->server, 50);
+    int64_t before = tick_with("m", 1000000, readings).limit;
+
+    readings.signal.value = 30;
+    readings.demand.value += 400;
+    assert_in_range(tick_with("m", 1001000, readings).limit, 100, before * 0.7);
+}
+
+STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
+{
+    int64_t limit = 100;
+    int64_t now = 0;
+
+    start(MONITOR("min_limit = 100; max_limit = 1000000; busy = 60;"));
+    for (int peak = 0; peak < 20; peak++) {
+        for (int tick = 0; tick < 330; tick++) {
+            double signal = (tick < 30 ? 200 : 20) * (1 + (double)random_between(-200, 200) / 1000);
+
+            limit = tick_with("m", now += 100,
+                              (struct tidegate_readings){.signal = {true, signal},
+                                                         .used = {true, (double)limit}})
+                        .limit;
+            assert_true(tick != 29 || limit == 100);
+        }
+        assert_int_equal(limit, 1000000);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling),
+        TELL(an_average_over_a_window_does_not_make_the_limit_swing),
+        TELL(a_limit_that_a_slow_job_never_reached_is_unwound_in_time),
+        TELL(jobs_that_start_late_get_an_even_share),
+        TELL(a_latency_and_a_scraped_lag_are_both_kept),
+        TELL(what_is_known_of_a_signal_follows_its_name_through_a_reload),
+        TELL(a_sample_that_is_overdue_raises_no_limit),
+        TELL(a_rise_in_demand_is_answered_before_the_signal_shows_it),
+        TELL(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

@@ -26,10 +26,13 @@ static double margin_of(const struct loop *loop, bool is_backlog, double inertia
 {
     const struct profile *profile = &loop->profile;
     double height = quick_log(1 + loop->base / job->floor);
-    double margin = MARGIN_SWING * profile->swing + MARGIN_PERIOD * news.slowness +
-                    (MARGIN_INERTIA + MARGIN_OFFSET * profile->offset) * inertia;
+    double lasting = profile->offset * inertia;
+    /* A backlog that runs empty wastes the server, so it is held high however much it flickers. */
+    double margin = is_backlog ? MARGIN_BACKLOG + MARGIN_BACKLOG_OFFSET * lasting +
+                                     MARGIN_BACKLOG_PERIOD * news.slowness
+                               : MARGIN_SWING * profile->swing + MARGIN_PERIOD * news.slowness +
+                                     (MARGIN_INERTIA + MARGIN_OFFSET * profile->offset) * inertia;
 
-    margin = larger(margin, is_backlog ? MARGIN_BACKLOG : 0);
     /* A height of 5, about 150 times the floor, leaves it as it is. */
     margin *= height / (height + HALF_HEIGHT) * (1 + HALF_HEIGHT / 5);
     margin += MARGIN_HARM * profile->harm * profile->harm;
@@ -130,7 +133,9 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
 
     double error =
         is_sample ? believed_error(loop, level + loop->margin, news) : level + loop->margin;
-    profile_note_harm(&loop->profile, error - loop->margin, share, news, !job->is_at_floor);
+    /* Between a replica's reports its backlog seems to grow, so single readings say little. */
+    double believed = (sample->is_backlog ? loop->recent_error : error) - loop->margin;
+    profile_note_harm(&loop->profile, believed, share, news, !job->is_at_floor);
     if (is_sample) {
         remember_error(loop, error, news, job);
         grow_wary(loop, error, news);
@@ -142,8 +147,9 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
 
     /* A unit of work costs the same at any limit, so steps are sized by the most that has fitted.
      */
-    double most_peak = (job->reports_use ? MOST_KNOWN_PEAK : MOST_PEAK) * loop->base;
-    double scale = loop->base + PEAK_SHARE * smaller(loop->peak, most_peak);
+    double most_known = sample->is_backlog ? INFINITY : MOST_KNOWN_PEAK;
+    double most_peak = job->reports_use ? most_known : MOST_PEAK;
+    double scale = loop->base + PEAK_SHARE * smaller(loop->peak, most_peak * loop->base);
     double limit = loop->base - scale * gain_for(loop, error, inertia, news) * error;
 
     return news.is_blind ? smaller(limit, job->applied * BLIND_GROWTH) : limit;

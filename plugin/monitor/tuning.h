@@ -46,14 +46,16 @@
     X(SWING_INERTIA, 1.02)                                                                         \
     X(OFFSET_INERTIA, 0.77)                                                                        \
     X(INERTIA_RATE, 0.0338)                                                                        \
-    X(BACKLOG_TICKS, 4.93)                                                                         \
+    X(BACKLOG_TICKS, 16)                                                                           \
     X(LEAST_DELAY, 1.23)                                                                           \
     /* The margin. */                                                                              \
     X(MARGIN_SWING, 1.41)                                                                          \
     X(MARGIN_PERIOD, 0.0975)                                                                       \
     X(MARGIN_INERTIA, 0.117)                                                                       \
     X(MARGIN_OFFSET, 1.49)                                                                         \
-    X(MARGIN_BACKLOG, 0.469)                                                                       \
+    X(MARGIN_BACKLOG, 0.32)                                                                        \
+    X(MARGIN_BACKLOG_PERIOD, 0.13)                                                                 \
+    X(MARGIN_BACKLOG_OFFSET, 0.8)                                                                  \
     X(MARGIN_HARM, 119)                                                                            \
     X(HALF_HEIGHT, 3.49)                                                                           \
     /* Which errors are believed, and which have lasted. */                                        \

@@ -147,7 +147,7 @@ static void draw_lag(struct fit_case *drawn)
     scenario->grain = chance(0.4) ? 1 / scenario->buffer : 0;
     scenario->noise = chance(0.3) ? between(0, 0.15) : 0;
     scenario->base = chance(0.15) ? between(0, 0.1) : 0;
-    drawn->has_hints = chance(0.15);
+    drawn->has_hints = chance(0.3);
 }
 
 static void draw_window(struct fit_case *drawn)
@@ -200,7 +200,7 @@ static void draw_standby(struct fit_case *drawn)
     draw_embedded(drawn);
     drawn->scenario.response = RESPONSE_BACKLOG;
     drawn->scenario.buffer = log_between(5, 30);
-    drawn->scenario.reports = (int)fmin(between(0, 8), drawn->scenario.buffer / 2);
+    drawn->scenario.reports = (int)fmin(between(0, 12), drawn->scenario.buffer * 0.7);
     drawn->scenario.hiccups = between(0, 0.1);
     drawn->scenario.jitter *= 2;
     drawn->scenario.noise /= 4;

@@ -105,7 +105,7 @@
     X(DEMAND_SLOPE_RATE, 0.00228)
 
 #ifdef TIDEGATE_FITTING
-#define DECLARE_CONSTANT(name, value) extern double name;
+#define DECLARE_CONSTANT(name, value) extern double(name);
 #else
 #define DECLARE_CONSTANT(name, value) static const double name = (value);
 #endif

@@ -166,14 +166,20 @@ static int restore_new_states(const struct generation *generation, struct store 
                               struct tidegate_error *error)
 {
     int result = TIDEGATE_OK;
+    bool is_upgraded = false;
 
     store_begin(store);
     for (size_t index = 0; !result && index < generation->binding_count; index++) {
         struct binding *binding = &generation->bindings[index];
         const struct binding *running = binding->instance->binding;
 
-        if (binding->kind->restore && (!running || running->state != binding->state))
-            result = binding->kind->restore(binding, store);
+        if (!binding->kind->restore || (running && running->state == binding->state))
+            continue;
+        /* Not sooner, so that a reload that adds nothing never waits for the store. */
+        if (!is_upgraded)
+            store_upgrade(store);
+        is_upgraded = true;
+        result = binding->kind->restore(binding, store);
     }
     int stored = store_end(store, error);
     return result ? error_no_memory(error) : stored;

@@ -217,7 +217,8 @@ int ledger_restore(struct binding *binding, struct store *store)
     struct cutover_state *state = binding_state(binding);
     sqlite3_stmt *rows = store_query(store,
                                      "SELECT id, sequence, started, approved, verdict, reason, lag "
-                                     "FROM cutovers WHERE gate = ? ORDER BY sequence",
+                                     "FROM cutovers LEFT JOIN cutover_endings USING (gate, id) "
+                                     "WHERE gate = ? ORDER BY sequence",
                                      "t", binding->instance->name);
     int result = TIDEGATE_OK;
 

@@ -66,11 +66,12 @@ void store_begin(struct store *store)
 int store_end(struct store *store, struct tidegate_error *error)
 {
     bool writes =
-        !store->fault.code && sqlite3_txn_state(store->database, NULL) == SQLITE_TXN_WRITE;
+        !store->fault.code && sqlite3_txn_state(store->database, "main") == SQLITE_TXN_WRITE;
     int64_t count = writes ? read_count(store, raise_counter) : 0;
     bool reaches_commit = writes && !store->fault.code;
 
-    store_execute(store, "COMMIT", "");
+    /* A peek's stand-ins must go, or they would hide the tables once the owner makes them. */
+    store_execute(store, store->is_peek ? "ROLLBACK" : "COMMIT", "");
     int result = store->fault.code;
     if (result) {
         struct tidegate_error failure = store->fault;

@@ -120,7 +120,7 @@ static int verify(struct store *store, struct tidegate_error *error)
     if (page_size && !store->is_peek && !stat(store->path, &status) && status.st_size % page_size)
         store_reject(store, "it has been cut short");
     /* Reading all of it would hold up the owner's writes. */
-    if (format == STORE_FORMAT && !store->is_peek)
+    if (format <= STORE_FORMAT && !store->is_peek)
         for (sqlite3_stmt *rows = store_query(store, "PRAGMA integrity_check(1)", "");
              store_row(store, rows);)
             if (strcmp(store_text(rows, 0), "ok") != 0)
@@ -159,8 +159,9 @@ static int connect_to(struct store *store, struct tidegate_error *error)
     /* Closing would otherwise fold a refused store's write-ahead log into it. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     /* A small cache, so that memory does not grow with the file. If this fails, so will verify. */
-    sqlite3_exec(store->database, "PRAGMA cache_size = -256; PRAGMA cache_spill = OFF", NULL, NULL,
-                 NULL);
+    sqlite3_exec(store->database,
+                 "PRAGMA cache_size = -256; PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY",
+                 NULL, NULL, NULL);
     return verify(store, error);
 }
 

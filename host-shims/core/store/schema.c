@@ -1,13 +1,29 @@
 #include "store/schema.h"
 
+#include "store/store.h"
+
 #define QUOTED(token) #token
 #define SPELLED(macro) QUOTED(macro)
 
 /* clang-format off */
+
+/* Format 2 is format 1 and these tables, which start empty. `database` is "main" or "temp". */
+#define FORMAT_2_TABLES(database) \
+    /* When each ended cut-over was decided, and a digest of its targets, empty if unknown. */ \
+    "CREATE TABLE " database ".cutover_endings (" \
+    "  gate TEXT NOT NULL," \
+    "  id TEXT NOT NULL," \
+    "  decided INTEGER NOT NULL CHECK (decided >= 0)," \
+    "  targets TEXT NOT NULL," \
+    "  PRIMARY KEY (gate, id)" \
+    ") STRICT, WITHOUT ROWID;"
+
+#define SET_FORMAT "PRAGMA user_version = " SPELLED(STORE_FORMAT) ";"
+
 const char store_schema[] =
     "BEGIN;"
     "PRAGMA application_id = " SPELLED(STORE_APPLICATION_ID) ";"
-    "PRAGMA user_version = " SPELLED(STORE_FORMAT) ";"
+    SET_FORMAT
 
     /* A monitor is under a manual limit when its latest action is a set_limit. */
     "CREATE TABLE monitor_actions ("
@@ -98,5 +114,15 @@ const char store_schema[] =
     "CREATE TABLE commits (count INTEGER NOT NULL) STRICT;"
     "INSERT INTO commits VALUES (0);"
 
+    FORMAT_2_TABLES("main")
+
     "COMMIT;";
 /* clang-format on */
+
+void store_upgrade(struct store *store)
+{
+    if (store_integer(store, "PRAGMA user_version", 0) != 1)
+        return;
+    store_script(store,
+                 store->is_peek ? FORMAT_2_TABLES("temp") : FORMAT_2_TABLES("main") SET_FORMAT);
+}

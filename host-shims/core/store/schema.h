@@ -4,7 +4,7 @@
 
 /* "tdgt" */
 #define STORE_APPLICATION_ID 1952737140
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 
 /* Makes an empty database into an empty store. */
 extern const char store_schema[];

@@ -105,6 +105,12 @@ void store_execute(struct store *store, const char *sql, const char *types, ...)
         continue;
 }
 
+void store_script(struct store *store, const char *sql)
+{
+    if (!store->fault.code && sqlite3_exec(store->database, sql, NULL, NULL, NULL) != SQLITE_OK)
+        note_fault(store);
+}
+
 int64_t store_integer(struct store *store, const char *sql, int64_t absent)
 {
     int64_t value = absent;

@@ -41,6 +41,14 @@ void store_close(struct store *);
 /* One transaction at a time. The first fault sticks, and store_end reports it. */
 void store_begin(struct store *);
 
+/* Brings an older store to today's format as part of the transaction, so one that is then refused
+ * stays as it was. A peek cannot write: it gets empty stand-ins for the new tables, which last
+ * until store_end. */
+void store_upgrade(struct store *);
+
+/* Several statements that take no arguments. */
+void store_script(struct store *, const char *sql);
+
 /* `sql` is a string constant. `types` has a letter per argument: i for an int64_t, t for text,
  * which may be NULL and must last until store_end. */
 void store_execute(struct store *, const char *sql, const char *types, ...);

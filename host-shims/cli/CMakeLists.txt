@@ -3,7 +3,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 add_executable(tidegate_cli
   answer.c capture.c check.c choice.c columns.c command.c fetch.c lines.c main.c pipe.c process.c
-  small_file.c
+  furniture.c small_file.c utf16.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
   reference/reference.c reference/tables.c ../postgres/declarations.c ../redis/declarations.c
@@ -14,6 +14,7 @@ add_executable(tidegate_cli
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
   serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c
   trial/cells.c trial/chart.c trial/contender.c trial/recording.c trial/replay.c trial/report.c
+  trial/labels.c trial/read_csv.c trial/read_json.c trial/read_prometheus.c trial/reader.c
   trial/simulate.c trial/trial.c)
 target_include_directories(tidegate_cli PRIVATE .)
 target_link_libraries(tidegate_cli PRIVATE

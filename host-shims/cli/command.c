@@ -112,6 +112,17 @@ static int check_and_run(const struct arguments *arguments)
     return command->run(arguments);
 }
 
+static bool note_option(struct arguments *arguments, int index, const char *value)
+{
+    arguments->options[index] = value;
+    if (!arguments->command->options[index].repeats)
+        return true;
+    if (arguments->repeat_count == REPEATS_MAX)
+        return false;
+    arguments->repeats[arguments->repeat_count++] = (struct repeat){index, value};
+    return true;
+}
+
 int command_main(const struct command *command, int argc, char **argv)
 {
     struct option longs[OPTIONS_MAX + 2] = {{0}};
@@ -129,8 +140,8 @@ int command_main(const struct command *command, int argc, char **argv)
         if (code == '?')
             return command_misused(command, "unknown option %s", argv[optind - 1]);
         for (int index = 0; command->options[index].name; index++)
-            if (longs[index].val == code)
-                arguments.options[index] = optarg ? optarg : "";
+            if (longs[index].val == code && !note_option(&arguments, index, optarg ? optarg : ""))
+                return command_misused(command, "--%s is given too often", longs[index].name);
     }
     arguments.operands = argv + optind;
     arguments.operand_count = argc - optind;

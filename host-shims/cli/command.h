@@ -17,7 +17,8 @@ enum exit_code {
 };
 
 enum {
-    OPTIONS_MAX = 20
+    OPTIONS_MAX = 24, /* with the empty one that ends a list */
+    REPEATS_MAX = 32,
 };
 
 struct command_option {
@@ -26,6 +27,7 @@ struct command_option {
     const char *argument; /* its name in the help; NULL for a flag */
     const char *help;
     bool required;
+    bool repeats;
 };
 
 #define CONFIG_OPTION                                                                              \
@@ -37,6 +39,12 @@ struct arguments {
     const struct command *command;
     /* In the order declared. NULL when not given; "" for a flag that is. */
     const char *options[OPTIONS_MAX];
+    /* Each use of an option that repeats. */
+    struct repeat {
+        int option;
+        const char *value;
+    } repeats[REPEATS_MAX];
+    size_t repeat_count;
     char **operands; /* ends with NULL */
     int operand_count;
     bool has_separator; /* a -- ended the options */

@@ -2,25 +2,37 @@
 
 #include "error.h"
 #include "text.h"
+#include "utf16.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool lines_open(struct lines *lines, const char *path, struct tidegate_error *error)
+bool lines_open(struct lines *lines, const char *path, size_t length_max,
+                struct tidegate_error *error)
 {
     bool is_stdin = !strcmp(path, "-");
+    FILE *source = is_stdin ? stdin : fopen(path, "re");
 
-    *lines = (struct lines){is_stdin ? "stdin" : path, is_stdin ? stdin : fopen(path, "re"), error};
-    if (!lines->file)
+    *lines = (struct lines){is_stdin ? "stdin" : path, source, NULL, length_max, error};
+    if (!source)
         return error_false(error, "cannot open %s: %m", path);
-    lines->text = malloc(INPUT_LINE_MAX + sizeof "\n");
+
+    /* UTF-16's byte order mark starts with one of these, and UTF-8 has neither. */
+    int first = ungetc(getc(source), source);
+    lines->file = first == 0xFE || first == 0xFF ? utf16_open(source) : source;
+    if (!lines->file || ferror(source))
+        return error_false(error, "cannot read %s: %m", lines->name);
+    lines->text = malloc(length_max + sizeof "\n");
     return lines->text || error_false(error, "out of memory");
 }
 
 void lines_close(struct lines *lines)
 {
-    if (lines->file && lines->file != stdin)
+    if (lines->file && lines->file != lines->source)
         fclose(lines->file);
+    if (lines->source && lines->source != stdin)
+        fclose(lines->source);
     free(lines->text);
 }
 
@@ -45,13 +57,17 @@ static bool read_line(struct lines *lines)
     int byte = 0;
 
     while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && byte != '\r') {
-        if (length == INPUT_LINE_MAX)
-            return lines_fault(lines, lines->number, "the line is over %d bytes", INPUT_LINE_MAX);
+        if (length == lines->length_max)
+            return lines_fault(lines, lines->number, "the line is over %zu bytes",
+                               lines->length_max);
         text[length++] = (char)byte;
     }
     if (!byte)
         return lines_fault(lines, lines->number,
-                           "a NUL byte: this is UTF-16, compressed or not text; save it as UTF-8");
+                           "a NUL byte: this is compressed, not text, or UTF-16 with no BOM; "
+                           "save it as UTF-8");
+    if (byte == EOF && ferror(file) && errno == EILSEQ)
+        return lines_fault(lines, lines->number, "the UTF-16 is broken or cut short");
     if (byte == EOF && ferror(file))
         return error_false(lines->error, "cannot read %s: %m", lines->name);
     if (byte == EOF && !length)

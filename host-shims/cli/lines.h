@@ -1,4 +1,4 @@
-/* A text file or stdin, a line at a time, in bounded memory. */
+/* A file or stdin, in UTF-8 or in UTF-16 with a BOM, a line at a time, in bounded memory. */
 #ifndef CLI_LINES_H
 #define CLI_LINES_H
 
@@ -11,7 +11,9 @@ enum {
 
 struct lines {
     const char *name; /* for messages */
-    FILE *file;
+    FILE *source;
+    FILE *file; /* the source, or its text as UTF-8 */
+    size_t length_max;
     struct tidegate_error *error; /* its code is the sticky fault */
     size_t number;                /* of the line in hand, from 1 */
     char *text;                   /* with no BOM; LF, CRLF or CR, or none at all, becomes LF */
@@ -20,7 +22,7 @@ struct lines {
 };
 
 /* "-" is stdin. Close it even if this fails. */
-bool lines_open(struct lines *, const char *path, struct tidegate_error *);
+bool lines_open(struct lines *, const char *path, size_t length_max, struct tidegate_error *);
 void lines_close(struct lines *);
 
 /* False at the end, or on a fault. */

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import random
 
 import pytest
 from driver import rows, tidegate
@@ -28,11 +29,14 @@ AS_SAVED = {
     "title": 'Requests; "March", all\n\n' + CSV,
     "headings": CSV.replace("kind,url", ' Kind ,"URL"'),
     "joined": CSV.replace("old,", "\ufeffkind,url,note\nold,"),
+    "psql": ' kind | url\n------+-----\n new  | a\n new  |\n old  | é,"x\n      | b\n(4 rows)\n',
     "json": JSON_LINES,
     "json from windows": "\ufeff\r\n" + JSON_LINES.replace("\n", "\r\n\r\n"),
 }
 REFUSED = {
-    "utf-16": (CSV.encode("utf-16"), "sample:1: a NUL byte: this is UTF-16"),
+    "utf-16 with no bom": (CSV.encode("utf-16-le"), "sample:1: a NUL byte"),
+    "cut utf-16": (CSV.encode("utf-16")[:-1], "sample:6: the UTF-16 is broken or cut short"),
+    "half a pair": ("kind\n\ud83d\nb\n".encode("utf-16", "surrogatepass"), "sample:2: the UTF-16"),
     "latin-1": (CSV.encode("latin-1"), "sample:5: the url is not UTF-8"),
     "empty": (b"\n", "sample is empty"),
     "only a header": (b"kind\n", "holds no request"),
@@ -109,10 +113,57 @@ def test_a_wrong_command_line_names_its_cause(ask, words, code, cause):
     assert (result.returncode, result.stdout, cause in result.stderr) == (code, "", True)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("form", AS_SAVED)
-def test_a_sample_as_people_save_it_gives_the_same_result(ask, form):
-    result = ask("--sample", "sample", "--json", sample=AS_SAVED[form].encode())
+def test_a_sample_as_people_save_it_gives_the_same_result(ask, form, encoding):
+    result = ask("--sample", "sample", "--json", sample=AS_SAVED[form].encode(encoding))
     assert (result.stderr, json.loads(result.stdout)["outcomes"]) == ("", OUTCOMES)
+
+
+def test_utf16_is_decoded_whole_wherever_a_read_ends(ask):
+    lengths = random.Random(1)
+    rows = "".join(f"new,{'😀' * lengths.randrange(9)}{'a' * (n % 2)}\n" for n in range(5000))
+    for encoding in ("utf-16-le", "utf-16-be"):
+        sample = f"\ufeffkind,url\n{rows}".encode(encoding)
+        (outcome,) = json.loads(ask("--sample", "sample", "--json", sample=sample).stdout)[
+            "outcomes"
+        ]
+        assert (outcome["backend"], outcome["requests"]) == ("new", 5000)
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped", "line"),
+    [
+        (CSV + "Total,,4\n", 1, 7),
+        (CSV + '\n,TOTAL:,"1,204.5"\nAverage,,3\n,,\n', 2, 8),
+        (CSV + "Sum\n", 1, 7),
+        (CSV.replace("old,", "Subtotal,,2\nold,") + "Grand Total,,4\n", 2, 5),
+        (CSV.replace("old,", "total,,2\nkind,url,note\nold,"), 1, 5),
+        (CSV.replace("note\n", "note\n,,ms\n"), 1, 2),
+        (CSV.replace("note\n", "note\n-,[text],(MB/s)\n"), 1, 2),
+        (CSV.replace("note\n", "note\n,,-\n"), 1, 2),
+    ],
+)
+def test_a_row_of_totals_or_units_is_no_request(ask, text, skipped, line):
+    result = ask("--sample", "sample", "--json", sample=text.encode())
+    answer = json.loads(result.stdout)
+    assert (answer["outcomes"], answer["skipped"]) == (OUTCOMES, skipped)
+    assert f"rows skipped as units or totals: {skipped}, from line {line}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["total,1", "new,a"],
+        ["sum,1"] * 9 + ["new,a"],
+        ["new,a", "total,/cart"],
+        ["-,-", "new,a"],
+        ["new,a", "s,ms"],
+    ],
+)
+def test_a_request_that_only_looks_like_totals_or_units_counts(ask, rows):
+    result = ask("--sample", "sample", "--json", sample="\n".join(["kind,url", *rows]).encode())
+    assert (json.loads(result.stdout)["requests"], result.stderr) == (len(rows), "")
 
 
 @pytest.mark.parametrize("form", REFUSED)

@@ -57,6 +57,8 @@ static void route_sample(struct survey *survey, const struct preview *preview,
 
 static void print_survey(const struct survey *survey, yajl_gen out)
 {
+    const struct columns *columns = &survey->sample.columns;
+
     for (size_t index = 0; index < survey->wanted.count; index++)
         if (!survey->seen[index])
             command_fail(EXIT_OK, "a rule reads the attribute \"%s\", but no request has it",
@@ -64,8 +66,11 @@ static void print_survey(const struct survey *survey, yajl_gen out)
     if (survey->sample.skipped)
         command_fail(EXIT_OK, "lines skipped for another op or router: %" PRId64,
                      survey->sample.skipped);
+    if (columns->skipped)
+        command_fail(EXIT_OK, "rows skipped as units or totals: %zu, from line %zu",
+                     columns->skipped, columns->first_skipped_line);
     if (out) {
-        reply_integer(out, "skipped", survey->sample.skipped);
+        reply_integer(out, "skipped", survey->sample.skipped + (int64_t)columns->skipped);
         shares_reply(&survey->shares, out);
     } else {
         shares_print(&survey->shares);

@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "json_tree.h"
+#include "text.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ bool sample_open(struct sample *sample, const char *path, const char *router,
     struct lines *lines = &sample->lines;
 
     *sample = (struct sample){.router = router, .wanted = wanted};
-    if (!lines_open(lines, path, error))
+    if (!lines_open(lines, path, INPUT_LINE_MAX, error))
         return false;
     if (!lines_next_filled(lines))
         return !error->code && error_false(error, "%s is empty", lines->name);
@@ -90,9 +91,22 @@ static bool next_json(struct sample *sample)
     return false;
 }
 
+static bool next_csv(struct sample *sample)
+{
+    const struct row *row = columns_next(&sample->columns);
+
+    for (size_t index = 0; row && index < sample->wanted->count; index++) {
+        const char *cell = row_cell(row, sample->columns.positions[index]);
+
+        sample->values[index] = (struct tidegate_text){cell, cell ? strlen(cell) : 0};
+        if (cell && !text_is_valid(cell, sample->values[index].length))
+            return lines_fault(&sample->lines, row->line, "the %s is not UTF-8; save it as UTF-8",
+                               sample->wanted->names[index]);
+    }
+    return row != NULL;
+}
+
 const struct tidegate_text *sample_next(struct sample *sample)
 {
-    if (sample->is_csv)
-        return columns_next(&sample->columns) ? sample->columns.cells : NULL;
-    return next_json(sample) ? sample->values : NULL;
+    return (sample->is_csv ? next_csv : next_json)(sample) ? sample->values : NULL;
 }

@@ -73,7 +73,11 @@ const char *cell_number(struct notation *notation, const char *text, double *val
         if (*text != separator)
             plain[length++] = (char)(*text == mark ? '.' : *text);
     plain[length] = '\0';
-    return *text || real_parse(plain, value) ? "is not a plain number, with no unit" : NULL;
+    if (!*text && !real_parse(plain, value))
+        return NULL;
+    if (strspn(plain, DIGITS))
+        return "is not a plain number, with no unit; in Grafana, turn off \"Formatted data\"";
+    return "is not a number";
 }
 
 /* Each unit puts 1973 to 5138 in a range of its own. */

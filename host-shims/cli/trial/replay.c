@@ -123,7 +123,7 @@ static int replay(struct trial *trial)
     const char *path = trial->arguments->operands[0];
     struct recording *recording = &trial->recording;
     struct player players[CONTENDERS_MAX] = {{&trial->contenders[0]}, {&trial->contenders[1]}};
-    bool is_signal[RECORDING_FIELDS_MAX] = {0};
+    size_t signal_count = 0;
 
     if (trial->rival != RIVAL_COUNT)
         return command_misused(
@@ -136,16 +136,19 @@ static int replay(struct trial *trial)
 
         for (size_t index = 0; index < status->signal_count; index++) {
             player->fields[index] = recording_want(recording, status->signals[index].name);
-            is_signal[player->fields[index]] = true;
+            signal_count += !recording->is_needed[player->fields[index]];
+            recording->is_needed[player->fields[index]] = true;
         }
     }
+    if (signal_count == 1)
+        recording->sole_field = recording->fields[*players->fields];
     int code = trial_read(trial, path);
     if (code)
         return code;
     for (size_t field = 0; field < recording->field_count; field++)
-        if (is_signal[field] && !recording->has_values[field])
-            return command_fail(EXIT_REFUSED, "%s has no readings in a column named %s",
-                                strcmp(path, "-") ? path : "stdin", recording->fields[field]);
+        if ((recording->is_needed[field] || recording->columns[field]) &&
+            !recording->has_values[field])
+            return trial_lacks(trial, path, "no readings", recording_column(recording, field));
     play_all(trial, players);
     describe(trial, players, path);
     return EXIT_OK;
@@ -165,9 +168,11 @@ const struct command replay_command = {
     .details =
         "It cannot show how the server would have answered. It changes nothing, and treats a\n"
         "monitor that is off or observing as enforcing.\n\n"
-        "A recording is the output of `tidegate history --json`, or CSV with the columns time\n"
-        "and signal, or the monitor's named signals. It may have override, used, demand,\n"
-        "remaining and limit too. - is stdin.\n",
+        "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV with "
+        "a\n"
+        "time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may have "
+        "override,\n"
+        "used, demand, remaining and limit too. - is stdin.\n",
     .options = {TRIAL_OPTIONS("")},
     .run = run_replay,
 };

@@ -87,18 +87,22 @@ static int read_trace(struct trial *trial, struct plan *plan)
 
     if (options[TICKS] || options[INTERVAL])
         return command_misused(&simulate_command, "a trace has its own ticks and interval");
+    trace->is_needed[demand] = trace->is_needed[load] = true;
+    trace->sole_field = "demand";
     int code = trial_read(trial, options[TRACE]);
     if (code)
         return code;
     plan->trace_field = trace->has_values[demand] ? demand : load;
+    if (trace->columns[demand] || trace->columns[load])
+        plan->trace_field = trace->columns[demand] ? demand : load;
     plan->ticks = (double)trace->row_count;
     for (size_t row = 0; row < trace->row_count; row++)
         plan->trace_peak =
             MAX(plan->trace_peak, recording_value(trace, row, plan->trace_field).value);
     if (plan->trace_peak > 0)
         return EXIT_OK;
-    return command_fail(EXIT_REFUSED, "%s has nothing above 0 in a column named demand or load",
-                        options[TRACE]);
+    return trial_lacks(trial, options[TRACE], "nothing above 0",
+                       trace->columns[demand] ? trace->columns[demand] : "demand or load");
 }
 
 static int make_plan(struct trial *trial, struct plan *plan)

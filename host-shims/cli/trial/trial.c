@@ -1,11 +1,17 @@
 #include "trial/trial.h"
 
+#include "number.h"
+#include "timestamp.h"
+#include "trial/reader.h"
 #include "trial/report.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static_assert((int)REPEATS_MAX <= (int)RECORDING_FILTERS_MAX, "each --where has a place");
 
 static bool ends_with(const char *text, const char *end)
 {
@@ -129,15 +135,112 @@ int trial_main(const struct arguments *arguments, int (*run)(struct trial *))
     return code;
 }
 
+/* A column's own name may hold an =, so only a reading's name counts as a prefix. */
+static int choose_column(struct trial *trial, const char *choice)
+{
+    const struct command *command = trial->arguments->command;
+    struct recording *recording = &trial->recording;
+    const char *equals = strchr(choice, '=');
+    char reading[RECORDING_NAME_MAX + 1];
+
+    snprintf(reading, sizeof reading, "%.*s", equals ? (int)(equals - choice) : 0, choice);
+    size_t field = recording_find(recording, reading);
+    const char **column = &recording->columns[field];
+    if (!strcmp(reading, "time"))
+        column = &recording->time_column;
+    if (column == &recording->time_column || field < recording->field_count)
+        choice += strlen(reading) + 1;
+    else if (recording->sole_field)
+        column = &recording->columns[recording_find(recording, recording->sole_field)];
+    else
+        return command_misused(command, "the monitor has several signals; give --column SIGNAL=%s",
+                               choice);
+    if (*column)
+        return command_misused(command, "both %s and %s are chosen for one reading", *column,
+                               choice);
+    *column = choice;
+    return *choice ? EXIT_OK : command_misused(command, "--column needs a column's name");
+}
+
+static int add_filter(struct trial *trial, const char *text)
+{
+    struct filter *filter = &trial->recording.filters[trial->recording.filter_count++];
+    size_t length = strcspn(text, "=");
+
+    if (!length || !text[length] || length > RECORDING_NAME_MAX)
+        return command_misused(trial->arguments->command, "--where takes NAME=VALUE");
+    memcpy(filter->name, text, length);
+    filter->value = strcmp(text + length + 1, "*") ? text + length + 1 : NULL;
+    return EXIT_OK;
+}
+
+static void note_longest_gap(struct trial *trial)
+{
+    const struct recording *recording = &trial->recording;
+    int64_t span = trial->axis.end - trial->axis.start;
+    int64_t longest = 0;
+    int64_t start = 0;
+
+    for (size_t row = 1; row < recording->row_count; row++) {
+        int64_t before = recording_time(recording, row - 1);
+
+        if (recording_time(recording, row) - before > longest) {
+            longest = recording_time(recording, row) - before;
+            start = before;
+        }
+    }
+    if (recording->row_count > 2 &&
+        longest > 3 * (span - longest) / (int64_t)(recording->row_count - 2))
+        trial_note(trial, "The longest gap, with no rows and so no ticks, is %s from %s.",
+                   duration_format(longest).text, timestamp(start).text);
+}
+
+static void note_reading(struct trial *trial)
+{
+    const struct recording *recording = &trial->recording;
+
+    if (*recording->lone_column)
+        trial_note(trial, "The %s is read from \"%s\".", recording->sole_field,
+                   recording->lone_column);
+    if (*recording->doubt)
+        trial_note(trial, "%s", recording->doubt);
+    if (recording->skipped_rows)
+        trial_note(trial, "Rows skipped as units or totals: %zu.", recording->skipped_rows);
+    if (recording->other_rows)
+        trial_note(trial, "Rows of other monitors or tables, left out: %zu.",
+                   recording->other_rows);
+    note_longest_gap(trial);
+}
+
+int trial_lacks(const struct trial *trial, const char *path, const char *lack, const char *column)
+{
+    const char *choices = trial->recording.choices;
+
+    return command_fail(EXIT_REFUSED, "%s has %s in a column named %s%s%s",
+                        strcmp(path, "-") ? path : "stdin", lack, column,
+                        *choices ? "; --column can choose from " : "", choices);
+}
+
 int trial_read(struct trial *trial, const char *path)
 {
+    const struct arguments *arguments = trial->arguments;
     struct recording *recording = &trial->recording;
     struct tidegate_error error;
 
+    for (size_t index = 0; index < arguments->repeat_count; index++) {
+        const struct repeat *repeat = &arguments->repeats[index];
+        int code =
+            (repeat->option == TRIAL_COLUMN ? choose_column : add_filter)(trial, repeat->value);
+
+        if (code)
+            return code;
+    }
+    recording->monitor = trial->contenders->name;
     if (!recording_read(recording, path, &error))
         return command_fail(EXIT_REFUSED, "%s", error.message);
     trial->axis = (struct time_axis){recording_time(recording, 0),
                                      recording_time(recording, recording->row_count - 1)};
+    note_reading(trial);
     return EXIT_OK;
 }
 

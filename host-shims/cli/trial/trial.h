@@ -11,7 +11,7 @@ enum {
     CONTENDERS_MAX = 2,
     REFERENCE_LINE = CONTENDERS_MAX,
     FIGURES_MAX = 7,
-    NOTES_MAX = 8,
+    NOTES_MAX = 12,
 };
 
 enum trial_option {
@@ -22,6 +22,8 @@ enum trial_option {
     TRIAL_JSON,
     TRIAL_DECIMAL,
     TRIAL_TIME_UNIT,
+    TRIAL_COLUMN,
+    TRIAL_WHERE,
     TRIAL_OPTION_COUNT,
 };
 
@@ -34,7 +36,11 @@ enum trial_option {
     [TRIAL_DECIMAL] = {"decimal", 0, "point|comma",                                                \
                        "the CSV's decimal mark, where it is unclear"},                             \
     [TRIAL_TIME_UNIT] = {"time-unit", 0, "s|ms",                                                   \
-                         "of its numeric times; by default, by their size"}
+                         "of its numeric times; by default, by their size"},                       \
+    [TRIAL_COLUMN] = {"column", 0, "[READING=]NAME",                                               \
+                      "take a reading from this column; repeatable", .repeats = true},             \
+    [TRIAL_WHERE] = {"where", 0, "NAME=VALUE", "keep only these rows or series; repeatable",       \
+                     .repeats = true}
 
 enum trial_chart {
     LIMIT_CHART,
@@ -73,6 +79,9 @@ int trial_main(const struct arguments *, int (*run)(struct trial *));
 
 /* Reads the fields that the recording has been told to want, and takes the axis from it. */
 int trial_read(struct trial *, const char *path);
+
+/* Refuses a recording for lack of what `lack` says, and lists the columns to choose from. */
+int trial_lacks(const struct trial *, const char *path, const char *lack, const char *column);
 
 void trial_note(struct trial *, const char *format, ...) TIDEGATE_PRINTF(2, 3);
 

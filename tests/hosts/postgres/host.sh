@@ -22,7 +22,7 @@ postgres_lint() {
 postgres_python() {
     configure postgres -DTIDEGATE_WERROR=ON -DTIDEGATE_TESTS=ON -DTIDEGATE_HOSTS=postgres \
         "-DTIDEGATE_PG_CONFIG=$1"
-    build postgres tidegate_postgres postgres_load
+    build postgres tidegate_postgres postgres_load tidegate_cli
     say "$("$1" --version)"
     TIDEGATE_BUILD=$ROOT/build/postgres PG_CONFIG=$1 PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts \
         /usr/bin/python3 "${@:2}"

@@ -18,7 +18,7 @@ enum {
     ROUTES_PER_REST = 25,
     ROUTES_PER_CALLER = 1000,
     IDS = 5000,
-    HEAP_SLACK = 16 << 10,
+    HEAP_SLACK = 4 << 10,
 };
 
 #define POLICY_MAPPING "tidegate-policy"

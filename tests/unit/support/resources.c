@@ -4,6 +4,27 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
+/* glibc counts the freed chunks in a thread's cache as in use, and how many it holds depends on
+ * which thread happened to free what. A full cache is always the same size. */
+static void fill_thread_cache(void)
+{
+    enum {
+        SMALLEST = 24,
+        STEP = 16,
+        CLASSES = 64,
+        /* A class holds 7, but a request may be served from the next one up. */
+        CHUNKS = 64,
+    };
+    void *volatile chunks[CHUNKS];
+
+    for (size_t step = 0; step < CLASSES; step++) {
+        for (size_t index = 0; index < CHUNKS; index++)
+            chunks[index] = malloc(SMALLEST + step * STEP);
+        for (size_t index = 0; index < CHUNKS; index++)
+            free(chunks[index]);
+    }
+}
+
 size_t heap_in_use(void)
 {
     union {
@@ -13,6 +34,7 @@ size_t heap_in_use(void)
 
     if (sanitizer.symbol)
         return sanitizer.call();
+    fill_thread_cache();
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
 }

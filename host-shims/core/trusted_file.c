@@ -9,9 +9,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define refuse(error, ...) error_set((error), TIDEGATE_BAD_CONFIG, __VA_ARGS__)
+
+/* On a read-only mount, such as a Kubernetes ConfigMap, the mode grants nothing. */
+static bool is_world_writable(const char *path, const struct stat *status)
+{
+    struct statvfs mount;
+
+    return (status->st_mode & S_IWOTH) && (statvfs(path, &mount) || !(mount.f_flag & ST_RDONLY));
+}
 
 /* In a sticky folder, such as /tmp, only its owner can replace a file. */
 static int check_folder_of(char *path, struct tidegate_error *error)
@@ -21,7 +30,7 @@ static int check_folder_of(char *path, struct tidegate_error *error)
 
     if (stat(folder, &status))
         return refuse(error, "cannot examine its folder: %m");
-    if ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX))
+    if (is_world_writable(folder, &status) && !(status.st_mode & S_ISVTX))
         return refuse(error, "its folder %s is world-writable (chmod o-w)", folder);
     return TIDEGATE_OK;
 }
@@ -74,7 +83,7 @@ static int read_checked(int descriptor, const char *path, size_t most_bytes,
     if (!S_ISREG(status.st_mode))
         return refuse(error, "it is %s",
                       S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    if (status.st_mode & S_IWOTH)
+    if (is_world_writable(path, &status))
         return refuse(error, "it is world-writable (chmod o-w)");
     if ((size_t)status.st_size > most_bytes)
         return refuse(error, "it is larger than %zu MiB", most_bytes >> 20);

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -312,6 +313,38 @@ STORY(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next)
         assert_int_equal(close(own[index]), 0);
 }
 
+static const char *read_only_mount;
+
+/* Mounting takes privileges that a test may lack, so the library gets this in place of libc's. */
+__attribute__((visibility("default"))) int statvfs(const char *path, struct statvfs *mount)
+{
+    *mount = (struct statvfs){.f_flag =
+                                  read_only_mount && strstr(path, read_only_mount) ? ST_RDONLY : 0};
+    return 0;
+}
+
+STORY(a_mode_on_a_read_only_mount_is_no_reason_to_refuse)
+{
+    assert_int_equal(mkdir("mount", 0700) || mkdir("mount/..data", 0700), 0);
+    install_policy("tally_1", "mount/tally.so");
+    write_file("mount/..data/test.conf", TALLY);
+    assert_int_equal(symlink("..data/test.conf", "mount/test.conf") || chmod("mount", 0777) ||
+                         chmod("mount/test.conf", 0777) || chmod("mount/tally.so", 0777),
+                     0);
+    host.options.config_path = "mount/test.conf";
+    assert_int_equal(try_start(NULL), TIDEGATE_BAD_CONFIG);
+
+    read_only_mount = "/mount";
+    reload(NULL);
+    assert_int_equal(running_version(), 1);
+    assert_int_equal(
+        symlink("mount/test.conf", CONFIG_FILE) || chmod(CONFIG_FILE, 0644) || chmod(".", 0777), 0);
+    host.options.config_path = CONFIG_FILE;
+    assert_int_equal(try_start(NULL), TIDEGATE_BAD_CONFIG);
+    expect_text(host.error.message, "test.conf: its folder");
+    read_only_mount = NULL;
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -332,6 +365,7 @@ int main(void)
         TELL(a_version_that_the_host_loaded_globally_captures_nothing),
         TELL(after_a_fork_each_process_swaps_for_itself),
         TELL(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next),
+        TELL(a_mode_on_a_read_only_mount_is_no_reason_to_refuse),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

@@ -102,8 +102,7 @@ bool router_read(struct router *router, ngx_http_request_t *request, struct tide
 
         if (!value)
             return false;
-        /* As elsewhere in nginx, an empty value is none. */
-        values[index] = value->not_found || !value->len
+        values[index] = value->not_found
                             ? (struct tidegate_text){0}
                             : (struct tidegate_text){(const char *)value->data, value->len};
     }

@@ -12,7 +12,8 @@
 /* The longest text of a rejecting rule, in bytes. */
 #define TIDEGATE_REJECTION_MAX 511
 
-/* An attribute's value: any bytes, with no terminator needed. Zeroed, the attribute is absent. */
+/* An attribute's value: any bytes, with no terminator needed. An empty one is absent, and a
+ * policy gets it zeroed. */
 struct tidegate_text {
     const char *bytes;
     size_t length;

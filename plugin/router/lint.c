@@ -39,6 +39,14 @@ static void meet(const struct rule *rule, struct witness *witness)
     }
 }
 
+static bool wants_an_empty_value(const struct rule *rule)
+{
+    for (size_t index = 0; index < rule->condition_count; index++)
+        if (!rule_condition(rule, index)->is_prefix && !rule_condition(rule, index)->length)
+            return true;
+    return false;
+}
+
 static void check_reach(struct tidegate_prepare *prepare, const struct routing_table *table,
                         const struct rule *rule, const struct tidegate_value *at)
 {
@@ -46,7 +54,9 @@ static void check_reach(struct tidegate_prepare *prepare, const struct routing_t
 
     meet(rule, &witness);
     const struct rule *winner = table_find(table, &witness.call);
-    if (!rule_holds(rule, &witness.call))
+    if (wants_an_empty_value(rule))
+        prepare->warn(prepare, at, "can never match: an empty attribute is an absent one");
+    else if (!rule_holds(rule, &witness.call))
         prepare->warn(prepare, at, "can never match: its equals and prefix contradict each other");
     else if (winner != rule)
         prepare->warn(prepare, at, "can never match: the rule on line %u takes all its requests",

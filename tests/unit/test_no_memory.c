@@ -263,7 +263,7 @@ STORY(a_router_is_reloaded_whole_or_not_at_all)
 {
     for (long failing = 1, spare = 0; !spare; failing++) {
         start_router_linked_in();
-        expect_route("queue a", .y = "", .id = "1", .pin = "p");
+        expect_route("queue a", .y = "1", .id = "1", .pin = "p");
         write_file(CONFIG_FILE, router_file("c"));
 
         memory_break(failing);
@@ -283,7 +283,7 @@ STORY(a_request_gets_its_place_and_its_pin_or_neither)
     for (long failing = 1, spare = 0; !spare; failing++) {
         start_router_linked_in();
         memory_break(failing);
-        int result = try_route((struct route_request){.y = "", .id = "1", .pin = "p"});
+        int result = try_route((struct route_request){.y = "1", .id = "1", .pin = "p"});
         spare = !memory_mend();
 
         assert_int_equal(result, spare ? TIDEGATE_OK : TIDEGATE_NO_MEMORY);
@@ -309,7 +309,7 @@ STORY(a_caller_opens_or_holds_nothing)
 
 STORY(a_plain_route_allocates_nothing_even_after_a_reload)
 {
-    static const struct route_request requests[] = {{.x = "7"}, {.y = "key"}, {.z = ""}};
+    static const struct route_request requests[] = {{.x = "7"}, {.y = "key"}, {.z = "1"}};
 
     start_router_linked_in();
     for (size_t index = 0; index < 2 * COUNT_OF(requests); index++) {

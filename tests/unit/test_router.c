@@ -72,15 +72,17 @@ STORY(it_lists_each_attribute_once_and_needs_no_ticket)
                      TIDEGATE_NOT_FOUND);
 }
 
-STORY(an_absent_attribute_matches_nothing_and_an_empty_one_is_there)
+STORY(an_absent_or_empty_attribute_matches_nothing)
 {
     start_router(RULES("{ equals = { unsent = \"\"; }; reject = \"unsent\"; },"
                        "{ equals = { x = \"\"; }; reject = \"empty\"; },"
                        "{ prefix = { y = \"\"; }; to = \"a\"; },"
                        "{ split = { a = 0; b = 1; }; by = \"z\"; }"));
-    expect_route("reject empty", .x = "");
-    expect_route("send a", .y = "");
-    expect_route("send b", .z = "");
+    expect_text(host.log, "can never match: an empty attribute is an absent one");
+    expect_route("reject no_route", .x = "", .y = "", .z = "");
+    expect_route("reject no_route", .x = "", .y = "", .z = "", .pin = "p");
+    expect_route("send a", .y = "1");
+    expect_route("send b", .z = "1");
     expect_route("reject no_route", .x = "1");
 }
 
@@ -337,7 +339,7 @@ int main(void)
         TELL(the_first_rule_whose_conditions_all_hold_wins),
         TELL(a_rule_is_given_on_one_line_while_the_file_has_it),
         TELL(it_lists_each_attribute_once_and_needs_no_ticket),
-        TELL(an_absent_attribute_matches_nothing_and_an_empty_one_is_there),
+        TELL(an_absent_or_empty_attribute_matches_nothing),
         TELL(nothing_falls_back_from_a_disabled_backend),
         TELL(a_handle_follows_its_name_through_reloads),
         TELL(a_faulty_rule_refuses_the_file),

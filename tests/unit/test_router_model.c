@@ -25,7 +25,7 @@ static size_t rule_count;
 
 static bool starts_with(struct tidegate_text value, const char *prefix)
 {
-    return value.bytes && value.length >= strlen(prefix) &&
+    return value.length && value.length >= strlen(prefix) &&
            !memcmp(value.bytes, prefix, strlen(prefix));
 }
 
@@ -39,7 +39,7 @@ static bool holds(const struct naive_rule *rule, const struct tidegate_text *val
             return false;
         if (rule->prefix[each] && !starts_with(values[each], rule->prefix[each]))
             return false;
-        if (rule->by == route_attributes[each] && !values[each].bytes)
+        if (rule->by == route_attributes[each] && !values[each].length)
             return false;
     }
     return !(rule->after & ~committed);

@@ -16,7 +16,7 @@ STORY(each_state_sends_queues_or_rejects)
     for (uint32_t given = 0; given < COUNT_OF(answers); given++) {
         start_router(text(ROUTER("backends = { a = { initial = \"%s\"; }; }; default = \"a\";"),
                           tidegate_backend_state_name(given)));
-        expect_route(answers[given], .x = "");
+        expect_route(answers[given], .x = "1");
         reload(ONLY_A);
         expect_route(answers[given], .id = "1");
         assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_READY),
@@ -28,12 +28,12 @@ STORY(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place)
 {
     start_router(BOTH_WAITING("queue_limit = 3;"));
     expect_route("queue a", .id = "9");
-    expect_route("queue b", .id = "5", .x = "");
+    expect_route("queue b", .id = "5", .x = "1");
     expect_route("queue a", .id = "1");
-    expect_route("queue a", .id = "9", .x = "");
-    expect_route("reject b queue_full", .id = "7", .x = "", .pin = "p");
+    expect_route("queue a", .id = "9", .x = "1");
+    expect_route("reject b queue_full", .id = "7", .x = "1", .pin = "p");
     assert_false(unpin("p"));
-    expect_route("queue b", .x = "");
+    expect_route("queue b", .x = "1");
     reload(NULL);
     assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_UNINITIALIZED), "");
     assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_READY), "released 9 a;released 1 a;");
@@ -59,11 +59,11 @@ STORY(with_no_visitor_ids_stay_for_the_next_sweep)
 {
     start_router(BOTH_WAITING(""));
     expect_route("queue a", .id = "1");
-    expect_route("queue b", .id = "2", .x = "");
+    expect_route("queue b", .id = "2", .x = "1");
     assert_int_equal(tidegate_router_set_backend(routing.router, 0, "b", TIDEGATE_BACKEND_READY,
                                                  NULL, NULL, NULL),
                      TIDEGATE_OK);
-    expect_route("send b", .x = "");
+    expect_route("send b", .x = "1");
     assert_string_equal(sweep(0), "released 2 b;");
 }
 
@@ -75,7 +75,7 @@ STORY(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly)
     for (size_t index = 0; index < COUNT_OF(files); index++) {
         start_router(BOTH_WAITING(""));
         expect_route("queue a", .id = "1");
-        expect_route("queue b", .id = "2", .x = "");
+        expect_route("queue b", .id = "2", .x = "1");
         reload(files[index]);
         reload(BOTH_WAITING(""));
         assert_string_equal(set_backend(0, "b", TIDEGATE_BACKEND_READY), "failed 2 b;");
@@ -87,7 +87,7 @@ STORY(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly)
 STORY(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states)
 {
     start_router(BOTH_WAITING(""));
-    expect_route("queue b", .id = "1", .x = "", .pin = "p");
+    expect_route("queue b", .id = "1", .x = "1", .pin = "p");
     set_backend(0, "a", TIDEGATE_BACKEND_FAILED);
     reload(MONITOR(""));
     assert_string_equal(sweep(0), "failed 1 b;");
@@ -100,7 +100,7 @@ STORY(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states)
 STORY(a_pin_keeps_its_backend_through_reloads_and_swaps)
 {
     start_router(ROUTER(A_AND_B X_GOES_TO_B));
-    expect_route("send b", .x = "", .pin = "p");
+    expect_route("send b", .x = "1", .pin = "p");
     install_policy("signpost_1", "1.so");
     reload("plugin = \"./1.so\";" ROUTER(A_AND_B "default = \"a\";"));
     expect_route("send b", .pin = "p");
@@ -121,7 +121,7 @@ STORY(a_pin_keeps_its_backend_through_reloads_and_swaps)
 STORY(pins_stop_at_their_limit_and_none_is_evicted)
 {
     start_router(BOTH_WAITING("pin_limit = 1;"));
-    expect_route("queue b", .x = "", .pin = "p");
+    expect_route("queue b", .x = "1", .pin = "p");
     expect_route("reject a pins_full", .pin = "q", .id = "1");
     assert_int_equal(backend_status("a").queue_depth, 0);
     expect_route("queue b", .pin = "p");
@@ -132,7 +132,7 @@ STORY(pins_stop_at_their_limit_and_none_is_evicted)
 STORY(a_refused_reload_changes_nothing)
 {
     start_router(BOTH_WAITING(""));
-    expect_route("queue b", .x = "", .pin = "p");
+    expect_route("queue b", .x = "1", .pin = "p");
     expect_route("queue a", .id = "1");
     reload(ONLY_A);
     const char *before = strstr(keep(tidegate_metrics_text(host.library)), "tidegate_router_");
@@ -146,7 +146,7 @@ STORY(a_refused_reload_changes_nothing)
     assert_int_equal(backend_status("b").state, removed_state);
     assert_string_equal(sweep(0), "");
     reload(ROUTER("backends = { a = {}; c = {}; }; default = \"c\";"));
-    expect_route("send c", .x = "");
+    expect_route("send c", .x = "1");
 }
 
 enum {

@@ -10,6 +10,12 @@ struct route_call {
     const struct router_rules *rules;
 };
 
+/* A policy never sees an empty value: it is an absent one. */
+static inline struct tidegate_text attribute_value(struct tidegate_text given)
+{
+    return (struct tidegate_text){given.length ? given.bytes : NULL, given.length};
+}
+
 struct route_call route_call_of(const struct router_rules *, const struct tidegate_text *values);
 
 static inline int ask_policy(const struct route_call *call, struct tidegate_choice *choice)

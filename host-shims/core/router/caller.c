@@ -121,7 +121,8 @@ __attribute__((cold, noinline)) static void view_latest(struct tidegate_caller *
 static inline void gather(struct tidegate_caller *caller, const struct tidegate_text *given)
 {
     for (size_t index = 0; index < caller->source_count; index++)
-        caller->values[caller->sources[index].attribute] = given[caller->sources[index].position];
+        caller->values[caller->sources[index].attribute] =
+            attribute_value(given[caller->sources[index].position]);
 }
 
 /* Under `leaves_queueing`, a request that must queue is not counted. */

@@ -111,7 +111,8 @@ static void gather(const struct router_rules *rules, size_t count, const char *c
 
         while (position < count && strcmp(names[position], rules->attributes[attribute]) != 0)
             position++;
-        values[attribute] = position < count ? given[position] : (struct tidegate_text){0};
+        values[attribute] =
+            position < count ? attribute_value(given[position]) : (struct tidegate_text){0};
     }
 }
 

@@ -58,7 +58,7 @@ enum tidegate_action {
     TIDEGATE_OFF,
     TIDEGATE_OBSERVE,
     TIDEGATE_MANUAL,
-    TIDEGATE_STOP, /* a signal is at its `stop_at`, so the limit is 0 */
+    TIDEGATE_STOP, /* the limit is 0: a signal is at its `stop_at`, or has one and is unread */
 };
 
 #endif

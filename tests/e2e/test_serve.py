@@ -169,7 +169,7 @@ def test_a_stop_is_clean_whatever_hangs(serve, tmp_path, how):
             assert daemon.stop(how) == 0
     eventually(lambda: not any(map(is_running, children)))
     assert not daemon.socket.exists()
-    assert text_of(tmp_path / "limit") == "1000\n"
+    assert text_of(tmp_path / "limit") == "100\n"
 
 
 def test_a_command_inherits_no_descriptor_and_no_blocked_or_ignored_signal(serve, tmp_path):

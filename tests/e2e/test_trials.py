@@ -234,7 +234,10 @@ def test_a_replay_has_no_rivals(config):
 
 def test_a_guard_changes_no_trial_until_it_stops_the_work(config):
     guarded = config(f"{KEYS} {STEPS} signals = {{ disk = {{ stop_at = 90; }}; }};", "b.conf")
-    assert simulated(guarded) == simulated(config())
+    (with_guard,), (without,) = simulated(guarded), simulated(config())
+    # No work is allowed in the first of the 3,600 ticks, before the guard has been read.
+    assert 0 < without.pop("share") - with_guard.pop("share") < 1 / 3600
+    assert with_guard == without
     (policy,) = replayed(guarded, "time,signal,disk\n1,1,89\n2,1,89\n3,1,90\n")["policies"]
     assert (policy["actions"], policy["busy"]) == ({"up": 2, "stop": 1}, 0)
 

@@ -116,6 +116,11 @@ static uint32_t apply_steps(struct model *model, double worst, bool is_blind)
     return TIDEGATE_UP;
 }
 
+static bool awaits_lag(const struct model *model)
+{
+    return model->has_lag && !model->lag.has_average;
+}
+
 static uint32_t apply_rule(struct model *model, double signal, double lag, double override)
 {
     const struct settings *set = &model->set;
@@ -131,10 +136,11 @@ static uint32_t apply_rule(struct model *model, double signal, double lag, doubl
     if (model->stopped)
         return TIDEGATE_STOP;
     if (override >= (double)set->force_min_at)
-        return TIDEGATE_FORCE_MIN;
+        return awaits_lag(model) ? TIDEGATE_STOP : TIDEGATE_FORCE_MIN;
     double worst = MAX(signal < 0 ? 0 : model->main.average,
                        lag < 0 ? 0 : model->lag.average / LAG_BUSY * (double)set->busy);
-    uint32_t action = apply_steps(model, worst, signal < 0 || lacks_lag);
+    uint32_t action =
+        awaits_lag(model) ? TIDEGATE_STOP : apply_steps(model, worst, signal < 0 || lacks_lag);
     if ((signal < 0 && model->main.silence >= set->stale_after) ||
         (lacks_lag && model->lag.silence >= set->stale_after))
         model->paced = MIN(model->paced, set->stale_to_min ? set->min : clamp(set, set->limit));
@@ -158,7 +164,7 @@ static void tick_both(struct model *model, int seed)
     take_signal(model, &model->lag, step, lag);
     model->ticked = true;
     uint32_t action = apply_rule(model, signal, lag, override);
-    int64_t would = model->stopped ? 0 : model->paced;
+    int64_t would = model->stopped || awaits_lag(model) ? 0 : model->paced;
     model->counts[action]++;
     model->answered = model->set.enabled && !model->set.observe ? would : model->set.limit;
     if (model->set.enabled && model->set.observe)

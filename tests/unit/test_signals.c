@@ -144,6 +144,51 @@ STORY(timers_outlive_an_absurd_time)
     expect_pace(tick("m", 1500, 0), "up", 200);
 }
 
+STORY(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read)
+{
+    start(STOPPING("stop_at = 500;"));
+    expect_status("signal", 0, "signal has a stop_at (500), and has not been read yet");
+    expect_metric("monitor_limit{monitor='m'}", 0);
+    expect_pace(tick_both(0, 0, NO_SIGNAL), "stop", 0);
+    expect_status("lag", 0, "lag has a stop_at (30), and has not been read yet");
+    reload(NULL);
+    expect_status("lag", 0, "has not been read yet");
+    expect_pace(tick_both(1, NO_SIGNAL, 0), "unavailable", 1000);
+    expect_pace(tick_both(2, 0, 0), "up", 1100);
+}
+
+STORY(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait)
+{
+    start("state_dir = \"state\";" STOPPING(""));
+    expect_pace(tick_both(0, 0, 30), "stop", 0);
+    start(NULL);
+    expect_pace(tick_both(1, 0, NO_SIGNAL), "stop", 0);
+    set_limit(2, 4000, UNTIL_RESUMED, "");
+    start(NULL);
+    expect_pace(tick_both(3, 0, NO_SIGNAL), "manual", 4000);
+    resume(4, "");
+    expect_status("lag", 0, "has not been read yet");
+}
+
+STORY(a_reload_that_renames_a_stopped_signal_lifts_no_stop)
+{
+    start(STOPPING(""));
+    tick_both(0, 0, 30);
+    reload(CLASSIC_MONITOR(STEPS "signals = { delay = { stop_at = 30; }; };"));
+    expect_status("delay", 0, "has not been read yet");
+    reload(CLASSIC_MONITOR(STEPS));
+    expect_status("signal", 100, "set by a reload");
+}
+
+STORY(a_stop_that_is_never_reached_does_not_change_where_pacing_starts)
+{
+    start(MONITOR("limit = 1000; max_limit = 5000; busy = 50;"));
+    int64_t without = tick("m", 0, 10).limit;
+
+    start(MONITOR("limit = 1000; max_limit = 5000; busy = 50; stop_at = 90;"));
+    assert_int_equal(tick("m", 0, 10).limit, without);
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -157,6 +202,10 @@ int main(void)
         TELL(an_observer_only_says_that_it_would_stop),
         TELL(signals_that_make_no_sense_are_refused),
         TELL(timers_outlive_an_absurd_time),
+        TELL(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read),
+        TELL(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait),
+        TELL(a_reload_that_renames_a_stopped_signal_lifts_no_stop),
+        TELL(a_stop_that_is_never_reached_does_not_change_where_pacing_starts),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

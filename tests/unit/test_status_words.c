@@ -127,6 +127,7 @@ static void check(const struct tidegate_monitor_status *status, int64_t before)
 
     expect_if("rising", status->would > before && (observes || status->action == TIDEGATE_UP));
     expect_if("falling", status->would < before && (observes || status->action == TIDEGATE_DOWN));
+    expect_if("starting", !before && status->would > 0);
     expect_if("steady", status->would == before);
     expect_if("holding",
               status->would == before && (observes || status->action == TIDEGATE_UNAVAILABLE));

@@ -22,12 +22,12 @@ static double share_of_time(const struct tidegate_monitor_status *status,
 {
     if (status->action == TIDEGATE_OFF || status->action == TIDEGATE_OBSERVE)
         return 1;
-    if (status->action == TIDEGATE_STOP) {
+    if (status->action == TIDEGATE_STOP && status->smoothed.known) {
         answer->status = MHD_HTTP_TOO_MANY_REQUESTS;
         answer->message = "a signal has reached its stop_at";
         return 0;
     }
-    if (status->limit == 0) {
+    if (status->action == TIDEGATE_MANUAL && status->limit == 0) {
         answer->status = MHD_HTTP_EXPECTATION_FAILED;
         answer->message = "paused by an operator";
         return 0;

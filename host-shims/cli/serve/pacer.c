@@ -189,6 +189,19 @@ static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor
     (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
 }
 
+/* The limit before a restart may have been far below `limit`, and nothing yet shows room for more.
+ */
+static int64_t limit_to_apply(const struct tidegate_monitor_status *status)
+{
+    if (status->action == TIDEGATE_MANUAL || status->action == TIDEGATE_OFF ||
+        status->action == TIDEGATE_OBSERVE)
+        return status->limit;
+    for (size_t index = 0; index < status->signal_count; index++)
+        if (!status->signals[index].raw.known && !status->signals[index].smoothed.known)
+            return MIN(status->limit, status->min_limit);
+    return status->limit;
+}
+
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
 static void look(struct job *job, bool tick, int64_t now)
 {
@@ -204,7 +217,7 @@ static void look(struct job *job, bool tick, int64_t now)
     if (tick)
         tick_monitor(job, monitor, now);
     if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
-        job->limit = status.limit;
+        job->limit = limit_to_apply(&status);
         job->min_limit = status.min_limit;
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)

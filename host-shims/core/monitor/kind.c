@@ -55,6 +55,18 @@ static bool has_same_rules(const struct binding *binding, const struct binding *
            value_trees_are_same(binding->policy_keys, previous->policy_keys);
 }
 
+static void adopt_stops(const struct signal_rules *rules, struct monitor_state *state)
+{
+    bool allowed_no_work = monitor_allows_no_work(state);
+    int unread = signals_first_unread(rules, &state->signals);
+
+    state->is_stopped = signals_have_stopped(rules, &state->signals);
+    state->awaits_reading = unread != TIDEGATE_NONE;
+    if (state->awaits_reading && !state->is_stopped)
+        state->signals.governing = (size_t)unread;
+    state->moved_by_reload |= allowed_no_work && !monitor_allows_no_work(state);
+}
+
 static void adopt(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
@@ -66,15 +78,14 @@ static void adopt(struct binding *binding, const struct binding *previous)
             (struct course){.limit = state->paced.limit, .failures = state->shadow.failures};
     state->shadow.limit = within_bounds(&rules->bounds, state->shadow.limit);
     state->shadow.reason = NULL;
-    if (!previous)
-        return;
-    const struct monitor_rules *before = previous->rules;
-    if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
-        history_forget_signals(&state->history);
-    state->has_new_rules |= !has_same_rules(binding, previous);
-    state->moved_by_reload |=
-        state->is_stopped && !signals_have_stopped(&rules->signals, &state->signals);
-    state->is_stopped = signals_have_stopped(&rules->signals, &state->signals);
+    if (previous) {
+        const struct monitor_rules *before = previous->rules;
+
+        if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
+            history_forget_signals(&state->history);
+        state->has_new_rules |= !has_same_rules(binding, previous);
+    }
+    adopt_stops(&rules->signals, state);
 }
 
 static void discard(void *state)

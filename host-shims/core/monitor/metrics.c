@@ -116,7 +116,7 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     sample_add(writer, &monitor_metrics[MANUAL], monitor_manual(state) != NULL);
     sample_add(writer, &monitor_metrics[LIMIT], (double)monitor_limit(rules, state));
     sample_add(writer, &monitor_metrics[PACED_LIMIT],
-               state->is_stopped ? 0 : (double)state->paced.limit);
+               monitor_allows_no_work(state) ? 0 : (double)state->paced.limit);
     sample_add(writer, &monitor_metrics[MIN_LIMIT], (double)rules->bounds.min_limit);
     sample_add(writer, &monitor_metrics[MAX_LIMIT], (double)rules->bounds.max_limit);
     sample_add(writer, &monitor_metrics[BUSY],

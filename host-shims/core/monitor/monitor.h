@@ -43,6 +43,9 @@ struct monitor_state {
     bool has_ticked;
     bool has_heard;
     bool is_stopped;
+    /* A signal with a `stop_at` has never been read. Unlike a stop, that leaves the course alone.
+     */
+    bool awaits_reading;
     /* Since the last tick, whose reason then no longer explains the limit. */
     bool moved_by_reload;
     bool has_new_rules;
@@ -117,13 +120,18 @@ static inline const struct signal_state *monitor_governing(const struct monitor_
     return &state->signals.members[state->signals.governing];
 }
 
+static inline bool monitor_allows_no_work(const struct monitor_state *state)
+{
+    return state->is_stopped || state->awaits_reading;
+}
+
 /* What the monitor would answer if it enforced that course. */
 static inline int64_t monitor_would(const struct monitor_rules *rules,
                                     const struct monitor_state *state, const struct course *course)
 {
     if (!rules->enabled)
         return rules->static_limit;
-    return state->is_stopped ? 0 : course->limit;
+    return monitor_allows_no_work(state) ? 0 : course->limit;
 }
 
 static inline int64_t monitor_limit(const struct monitor_rules *rules,

@@ -148,6 +148,8 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
         if (!signal_is_guard(rule))
             merge_sample(rules, index, summary);
     }
+    summary->unread =
+        summary->missing == TIDEGATE_NONE ? TIDEGATE_NONE : signals_first_unread(rules, states);
 }
 
 void signals_average(const struct signal_rules *rules, const struct signal_summary *summary,
@@ -196,4 +198,12 @@ bool signals_have_stopped(const struct signal_rules *rules, const struct signal_
         if (states->members[index].has_stopped)
             return true;
     return false;
+}
+
+int signals_first_unread(const struct signal_rules *rules, const struct signal_states *states)
+{
+    for (int index = 0; index < (int)rules->count; index++)
+        if (rules->members[index].stop_at.known && !states->members[index].last.known)
+            return index;
+    return TIDEGATE_NONE;
 }

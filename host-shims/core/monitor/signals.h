@@ -47,6 +47,7 @@ struct signal_summary {
     int worst;   /* among those that came and set the pace */
     int missing; /* the longest silent */
     int stopped;
+    int unread; /* as signals_first_unread */
     /* The highest of each, in the main signal's unit. */
     double raw;
     double smoothed;
@@ -75,6 +76,10 @@ bool signals_adopt(const struct signal_rules *, const struct signal_rules *befor
                    struct signal_states *);
 
 bool signals_have_stopped(const struct signal_rules *, const struct signal_states *);
+
+/* The first signal that has a `stop_at` and has never been read, or TIDEGATE_NONE. It may have been
+ * past that level when the host last ran. */
+int signals_first_unread(const struct signal_rules *, const struct signal_states *);
 
 /* A guard stops the work, and never sets its pace. */
 static inline bool signal_is_guard(const struct signal_rule *rule)

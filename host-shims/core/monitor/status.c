@@ -45,6 +45,8 @@ static const char *movement(const struct monitor_rules *rules, const struct cour
         return "at the floor";
     if (course->limit == course->before)
         return course->action == TIDEGATE_UNAVAILABLE ? "holding" : "steady";
+    if (!course->before && course->action != TIDEGATE_UP)
+        return "starting";
     return course->limit > course->before ? "rising" : "falling";
 }
 
@@ -90,6 +92,9 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
     if (state->is_stopped)
         snprintf(out, room, "stopped: %s reached stop_at (%s)%s", signal_name(signal),
                  real_format(signal->stop_at.value).text, is_known ? "" : ", and is now missing");
+    else if (state->awaits_reading)
+        snprintf(out, room, "stopped: %s has a stop_at (%s), and has not been read yet",
+                 signal_name(signal), real_format(signal->stop_at.value).text);
     else if (state->paced.action == TIDEGATE_MANUAL)
         snprintf(out, room, "going on from an operator's limit; no tick since");
     else if (!state->has_ticked)
@@ -133,7 +138,7 @@ static uint32_t standing_action(const struct monitor_rules *rules,
         return TIDEGATE_MANUAL;
     if (!monitor_enforces(rules))
         return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
-    if (state->is_stopped)
+    if (monitor_allows_no_work(state))
         return TIDEGATE_STOP;
     uint32_t action = state->paced.action;
     bool is_a_move = action == TIDEGATE_UP || action == TIDEGATE_DOWN;
@@ -257,6 +262,8 @@ static const char *pressure_on(const struct binding *binding, const struct insta
         return "is paused";
     if (!monitor_enforces(rules))
         return NULL;
+    if (state->awaits_reading && !state->is_stopped)
+        return "has not yet read a signal that has a stop_at";
     bool is_overloaded = state->is_stopped || state->paced.action == TIDEGATE_FORCE_MIN;
     for (size_t index = 0; index < rules->signals.count; index++) {
         const struct signal_state *signal = &state->signals.members[index];

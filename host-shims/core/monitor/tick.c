@@ -87,7 +87,7 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     const struct monitor_state *state = facts->state;
     const struct signal_summary *signals = &facts->signals;
 
-    course->before = state->is_stopped ? 0 : course->limit;
+    course->before = monitor_allows_no_work(state) ? 0 : course->limit;
     course->is_capped = false;
     if (monitor_manual(state))
         return TIDEGATE_MANUAL;
@@ -100,10 +100,14 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
         (rules->force_min_at.known && facts->readings.override.known &&
          facts->readings.override.value >= rules->force_min_at.value)) {
         course->limit = rules->bounds.min_limit;
-        return signals->stopped == TIDEGATE_NONE ? TIDEGATE_FORCE_MIN : TIDEGATE_STOP;
+        return signals->stopped == TIDEGATE_NONE && signals->unread == TIDEGATE_NONE
+                   ? TIDEGATE_FORCE_MIN
+                   : TIDEGATE_STOP;
     }
-    uint32_t action =
-        signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE : ask_policy(binding, facts, course);
+    uint32_t action = TIDEGATE_STOP;
+    if (signals->unread == TIDEGATE_NONE)
+        action = signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE
+                                                 : ask_policy(binding, facts, course);
     course->is_capped = signals->missing != TIDEGATE_NONE && course->limit > rules->stale_limit &&
                         state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
                             rules->signals.stale_after;
@@ -116,9 +120,21 @@ static size_t governing_signal(const struct signal_summary *signals, const struc
 {
     if (signals->stopped != TIDEGATE_NONE)
         return (size_t)signals->stopped;
+    if (signals->unread != TIDEGATE_NONE)
+        return (size_t)signals->unread;
     bool is_blind = signals->worst == TIDEGATE_NONE || course->is_capped ||
                     (signals->missing != TIDEGATE_NONE && course->action != TIDEGATE_DOWN);
     return (size_t)(is_blind ? signals->missing : signals->worst);
+}
+
+/* A policy that was told of the wait for a first reading would go on from 0, and not from `limit`.
+ */
+static int64_t applied_limit(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    bool only_awaits = state->awaits_reading && !state->is_stopped && monitor_enforces(rules) &&
+                       !monitor_manual(state);
+
+    return only_awaits ? state->paced.limit : monitor_limit(rules, state);
 }
 
 static void tick(const struct binding *binding, const struct tidegate_readings *given,
@@ -130,7 +146,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
 
     facts.rules = rules;
     facts.state = state;
-    facts.applied = monitor_limit(rules, state);
+    facts.applied = applied_limit(rules, state);
     signals_hear(&rules->signals, given, state->clock.elapsed, &state->signals, &facts.signals);
     facts.readings = (struct tidegate_readings){
         .size = sizeof facts.readings,
@@ -155,6 +171,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         forecast_add(&state->forecast, facts.readings.remaining.value, state->clock.elapsed);
     state->signals.governing = governing_signal(&facts.signals, &state->paced);
     state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
+    state->awaits_reading = facts.signals.unread != TIDEGATE_NONE;
     state->has_ticked = state->has_answered = true;
     state->moved_by_reload = state->has_new_rules = false;
     state->ticks[state->paced.action]++;

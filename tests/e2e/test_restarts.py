@@ -1,0 +1,44 @@
+"""What a restart or a reload of `tidegate serve` must not undo."""
+
+from daemon import eventually, paced, replace, source, text_of
+
+LAG = source('file = "lag";')
+TO_FILE = 'actuators = ({ file = "limit"; on_pause = "zero"; });'
+DURABLE = 'state_dir = "state";'
+
+
+def await_text(path, text):
+    eventually(lambda: text_of(path) == text, lambda: f"{path} holds {text_of(path)!r}")
+
+
+def test_a_restart_lifts_no_stop(serve, tmp_path):
+    actuators = """actuators = ({ file = "limit"; on_pause = "zero"; },
+                                { file = "nothing"; on_pause = "nothing"; });"""
+    replace(tmp_path / "lag", 500)
+    daemon = serve(paced(LAG + actuators, "busy = 50; stop_at = 60;"))
+    daemon.await_monitor(signal=500, action="stop")
+    daemon.crash()
+    for name in ("lag", "limit", "nothing"):
+        (tmp_path / name).unlink(missing_ok=True)
+    daemon.start()
+    daemon.await_ticks()
+    assert "has not been read yet" in daemon.await_monitor(limit=0, action="stop")["why"]
+    await_text(tmp_path / "limit", "0\n")
+    await_text(tmp_path / "nothing", "100\n")
+    assert daemon.http("HEAD", "/check/app/mysql/m").status == 500
+    replace(tmp_path / "lag", 0)
+    await_text(tmp_path / "limit", "2000\n")
+
+
+def test_actuators_get_the_floor_until_each_signal_has_been_read(serve, tmp_path):
+    daemon = serve(paced(TO_FILE, "busy = 50; signals = { lag = { busy = 5; }; };"))
+    daemon.call("tick", name="m", signal=10)
+    eventually(lambda: not daemon.monitor()["actuators"][0]["pending"])
+    assert text_of(tmp_path / "limit") == "100\n"
+    daemon.call("set_limit", name="m", limit=700)
+    await_text(tmp_path / "limit", "700\n")
+    daemon.call("resume", name="m")
+    await_text(tmp_path / "limit", "100\n")
+    limit = daemon.call("tick", name="m", signal=10, signals={"lag": 1})["limit"]
+    assert limit >= 700
+    await_text(tmp_path / "limit", f"{limit}\n")

@@ -139,6 +139,10 @@ static bool read_header(struct columns *columns, const struct heading *heading)
     columns->is_sadf = is_sadf_header(columns->lines->text);
     csv_set_delim(&columns->parser, heading->separator);
 
+    /* psql quotes nothing between its bars. No line holds a NUL, so that turns quotes off. */
+    if (heading->separator == '|' && !strchr(columns->lines->text, '"'))
+        csv_set_quote(&columns->parser, '\0');
+
     /* A series' name, such as up{job="db"}, often comes with bare quotes. */
     csv_set_opts(&columns->parser, CSV_APPEND_NULL);
     if (!read_row(columns, &columns->header))
@@ -237,12 +241,8 @@ static bool pass_furniture(struct columns *columns)
         read_header(columns, &heading);
         return true;
     }
-    if (columns->is_under_header && is_ruler(line)) {
-        /* psql quotes nothing in the tables that it draws, and no line holds a NUL. */
-        csv_set_quote(&columns->parser, '\0');
-        return true;
-    }
-    return is_row_count(line) || (columns->is_sadf && is_sadf_event(line));
+    return is_row_count(line) || (columns->is_under_header && is_ruler(line)) ||
+           (columns->is_sadf && is_sadf_event(line));
 }
 
 static bool has_time(const struct columns *columns, const struct row *row)

@@ -17,7 +17,7 @@ static bool is_one_of(const char *text, size_t length, const char *const *words)
 
 bool is_ruler(const char *line)
 {
-    return line[strspn(line, "-+| ")] == '\n' && strstr(line, "---");
+    return line[strspn(line, "-+| " SEPARATORS)] == '\n' && strstr(line, "---");
 }
 
 bool is_row_count(const char *line)

@@ -30,6 +30,7 @@ AS_SAVED = {
     "headings": CSV.replace("kind,url", ' Kind ,"URL"'),
     "joined": CSV.replace("old,", "\ufeffkind,url,note\nold,"),
     "psql": ' kind | url\n------+-----\n new  | a\n new  |\n old  | é,"x\n      | b\n(4 rows)\n',
+    "ruled": CSV.replace("note\n", "note\n----,---,----\n"),
     "json": JSON_LINES,
     "json from windows": "\ufeff\r\n" + JSON_LINES.replace("\n", "\r\n\r\n"),
 }

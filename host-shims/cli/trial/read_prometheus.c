@@ -49,11 +49,11 @@ static bool fits(const struct json *series, const char *choice)
     return false;
 }
 
-/* A label of `first` that `second` lacks or has otherwise. */
-static const struct json *own_label(const struct json *first, const struct json *second)
+/* A label that the rival lacks or has otherwise. */
+static const struct json *own_label(const struct json *series, const struct json *rival)
 {
-    EACH_JSON (label, json_member(first, "metric")) {
-        const char *other = label->key ? label_of(second, label->key) : NULL;
+    EACH_JSON (label, json_member(series, "metric")) {
+        const char *other = label->key ? label_of(rival, label->key) : NULL;
 
         if (label->key && label->text && (!other || strcmp(other, label->text) != 0))
             return label;
@@ -192,8 +192,8 @@ static int64_t find_step(const struct range *range)
     int64_t least = INT64_MAX;
     int64_t divisor = 0;
 
-    for (double before = NAN; cursor_next(&cursor); before = cursor.time) {
-        int64_t gap = isnan(before) ? 0 : (int64_t)(cursor.time - before);
+    for (int64_t before = -1; cursor_next(&cursor); before = (int64_t)cursor.time) {
+        int64_t gap = before < 0 ? 0 : (int64_t)cursor.time - before;
 
         least = gap && gap < least ? gap : least;
         while (gap) {

@@ -168,11 +168,9 @@ const struct command replay_command = {
     .details =
         "It cannot show how the server would have answered. It changes nothing, and treats a\n"
         "monitor that is off or observing as enforcing.\n\n"
-        "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV with "
-        "a\n"
-        "time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may have "
-        "override,\n"
-        "used, demand, remaining and limit too. - is stdin.\n",
+        "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV\n"
+        "with a time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may\n"
+        "have override, used, demand, remaining and limit too. - is stdin.\n",
     .options = {TRIAL_OPTIONS("")},
     .run = run_replay,
 };

@@ -37,8 +37,8 @@ enum trial_option {
                        "the CSV's decimal mark, where it is unclear"},                             \
     [TRIAL_TIME_UNIT] = {"time-unit", 0, "s|ms",                                                   \
                          "of its numeric times; by default, by their size"},                       \
-    [TRIAL_COLUMN] = {"column", 0, "[READING=]NAME",                                               \
-                      "take a reading from this column; repeatable", .repeats = true},             \
+    [TRIAL_COLUMN] = {"column", 0, "[SIGNAL=]NAME", "take a reading from this column; repeatable", \
+                      .repeats = true},                                                            \
     [TRIAL_WHERE] = {"where", 0, "NAME=VALUE", "keep only these rows or series; repeatable",       \
                      .repeats = true}
 

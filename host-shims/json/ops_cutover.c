@@ -10,8 +10,11 @@ static void reply_verdict(yajl_gen out, const struct tidegate_verdict *verdict, 
     reply_boolean(out, "forced", verdict->forced);
     reply_unless_none(out, "lag", verdict->lag);
     reply_text(out, "unit", tidegate_unit_name(verdict->unit));
-    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD)
+    reply_boolean(out, "replayed", verdict->recalled);
+    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
+        reply_unless_none(out, "decided", verdict->decided);
         return;
+    }
     reply_text(out, "why", why);
     reply_reading(out, "trend", (struct tidegate_reading){verdict->has_trend, verdict->trend});
     reply_unless_none(out, "ready_in", verdict->ready_in);
@@ -40,6 +43,7 @@ int op_cutover(struct request *request)
     cutover.throttled = field_flag(fields, "throttled");
     cutover.unread = field_flag(fields, "unread");
     cutover.probe = field_flag(fields, "probe");
+    cutover.continues = field_flag(fields, "continues");
     replicas_read(field(fields, "replicas", JSON_ARRAY, REQUIRED), &request->dispatcher->arena,
                   &cutover, request->error);
     struct tidegate_gate *gate = request_gate(request);
@@ -48,6 +52,8 @@ int op_cutover(struct request *request)
 
     tidegate_cutover_explain(&cutover, &verdict, &why);
     reply_verdict(request->out, &verdict, why.text);
+    if (verdict.recalled && verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+        reply_boolean(request->out, "confirmed", verdict.confirmed);
     if (verdict.ruling != TIDEGATE_CUTOVER_HOLD)
         return TIDEGATE_OK;
     reply_text(request->out, "replica",

@@ -33,4 +33,5 @@ install(PROGRAMS $<TARGET_FILE:tidegate> RENAME libtidegate.so.${PROJECT_VERSION
         DESTINATION ${pg_pkglibdir} ${on_request})
 install(PROGRAMS $<TARGET_FILE:tidegate_adaptive> $<TARGET_FILE:tidegate_classic>
         DESTINATION ${pg_pkglibdir}/tidegate ${on_request})
-install(FILES tidegate.control tidegate--1.0.sql DESTINATION ${pg_sharedir}/extension ${on_request})
+install(FILES tidegate.control tidegate--1.0.sql tidegate--1.0--1.1.sql
+        DESTINATION ${pg_sharedir}/extension ${on_request})

@@ -58,6 +58,11 @@ struct tidegate_cutover {
     const struct tidegate_replica *replicas;
     size_t collection_count;
     const char *const *collection_names; /* only for explanations; may be NULL */
+
+    /* Since 1.1. An earlier call on this id was answered, so a gate that has forgotten it says
+     * TIDEGATE_NOT_FOUND. Starting it afresh could undo an abort. */
+    bool continues;
+    char padding[7];
 };
 
 /* Closed. */
@@ -81,6 +86,8 @@ enum tidegate_cutover_reason {
     /* Of a rollback. Only the library answers the last. */
     TIDEGATE_CUTOVER_NOT_CONVERGING,
     TIDEGATE_CUTOVER_ABORTED,
+    /* Since 1.1. Of a hold: a target has bytes that no outgoing replica wrote. */
+    TIDEGATE_CUTOVER_DIVERGED,
 };
 
 struct tidegate_verdict {
@@ -89,14 +96,15 @@ struct tidegate_verdict {
     uint32_t reason; /* enum tidegate_cutover_reason */
     uint32_t unit;   /* enum tidegate_unit; set by the library */
     bool forced;     /* a commit at the deadline; set by the library */
-    bool recalled;   /* an earlier call ended it, so only `lag` is set below; likewise */
+    bool recalled;   /* an earlier call ended it, so only `lag` describes it below; likewise */
 
     /* TIDEGATE_NONE unless a target is hydrated, and also behind a finished collection. */
     int64_t lag;
     /* The reading that `reason` stands on, as indexes into the request, or TIDEGATE_NONE. */
     int64_t replica;
     int64_t collection;
-    /* Each target is in one of these four. The hopeless are among the lagging. */
+    /* Each target is in one of these four. The hopeless are among the lagging, and the diverged
+     * among the unknown. */
     uint32_t ready;
     uint32_t lagging;
     uint32_t unknown;
@@ -106,6 +114,12 @@ struct tidegate_verdict {
     bool has_trend;
     double trend;     /* how `lag` changes in a second; negative is catching up */
     int64_t ready_in; /* an estimate in milliseconds, or TIDEGATE_NONE */
+
+    /* Since 1.1, and set by the library. */
+    int64_t decided; /* Unix milliseconds; TIDEGATE_NONE for a hold, or if that was not recorded */
+    /* A recalled commit that this call's readings would give too. Act on no other recalled one. */
+    bool confirmed;
+    char padding[7];
 };
 
 #endif

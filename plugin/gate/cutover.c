@@ -29,8 +29,9 @@ static const struct tidegate_setting settings[] = {
                                   .help = "False: hydration alone opens the gate."),
     [ALLOWED_LAG] = TIDEGATE_SETTING(
         "allowed_lag", TIDEGATE_INTEGER_OR_DURATION, .at_least = "0",
-        .help = "How far a ready target may be behind; 0 means no lag. Default: 60000 when the "
-                "unit is \"ms\". In another it is required, and cannot be a duration."),
+        .help = "How far a ready target may be behind, and in bytes also ahead; 0 means no lag. "
+                "Default: 60000 when the unit is \"ms\". In another it is required, and cannot "
+                "be a duration."),
     [MAX_AGE] = TIDEGATE_SETTING("max_age", TIDEGATE_DURATION, .preset = "30s",
                                  .help = "An older reading is unknown."),
     [SETTLE] = TIDEGATE_SETTING("settle", TIDEGATE_DURATION, .preset = "0s",
@@ -82,7 +83,8 @@ static int prepare_cutover(struct tidegate_prepare *prepare, uint32_t unit)
         return TIDEGATE_NO_MEMORY;
     int64_t give_up_after = keys[GIVE_UP_AFTER]->integer;
     *rules = (struct cutover_rules){
-        .readiness = {keys[LAG_GATE]->integer, keys[ALLOWED_LAG]->integer, keys[MAX_AGE]->integer},
+        .readiness = {keys[LAG_GATE]->integer, keys[ALLOWED_LAG]->integer, keys[MAX_AGE]->integer,
+                      unit == TIDEGATE_BYTES},
         .settle = keys[SETTLE]->integer,
         .timeout = keys[TIMEOUT]->integer,
         .commits_on_timeout = keys[ON_TIMEOUT]->integer,
@@ -113,6 +115,31 @@ static bool is_hopeless(const struct tidegate_cutover_call *call, const struct c
            trend_is_hopeless(&chase->trend, rules->window, goal);
 }
 
+static void assess(const struct tidegate_cutover_call *call, struct readiness *readiness)
+{
+    const struct cutover_rules *rules = call->config;
+    int64_t diverged_at[TIDEGATE_REPLICAS_MAX];
+    size_t count = 0;
+
+    for (size_t index = 0; index < call->cutover->replica_count; index++) {
+        if (call->cutover->replicas[index].role != TIDEGATE_TARGET)
+            continue;
+        diverged_at[count] = chase_of(call, count)->diverged_at;
+        count++;
+    }
+    readiness_assess(&rules->readiness, call->cutover, diverged_at, readiness);
+}
+
+/* Forcing accepts a lag, but not another history. */
+static int64_t count_forcible(const struct readiness *readiness)
+{
+    int64_t count = 0;
+
+    for (size_t index = 0; index < readiness->target_count; index++)
+        count += !readiness->targets[index].diverged_at;
+    return count;
+}
+
 static void follow_targets(const struct tidegate_cutover_call *call,
                            const struct readiness *readiness, struct tidegate_verdict *verdict)
 {
@@ -125,7 +152,7 @@ static void follow_targets(const struct tidegate_cutover_call *call,
         chase_follow(chase, target, call->cutover->throttled, (double)call->elapsed, rules->window);
         verdict->ready += target->standing == STANDING_READY;
         verdict->lagging += target->standing == STANDING_LAGGING;
-        verdict->unknown += target->standing == STANDING_UNKNOWN;
+        verdict->unknown += target->standing >= STANDING_UNKNOWN;
         verdict->unhydrated += target->standing == STANDING_UNHYDRATED;
         verdict->hopeless += is_hopeless(call, chase, target);
     }
@@ -180,7 +207,11 @@ static void explain_hold(const struct tidegate_cutover_call *call,
         verdict->reason = TIDEGATE_CUTOVER_LAGGING;
         forecast(call, chase_of(call, nearest), &readiness->targets[nearest], verdict);
     } else if (verdict->unknown) {
-        cite_nearest(readiness, STANDING_UNKNOWN, verdict);
+        cite_nearest(readiness, STANDING_DIVERGED, verdict);
+        if (verdict->replica != TIDEGATE_NONE)
+            verdict->reason = TIDEGATE_CUTOVER_DIVERGED;
+        else
+            cite_nearest(readiness, STANDING_UNKNOWN, verdict);
     } else {
         verdict->reason = TIDEGATE_CUTOVER_UNHYDRATED;
         cite_nearest(readiness, STANDING_UNHYDRATED, verdict);
@@ -213,7 +244,7 @@ static int decide_cutover(const struct tidegate_cutover_call *call,
     int64_t need = call->cutover->need;
     struct readiness readiness;
 
-    readiness_assess(&rules->readiness, call->cutover, &readiness);
+    assess(call, &readiness);
     follow_targets(call, &readiness, verdict);
     if (verdict->ready >= need) {
         rule_when_ready(call, &readiness, verdict);
@@ -223,7 +254,8 @@ static int decide_cutover(const struct tidegate_cutover_call *call,
     int64_t targets = (int64_t)readiness.target_count;
     explain_hold(call, &readiness, verdict);
     if (call->age >= rules->timeout) {
-        bool forces = rules->commits_on_timeout && !call->manual && targets >= need;
+        bool forces =
+            rules->commits_on_timeout && !call->manual && count_forcible(&readiness) >= need;
         verdict->ruling = forces ? TIDEGATE_CUTOVER_COMMIT : TIDEGATE_CUTOVER_ROLLBACK;
         verdict->reason = TIDEGATE_CUTOVER_TIMEOUT;
     } else if (verdict->hopeless && targets - verdict->hopeless < need) {

@@ -18,6 +18,7 @@ struct reference {
     uint64_t place;
     int64_t named_by; /* an outgoing replica, or TIDEGATE_NONE */
     bool is_fresh;
+    bool has_outgoing; /* one is listed, whether or not it names this collection */
 };
 
 static bool is_known(const struct tidegate_position *position)
@@ -46,7 +47,7 @@ static void gather(const struct readiness_rules *rules, const struct tidegate_cu
 
 static struct reference find_reference(const struct sources *outgoing, size_t collection)
 {
-    struct reference reference = {.named_by = TIDEGATE_NONE};
+    struct reference reference = {.named_by = TIDEGATE_NONE, .has_outgoing = outgoing->count > 0};
 
     for (size_t index = 0; index < outgoing->count; index++) {
         const struct source *source = &outgoing->members[index];
@@ -70,6 +71,21 @@ static bool any_names(const struct sources *sources, size_t collection)
         if (sources->members[index].positions[collection].mark != TIDEGATE_UNNAMED)
             return true;
     return false;
+}
+
+/* An outgoing replica with no known position may be ahead of all the others. */
+static int64_t find_silent(const struct sources *outgoing, size_t collection_count)
+{
+    for (size_t index = 0; index < outgoing->count; index++) {
+        const struct source *source = &outgoing->members[index];
+        size_t collection = 0;
+
+        while (collection < collection_count && !is_known(&source->positions[collection]))
+            collection++;
+        if (collection == collection_count)
+            return source->replica;
+    }
+    return TIDEGATE_NONE;
 }
 
 static void worsen(struct target_reading *target, enum standing standing, size_t collection)
@@ -108,6 +124,43 @@ static void compare(const struct tidegate_position *position, uint64_t reference
     }
 }
 
+/* With no outgoing replica, a snapshot is the only bar that there is. */
+static void require_snapshot(const struct tidegate_position *position, size_t collection,
+                             struct target_reading *target)
+{
+    if (position->mark != TIDEGATE_UNNAMED && (!position->has_as_of || position->as_of < 0))
+        worsen(target, STANDING_UNKNOWN, collection);
+}
+
+/* A copy with another history stands still, and would look ready as its source passed by. So it
+ * stays diverged until it moves, or is exactly level, as after readings that were only skewed. */
+static void check_lead(const struct readiness_rules *rules,
+                       const struct tidegate_position *position, uint64_t reference,
+                       size_t collection, struct target_reading *target)
+{
+    uint64_t place = place_of(position);
+
+    if (position->mark != TIDEGATE_AT || position->frontier <= 0 || place == reference)
+        return;
+    if (position->frontier == target->diverged_at ||
+        (place > reference && place - reference > (uint64_t)rules->allowed_lag)) {
+        if (target->standing != STANDING_DIVERGED)
+            target->diverged_at = position->frontier;
+        worsen(target, STANDING_DIVERGED, collection);
+    }
+}
+
+static void judge(const struct readiness_rules *rules, const struct tidegate_position *position,
+                  const struct reference *reference, size_t collection,
+                  struct target_reading *target)
+{
+    compare(position, rules->lag_gate ? reference->place : 0, collection, target);
+    if (rules->lag_gate && !reference->has_outgoing)
+        require_snapshot(position, collection, target);
+    if (rules->lag_gate && rules->copies_bytes && reference->named_by != TIDEGATE_NONE)
+        check_lead(rules, position, reference->place, collection, target);
+}
+
 static void conclude(const struct readiness_rules *rules, struct readiness *readiness)
 {
     for (size_t index = 0; index < readiness->target_count; index++) {
@@ -117,11 +170,13 @@ static void conclude(const struct readiness_rules *rules, struct readiness *read
             target->standing = STANDING_UNKNOWN;
         else if (target->standing == STANDING_READY && target->lag > (uint64_t)rules->allowed_lag)
             target->standing = STANDING_LAGGING;
+        if (target->standing <= STANDING_LAGGING)
+            target->diverged_at = 0;
     }
 }
 
 void readiness_assess(const struct readiness_rules *rules, const struct tidegate_cutover *cutover,
-                      struct readiness *readiness)
+                      const int64_t *diverged_at, struct readiness *readiness)
 {
     struct sources outgoing;
     struct sources targets;
@@ -136,6 +191,7 @@ void readiness_assess(const struct readiness_rules *rules, const struct tidegate
             .standing = targets.members[index].is_fresh ? STANDING_READY : STANDING_UNKNOWN,
             .replica = targets.members[index].replica,
             .collection = TIDEGATE_NONE,
+            .diverged_at = diverged_at[index],
         };
 
     for (size_t collection = 0; collection < cutover->collection_count; collection++) {
@@ -150,9 +206,11 @@ void readiness_assess(const struct readiness_rules *rules, const struct tidegate
             break;
         }
         for (size_t index = 0; index < targets.count; index++)
-            compare(&targets.members[index].positions[collection],
-                    rules->lag_gate ? reference.place : 0, collection, &readiness->targets[index]);
+            judge(rules, &targets.members[index].positions[collection], &reference, collection,
+                  &readiness->targets[index]);
     }
-    readiness->is_blind = !has_collections || readiness->blind_collection != TIDEGATE_NONE;
+    if (rules->lag_gate && has_collections && readiness->blind_replica == TIDEGATE_NONE)
+        readiness->blind_replica = find_silent(&outgoing, cutover->collection_count);
+    readiness->is_blind = !has_collections || readiness->blind_replica != TIDEGATE_NONE;
     conclude(rules, readiness);
 }

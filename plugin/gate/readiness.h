@@ -8,6 +8,7 @@ struct readiness_rules {
     bool lag_gate;
     int64_t allowed_lag;
     int64_t max_age;
+    bool copies_bytes; /* so a target cannot lead, as a faster one can in other units */
 };
 
 /* In order of rank: a target stands where its worst collection does. */
@@ -16,6 +17,7 @@ enum standing {
     STANDING_LAGGING,
     STANDING_UNHYDRATED,
     STANDING_UNKNOWN,
+    STANDING_DIVERGED,
 };
 
 /* The lag behind a finished collection. */
@@ -29,10 +31,12 @@ struct target_reading {
     /* The mean frontier on collections with an endless lag: all there is to follow there. */
     double endless_frontier;
     double endless_count;
+    int64_t diverged_at; /* the frontier at which it was found to have diverged, or 0 */
 };
 
 struct readiness {
-    /* No target can be judged: there are no collections, or one has no fresh reference. */
+    /* No target can be judged: there are no collections, one has no fresh reference, or an outgoing
+     * replica reports nothing. */
     bool is_blind;
     int64_t blind_replica;
     int64_t blind_collection;
@@ -40,7 +44,8 @@ struct readiness {
     struct target_reading targets[TIDEGATE_REPLICAS_MAX];
 };
 
+/* `diverged_at` has, for each target, what the last call left in that member. */
 void readiness_assess(const struct readiness_rules *, const struct tidegate_cutover *,
-                      struct readiness *);
+                      const int64_t *diverged_at, struct readiness *);
 
 #endif

@@ -58,6 +58,38 @@ def test_verdicts_survive_a_reload_a_swap_and_a_crash(pipe, tmp_path):
     check()
 
 
+def test_an_ended_id_says_when_it_ended_and_whether_the_readings_agree(pipe):
+    host = pipe(gated('approval = "manual"; settle = "1s";'))
+    replicas = [*behind(0), replica("spare", "target", 1)]
+
+    def answer(replicas, **fields):
+        given = host.call("cutover", name="g", id="x", replicas=replicas, **fields)
+        return error_code(given) or tuple(map(given.get, ("replayed", "decided", "confirmed")))
+
+    assert answer(replicas, now=0) == (False, None, None)
+    host.call("approve", name="g", id="x")
+    assert answer(replicas, now=1000) == (False, 1000, None)
+    host.crash_and_restart()
+    assert answer(replicas[::-1], now=5000) == (True, 1000, True)
+    assert answer(replicas, need=2) == (True, 1000, False)
+    assert answer([], unread=True) == (True, 1000, False)
+    assert answer(replicas[:2]) == answer(replicas[:2], probe=True) == "conflict"
+
+    ask(host, "y", 500, now=6000)
+    aborts = [host.call("abort", name="g", id="y", now=now) for now in (7000, 8000)]
+    assert [(each["replayed"], each["decided"]) for each in aborts] == [(False, 7000), (True, 7000)]
+
+
+def test_a_call_that_continues_never_starts_a_cutover(pipe):
+    host = pipe(gated(top=""))
+    ask(host, "x", 500)
+    assert ruling(ask(host, "x", 500, continues=True)) == ("hold", "lagging")
+    host.call("abort", name="g", id="x")
+    host.crash_and_restart()
+    assert error_code(ask(host, "x", 0, continues=True)) == "not_found"
+    assert ruling(ask(host, "x", 0, started=0)) == ("commit", "ready")
+
+
 def test_an_approval_and_a_deadline_survive_a_crash(pipe):
     host = pipe(gated('approval = "manual"; timeout = "1m";'))
     for name in ("approved", "late"):
@@ -98,7 +130,8 @@ def test_a_bad_cutover_is_refused_by_name_and_changes_nothing(pipe):
         answer = host.call("cutover", **{"name": "g", "id": "x", "replicas": behind(0), **change})
         assert (error_code(answer), cause in answer["error"]["message"]) == (code, True), answer
     assert (host.call("status")["gates"]["g"]["open"], events(host)) == ([], [])
-    most = [replica(str(n), "target", 1) for n in range(256)]
+    past = {"log": {"frontier": 1, "as_of": 0}}
+    most = [replica(str(n), "target", 1, collections=past) for n in range(256)]
     assert (
         host.call("cutover", name="g", id="x" * 256, need=256, replicas=most)["verdict"] == "commit"
     )

@@ -7,6 +7,7 @@ import sqlite3
 
 import pytest
 from driver import ROOT, tidegate
+from gates import replica
 
 RELEASED = ROOT / "tests/abi/releases/1.0/store"
 ROUTER = """routers = { api = { backends = { old = {}; new = {}; }; default = "old";
@@ -46,6 +47,22 @@ def test_its_owner_upgrades_it_to_a_new_stores_layout_and_keeps_every_row(pipe, 
     pipe(CONFIG.replace('"state"', '"new"')).stop()
     assert layout(store) == layout(tmp_path / "new/tidegate.db")
     assert layout(store)[0] == [(2,)]
+
+
+def test_its_verdicts_have_the_audits_time_if_any_and_no_targets_to_compare(pipe, store):
+    query(store, "DELETE FROM gate_audit WHERE id = 'forced'")
+    host = pipe(CONFIG)
+    other = [replica("old", "outgoing", 1000), replica("another", "target", 1)]
+    answers = [
+        host.call("cutover", name="resize", id=name, replicas=other)
+        for name in ("ready", "forced", "aborted")
+    ]
+    assert [(each["verdict"], each["replayed"], each["decided"]) for each in answers] == [
+        ("commit", True, 1798761604000),
+        ("commit", True, None),
+        ("rollback", True, 1798761607000),
+    ]
+    assert answers[0]["confirmed"] is False
 
 
 def test_a_reader_sees_its_records_and_leaves_it_alone(store, tmp_path):

@@ -115,11 +115,35 @@ def test_the_deadline_has_its_own_exit_codes(alone, keys, code, said):
 
 
 def test_only_a_given_id_recalls_an_earlier_verdict(alone, folder):
+    rolled_back = alone('timeout = "0s";').stdout.split()[1]
     report(folder, behind(0))
-    first = alone("").stdout.split()[1]
-    report(folder, behind(500))
-    assert alone('timeout = "0s";').returncode == ROLLBACK
-    assert alone('timeout = "0s";', "--id", first).returncode == COMMIT
+    committed = alone("").stdout.split()[1]
+    for name, code in [(rolled_back, ROLLBACK), (committed, COMMIT)]:
+        result = alone("", "--id", name)
+        assert (result.returncode, "), decided 20" in result.stdout) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("positions", "cause"),
+    [
+        (behind(500), "its targets are not ready now"),
+        (behind(0)[1:], "its targets are not ready now"),
+        ("nonsense", "now there is no reading"),
+        ([replica("old", "outgoing", 1), replica("another", "target", 1)], "other targets"),
+    ],
+)
+def test_an_old_commit_needs_readings_that_agree(alone, folder, positions, cause):
+    report(folder, behind(0))
+    assert alone("", "--id", "x").returncode == COMMIT
+    report(folder, positions)
+    result = alone(FORCING, "--id", "x")
+    assert (result.returncode, result.stdout) == (REFUSED, "cut-over x\n")
+    assert (cause in result.stderr, result.stderr.endswith("; use a new id\n")) == (True, True)
+
+
+def test_an_old_forced_commit_is_still_forced_unless_the_reading_fails(alone):
+    assert [alone(FORCING, "--id", "x").returncode for _ in range(2)] == [FORCED] * 2
+    assert alone(FORCING, "--id", "x", command=("false",)).returncode == REFUSED
 
 
 def test_need_counts_ready_targets(alone, folder):
@@ -210,6 +234,7 @@ def test_a_command_that_cannot_start_is_an_error_at_once(alone, pipe):
         (["g", "sh", "-c", "true"], USAGE, "put -- before"),
         (["g", "--"], USAGE, "COMMAND"),
         (["g", "--interval", "5", "--", "true"], USAGE, "with a unit"),
+        (["g", "--resume", "--", "true"], USAGE, "needs --id"),
         (["g", "--need", "0", "--", "true"], USAGE, "--need"),
         (["g", "--id", "x" * 257, "--", "true"], REFUSED, "256"),
         (["h", "--", "true"], NOT_FOUND, '"h"'),
@@ -258,9 +283,26 @@ def test_an_operator_ends_it(serve, start, folder, action, code):
     assert wait.end() == code
 
 
-@pytest.mark.parametrize("top", ['state_dir = "state";', ""])
-def test_a_restart_of_the_daemon_keeps_the_start(serve, start, folder, top):
-    daemon = serve(gated(top=top))
+@pytest.mark.parametrize("options", [(), ("--id", "x")])
+def test_a_daemon_that_forgot_an_abort_does_not_let_it_commit(serve, start, folder, options):
+    daemon = serve(gated(top=""))
+    held = ("sh", "-c", "until [ ! -e hold ]; do : >held; sleep 0.01; done; cat positions")
+    wait = start(*options, command=held)
+    name = wait.until("reason", "lagging")["id"]
+    (folder / "hold").touch()
+    eventually((folder / "held").exists)
+    assert daemon.command("abort", "g", name).returncode == 0
+    daemon.crash_and_restart()
+    report(folder, behind(0))
+    (folder / "hold").unlink()
+    assert wait.end() == NOT_FOUND
+    assert "has forgotten the cut-over" in wait.complaint
+    assert tidegate(*arguments("--id", name, "--resume")).returncode == NOT_FOUND
+    assert (daemon.call("status")["gates"]["g"]["open"], events(daemon)) == ([], [])
+
+
+def test_a_restart_of_the_daemon_keeps_the_start(serve, start, folder):
+    daemon = serve(gated())
     wait = start()
     eventually(lambda: len(wait.lines()) > 2)
     [before] = daemon.call("status")["gates"]["g"]["open"]
@@ -274,14 +316,16 @@ def test_a_restart_of_the_daemon_keeps_the_start(serve, start, folder, top):
     assert wait.end() == COMMIT
 
 
-def test_a_daemon_that_stays_away_is_an_error_that_names_the_id(serve, start):
+def test_a_daemon_that_stays_away_is_an_error_that_names_the_id(serve, start, folder):
     daemon = serve(gated())
     wait = start("--patience", "50ms")
     name = wait.until("reason", "lagging")["id"]
     daemon.crash()
     assert wait.end() == UNREACHABLE
-    assert f"--id {name}" in wait.complaint
+    assert f"--id {name} --resume" in wait.complaint
     daemon.start()
+    report(folder, behind(0))
+    assert tidegate(*arguments("--id", name, "--resume")).returncode == COMMIT
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

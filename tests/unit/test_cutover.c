@@ -84,6 +84,71 @@ STORY(an_unknown_or_old_reading_never_counts_as_caught_up)
     expect_verdict(PROBE(1, OLD(AT(-1), DONE), NEW("new", AT(0), AT(0))), "commit ready");
 }
 
+STORY(an_outgoing_replica_that_reports_nothing_holds_the_gate)
+{
+    start(CUTOVER(""));
+    expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", PAST(1, 5))), "hold unknown");
+    expect_text(explanation(), "the outgoing replica old reports no position");
+    expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(5)),
+                         REPLICA("mute", TIDEGATE_OUTGOING, 0, AT(-1), UNNAMED)),
+                   "hold unknown");
+    expect_text(explanation(), "the outgoing replica mute reports no position");
+    reload(CUTOVER("lag_gate = false;"));
+    expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", AT(5))), "commit ready");
+}
+
+STORY(with_no_outgoing_replica_each_collection_needs_a_snapshot)
+{
+    start(CUTOVER(""));
+    expect_verdict(PROBE(1, NEW("new", DONE)), "hold unknown");
+    expect_verdict(PROBE(1, NEW("new", PAST(-1, 5))), "hold unknown");
+    expect_verdict(PROBE(1, NEW("new", PAST(1, 5), AT(5))), "hold unknown");
+    expect_text(explanation(), "no outgoing replica is listed, and new has no as_of on users");
+    expect_verdict(PROBE(1, NEW("new", PAST(1, 5), PAST(4, 5))), "commit ready");
+    reload(CUTOVER("lag_gate = false;"));
+    expect_verdict(PROBE(1, NEW("new", AT(5))), "commit ready");
+}
+
+#define IN_BYTES(keys) CUTOVER("unit = \"bytes\"; allowed_lag = 10; " keys)
+
+STORY(only_in_bytes_has_a_target_that_leads_diverged)
+{
+    start(IN_BYTES(""));
+    expect_verdict(PROBE(1, OLD(AT(5), AT(100)), NEW("new", AT(5), AT(111))), "hold diverged");
+    expect_text(explanation(), "new has diverged on users");
+    expect_verdict(PROBE(1, OLD(AT(5), AT(100)), NEW("new", AT(5), AT(110))), "commit ready");
+    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), AT(111))), "commit ready");
+    reload(IN_BYTES("lag_gate = false;"));
+    expect_verdict(PROBE(1, OLD(AT(100)), NEW("new", AT(111))), "commit ready");
+    reload(CUTOVER("unit = \"offsets\"; allowed_lag = 10;"));
+    expect_verdict(PROBE(1, OLD(AT(100)), NEW("new", AT(111))), "commit ready");
+}
+
+static struct tidegate_verdict ask_at(const char *id, int64_t now, int64_t source, int64_t copy)
+{
+    const struct tidegate_replica replicas[] = {OLD(AT(source)), NEW("new", AT(copy))};
+
+    return ask_cutover(
+        now, (struct tidegate_cutover){
+                 .id = id, .replica_count = 2, .replicas = replicas, .collection_count = 1});
+}
+
+STORY(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced)
+{
+    start(IN_BYTES("timeout = \"1s\"; on_timeout = \"commit\";"));
+    expect_verdict(ask_at("stuck", 0, 100, 500), "hold diverged");
+    expect_verdict(ask_at("stuck", 0, 495, 500), "hold diverged");
+    expect_verdict(ask_at("stuck", 0, 495, -1), "hold unknown");
+    expect_verdict(ask_at("stuck", 0, 505, 500), "hold diverged");
+    expect_verdict(ask_at("stuck", 1000, 900, 500), "rollback timeout");
+    expect_text(audit_lines(), "the deadline passed: new has diverged");
+
+    expect_verdict(ask_at("rewound", 1000, 100, 500), "hold diverged");
+    expect_verdict(ask_at("rewound", 1000, 105, 100), "commit ready");
+    expect_verdict(ask_at("skewed", 1000, 100, 500), "hold diverged");
+    expect_verdict(ask_at("skewed", 1000, 500, 500), "commit ready");
+}
+
 STORY(done_is_past_every_number)
 {
     start(CUTOVER("allowed_lag = 9223372036854775807L;"));
@@ -241,6 +306,10 @@ int main(void)
         TELL(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance),
         TELL(only_outgoing_replicas_set_the_bar_and_old_readings_still_raise_it),
         TELL(an_unknown_or_old_reading_never_counts_as_caught_up),
+        TELL(an_outgoing_replica_that_reports_nothing_holds_the_gate),
+        TELL(with_no_outgoing_replica_each_collection_needs_a_snapshot),
+        TELL(only_in_bytes_has_a_target_that_leads_diverged),
+        TELL(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced),
         TELL(done_is_past_every_number),
         TELL(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
         TELL(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),

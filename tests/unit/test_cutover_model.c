@@ -17,13 +17,15 @@ enum {
 static const wide done = (wide)1 << 100;
 
 struct model {
-    bool lag_gate, forces, manual;
+    bool lag_gate, forces, manual, in_bytes;
     bool is_late; /* the clock is near 2^63 */
     int64_t allowed_lag, settle, timeout;
 
     int64_t now, elapsed, started, ready_since;
     bool seen, approved;
     struct tidegate_verdict last;
+    unsigned targets; /* a bit for each that the last judged call named */
+    int64_t diverged_at[REPLICAS];
 };
 
 struct readings {
@@ -33,9 +35,10 @@ struct readings {
 };
 
 struct survey {
-    int64_t targets, ready;
-    bool blind, unknown;
-    wide nearest_lag; /* among the lagging, or 0 */
+    int64_t forcible, ready;
+    bool blind, unknown, diverged;
+    size_t collection_count; /* of those before the first with no reference */
+    wide nearest_lag;        /* among the lagging, or 0 */
 };
 
 static wide place(const struct tidegate_position *position)
@@ -74,10 +77,40 @@ static wide furthest_outgoing(const struct tidegate_cutover *cutover, size_t col
     return furthest;
 }
 
-static void survey_target(const struct model *model, const struct tidegate_cutover *cutover,
-                          const struct tidegate_replica *target, struct survey *survey)
+static unsigned with_role(const struct tidegate_cutover *cutover, uint32_t role)
 {
-    bool unknown = target->age > MAX_AGE;
+    unsigned members = 0;
+
+    for (size_t index = 0; index < cutover->replica_count; index++)
+        members |= (unsigned)(cutover->replicas[index].role == role) << index;
+    return members;
+}
+
+static bool has_diverged(const struct model *model, const struct tidegate_cutover *cutover,
+                         const struct tidegate_replica *target, const struct survey *survey,
+                         int64_t *diverged_at)
+{
+    for (size_t collection = 0; collection < survey->collection_count; collection++) {
+        wide at = place(&target->positions[collection]);
+        wide reference = furthest_outgoing(cutover, collection, INT64_MAX);
+
+        if (reference < 0 || at <= 0 || at == done || at == reference ||
+            (at - reference <= model->allowed_lag && at != *diverged_at))
+            continue;
+        *diverged_at = (int64_t)at;
+        return true;
+    }
+    return false;
+}
+
+static void survey_target(struct model *model, const struct tidegate_cutover *cutover, size_t index,
+                          struct survey *survey)
+{
+    const struct tidegate_replica *target = &cutover->replicas[index];
+    bool needs_snapshot = model->lag_gate && !with_role(cutover, TIDEGATE_OUTGOING);
+    bool diverged = model->lag_gate && model->in_bytes &&
+                    has_diverged(model, cutover, target, survey, &model->diverged_at[index]);
+    bool unknown = diverged || survey->blind || target->age > MAX_AGE;
     bool hydrated = true;
     wide lag = 0;
 
@@ -88,12 +121,16 @@ static void survey_target(const struct model *model, const struct tidegate_cutov
         if (!exists(cutover, collection))
             continue;
         unknown |= position->mark == TIDEGATE_AT && position->frontier < 0;
+        unknown |= needs_snapshot && position->mark != TIDEGATE_UNNAMED && !position->has_as_of;
         hydrated &= place(position) > (position->has_as_of ? position->as_of : -1);
         if (model->lag_gate && behind > lag)
             lag = behind;
     }
-    survey->targets++;
+    if (!unknown && hydrated)
+        model->diverged_at[index] = 0;
+    survey->forcible += !model->diverged_at[index];
     survey->unknown |= unknown;
+    survey->diverged |= diverged;
     if (unknown || !hydrated)
         return;
     if (lag <= model->allowed_lag)
@@ -102,7 +139,16 @@ static void survey_target(const struct model *model, const struct tidegate_cutov
         survey->nearest_lag = lag;
 }
 
-static struct survey survey_all(const struct model *model, const struct tidegate_cutover *cutover)
+static bool is_silent(const struct tidegate_cutover *cutover,
+                      const struct tidegate_replica *replica)
+{
+    for (size_t collection = 0; collection < cutover->collection_count; collection++)
+        if (place(&replica->positions[collection]) >= 0)
+            return false;
+    return true;
+}
+
+static struct survey survey_all(struct model *model, const struct tidegate_cutover *cutover)
 {
     struct survey survey = {0};
     bool any_exists = false;
@@ -111,11 +157,19 @@ static struct survey survey_all(const struct model *model, const struct tidegate
         any_exists |= exists(cutover, collection);
         survey.blind |= model->lag_gate && is_named(cutover, collection, TIDEGATE_OUTGOING) &&
                         furthest_outgoing(cutover, collection, MAX_AGE) < 0;
+        survey.collection_count += !survey.blind;
     }
     survey.blind |= !any_exists;
     for (size_t index = 0; index < cutover->replica_count; index++)
-        if (cutover->replicas[index].role == TIDEGATE_TARGET)
-            survey_target(model, cutover, &cutover->replicas[index], &survey);
+        survey.blind |= model->lag_gate && cutover->replicas[index].role == TIDEGATE_OUTGOING &&
+                        is_silent(cutover, &cutover->replicas[index]);
+    model->targets = with_role(cutover, TIDEGATE_TARGET);
+    for (size_t index = 0; index < REPLICAS; index++) {
+        if (model->targets >> index & 1)
+            survey_target(model, cutover, index, &survey);
+        else
+            model->diverged_at[index] = 0;
+    }
     return survey;
 }
 
@@ -138,10 +192,12 @@ static struct tidegate_verdict judge(struct model *model, const struct tidegate_
     }
     model->ready_since = -1;
     if (model->now >= (wide)model->started + model->timeout) {
-        bool forced = model->forces && !model->manual && survey.targets >= cutover->need;
+        bool forced = model->forces && !model->manual && survey.forcible >= cutover->need;
         return rule(forced ? TIDEGATE_CUTOVER_COMMIT : TIDEGATE_CUTOVER_ROLLBACK,
                     TIDEGATE_CUTOVER_TIMEOUT);
     }
+    if (!survey.blind && !survey.nearest_lag && survey.diverged)
+        return rule(TIDEGATE_CUTOVER_HOLD, TIDEGATE_CUTOVER_DIVERGED);
     if (survey.blind || !survey.nearest_lag)
         return rule(TIDEGATE_CUTOVER_HOLD, survey.blind || survey.unknown
                                                ? TIDEGATE_CUTOVER_UNKNOWN
@@ -167,6 +223,24 @@ static struct tidegate_verdict call_model(struct model *model, int64_t now,
     if (!cutover->probe)
         *model = next;
     return next.last;
+}
+
+static bool conflicts(const struct model *model, const struct tidegate_cutover *cutover)
+{
+    unsigned targets = with_role(cutover, TIDEGATE_TARGET);
+
+    return model->last.ruling != TIDEGATE_CUTOVER_HOLD && targets && model->targets &&
+           targets != model->targets;
+}
+
+/* Whether the gate should confirm the model's commit on these readings. */
+static bool would_commit_again(struct model model, const struct tidegate_cutover *cutover)
+{
+    memset(model.diverged_at, 0, sizeof model.diverged_at);
+    struct survey survey = survey_all(&model, cutover);
+
+    return survey.ready >= cutover->need ||
+           (model.last.reason == TIDEGATE_CUTOVER_TIMEOUT && survey.forcible >= cutover->need);
 }
 
 /* Near 0 or near 2^63, where boundaries and overflows are. */
@@ -211,6 +285,7 @@ static struct model start_drawn_gates(void)
         .lag_gate = !one_in(6),
         .forces = one_in(2),
         .manual = one_in(4),
+        .in_bytes = one_in(2),
         .is_late = one_in(2),
         .allowed_lag = one_in(5) ? draw_number(true) : random_between(0, 5),
         .settle = one_in(2) ? 0 : random_between(1, 6),
@@ -218,10 +293,11 @@ static struct model start_drawn_gates(void)
         .ready_since = -1,
     };
     const char *keys = text("kind = \"cutover\"; lag_gate = %s; on_timeout = \"%s\"; approval = "
-                            "\"%s\"; max_age = \"%dms\";"
+                            "\"%s\"; max_age = \"%dms\"; unit = \"%s\";"
                             "settle = \"%" PRId64 "ms\"; timeout = \"%" PRId64 "ms\";",
                             model.lag_gate ? "true" : "false", model.forces ? "commit" : "rollback",
-                            model.manual ? "manual" : "auto", MAX_AGE, model.settle, model.timeout);
+                            model.manual ? "manual" : "auto", MAX_AGE,
+                            model.in_bytes ? "bytes" : "offsets", model.settle, model.timeout);
     int64_t more = model.allowed_lag > 100 || one_in(4) ? INT64_MAX : model.allowed_lag + 1;
 
     start(text("gates = { g = { %s allowed_lag = %" PRId64 "L; }; lax = { %s allowed_lag = %" PRId64
@@ -268,8 +344,14 @@ static void play_history(struct model model, long seed, long *reasons)
             draw_readings(&readings, is_huge);
         readings.cutover.id = id;
         now += random_between(-2, 5);
+        struct tidegate_verdict actual;
+        if (conflicts(&model, &readings.cutover)) {
+            assert_int_equal(try_cutover(now, readings.cutover, &actual), TIDEGATE_CONFLICT);
+            continue;
+        }
+        bool had_ended = model.last.ruling != TIDEGATE_CUTOVER_HOLD;
         struct tidegate_verdict expected = call_model(&model, now, &readings.cutover);
-        struct tidegate_verdict actual = ask_cutover(now, readings.cutover);
+        actual = ask_cutover(now, readings.cutover);
         bool is_commit = actual.ruling == TIDEGATE_CUTOVER_COMMIT;
         bool is_lagging = actual.reason == TIDEGATE_CUTOVER_LAGGING;
 
@@ -278,6 +360,9 @@ static void play_history(struct model model, long seed, long *reasons)
             (is_lagging && actual.lag != expected.lag))
             story_fail("seed %ld, call %d: %s, but the model has %s with lag %" PRId64, seed, call,
                        explanation(), tidegate_cutover_reason_name(expected.reason), expected.lag);
+        assert_int_equal(actual.recalled, had_ended);
+        assert_int_equal(actual.confirmed,
+                         had_ended && is_commit && would_commit_again(model, &readings.cutover));
         assert_false(is_commit && !actual.forced && actual.lag > model.allowed_lag);
         assert_true(ready_with_a_larger_allowance(readings.cutover) >= actual.ready);
         reasons[actual.reason]++;
@@ -287,7 +372,7 @@ static void play_history(struct model model, long seed, long *reasons)
 
 STORY(the_gate_answers_as_the_model_does)
 {
-    long reasons[TIDEGATE_CUTOVER_ABORTED + 1] = {0};
+    long reasons[TIDEGATE_CUTOVER_DIVERGED + 1] = {0};
     struct model model = {0};
 
     for (long seed = 0, count = history_count(); seed < count; seed++) {

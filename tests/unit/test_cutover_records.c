@@ -38,8 +38,24 @@ static void end_one_each_way(void)
     ask_lagging("forced", 1001, FAR);
 }
 
+static void expect_ending(const char *id, int64_t decided)
+{
+    const struct tidegate_replica other = {"another", TIDEGATE_TARGET};
+    const struct tidegate_cutover elsewhere = {.id = id, .replica_count = 1, .replicas = &other};
+    struct tidegate_verdict verdict = ask_lagging(id, 0, 0);
+
+    assert_true(verdict.recalled);
+    assert_int_equal(verdict.decided, decided);
+    assert_int_equal(try_cutover(0, elsewhere, &verdict), TIDEGATE_CONFLICT);
+    expect_verdict(verdict, "hold unknown");
+}
+
 static void expect_each_ending(void)
 {
+    expect_ending("done", 5);
+    expect_ending("stopped", 5);
+    expect_ending("late", 1000);
+    expect_ending("forced", 1001);
     expect_verdict(ask_lagging("done", 0, FAR), "commit ready");
     assert_int_equal(ask_lagging("done", 0, FAR).lag, 7);
     expect_verdict(ask_lagging("stopped", 0, 0), "rollback aborted");
@@ -195,7 +211,7 @@ static void *race(void *context)
 {
     struct racer *racer = context;
     struct tidegate_gate *gate = tidegate_gate_open(host.library, "g");
-    const struct tidegate_position position = AT(racer->frontier);
+    const struct tidegate_position position = {TIDEGATE_AT, true, racer->frontier, 0};
     const struct tidegate_replica target = {"new", TIDEGATE_TARGET, 0, &position};
     char id[16];
     const struct tidegate_cutover cutover = {sizeof cutover, id, .replica_count = 1,

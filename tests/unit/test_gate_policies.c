@@ -130,6 +130,11 @@ STORY(another_policy_inherits_verdicts_but_not_foreign_memory)
     ask_lagging("open", 0, 1000000);
     reload(PUPPET CUTOVER(""));
     expect_verdict(ask_lagging("done", 0, 0), "commit ready");
+    next_result = -1;
+    struct tidegate_verdict unjudged = ask_lagging("done", 0, 0);
+    expect_verdict(unjudged, "commit ready");
+    assert_false(unjudged.confirmed);
+    next_result = TIDEGATE_OK;
     first_remembered_byte = 1;
     expect_verdict(ask_lagging("open", 0, 0), "hold unknown");
     assert_int_equal(first_remembered_byte, 0);

@@ -268,6 +268,19 @@ STORY(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
     expect_text(host.error.message, "sees overload");
 }
 
+STORY(an_override_is_overload_only_until_it_is_stale)
+{
+    start(MAINTENANCE("monitor = \"m\";") MONITOR("force_min_at = 90; stale_after = \"1s\";"));
+    runs.now = 0;
+    reach("a", ACCEPTED);
+    tick_with("m", 0, (struct tidegate_readings){.override = {true, 95}});
+    tick_with("m", 500, (struct tidegate_readings){.override = {true, 95}});
+    runs.now = 1499;
+    expect_run(begin("a"), "busy");
+    runs.now = 1500;
+    expect_run(begin("a"), "running t0 [.]");
+}
+
 STORY(a_guard_is_overload_only_once_it_stops_the_work)
 {
     struct tidegate_signal disk = {"disk", {true, 90}};
@@ -365,6 +378,7 @@ int main(void)
         TELL(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing),
         TELL(a_reload_keeps_a_run_and_deletes_no_record),
         TELL(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on),
+        TELL(an_override_is_overload_only_until_it_is_stale),
         TELL(a_guard_is_overload_only_once_it_stops_the_work),
         TELL(a_gate_needs_a_store_and_a_hold_within_its_ceiling),
         TELL(a_failing_or_lying_policy_changes_no_record),

@@ -4,6 +4,7 @@
 #include "client/table.h"
 #include "reply.h"
 #include "text.h"
+#include "timestamp.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,11 +37,17 @@ static void describe(char *line, const struct json *verdict, const char *fault)
     const char *why = answer_text(verdict, "why");
     const char *detail = fault ? fault : why;
     char raw[PROGRESS_LINE_MAX];
+    char when[80] = "";
 
+    if (answer_flag(verdict, "replayed"))
+        snprintf(when, sizeof when, ", decided %s",
+                 answer_text(verdict, "decided")
+                     ? timestamp(answer_integer(verdict, "decided")).text
+                     : "earlier");
     if (verdict)
-        snprintf(raw, sizeof raw, "%s%s (%s)%s%s", answer_flag(verdict, "forced") ? "forced " : "",
-                 answer_text(verdict, "verdict"), answer_text(verdict, "reason"),
-                 detail ? ": " : "", detail ? detail : "");
+        snprintf(raw, sizeof raw, "%s%s (%s)%s%s%s",
+                 answer_flag(verdict, "forced") ? "forced " : "", answer_text(verdict, "verdict"),
+                 answer_text(verdict, "reason"), when, detail ? ": " : "", detail ? detail : "");
     else
         snprintf(raw, sizeof raw, "retrying: %s", fault);
     text_printable(line, PROGRESS_LINE_MAX, raw);

@@ -7,6 +7,7 @@
 #include "number.h"
 #include "process.h"
 #include "reply.h"
+#include "timestamp.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -19,6 +20,7 @@
 
 enum {
     ID = DAEMON_OPTION_COUNT,
+    RESUME,
     INTERVAL,
     NEED,
     COMMAND_TIMEOUT,
@@ -43,7 +45,8 @@ struct wait {
     char fresh_id[32]; /* empty when the user gave one */
 
     bool has_asked;
-    int64_t started;    /* by the gate's clock; TIDEGATE_NONE until it has said */
+    bool continues; /* the gate must know the id */
+    bool is_over;   /* the id has ended or is forgotten, so there is nothing to abort or resume */
     int64_t away_since; /* TIDEGATE_NONE while the daemon answers */
     struct positions latest;
     struct positions accepted;
@@ -86,6 +89,12 @@ static bool answer_is(const struct json *object, const char *key, const char *wa
     return text && !strcmp(text, wanted);
 }
 
+static bool was_refused_as(const struct wait *wait, int code, const char *wanted)
+{
+    return (code == EXIT_REFUSED || code == EXIT_NOT_FOUND) && wait->daemon->answer_text &&
+           answer_is(json_member(wait->daemon->answer, "error"), "code", wanted);
+}
+
 static yajl_gen begin_request(const struct wait *wait)
 {
     yajl_gen request = daemon_request(wait->daemon, wait->gate);
@@ -98,7 +107,7 @@ static yajl_gen begin_cutover(const struct wait *wait)
 {
     yajl_gen request = begin_request(wait);
 
-    reply_unless_none(request, "started", wait->started);
+    reply_boolean(request, "continues", wait->continues);
     return request;
 }
 
@@ -130,7 +139,7 @@ static int send_unknown(const struct wait *wait)
 /* Asks what a finished target would be told, and records nothing. */
 static int send_probe(const struct wait *wait)
 {
-    yajl_gen request = begin_request(wait);
+    yajl_gen request = begin_cutover(wait);
 
     reply_boolean(request, "probe", true);
     reply_array(request, "replicas");
@@ -140,22 +149,11 @@ static int send_probe(const struct wait *wait)
     reply_object(request, "collections");
     reply_object(request, "probe");
     reply_text(request, "frontier", "done");
+    reply_integer(request, "as_of", 0);
     for (int depth = 0; depth < 3; depth++)
         yajl_gen_map_close(request);
     yajl_gen_array_close(request);
     return daemon_send(wait->daemon, "cutover");
-}
-
-/* A daemon with no state_dir forgets the start when it restarts, which would move the deadline. */
-static void learn_start(struct wait *wait)
-{
-    daemon_request(wait->daemon, wait->gate);
-    if (daemon_send(wait->daemon, "status"))
-        return;
-    const struct json *gate = json_member(json_member(wait->daemon->answer, "gates"), wait->gate);
-    EACH_JSON (cutover, json_member(gate, "open"))
-        if (answer_is(cutover, "id", wait->id))
-            wait->started = answer_integer(cutover, "started");
 }
 
 static int fail(struct wait *wait, int code, const char *message)
@@ -184,6 +182,27 @@ static int show_verdict(struct wait *wait, const char *fault)
     return answer_is(verdict, "verdict", "rollback") ? EXIT_ROLLBACK : check_approver(wait);
 }
 
+static bool is_unconfirmed_commit(const struct json *verdict)
+{
+    return answer_is(verdict, "verdict", "commit") && answer_flag(verdict, "replayed") &&
+           !answer_flag(verdict, "confirmed");
+}
+
+/* `fault` says why there is no reading, or is NULL. */
+static int refuse_old_commit(struct wait *wait, const char *fault)
+{
+    const struct json *verdict = wait->daemon->answer;
+    bool has_time = answer_text(verdict, "decided") != NULL;
+
+    wait->is_over = true;
+    progress_end_line(&wait->progress);
+    return command_fail(EXIT_REFUSED, "%s committed %s%s, and %s%s; use a new id", wait->id,
+                        has_time ? "at " : "earlier",
+                        has_time ? timestamp(answer_integer(verdict, "decided")).text : "",
+                        fault ? "now there is " : "its targets are not ready now",
+                        fault ? fault : "");
+}
+
 static int bear_absence(struct wait *wait)
 {
     if (wait->away_since == TIDEGATE_NONE)
@@ -208,7 +227,7 @@ static int ask_once(struct wait *wait)
     wait->has_asked = true;
 
     int code = has_reading ? send_positions(wait) : EXIT_OK;
-    if (code == EXIT_REFUSED) {
+    if (code == EXIT_REFUSED && !was_refused_as(wait, code, "conflict")) {
         fault = wait->daemon->fault;
         has_reading = false;
     }
@@ -218,9 +237,13 @@ static int ask_once(struct wait *wait)
     }
     if (code == EXIT_UNREACHABLE)
         return bear_absence(wait);
+    wait->is_over = code == EXIT_NOT_FOUND || was_refused_as(wait, code, "conflict");
     if (code)
         return fail(wait, code, wait->daemon->fault.message);
+    wait->continues = true;
     wait->away_since = TIDEGATE_NONE;
+    if (is_unconfirmed_commit(wait->daemon->answer))
+        return refuse_old_commit(wait, has_reading ? NULL : fault.message);
     return show_verdict(wait, has_reading ? NULL : fault.message);
 }
 
@@ -232,8 +255,7 @@ static int close_fresh_id(struct wait *wait, const char *note)
     int code = daemon_send(wait->daemon, "abort");
 
     /* It committed first, on a call whose answer was lost or that another process made. */
-    if (code == EXIT_REFUSED &&
-        answer_is(json_member(wait->daemon->answer, "error"), "code", "conflict"))
+    if (was_refused_as(wait, code, "conflict"))
         code = send_unknown(wait);
     return code ? HOLDING : show_verdict(wait, NULL);
 }
@@ -255,7 +277,8 @@ static int leave_early(struct wait *wait, int failure)
         return was_signalled || code != EXIT_ROLLBACK ? code : failure;
     progress_end_line(&wait->progress);
     if (wait->has_asked)
-        command_fail(EXIT_OK, "no verdict is known; to go on, wait again with --id %s", wait->id);
+        command_fail(EXIT_OK, "no verdict is known; to go on, wait again with --id %s%s", wait->id,
+                     wait->continues ? " --resume" : "");
     return was_signalled ? EXIT_SIGNAL + caught : failure;
 }
 
@@ -269,13 +292,10 @@ static int follow(struct wait *wait)
         int64_t next = monotonic_ms() + wait->interval;
 
         code = ask_once(wait);
-        if (code != HOLDING)
-            break;
-        if (wait->started == TIDEGATE_NONE && wait->away_since == TIDEGATE_NONE)
-            learn_start(wait);
-        sleep_until(next);
+        if (code == HOLDING)
+            sleep_until(next);
     }
-    code = is_verdict(code) ? code : leave_early(wait, code);
+    code = is_verdict(code) || wait->is_over ? code : leave_early(wait, code);
     progress_end_line(&wait->progress);
     return code;
 }
@@ -306,6 +326,9 @@ static int read_options(struct wait *wait, const struct arguments *arguments)
         !read_duration(arguments, COMMAND_TIMEOUT, "30s", &wait->command_timeout) ||
         !read_duration(arguments, PATIENCE, "5m", &wait->patience))
         return EXIT_USAGE;
+    wait->continues = arguments->options[RESUME] != NULL;
+    if (wait->continues && !arguments->options[ID])
+        return command_misused(arguments->command, "--resume needs --id");
     if (!arguments->options[ID])
         snprintf(wait->fresh_id, sizeof wait->fresh_id, "wait-%08" PRIx32 "%08" PRIx32,
                  arc4random(), arc4random());
@@ -321,7 +344,6 @@ static int wait_for_verdict(struct daemon *daemon, const struct arguments *argum
         .gate = arguments->operands[0],
         .command = arguments->operands + 1,
         .need = 1,
-        .started = TIDEGATE_NONE,
         .away_since = TIDEGATE_NONE,
     };
     int code = read_options(&wait, arguments);
@@ -330,7 +352,11 @@ static int wait_for_verdict(struct daemon *daemon, const struct arguments *argum
         return code;
     daemon_allow_fallback(daemon, arguments);
     code = send_probe(&wait);
-    code = code ? fail(&wait, code, daemon->fault.message) : check_approver(&wait);
+    /* The probe's target is made up, so an id that has ended is judged by the real ones. */
+    if (was_refused_as(&wait, code, "conflict"))
+        code = HOLDING;
+    else
+        code = code ? fail(&wait, code, daemon->fault.message) : check_approver(&wait);
     if (code == HOLDING)
         code = follow(&wait);
     arena_free(&wait.latest.arena);
@@ -358,11 +384,13 @@ const struct command wait_command = {
         "   {\"id\":\"new\",\"role\":\"target\",\"collections\":{\"log\":{\"frontier\":850}}}]\n\n"
         "If no daemon runs on the file of -c, this opens the file and its store itself.\n"
         "Exits with 0 on a commit, 10 on a forced commit and 11 on a rollback.\n"
+        "An id that committed earlier exits with 1 unless its targets are still ready.\n"
         "Ctrl-C aborts a fresh id, and leaves one that was given open.\n",
     .options =
         {
             DAEMON_OPTIONS,
             [ID] = {"id", 0, "ID", "the cut-over, to name it or go on with it (default: fresh)"},
+            [RESUME] = {"resume", 0, NULL, "fail if the gate does not know that id"},
             [INTERVAL] = {"interval", 'i', "DURATION", "between readings (default: 5s)"},
             [NEED] = {"need", 'n', "N", "how many targets must be ready (default: 1)"},
             [COMMAND_TIMEOUT] = {"kill-after", 0, "DURATION",

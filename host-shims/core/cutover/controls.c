@@ -24,6 +24,8 @@ static int change(const struct binding *binding, const struct cutover_record *re
     if (action->aborts) {
         facts.verdict.ruling = TIDEGATE_CUTOVER_ROLLBACK;
         facts.verdict.reason = TIDEGATE_CUTOVER_ABORTED;
+        facts.verdict.decided = state->clock.now;
+        facts.targets = target_set_digest(&record->targets);
     } else if (facts.approved) {
         return TIDEGATE_OK;
     } else {
@@ -47,10 +49,12 @@ static int act(const struct binding *binding, int64_t now, struct action *action
     if (!record)
         return error_set(error, TIDEGATE_NOT_FOUND, "the gate %s has seen no cut-over \"%s\"",
                          binding->instance->name, action->id);
-    int result = is_final(record) ? TIDEGATE_OK : change(binding, record, action, error);
+    bool had_ended = is_final(record);
+    int result = had_ended ? TIDEGATE_OK : change(binding, record, action, error);
     verdict_give(verdict,
                  is_final(record) ? verdict_recall(binding, record) : record->facts.verdict);
     verdict->replica = verdict->collection = TIDEGATE_NONE;
+    verdict->recalled = had_ended;
 
     if (verdict->ruling == (action->aborts ? TIDEGATE_CUTOVER_COMMIT : TIDEGATE_CUTOVER_ROLLBACK))
         return error_set(error, TIDEGATE_CONFLICT, "the cut-over \"%s\" has already ended: %s, %s",

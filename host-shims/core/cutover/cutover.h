@@ -12,13 +12,21 @@
 
 enum {
     RULING_COUNT = TIDEGATE_CUTOVER_ROLLBACK + 1,
-    CUTOVER_REASON_COUNT = TIDEGATE_CUTOVER_ABORTED + 1,
+    CUTOVER_REASON_COUNT = TIDEGATE_CUTOVER_DIVERGED + 1,
     CITED_NAME_MAX = 95,
 };
 
 struct cutover_rules {
     uint32_t unit;
     bool manual;
+};
+
+/* What is wrong with a target's position, when that is not its lag. */
+enum flaw {
+    FLAW_UNHYDRATED,
+    FLAW_UNKNOWN,
+    FLAW_NO_BAR,
+    FLAW_DIVERGED,
 };
 
 /* The names behind a verdict's indexes, cut short, so that it can be explained later. */
@@ -28,6 +36,7 @@ struct citation {
     char replica[CITED_NAME_MAX + 1];
     char collection[CITED_NAME_MAX + 1];
     bool is_unread;
+    enum flaw flaw;
 };
 
 /* The targets of one call, in one allocation. */
@@ -37,12 +46,18 @@ struct target_set {
     const char **ids;
 };
 
+/* Stands for a set of targets' ids. Empty for no targets, or if they were not recorded. */
+struct target_digest {
+    char text[17];
+};
+
 /* What the store keeps of a cut-over. */
 struct cutover_facts {
     int64_t sequence; /* the gate's count of changes, when this one last changed */
     int64_t started;
     bool approved;
     struct tidegate_verdict verdict; /* the last; final unless a hold */
+    struct target_digest targets;    /* once it is final */
 };
 
 struct cutover_record {
@@ -81,6 +96,8 @@ static inline bool is_final(const struct cutover_record *record)
 {
     return record && record->facts.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
 }
+
+struct target_digest target_set_digest(const struct target_set *);
 
 /* A hold for an unknown reading. */
 struct tidegate_verdict verdict_blank(const struct binding *);

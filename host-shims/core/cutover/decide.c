@@ -114,7 +114,8 @@ static bool is_possible(const struct tidegate_cutover_call *call, size_t target_
            (!call->manual || (call->approved && verdict->reason == TIDEGATE_CUTOVER_READY));
 }
 
-static int ask_policy(struct draft *draft, struct tidegate_error *error)
+/* `age` is the time since the cut-over's start. */
+static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *error)
 {
     const struct binding *binding = draft->binding;
     const struct tidegate_cutover_calls *calls = binding->hook->calls;
@@ -127,7 +128,7 @@ static int ask_policy(struct draft *draft, struct tidegate_error *error)
         .size = sizeof call,
         .config = binding->config,
         .cutover = draft->cutover,
-        .age = draft->clock.now - draft->facts.started,
+        .age = age,
         .elapsed = record ? draft->clock.elapsed - record->called_at : 0,
         .ready_for = was_ready ? draft->clock.elapsed - record->ready_since : 0,
         .manual = rules->manual,
@@ -137,6 +138,7 @@ static int ask_policy(struct draft *draft, struct tidegate_error *error)
         .metrics = binding->metrics,
     };
 
+    *verdict = verdict_blank(binding);
     int result = calls->decide(&call, verdict);
     if (result || !is_possible(&call, draft->targets.count, verdict)) {
         state->policy_failures += !draft->cutover->probe;
@@ -147,7 +149,8 @@ static int ask_policy(struct draft *draft, struct tidegate_error *error)
         verdict->ruling = TIDEGATE_CUTOVER_ROLLBACK;
     verdict->size = sizeof *verdict;
     verdict->unit = rules->unit;
-    verdict->recalled = false;
+    verdict->recalled = verdict->confirmed = false;
+    verdict->decided = verdict->ruling == TIDEGATE_CUTOVER_HOLD ? TIDEGATE_NONE : draft->clock.now;
     verdict->forced =
         verdict->ruling == TIDEGATE_CUTOVER_COMMIT && verdict->reason == TIDEGATE_CUTOVER_TIMEOUT;
     return TIDEGATE_OK;
@@ -168,7 +171,7 @@ static int record_hold(struct draft *draft, struct tidegate_error *error)
     }
     record->facts.verdict = *verdict;
     record->citation = citation_of(draft->cutover, verdict);
-    if (verdict->reason < TIDEGATE_CUTOVER_SETTLING)
+    if (!verdict_finds_ready(verdict))
         record->ready_since = TIDEGATE_NONE;
     else if (record->ready_since == TIDEGATE_NONE)
         record->ready_since = state->clock.elapsed;
@@ -183,9 +186,41 @@ static int record_verdict(struct draft *draft, struct tidegate_error *error)
 
     if (verdict->ruling == TIDEGATE_CUTOVER_HOLD)
         return record_hold(draft, error);
+    draft->facts.targets = target_set_digest(&draft->targets);
     tidegate_cutover_explain(draft->cutover, verdict, &draft->why);
     return ledger_write(draft->binding, draft->cutover->id, draft->facts,
                         tidegate_ruling_name(verdict->ruling), draft->why.text, error);
+}
+
+/* Whether the readings alone would give the commit again. Settling and approval are not asked for
+ * twice, and the deadline counts only if it did then. */
+static bool readings_confirm(const struct draft *draft, bool was_forced)
+{
+    struct tidegate_cutover probe = *draft->cutover;
+    struct draft again = {draft->binding, &probe, .clock = draft->clock, .targets = draft->targets};
+
+    probe.probe = true;
+    return !ask_policy(&again, was_forced ? INT64_MAX : -1, NULL) &&
+           (verdict_finds_ready(&again.facts.verdict) ||
+            (was_forced && again.facts.verdict.forced));
+}
+
+static int replay(struct draft *draft, struct tidegate_error *error)
+{
+    const struct cutover_facts *ended = &draft->record->facts;
+    struct target_digest targets = target_set_digest(&draft->targets);
+    struct tidegate_verdict *verdict = &draft->facts.verdict;
+
+    if (*targets.text && *ended->targets.text && strcmp(targets.text, ended->targets.text) != 0)
+        return error_set(error, TIDEGATE_CONFLICT,
+                         "the cut-over \"%s\" has already ended (%s, %s) with other targets; use a "
+                         "new id",
+                         draft->cutover->id, tidegate_ruling_name(ended->verdict.ruling),
+                         tidegate_cutover_reason_name(ended->verdict.reason));
+    *verdict = verdict_recall(draft->binding, draft->record);
+    verdict->confirmed =
+        verdict->ruling == TIDEGATE_CUTOVER_COMMIT && readings_confirm(draft, verdict->forced);
+    return TIDEGATE_OK;
 }
 
 static int decide(struct draft *draft, int64_t now, struct tidegate_error *error)
@@ -200,17 +235,24 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
     if (!cutover->probe)
         state->clock = draft->clock;
     draft->record = id_find(&state->records, cutover->id);
-    if (is_final(draft->record)) {
-        *verdict = verdict_recall(draft->binding, draft->record);
-        return TIDEGATE_OK;
-    }
+    if (cutover->continues && !draft->record)
+        return error_set(error, TIDEGATE_NOT_FOUND,
+                         "the gate %s has forgotten the cut-over \"%s\", which may have been "
+                         "aborted; %s",
+                         draft->binding->instance->name, cutover->id,
+                         draft->binding->instance->library->store
+                             ? "start another"
+                             : "set state_dir to keep cut-overs through a restart");
+    bool has_targets = draft_targets(draft);
+    if (is_final(draft->record))
+        return has_targets ? replay(draft, error) : error_no_memory(error);
 
     draft->facts =
         draft->record ? draft->record->facts : (struct cutover_facts){.started = draft->clock.now};
     if (cutover->has_started)
         draft->facts.started = cutover->started;
-    *verdict = verdict_blank(draft->binding);
-    int result = draft_targets(draft) ? ask_policy(draft, error) : error_no_memory(error);
+    int result = has_targets ? ask_policy(draft, draft->clock.now - draft->facts.started, error)
+                             : error_no_memory(error);
     if (cutover->probe)
         return result;
     result = result ? result : record_verdict(draft, error);

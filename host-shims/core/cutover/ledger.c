@@ -4,6 +4,31 @@
 #include "cutover/milestone.h"
 #include "error.h"
 
+#include <endian.h>
+#include <inttypes.h>
+#include <sha2.h>
+#include <stdio.h>
+
+/* A sum, so that their order does not matter. It is stored, so it is part of the store's format. */
+struct target_digest target_set_digest(const struct target_set *targets)
+{
+    struct target_digest digest = {0};
+    uint64_t sum = 0;
+
+    for (size_t index = 0; index < targets->count; index++) {
+        uint64_t hash[SHA256_DIGEST_LENGTH / sizeof(uint64_t)];
+        SHA2_CTX context;
+
+        SHA256Init(&context);
+        SHA256Update(&context, (const uint8_t *)targets->ids[index], strlen(targets->ids[index]));
+        SHA256Final((uint8_t *)hash, &context);
+        sum += be64toh(*hash);
+    }
+    if (targets->count)
+        snprintf(digest.text, sizeof digest.text, "%016" PRIx64, sum);
+    return digest;
+}
+
 void ledger_start(struct cutover_state *state)
 {
     TAILQ_INIT(&state->open.records);
@@ -152,8 +177,14 @@ static int store_change(const struct instance *instance, const char *id,
                   "ttiiitti", instance->name, id, facts->sequence, facts->started,
                   (int64_t)facts->approved, tidegate_ruling_name(verdict->ruling),
                   tidegate_cutover_reason_name(verdict->reason), verdict->lag);
+    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD)
+        store_execute(store, "INSERT OR REPLACE INTO cutover_endings VALUES (?, ?, ?, ?)", "ttit",
+                      instance->name, id, verdict->decided, facts->targets.text);
     if (entry)
         audit_store(store, instance->name, facts->sequence, entry);
+    if (is_final(surplus))
+        store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt",
+                      instance->name, id_of(surplus));
     if (surplus)
         store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", instance->name,
                       id_of(surplus));
@@ -201,13 +232,17 @@ static struct cutover_facts read_facts(const struct binding *binding, struct sto
     };
     uint32_t ruling = store_choice(store, row, 4, tidegate_ruling_name);
     uint32_t reason = store_choice(store, row, 5, tidegate_cutover_reason_name);
+    const char *targets = store_text(row, 8);
 
-    if (!verdict_is_coherent(ruling, reason) || facts.started < 0 || facts.sequence == INT64_MAX) {
+    if (!verdict_is_coherent(ruling, reason) || facts.started < 0 || facts.sequence == INT64_MAX ||
+        (*targets && strlen(targets) != sizeof facts.targets.text - 1)) {
         store_reject(store, "a cut-over's record is unreadable");
     } else if (ruling != TIDEGATE_CUTOVER_HOLD) {
         facts.verdict.ruling = ruling;
         facts.verdict.reason = reason;
         facts.verdict.lag = sqlite3_column_int64(row, 6);
+        facts.verdict.decided = sqlite3_column_int64(row, 7);
+        snprintf(facts.targets.text, sizeof facts.targets.text, "%s", targets);
     }
     return facts;
 }
@@ -215,11 +250,15 @@ static struct cutover_facts read_facts(const struct binding *binding, struct sto
 int ledger_restore(struct binding *binding, struct store *store)
 {
     struct cutover_state *state = binding_state(binding);
-    sqlite3_stmt *rows = store_query(store,
-                                     "SELECT id, sequence, started, approved, verdict, reason, lag "
-                                     "FROM cutovers LEFT JOIN cutover_endings USING (gate, id) "
-                                     "WHERE gate = ? ORDER BY sequence",
-                                     "t", binding->instance->name);
+    /* A verdict of format 1 has no ending, but the audit may still know its time. */
+    sqlite3_stmt *rows =
+        store_query(store,
+                    "SELECT cutovers.id, sequence, started, approved, verdict, reason, lag, "
+                    "  coalesce(decided, at, -1), targets "
+                    "FROM cutovers LEFT JOIN cutover_endings USING (gate, id) "
+                    "  LEFT JOIN gate_audit USING (gate, sequence) "
+                    "WHERE gate = ? ORDER BY sequence",
+                    "t", binding->instance->name);
     int result = TIDEGATE_OK;
 
     while (store_row(store, rows)) {

@@ -19,7 +19,7 @@ const char *tidegate_cutover_reason_name(uint32_t reason)
 {
     static const char *const names[CUTOVER_REASON_COUNT] = {
         "unknown", "unhydrated", "lagging",        "settling", "awaiting_approval",
-        "ready",   "timeout",    "not_converging", "aborted",
+        "ready",   "timeout",    "not_converging", "aborted",  "diverged",
     };
 
     return NAME_IN(names, reason);
@@ -43,6 +43,7 @@ struct tidegate_verdict verdict_blank(const struct binding *binding)
         .replica = TIDEGATE_NONE,
         .collection = TIDEGATE_NONE,
         .ready_in = TIDEGATE_NONE,
+        .decided = TIDEGATE_NONE,
     };
 }
 
@@ -60,7 +61,7 @@ bool verdict_finds_ready(const struct tidegate_verdict *verdict)
 bool verdict_is_coherent(uint32_t ruling, uint32_t reason)
 {
     if (ruling == TIDEGATE_CUTOVER_HOLD)
-        return reason <= TIDEGATE_CUTOVER_AWAITING_APPROVAL;
+        return reason <= TIDEGATE_CUTOVER_AWAITING_APPROVAL || reason == TIDEGATE_CUTOVER_DIVERGED;
     if (ruling == TIDEGATE_CUTOVER_COMMIT)
         return reason == TIDEGATE_CUTOVER_READY || reason == TIDEGATE_CUTOVER_TIMEOUT;
     return ruling == TIDEGATE_CUTOVER_ROLLBACK && reason >= TIDEGATE_CUTOVER_TIMEOUT &&
@@ -75,10 +76,41 @@ struct tidegate_verdict verdict_recall(const struct binding *binding,
     verdict.ruling = record->facts.verdict.ruling;
     verdict.reason = record->facts.verdict.reason;
     verdict.lag = record->facts.verdict.lag;
+    verdict.decided = record->facts.verdict.decided;
     verdict.forced =
         verdict.ruling == TIDEGATE_CUTOVER_COMMIT && verdict.reason == TIDEGATE_CUTOVER_TIMEOUT;
     verdict.recalled = true;
     return verdict;
+}
+
+static bool has_outgoing(const struct tidegate_cutover *cutover)
+{
+    for (size_t index = 0; index < cutover->replica_count; index++)
+        if (cutover->replicas[index].role == TIDEGATE_OUTGOING)
+            return true;
+    return false;
+}
+
+/* Why a target's position on a collection could not be judged, or did not pass. */
+static enum flaw flaw_in(const struct tidegate_cutover *cutover,
+                         const struct tidegate_verdict *verdict)
+{
+    const struct tidegate_position *position =
+        &cutover->replicas[verdict->replica].positions[verdict->collection];
+
+    if (verdict->reason == TIDEGATE_CUTOVER_DIVERGED)
+        return FLAW_DIVERGED;
+    if (!verdict->unknown)
+        return FLAW_UNHYDRATED;
+    if (position->mark == TIDEGATE_UNNAMED ||
+        (position->mark == TIDEGATE_AT && position->frontier < 0))
+        return FLAW_UNKNOWN;
+    if (!has_outgoing(cutover))
+        return FLAW_NO_BAR;
+    /* An ending has taken the place of the hold's reason. */
+    return verdict->ruling != TIDEGATE_CUTOVER_HOLD && verdict->unit == TIDEGATE_BYTES
+               ? FLAW_DIVERGED
+               : FLAW_UNKNOWN;
 }
 
 struct citation citation_of(const struct tidegate_cutover *cutover,
@@ -97,6 +129,8 @@ struct citation citation_of(const struct tidegate_cutover *cutover,
     }
     if ((uint64_t)verdict->collection >= cutover->collection_count)
         return citation;
+    if (citation.role == TIDEGATE_TARGET && !cutover->unread)
+        citation.flaw = flaw_in(cutover, verdict);
     if (cutover->collection_names)
         text_printable(citation.collection, sizeof citation.collection,
                        cutover->collection_names[verdict->collection]);
@@ -143,6 +177,8 @@ static void say_obstacle(const struct citation *cited, const struct tidegate_ver
 {
     if (cited->is_unread)
         say(out, "the replicas could not be read");
+    else if (cited->role == TIDEGATE_OUTGOING && !*cited->collection)
+        say(out, "the outgoing replica %s reports no position", cited->replica);
     else if (cited->role == TIDEGATE_OUTGOING)
         say(out, "no outgoing replica has a known, fresh reading of %s", cited->collection);
     else if (!*cited->replica && verdict->reason == TIDEGATE_CUTOVER_UNKNOWN)
@@ -153,8 +189,14 @@ static void say_obstacle(const struct citation *cited, const struct tidegate_ver
         say_lag(cited, verdict, out);
     else if (!*cited->collection)
         say(out, "the reading of %s is too old", cited->replica);
-    else if (verdict->unknown)
+    else if (cited->flaw == FLAW_UNKNOWN)
         say(out, "the frontier of %s on %s is unknown", cited->replica, cited->collection);
+    else if (cited->flaw == FLAW_NO_BAR)
+        say(out, "no outgoing replica is listed, and %s has no as_of on %s", cited->replica,
+            cited->collection);
+    else if (cited->flaw == FLAW_DIVERGED)
+        say(out, "%s has diverged on %s: it was ahead of its source by more than allowed_lag",
+            cited->replica, cited->collection);
     else
         say(out, "%s has not hydrated %s", cited->replica, cited->collection);
 }
@@ -187,7 +229,7 @@ void verdict_explain(const struct citation *cited, const struct tidegate_verdict
         say(out, "%s", ending ? ending : "it is waiting for its next readings");
         return;
     }
-    if (verdict->reason >= TIDEGATE_CUTOVER_TIMEOUT)
+    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD && !verdict_finds_ready(verdict))
         say(out, "%s: ", ending ? ending : "it ended");
     if (verdict_finds_ready(verdict))
         say_readiness(cited, verdict, out);

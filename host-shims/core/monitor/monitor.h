@@ -50,6 +50,7 @@ struct monitor_state {
     bool moved_by_reload;
     bool has_new_rules;
     int64_t heard_at; /* when any signal last came */
+    int64_t ticked_at;
     int64_t manual_since;
     struct history history;
     uint64_t ticks[ACTION_COUNT];

@@ -173,6 +173,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
     state->awaits_reading = facts.signals.unread != TIDEGATE_NONE;
     state->has_ticked = state->has_answered = true;
+    state->ticked_at = state->clock.elapsed;
     state->moved_by_reload = state->has_new_rules = false;
     state->ticks[state->paced.action]++;
     state->answered = monitor_limit(rules, state);

@@ -6,7 +6,8 @@
 #include <tidegate/host/gate.h>
 
 /* A commit or rollback is final for its id and, with a `state_dir`, on disk before this returns.
- * So is an id's start, at its first hold. On failure `verdict` is a hold. */
+ * So is an id's start, at its first hold. Later calls get it as `recalled`, or
+ * TIDEGATE_CONFLICT if they name other targets. On failure `verdict` is a hold. */
 TIDEGATE_API int tidegate_cutover_decide(struct tidegate_gate *, int64_t now,
                                          const struct tidegate_cutover *,
                                          struct tidegate_verdict *verdict, struct tidegate_error *);

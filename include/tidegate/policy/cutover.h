@@ -48,7 +48,9 @@ struct tidegate_cutover_calls {
     /* Optional. As a monitor's; `unit` is an enum tidegate_unit. */
     int (*prepare)(struct tidegate_prepare *, uint32_t unit);
     /* Runs on any host thread under the gate's lock, so it must not block. The verdict arrives
-     * as a hold for an unknown reading. Any result but TIDEGATE_OK leaves the gate shut. */
+     * as a hold for an unknown reading. Any result but TIDEGATE_OK leaves the gate shut.
+     * To confirm an earlier commit, the library asks with a probe whose `age` is negative, or past
+     * every deadline if that commit was forced. */
     int (*decide)(const struct tidegate_cutover_call *, struct tidegate_verdict *);
 };
 

@@ -111,7 +111,59 @@ def test_approval(request, server, sql, ask):
 def test_an_abort_is_final(request, sql, ask):
     assert ask(["west"])[0] == "hold"
     sql("SELECT tidegate.abort('switch', %s)", request.node.name)
-    assert ask()[:2] == ("rollback", "aborted")
+    assert ask(["west"])[:2] == ("rollback", "aborted")
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match="rollback, aborted"):
+        ask()
+
+
+def test_an_old_commit_stands_only_while_the_standbys_agree(request, server, sql, standby, ask):
+    server.configure(config().replace("lag = 0", "lag = 500000"))
+    query = """SELECT verdict, replayed, decided BETWEEN now() - interval '1h' AND now() + '1h'
+               FROM tidegate.cutover('switch', %s, '{east}')"""
+    assert sql(query, request.node.name) == ("commit", False, True)
+    assert sql(query, request.node.name) == ("commit", True, True)
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match="other targets"):
+        ask(["west"])
+    with replay_paused(standby):
+        write(sql)
+        with pytest.raises(errors.ObjectNotInPrerequisiteState, match=r"at 20.*not ready now"):
+            ask()
+
+
+def test_only_a_known_cutover_can_be_continued(request, sql, ask):
+    query = "SELECT verdict FROM tidegate.continue_cutover('switch', %s, '{west}')"
+    with pytest.raises(errors.UndefinedObject, match="forgotten"):
+        sql(query, request.node.name)
+    assert ask(["west"])[0] == sql(query, request.node.name) == "hold"
+
+
+def test_a_subscriber_that_is_still_copying_is_unknown(installed, server):
+    source, copy = Server(installed, "source"), Server(installed, "copy")
+    with contextlib.ExitStack() as servers:
+        for each in (source, copy):
+            servers.callback(each.stop)
+            each.follow(server, "")
+            (each.data / "standby.signal").unlink()
+            each.set(wal_level="logical")
+            each.write(config().replace("lag = 0", "lag = 1000000000"))
+            each.start()
+            each.sql("CREATE TABLE t (n int)")
+        source.sql("INSERT INTO t VALUES (1); CREATE PUBLICATION p FOR TABLE t")
+        copy.sql(
+            """CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
+            CREATE TRIGGER stall BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stall();
+            ALTER TABLE t ENABLE ALWAYS TRIGGER stall; SELECT pg_advisory_lock(1)"""
+        )
+        copy.sql(f"CREATE SUBSCRIPTION s CONNECTION 'host={source.folder}' PUBLICATION p")
+        eventually(lambda: copy.sql("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        query = """SELECT (tidegate.cutover('switch', 'copy', '{s}', probe => true)).reason
+                   FROM pg_stat_replication
+                   WHERE application_name = 's' AND replay_lsn <= sent_lsn"""
+        assert eventually(lambda: source.sql(query)) == "unknown"
+        copy.sql("SELECT pg_advisory_unlock(1)")
+        eventually(lambda: source.sql(query) == "ready")
+        assert copy.sql("SELECT count(*) FROM t") == 1
 
 
 def test_a_standby_refuses_to_judge_but_shows_its_status(standby):
@@ -171,7 +223,7 @@ def test_a_bad_list_of_standbys_is_an_error(ask, standbys, need):
 
 @pytest.mark.usefixtures("ask")
 def test_the_manuals_script_runs_with_the_shipped_file(server):
-    server.configure((ROOT / "conf" / "postgres.conf").read_text().replace('"2s"', '"0s"'))
+    server.configure((ROOT / "conf" / "postgres.conf").read_text().replace('"2s"', '"1ms"'))
     manual = (ROOT / "docs" / "postgres.md").read_text()
     script = re.search(r"```sh\n(ask=.*?)```", manual, re.DOTALL)[1]
     output = server.run("/bin/sh", "-c", f"export PATH={server.programs}:/usr/bin:/bin\n{script}")

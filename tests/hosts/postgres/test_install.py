@@ -1,4 +1,4 @@
-"""The extension in other databases: default privileges, dumps and encodings."""
+"""The extension in other databases: default privileges, an update, dumps and encodings."""
 
 import pytest
 from cluster import Session
@@ -18,6 +18,7 @@ def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
     )
     for statement in [
         "SELECT tidegate.pause('backfill')",
+        "SELECT tidegate.continue_cutover('switch', 'x', '{east}')",
         "TRUNCATE tidegate.backfills",
         "CREATE TABLE tidegate.other ()",
     ]:
@@ -28,6 +29,30 @@ def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
     Session(server, "migrator", "defaults")(BACKFILL)
     assert touches(owner) == {1: 5}
     assert Session(server, "watcher", "defaults")("SELECT count(*) FROM tidegate.metrics")
+
+
+def test_an_update_from_1_0_keeps_records_grants_and_views(server, sql):
+    sql("CREATE DATABASE updated")
+    owner = Session(server, dbname="updated")
+    owner(
+        """CREATE EXTENSION tidegate VERSION '1.0';
+        GRANT EXECUTE ON FUNCTION tidegate.cutover TO migrator;
+        CREATE VIEW readiness AS SELECT * FROM tidegate.cutover('switch', 'v', '{a}', NULL, true);
+        CREATE TABLE kept AS SELECT tidegate.cutover('switch', 'updated', '{a}') answer"""
+    )
+    make_items(owner, 5)
+    owner(BACKFILL)
+    records = owner.rows("TABLE tidegate.backfills")
+
+    owner("ALTER EXTENSION tidegate UPDATE")
+    owner(BACKFILL)
+    assert (owner.rows("TABLE tidegate.backfills"), touches(owner)) == (records, {1: 5})
+    assert owner("SELECT verdict, (answer).verdict FROM readiness, kept") == ("hold", "hold")
+    owner("SELECT tidegate.abort('switch', 'updated')")
+    ask = "SELECT verdict, replayed FROM tidegate.cutover('switch', 'updated', '{a}')"
+    assert Session(server, "migrator", "updated")(ask) == ("rollback", True)
+    with pytest.raises(errors.InsufficientPrivilege):
+        Session(server, "plain", "updated")(ask)
 
 
 def test_a_dump_by_an_ordinary_role_restores_with_its_grants(server, sql):

@@ -31,6 +31,7 @@ int main(int argc, char **argv)
         printf("limit %lld\n", (long long)pace.limit); /* your work goes here, up to this limit */
         (void)fflush(stdout);
 
+        (void)tidegate_upkeep(library); /* tries a refused file again */
         caught = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1});
         if (caught == SIGHUP)
             (void)tidegate_reload(library, NULL); /* a refusal is logged, and changes nothing */

@@ -168,6 +168,8 @@ static int restore_new_states(const struct generation *generation, struct store 
     int result = TIDEGATE_OK;
     bool is_upgraded = false;
 
+    /* A write for a monitor that has left the file must end before its successor is restored. */
+    pthread_mutex_lock(&generation->library->control_lock);
     store_begin(store);
     for (size_t index = 0; !result && index < generation->binding_count; index++) {
         struct binding *binding = &generation->bindings[index];
@@ -182,6 +184,7 @@ static int restore_new_states(const struct generation *generation, struct store 
         result = binding->kind->restore(binding, store);
     }
     int stored = store_end(store, error);
+    pthread_mutex_unlock(&generation->library->control_lock);
     return result ? error_no_memory(error) : stored;
 }
 

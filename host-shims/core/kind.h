@@ -52,6 +52,11 @@ struct kind {
     /* A reload would drop the state, and may be refused for that; false calls it off. Under the
      * instance's lock. */
     int (*set_leaving)(const struct binding *, bool is_leaving, struct tidegate_error *);
+    /* A gate's clock takes up any step of the system's. Under its lock, before each call. */
+    void (*correct_clock)(const struct binding *);
+    /* Takes up any step of the system's clock, and stores what the store lacks. Says whether the
+     * store is now up to date. With no lock held. */
+    bool (*catch_up)(struct instance *);
     /* The file no longer has the instance. Under its lock. */
     void (*drop)(const struct binding *);
     /* Undoes `prepare`, even one that failed. On any thread, with no lock. */

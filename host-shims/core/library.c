@@ -1,5 +1,6 @@
 #include "library.h"
 
+#include "clock.h"
 #include "config/declarations.h"
 #include "error.h"
 #include "generation.h"
@@ -28,6 +29,19 @@ static int64_t read_clock(clockid_t clock)
 int64_t tidegate_now(const struct tidegate *library)
 {
     return library->wall_minus_monotonic + read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
+int64_t clock_step(const struct tidegate *library, int64_t correction)
+{
+    enum {
+        STEP_MIN_MS = 1000
+    };
+    /* Read on both sides, so that a thread that was descheduled sees no step. */
+    int64_t earliest = tidegate_now(library) + correction;
+    int64_t wall = read_clock(CLOCK_REALTIME);
+    int64_t latest = tidegate_now(library) + correction;
+
+    return wall < earliest - STEP_MIN_MS || wall > latest + STEP_MIN_MS ? wall - latest : 0;
 }
 
 /* Found from where this library was loaded, so that an installed prefix can move. */
@@ -84,6 +98,7 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
         return NULL;
     }
     pthread_mutex_init(&library->reload_lock, NULL);
+    pthread_mutex_init(&library->control_lock, NULL);
     pthread_mutex_init(&library->lock, NULL);
     library->wall_minus_monotonic = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC_COARSE);
     library->options = *sized_widen(options, &library->options);
@@ -118,6 +133,7 @@ void tidegate_close(struct tidegate *library)
     store_close(library->store);
     commons_leave(library);
     pthread_mutex_destroy(&library->lock);
+    pthread_mutex_destroy(&library->control_lock);
     pthread_mutex_destroy(&library->reload_lock);
     free(library->absolute_config_path);
     free((char *)library->options.config_path);

@@ -1,7 +1,7 @@
 /* The state behind a host's struct tidegate.
  *
- * Locks are taken in this order: `reload_lock`, a gate's, any other instance's, the store's,
- * `lock`, the shared heap's. */
+ * Locks are taken in this order: `reload_lock`, `control_lock`, a gate's, any other instance's,
+ * the store's, `lock`, the shared heap's. */
 #ifndef CORE_LIBRARY_H
 #define CORE_LIBRARY_H
 
@@ -29,6 +29,14 @@ struct tidegate {
 
     /* NULL without `state_dir`. Constant from the first commit on. */
     struct store *store;
+
+    /* Held while an operator's action on a monitor or router is stored and put in force. The
+     * instance's own lock is then free during the write, so no tick or route waits for the disk. */
+    pthread_mutex_t control_lock;
+    atomic_bool has_upkeep; /* the host calls tidegate_upkeep, so ticks leave their writes to it */
+    /* When that should next bring the store up to date, in monotonic milliseconds, or 0. */
+    _Atomic int64_t save_at;
+    _Atomic int64_t correction; /* the steps of the system's clock that it has seen */
 
     pthread_mutex_t reload_lock;
     /* libconfig can leak on a syntax error, so the same bad bytes are not parsed twice. */
@@ -58,6 +66,12 @@ struct tidegate {
 
 /* The folder of the shipped policies, for the caller to free. */
 char *library_default_policy_dir(void);
+
+/* Something is in force that the store lacks. */
+static inline void library_save_soon(struct tidegate *library)
+{
+    atomic_store(&library->save_at, 1);
+}
 
 void library_log(const struct tidegate *, enum tidegate_log_level, const char *format, ...)
     TIDEGATE_PRINTF(3, 4);

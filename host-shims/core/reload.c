@@ -5,6 +5,7 @@
 #include "error.h"
 #include "generation.h"
 #include "instance.h"
+#include "monotonic.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,16 +119,22 @@ static int load(struct tidegate *library, uint64_t before, const struct file_byt
 static int load_file(struct tidegate *library, uint64_t before, struct tidegate_error *error)
 {
     struct stamp stamp = stamp_of(library->absolute_config_path);
+    int64_t began = monotonic_ms();
     struct file_bytes file;
 
     int result = trusted_file_read(library->absolute_config_path, CONFIG_BYTES_MAX, &file, error);
-    if (result)
+    bool is_unreadable = result != TIDEGATE_OK;
+    if (is_unreadable)
         error_prefix(error, "%s: ", library->options.config_path);
     else
         result = load(library, before, &file, error);
     free(file.bytes);
     if (result != OVERTAKEN) {
-        commons_lock(library)->read = stamp;
+        struct commons *commons = commons_lock(library);
+
+        commons->read = stamp;
+        commons->retry_at = result ? retry_time(began) : 0;
+        commons->was_unreadable = is_unreadable;
         commons_unlock(library);
     }
     return result;
@@ -168,9 +175,23 @@ static int count_refusal(struct tidegate *library, const struct tidegate_error *
     return refusal->code;
 }
 
+static bool is_known_refusal(struct tidegate *library, const struct tidegate_error *refusal)
+{
+    bool is_known = !strcmp(commons_lock(library)->last_reload.message, refusal->message);
+
+    commons_unlock(library);
+    return is_known;
+}
+
+enum occasion {
+    AT_OPEN,
+    WHEN_ASKED,
+    AFTER_REFUSAL,
+};
+
 /* Reads the file itself when `given` is NULL. A reload that was overtaken may have read an older
  * file than the winner did, so it starts again. */
-static int reload(struct tidegate *library, const struct file_bytes *given, bool is_opening,
+static int reload(struct tidegate *library, const struct file_bytes *given, enum occasion occasion,
                   struct tidegate_error *error)
 {
     struct tidegate_error refusal = {0};
@@ -182,20 +203,27 @@ static int reload(struct tidegate *library, const struct file_bytes *given, bool
 
         /* What a file may change depends on the one before it. */
         result = load_snapshot(library, &refusal);
-        if (is_opening && (result || library->current))
+        if (occasion == AT_OPEN && (result || library->current))
             break;
+        commons_lock(library)->retry_at = 0;
+        commons_unlock(library);
         result =
             given ? load(library, before, given, &refusal) : load_file(library, before, &refusal);
     }
-    if (result)
+    if (result && !(occasion == AFTER_REFUSAL && is_known_refusal(library, &refusal)))
         count_refusal(library, &refusal, error);
     pthread_mutex_unlock(&library->reload_lock);
     return result;
 }
 
+int reload_again(struct tidegate *library)
+{
+    return reload(library, NULL, AFTER_REFUSAL, NULL);
+}
+
 int reload_at_open(struct tidegate *library, struct tidegate_error *error)
 {
-    return reload(library, NULL, true, error);
+    return reload(library, NULL, AT_OPEN, error);
 }
 
 int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
@@ -215,7 +243,7 @@ int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
 
 int tidegate_reload(struct tidegate *library, struct tidegate_error *error)
 {
-    return reload(library, NULL, false, error);
+    return reload(library, NULL, WHEN_ASKED, error);
 }
 
 int tidegate_reload_bytes(struct tidegate *library, const void *bytes, size_t length,
@@ -223,5 +251,5 @@ int tidegate_reload_bytes(struct tidegate *library, const void *bytes, size_t le
 {
     struct file_bytes given = {.bytes = length ? (char *)bytes : "", .length = length};
 
-    return reload(library, &given, false, error);
+    return reload(library, &given, WHEN_ASKED, error);
 }

@@ -38,6 +38,9 @@ struct commons {
     _Atomic uint64_t publications;
     struct snapshot *snapshot;
     struct stamp read; /* the file, when a reload last read it */
+    /* When to try a refused file again, in monotonic milliseconds; 0 for never. */
+    int64_t retry_at;
+    bool was_unreadable; /* so what was refused was no version of it in particular */
     uint64_t failed_reloads;
     struct tidegate_error last_reload;
     struct id_table boards;

@@ -74,6 +74,8 @@ void daemon_notice_changes(struct daemon *daemon)
 {
     struct tidegate_error error;
 
+    if (tidegate_upkeep(daemon->library))
+        log_generation(daemon, STYLE_GOOD, "loaded");
     if (!config_has_changed(daemon->changes))
         return;
     if (tidegate_reload(daemon->library, &error) == TIDEGATE_OK) {

@@ -128,6 +128,8 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     while (!ShutdownRequestPending) {
         if (ConfigReloadPending)
             reload(worker.dispatcher.library);
+        if (tidegate_upkeep(worker.dispatcher.library))
+            jobs_publish(worker.dispatcher.library);
         int64 now = monotonic_us();
         int64 wait = tidegate_ticker_wait(&worker.ticker, now, worker.interval);
 

@@ -133,10 +133,16 @@ static int set_limit(const struct call *call, int first_option, int64_t limit)
 {
     struct tidegate_manual_limit manual = {.size = sizeof manual, .limit = limit};
     int result = read_options(call, first_option, &manual.reason, &manual.duration);
+    struct tidegate_monitor_status status = {.size = sizeof status};
 
-    return result ? result
-                  : ok_unless(call, tidegate_monitor_set_limit(shim.monitor, TIDEGATE_NOW, &manual,
-                                                               call->error));
+    if (!result)
+        result = tidegate_monitor_set_limit(shim.monitor, TIDEGATE_NOW, &manual, call->error);
+    if (result || tidegate_monitor_status(shim.monitor, TIDEGATE_NOW, &status, NULL) ||
+        !status.store_doubt.code)
+        return ok_unless(call, result);
+    error_prefix(&status.store_doubt, "OK, but it will not survive a restart: ");
+    redis.ReplyWithSimpleString(call->context, status.store_doubt.message);
+    return TIDEGATE_OK;
 }
 
 static int run_pause(const struct call *call)

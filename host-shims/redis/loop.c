@@ -1,6 +1,7 @@
 #include "loop.h"
 
 #include "failover.h"
+#include "jobs.h"
 #include "pacing.h"
 #include "shim.h"
 #include "turns.h"
@@ -35,6 +36,10 @@ static void do_what_is_due(struct context *context)
 
     is_due = false;
     redis.AutoMemory(context);
+    if (tidegate_upkeep(shim.library)) {
+        jobs_hear_reload();
+        failover_hear_reload();
+    }
     /* The failover goes first: it pauses writes, and a delete that was made but not yet
      * replicated would then abort the server. */
     int64_t failover_at = failover_step(context, now);

@@ -53,6 +53,7 @@ unit_test(signals)
 unit_test(status_words)
 unit_test(store LIBRARIES ${core_needs_LDFLAGS})
 unit_test(stress LABELS threads)
+unit_test(upkeep LABELS threads LIBRARIES ${core_needs_LDFLAGS})
 
 # The linker wraps only calls that it resolves itself, so these take the library's objects.
 function(no_memory_test name)

@@ -198,9 +198,9 @@ static void limit_work(void)
     set_limit(0, 7, UNTIL_RESUMED, NULL);
 }
 
-static bool pause_work(void)
+static bool raise_limit(void)
 {
-    return !try_set_limit(0, 0, UNTIL_RESUMED, NULL);
+    return !try_set_limit(0, 9, UNTIL_RESUMED, NULL);
 }
 
 static const char *look_at_limit(void)
@@ -212,10 +212,31 @@ static const char *look_at_limit(void)
                           : tidegate_result_name(status.store_doubt.code);
 }
 
-STORY(an_operators_pause)
+STORY(an_operators_limit)
 {
     fail_each_call("state_dir = \"state\";" MONITOR(""),
-                   &(struct change){limit_work, pause_work, look_at_limit});
+                   &(struct change){limit_work, raise_limit, look_at_limit});
+}
+
+STORY(a_pause_stands_whatever_fails_and_says_whether_it_is_stored)
+{
+    for (enum disk_fault fault = 0; fault < DISK_FAULT_COUNT; fault++) {
+        for (long nth = 1, has_failed = true; has_failed; nth += stride_of(fault)) {
+            start("state_dir = \"state\";" MONITOR(""));
+            limit_work();
+            disk_break(fault, nth, true);
+            set_limit(0, 0, UNTIL_RESUMED, NULL);
+            struct tidegate_monitor_status status = monitor_status(0);
+            has_failed = disk_mend();
+
+            assert_int_equal(status.limit, 0);
+            assert_int_equal(status.durable, !strstr(status.why, "will not survive a restart"));
+            assert_int_equal(status.durable, !status.store_doubt.code);
+            assert_true(status.durable || has_failed);
+            start(NULL);
+            assert_true(!status.durable || monitor_status(0).limit == 0);
+        }
+    }
 }
 
 int main(void)
@@ -224,7 +245,8 @@ int main(void)
         TELL(each_step_of_a_run),
         TELL(a_cancel_and_a_finish),
         TELL(a_cutovers_verdict),
-        TELL(an_operators_pause),
+        TELL(an_operators_limit),
+        TELL(a_pause_stands_whatever_fails_and_says_whether_it_is_stored),
     };
 
     disk_install();

@@ -154,12 +154,14 @@ static int pause_work(void)
 
 static void check_paused(bool paused)
 {
-    assert_int_equal(monitor_status(0).limit == 0, paused);
+    struct tidegate_monitor_status status = monitor_status(0);
+
+    assert_int_equal(status.limit == 0, paused);
     start(NULL);
-    assert_int_equal(monitor_status(0).limit == 0, paused);
+    assert_int_equal(monitor_status(0).limit == 0, paused && status.durable);
 }
 
-STORY(a_pause_is_both_stored_and_in_force_or_neither)
+STORY(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored)
 {
     fail_each_allocation(pause_work, check_paused);
 }
@@ -438,7 +440,7 @@ int main(void)
         TELL(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor),
         TELL(a_page_is_whole_or_absent),
         TELL(a_start_forgets_no_pause_and_keeps_no_lock),
-        TELL(a_pause_is_both_stored_and_in_force_or_neither),
+        TELL(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored),
         TELL(a_question_fails_cleanly),
         TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
         TELL(a_start_forgets_no_verdict),

@@ -311,11 +311,11 @@ STORY(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again)
     assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max}), 0);
     int resumed = try_resume(0, "lost");
-    int paused = try_set_limit(0, 0, UNTIL_RESUMED, "lost");
+    int raised = try_set_limit(0, 9, UNTIL_RESUMED, "lost");
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
 
     assert_int_equal(resumed, TIDEGATE_STORE_FAILED);
-    assert_int_equal(paused, TIDEGATE_STORE_FAILED);
+    assert_int_equal(raised, TIDEGATE_STORE_FAILED);
     expect_text(host.error.message, "tidegate.db failed");
     expect_pace(tick("m", 0, STEADY), "manual", 7);
     resume(1, "again");
@@ -328,8 +328,10 @@ STORY(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence)
     start(DURABLE);
     set_limit(0, 7, UNTIL_RESUMED, NULL);
     assert_int_equal(unlink(STORE), 0);
-    assert_int_equal(try_set_limit(0, 0, UNTIL_RESUMED, NULL), TIDEGATE_STORE_FAILED);
+    assert_int_equal(try_set_limit(0, 9, UNTIL_RESUMED, NULL), TIDEGATE_STORE_FAILED);
     expect_text(host.error.message, "tidegate.db was moved or deleted");
+    set_limit(0, 0, UNTIL_RESUMED, NULL);
+    expect_text(monitor_status(0).store_doubt.message, "tidegate.db was moved or deleted");
 }
 
 STORY(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing)

@@ -90,7 +90,10 @@ static int control(struct daemon *daemon, const struct arguments *arguments, con
     if (!daemon->prints_json)
         print_line("%s: limit %s, %s", name, answer_text(answer, "limit"),
                    answer_text(answer, "why"));
-    if (json_member(answer, "durable") && !answer_flag(answer, "durable"))
+    if (answer_text(answer, "store_error"))
+        command_fail(EXIT_OK, "this is in force, but will not survive a restart: %s",
+                     answer_text(answer, "store_error"));
+    else if (json_member(answer, "durable") && !answer_flag(answer, "durable"))
         command_fail(EXIT_OK, "the file has no state_dir, so a restart of the daemon ends this");
     return await_actuators(daemon, name, answer_integer(answer, "limit") == 0);
 }

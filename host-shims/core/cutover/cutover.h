@@ -84,6 +84,7 @@ struct cutover_state {
     struct record_queue open;  /* longest idle first */
     struct record_queue ended; /* oldest first */
     size_t target_count;       /* over the open ones */
+    bool has_unsaved_starts;   /* the clock stepped, and the store did not take the new ones */
     struct id_table milestones;
     struct audit audit;
 
@@ -121,6 +122,9 @@ int ledger_restore(struct binding *, struct store *);
 void ledger_touch(struct cutover_state *, struct cutover_record *, struct target_set);
 void ledger_start(struct cutover_state *);
 void ledger_free(struct cutover_state *);
+
+void cutover_correct_clock(const struct binding *);
+bool cutover_catch_up(struct instance *);
 
 extern const struct tidegate_metric cutover_metrics[];
 void cutover_publish(const struct binding *, struct sample_writer *);

@@ -74,6 +74,9 @@ static void adopt(struct binding *binding, const struct binding *previous)
     struct cutover_state *state = binding_state(binding);
     struct cutover_record *record = NULL;
 
+    /* A step from before the gate was added has no bearing on the times that it restored. */
+    if (!previous)
+        (void)clock_correct(&state->clock, binding->instance->library);
     EACH_ID (struct milestone, milestone, &state->milestones) {
         if (atomic_load(&milestone->watchers))
             continue;
@@ -110,6 +113,8 @@ const struct kind cutover_kind = {
     .prepare = prepare_gate,
     .restore = ledger_restore,
     .adopt = adopt,
+    .correct_clock = cutover_correct_clock,
+    .catch_up = cutover_catch_up,
     .publish = cutover_publish,
     .discard = discard,
 };

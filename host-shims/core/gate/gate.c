@@ -32,8 +32,11 @@ int gate_lock(struct tidegate_gate *gate, const struct kind *kind, const struct 
     const struct kind *actual = binding ? binding->kind : NULL;
 
     *locked = binding;
-    if (binding && actual == kind)
+    if (binding && actual == kind) {
+        if (kind->correct_clock)
+            kind->correct_clock(binding);
         return TIDEGATE_OK;
+    }
     instance_unlock(instance);
     if (!actual)
         return instance_not_found(instance, error);

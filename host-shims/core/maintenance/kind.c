@@ -79,6 +79,13 @@ static int set_leaving(const struct binding *binding, bool is_leaving, struct ti
     return TIDEGATE_OK;
 }
 
+static void correct_clock(const struct binding *binding)
+{
+    struct maintenance_state *state = binding_state(binding);
+
+    (void)clock_correct(&state->clock, binding->instance->library);
+}
+
 const struct kind maintenance_kind = {
     .section = SECTION_GATES,
     .name = "maintenance",
@@ -90,6 +97,7 @@ const struct kind maintenance_kind = {
     .prepare = prepare_gate,
     .restore = book_restore,
     .set_leaving = set_leaving,
+    .correct_clock = correct_clock,
     .publish = maintenance_publish,
     .discard = book_free,
 };

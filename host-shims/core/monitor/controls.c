@@ -4,6 +4,7 @@
 #include "instance.h"
 #include "monitor/monitor.h"
 #include "number.h"
+#include "store/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,38 +47,81 @@ void monitor_expire(const struct binding *binding)
     /* With no memory, the next call tries again. */
     if (!action)
         return;
-    /* If this is not stored, a restart still finds that the time has passed. */
-    (void)monitor_store_action(binding->instance, action, NULL);
     install(binding, action, manual->limit);
+    /* If this is never stored, a restart still finds that the time has passed. */
+    monitor_state(binding)->has_news = true;
 }
 
-static int store_and_install(const struct binding *binding, struct past_action *action,
+/* Takes both locks, and brings the clock to `now`. */
+static const struct binding *begin_control(struct instance *instance, int64_t now)
+{
+    pthread_mutex_lock(&instance->library->control_lock);
+    const struct binding *binding = instance_lock(instance);
+
+    if (binding) {
+        monitor_advance(binding, now);
+        monitor_correct_clock(binding);
+    }
+    return binding;
+}
+
+static void end_control(struct instance *instance)
+{
+    pthread_mutex_unlock(&instance->library->control_lock);
+    monitor_unlock(instance);
+}
+
+/* For an action that may let work run, which a restart must not undo. */
+static int store_and_install(struct instance *instance, struct past_action *action,
                              int64_t manual_limit, struct tidegate_error *error)
 {
-    int result =
-        action ? monitor_store_action(binding->instance, action, error) : error_no_memory(error);
+    struct monitor_state *state = monitor_state(instance->binding);
+    int64_t drafted_at = state->clock.elapsed;
+    int result = action ? monitor_save(instance, action, error) : error_no_memory(error);
 
-    if (result)
+    if (result || !instance->binding) {
         free(action);
+        return result;
+    }
+    /* If the limit that it replaces expired during the write, both are stored again. */
+    const struct past_action *newest = state->history.newest_action;
+    if (newest && newest->sequence >= action->sequence)
+        action->sequence = newest->sequence + 1;
     else
-        install(binding, action, manual_limit);
-    return result;
+        state->stored_through = action->sequence;
+    action->ticks_before = state->history.tick_count;
+    install(instance->binding, action, manual_limit);
+    state->manual_since = drafted_at;
+    return TIDEGATE_OK;
 }
 
-static int set_limit(const struct binding *binding, int64_t now,
-                     const struct tidegate_manual_limit *manual, const char *reason,
+/* A pause does not wait for the disk, and stands even if the disk fails. */
+static void install_and_store(struct instance *instance, struct past_action *pause,
+                              struct tidegate_error *unsaved)
+{
+    install(instance->binding, pause, 0);
+    if (monitor_save(instance, NULL, unsaved))
+        library_save_soon(instance->library);
+}
+
+static int set_limit(const struct binding *binding, const struct tidegate_manual_limit *manual,
+                     const char *reason, struct tidegate_error *unsaved,
                      struct tidegate_error *error)
 {
+    const struct store *store = binding->instance->library->store;
     struct monitor_state *state = monitor_state(binding);
-
-    monitor_advance(binding, now);
     struct past_action *action =
         history_draft_action(&state->history, TIDEGATE_EVENT_SET_LIMIT, state->clock.now, reason);
-    if (action) {
-        action->limit = manual->limit;
-        action->duration = manual->duration;
-    }
-    return store_and_install(binding, action, manual->limit, error);
+
+    if (!action)
+        return error_no_memory(error);
+    action->limit = manual->limit;
+    action->duration = manual->duration;
+    /* A tool that only looks at the store paces nothing, so its pause would be an empty promise. */
+    if (manual->limit || (store && store->is_peek))
+        return store_and_install(binding->instance, action, manual->limit, error);
+    install_and_store(binding->instance, action, unsaved);
+    return TIDEGATE_OK;
 }
 
 int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
@@ -95,16 +139,21 @@ int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
     if (result)
         return result;
 
-    const struct binding *binding = instance_lock(instance);
-    result = binding ? set_limit(binding, now, manual, reason, error)
+    struct tidegate_error unsaved = {0};
+    const struct binding *binding = begin_control(instance, now);
+    result = binding ? set_limit(binding, manual, reason, &unsaved, error)
                      : instance_not_found(instance, error);
-    instance_unlock(instance);
+    end_control(instance);
     if (!result)
         library_log(instance->library, TIDEGATE_LOG_INFO,
                     "monitor %s: an operator set the limit to %" PRId64 " %s%s%s%s", instance->name,
                     manual->limit, manual->duration ? "for " : "until resumed",
                     manual->duration ? duration_format(manual->duration).text : "",
                     *reason ? ": " : "", reason);
+    if (unsaved.code)
+        library_log(instance->library, TIDEGATE_LOG_WARNING,
+                    "monitor %s: the pause will not survive a restart: %s", instance->name,
+                    unsaved.message);
     return result;
 }
 
@@ -119,18 +168,17 @@ int tidegate_monitor_resume(struct tidegate_monitor *monitor, int64_t now, const
     if (result)
         return result;
 
-    const struct binding *binding = instance_lock(instance);
+    const struct binding *binding = begin_control(instance, now);
     if (binding) {
-        monitor_advance(binding, now);
         const struct past_action *manual = monitor_manual(monitor_state(binding));
         if (manual)
-            result = store_and_install(binding, draft_end(binding, TIDEGATE_EVENT_RESUME, reason),
+            result = store_and_install(instance, draft_end(binding, TIDEGATE_EVENT_RESUME, reason),
                                        manual->limit, error);
         resumed = manual && !result;
     } else {
         result = instance_not_found(instance, error);
     }
-    instance_unlock(instance);
+    end_control(instance);
     if (resumed)
         library_log(instance->library, TIDEGATE_LOG_INFO, "monitor %s: an operator resumed it%s%s",
                     instance->name, *reason ? ": " : "", reason);

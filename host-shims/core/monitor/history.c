@@ -156,8 +156,6 @@ void history_add_action(struct history *history, struct past_action *action)
 
 bool history_copy(const struct history *history, struct history *copy)
 {
-    struct past_action **end = &copy->newest_action;
-
     *copy = (struct history){.capacity = history->capacity, .tick_count = history->tick_count};
     if (history->capacity) {
         copy->ticks = malloc(history->capacity * sizeof *copy->ticks);
@@ -171,8 +169,15 @@ bool history_copy(const struct history *history, struct history *copy)
             return false;
         memcpy(copy->signals, history->signals, signals_size(history->signals->count));
     }
-    for (const struct past_action *action = history->newest_action; action;
-         action = action->older) {
+    return history_copy_actions(history, 0, copy);
+}
+
+bool history_copy_actions(const struct history *history, int64_t after, struct history *copy)
+{
+    struct past_action **end = &copy->newest_action;
+
+    for (const struct past_action *action = history->newest_action;
+         action && action->sequence > after; action = action->older) {
         *end = history_draft_action(history, action->event, action->at, action->reason);
         if (!*end)
             return false;

@@ -69,8 +69,10 @@ struct past_action *history_draft_action(const struct history *, uint32_t event,
                                          const char *reason);
 void history_add_action(struct history *, struct past_action *);
 
-/* `copy` needs freeing even if memory runs out, which gives false. */
+/* `copy` needs freeing even if memory runs out, which gives false. The second copies only the
+ * actions that come after that sequence number. */
 bool history_copy(const struct history *, struct history *copy);
+bool history_copy_actions(const struct history *, int64_t after, struct history *copy);
 void history_visit(const struct history *,
                    void (*visit)(void *context, const struct tidegate_history_entry *),
                    void *context);

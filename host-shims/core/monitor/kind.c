@@ -104,6 +104,7 @@ const struct kind monitor_kind = {
     .prepare = monitor_prepare,
     .restore = monitor_restore,
     .adopt = adopt,
+    .catch_up = monitor_catch_up,
     .publish = monitor_publish,
     .discard = discard,
 };

@@ -53,6 +53,9 @@ struct monitor_state {
     int64_t ticked_at;
     int64_t manual_since;
     struct history history;
+    int64_t stored_through; /* the store has the actions up to this sequence number */
+    bool has_news;          /* the call in progress has left it something more to store */
+    struct tidegate_error store_fault; /* why it lacks the later ones, if a write was tried */
     uint64_t ticks[ACTION_COUNT];
     struct forecast forecast;
     struct course shadow;
@@ -66,8 +69,13 @@ int monitor_prepare(struct preparation *, struct binding *);
 extern const struct tidegate_metric monitor_metrics[];
 void monitor_publish(const struct binding *, struct sample_writer *);
 int monitor_restore(struct binding *, struct store *);
-int monitor_store_action(const struct instance *, const struct past_action *,
-                         struct tidegate_error *);
+/* Stores the actions that the store lacks, and then `draft` unless that is NULL. It needs the
+ * control lock and the instance's, and lets go of the second during the write: a tick may come in
+ * between, and a reload may leave the instance with another binding or with none. */
+int monitor_save(struct instance *, const struct past_action *draft, struct tidegate_error *);
+bool monitor_catch_up(struct instance *);
+void monitor_save_news(struct instance *);
+void monitor_correct_clock(const struct binding *);
 void monitor_expire(const struct binding *);
 
 /* Whether it is paused or sees overload at the asker's time, with the cause in `why`. It takes
@@ -97,8 +105,12 @@ static inline void monitor_advance(const struct binding *binding, int64_t now)
 {
     struct monitor_state *state = monitor_state(binding);
     const struct past_action *manual = monitor_manual(state);
+    int64_t before = state->clock.now;
 
     clock_advance(&state->clock, binding->instance->library, now);
+    /* The system's clock costs as much to read as the rest of a tick. */
+    if (!state->clock.host_keeps_time && state->clock.now != before)
+        monitor_correct_clock(binding);
     if (manual && manual->duration &&
         state->clock.elapsed - state->manual_since >= manual->duration)
         monitor_expire(binding);
@@ -106,14 +118,31 @@ static inline void monitor_advance(const struct binding *binding, int64_t now)
 
 /* A question with no `now` must not start the clock, or a host that keeps its own time would see
  * a restored limit expire by the wall's. */
+static inline bool monitor_has_a_clock(const struct binding *binding)
+{
+    return monitor_state(binding)->has_answered ||
+           binding->instance->library->options.uses_library_clock;
+}
+
 static inline const struct binding *monitor_lock_to_read(struct instance *instance, int64_t now)
 {
     const struct binding *binding = instance_lock(instance);
 
-    if (binding && (now >= 0 || monitor_state(binding)->has_answered ||
-                    instance->library->options.uses_library_clock))
+    if (binding && (now >= 0 || monitor_has_a_clock(binding)))
         monitor_advance(binding, now);
     return binding;
+}
+
+/* As instance_unlock, for a call that has advanced the clock. */
+static inline void monitor_unlock(struct instance *instance)
+{
+    bool has_news = instance->binding && monitor_state(instance->binding)->has_news;
+
+    if (has_news)
+        monitor_state(instance->binding)->has_news = false;
+    instance_unlock(instance);
+    if (has_news)
+        monitor_save_news(instance);
 }
 
 static inline const struct signal_state *monitor_governing(const struct monitor_state *state)

@@ -18,10 +18,11 @@ static void explain_manual(const struct tidegate_monitor_status *status, char *o
     char reason[QUOTED_REASON_MAX];
 
     text_printable(reason, sizeof reason, status->reason);
-    snprintf(out, room, "%s by an operator %s%s%s%s", status->limit ? "set" : "paused",
+    snprintf(out, room, "%s by an operator %s%s%s%s%s", status->limit ? "set" : "paused",
              status->remaining ? "for another " : "until resumed",
-             status->remaining ? duration_round(status->remaining).text : "", *reason ? ": " : "",
-             reason);
+             status->remaining ? duration_round(status->remaining).text : "",
+             status->store_doubt.code ? " (not stored, so it will not survive a restart)" : "",
+             *reason ? ": " : "", reason);
 }
 
 static int64_t silence_of(const struct monitor_state *state)
@@ -183,6 +184,10 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .deadline_at_risk = forecast_misses(&state->forecast, &state->clock, rules->deadline),
         .shadow = TIDEGATE_NONE,
     };
+    if (manual && state->store_fault.code) {
+        status->durable = false;
+        status->store_doubt = state->store_fault;
+    }
     if (manual && manual->duration)
         status->remaining = manual->duration - (state->clock.elapsed - state->manual_since);
     copy_text(status->reason, sizeof status->reason, manual ? manual->reason : "");
@@ -221,7 +226,7 @@ int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
     struct tidegate_monitor_status whole;
     if (binding)
         read_status(binding, &whole);
-    instance_unlock(instance);
+    monitor_unlock(instance);
     if (!binding)
         return instance_not_found(instance, error);
     /* The limit still stands, so this is no failure. Ticks must not wait for the disk. */
@@ -240,7 +245,7 @@ int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
 
     const struct binding *binding = monitor_lock_to_read(instance, now);
     bool copied = binding && history_copy(&monitor_state(binding)->history, &copy);
-    instance_unlock(instance);
+    monitor_unlock(instance);
     if (copied)
         history_visit(&copy, visit, context);
     history_free(&copy);

@@ -221,7 +221,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
     sized_give(pace, &answer);
     instance->last_limit = pace->limit;
     bool began_failing = state->paced.is_failing && !was_failing;
-    instance_unlock(instance);
+    monitor_unlock(instance);
 
     retired_collect(instance->library);
     if (began_failing)
@@ -240,6 +240,6 @@ int tidegate_monitor_limit(struct tidegate_monitor *monitor, int64_t now, int64_
     if (binding)
         instance->last_limit = monitor_limit(binding->rules, monitor_state(binding));
     *limit = instance->last_limit;
-    instance_unlock(instance);
+    monitor_unlock(instance);
     return binding ? TIDEGATE_OK : instance_not_found(instance, error);
 }

@@ -13,7 +13,8 @@ struct tidegate_manual_limit {
 };
 
 /* Fixes the answer above every rule. With a `state_dir` the change is on disk before this
- * returns, and TIDEGATE_STORE_FAILED means that the monitor goes on as it was. */
+ * returns, and TIDEGATE_STORE_FAILED means that the monitor goes on as it was. A pause succeeds
+ * even if it cannot be stored: the status then has `store_doubt`. */
 TIDEGATE_API int tidegate_monitor_set_limit(struct tidegate_monitor *, int64_t now,
                                             const struct tidegate_manual_limit *,
                                             struct tidegate_error *);
@@ -64,7 +65,8 @@ struct tidegate_monitor_status {
     char shadow_plugin[TIDEGATE_NAME_MAX + 1];
     char shadow_version[TIDEGATE_NAME_MAX + 1];
 
-    /* Has a code while a failed write may be on disk, so that a restart may find another limit. */
+    /* Has a code while a restart may find another limit: the limit is not stored, or a failed write
+     * may be on disk. */
     struct tidegate_error store_doubt;
     char padding[4];
 };

@@ -5,7 +5,8 @@
 #include <tidegate/settings.h>
 
 /* A `now` is Unix time in milliseconds, or this: the last `now` that the instance was given,
- * or the library's clock if it has had none. */
+ * or the library's clock if it has had none. Timers then follow the monotonic clock, and the times
+ * that are shown and stored follow the system's. */
 #define TIDEGATE_NOW INT64_C(-1)
 
 struct tidegate;
@@ -87,9 +88,15 @@ TIDEGATE_API int tidegate_reload(struct tidegate *, struct tidegate_error *);
 TIDEGATE_API int tidegate_reload_bytes(struct tidegate *, const void *bytes, size_t length,
                                        struct tidegate_error *);
 
+/* Call it a few times a second, from a thread that may wait for the disk. It tries a refused file
+ * again, and returns true if that put it in force. It also stores a pause that the disk refused,
+ * and moves stored times when the system's clock steps. Once a host has called it, no tick writes
+ * to the store. Since 1.1. */
+TIDEGATE_API bool tidegate_upkeep(struct tidegate *);
+
 /* For a host with no reload of its own, to call from a timer. It reloads once the file has changed
- * and then stood still for 200 ms; a refused file is not tried again until it changes. It also
- * follows other processes and, under `peek_state_dir`, picks up commits for `after` rules. */
+ * and then stood still for 200 ms, and includes tidegate_upkeep. It also follows other processes
+ * and, under `peek_state_dir`, picks up commits for `after` rules. */
 TIDEGATE_API int tidegate_refresh(struct tidegate *, struct tidegate_error *);
 
 /* Also ends every handle. No other call may be in flight. Accepts NULL. */
@@ -107,7 +114,8 @@ TIDEGATE_API void tidegate_each_instance(struct tidegate *, const char *section,
  * no file has been accepted or memory ran out. */
 TIDEGATE_API char *tidegate_describe(struct tidegate *);
 
-/* The library's clock: wall time at open, advanced monotonically since. */
+/* Wall time at open, advanced monotonically since. It misses any later correction of the system's
+ * clock, so pass TIDEGATE_NOW as a `now`, and not this. */
 TIDEGATE_API int64_t tidegate_now(const struct tidegate *);
 
 /* These return constant strings. A result that has no name is "unknown". */

@@ -24,10 +24,10 @@ TIDEGATE_API struct tidegate_monitor *tidegate_monitor_open(struct tidegate *, c
 /* Ends the handle, not the monitor. Accepts NULL. */
 TIDEGATE_API void tidegate_monitor_close(struct tidegate_monitor *);
 
-/* Takes one set of readings and gives the limit to apply until the next. It touches
- * the store only when a manual limit expires, and allocates only while the history is filling.
- * With TIDEGATE_NOT_FOUND, `pace` is still safe to apply: it repeats the last limit that this
- * name answered, or 0 if it never has. */
+/* Takes one set of readings and gives the limit to apply until the next. It allocates only while
+ * the history is filling. Unless the host calls tidegate_upkeep, it writes to the store when a
+ * manual limit expires, or the system's clock steps during one. With TIDEGATE_NOT_FOUND, `pace` is
+ * still safe to apply: it repeats the last limit that this name answered, or 0 if it never has. */
 TIDEGATE_API int tidegate_monitor_tick(struct tidegate_monitor *, int64_t now,
                                        const struct tidegate_readings *, struct tidegate_pace *pace,
                                        struct tidegate_error *);

@@ -1,6 +1,7 @@
 #include "support/disk.h"
 
 #include <sqlite3.h>
+#include <stddef.h>
 
 static sqlite3_vfs *real_vfs;
 /* A database and its journal have different methods. */
@@ -37,9 +38,21 @@ static int write_or_fail(sqlite3_file *file, const void *data, int length, sqlit
     return SQLITE_IOERR_WRITE;
 }
 
+static void (*during_next_sync)(void);
+
+void disk_interrupt_sync(void (*during)(void))
+{
+    during_next_sync = during;
+}
+
 static int sync_or_fail(sqlite3_file *file, int flags)
 {
+    void (*during)(void) = during_next_sync;
+
     (void)file, (void)flags;
+    during_next_sync = NULL;
+    if (during)
+        during();
     return fails(DISK_BAD_SYNC) ? SQLITE_IOERR_FSYNC : SQLITE_OK;
 }
 

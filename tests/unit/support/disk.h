@@ -21,6 +21,9 @@ void disk_install(void);
  */
 void disk_break(enum disk_fault, long nth, bool persists);
 
+/* Runs `during` in the next sync, on the thread that syncs. */
+void disk_interrupt_sync(void (*during)(void));
+
 /* Returns whether any call has failed since disk_break. */
 bool disk_mend(void);
 

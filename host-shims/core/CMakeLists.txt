@@ -16,8 +16,8 @@ add_library(tidegate SHARED
   monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
-  router/answer.c router/board.c router/caller.c router/kind.c router/queue.c router/route.c router/settings.c
-  router/status.c
+  router/answer.c router/board.c router/caller.c router/closures.c router/kind.c router/queue.c
+  router/route.c router/settings.c router/status.c
   store/commit.c store/open.c store/schema.c store/statement.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_include_directories(tidegate PRIVATE .)

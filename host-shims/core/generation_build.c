@@ -5,6 +5,7 @@
 #include "generation.h"
 #include "instance.h"
 #include "path.h"
+#include "router/closures.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -183,6 +184,11 @@ static int restore_new_states(const struct generation *generation, struct store 
         is_upgraded = true;
         result = binding->kind->restore(binding, store);
     }
+    if (!generation->library->options.shared_memory && closures_are_needed(generation)) {
+        if (!is_upgraded)
+            store_upgrade(store);
+        closures_restore(generation, store);
+    }
     int stored = store_end(store, error);
     pthread_mutex_unlock(&generation->library->control_lock);
     return result ? error_no_memory(error) : stored;
@@ -197,9 +203,14 @@ static int attach_store(struct builder *builder)
 
     if (!generation->state_dir || library->options.ignore_state_dir)
         return TIDEGATE_OK;
-    int result = store ? TIDEGATE_OK
-                       : (library->options.peek_state_dir ? store_peek : store_open)(
-                             generation->state_dir, &store, builder->binder.error);
+    int result = library->options.shared_memory && !builder->followed
+                     ? closures_restore_shared(generation, builder->binder.error)
+                     : TIDEGATE_OK;
+    if (!result && store)
+        result = store_follow(store, generation->state_dir, builder->binder.error);
+    else if (!result)
+        result = (library->options.peek_state_dir ? store_peek : store_open)(
+            generation->state_dir, &store, builder->binder.error);
     if (!result && store)
         result = restore_new_states(generation, store, builder->binder.error);
     if (result)

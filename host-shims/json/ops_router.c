@@ -109,12 +109,30 @@ static void collect(void *context, const char *id, const char *backend,
     ids->end = &entry->next;
 }
 
+/* A close that could not be stored has still taken effect, so it is answered with a warning. */
+static int close_backend(struct request *request, const char *backend)
+{
+    struct tidegate_error fault;
+    int result = tidegate_router_close_backend(request->router, request->now, backend, &fault);
+
+    if (result == TIDEGATE_STORE_FAILED)
+        reply_text(request->out, "store_error", fault.message);
+    else if (result)
+        *request->error = fault;
+    return request->error->code;
+}
+
 static int sweep(struct request *request, const char *backend, uint32_t state,
                  tidegate_release_visitor *visit)
 {
     struct tidegate_router *router = request_router(request);
     struct released_ids ids = {request, NULL, &ids.first};
 
+    if (router && backend && state == TIDEGATE_BACKEND_CLOSED) {
+        if (close_backend(request, backend))
+            return request->error->code;
+        backend = NULL;
+    }
     if (router && backend)
         (void)tidegate_router_set_backend(router, request->now, backend, state, visit, &ids,
                                           request->error);

@@ -42,3 +42,30 @@ def test_actuators_get_the_floor_until_each_signal_has_been_read(serve, tmp_path
     limit = daemon.call("tick", name="m", signal=10, signals={"lag": 1})["limit"]
     assert limit >= 700
     await_text(tmp_path / "limit", f"{limit}\n")
+
+
+def test_a_restart_reopens_no_backend_that_an_operator_closed(serve):
+    def route():
+        return daemon.call("route", name="r")["reason"]
+
+    daemon = serve(DURABLE + 'routers = { r = { backends = { a = {}; }; default = "a"; }; };')
+    assert daemon.command("backend", "r", "a", "closed").returncode == 0
+    daemon.crash_and_restart()
+    assert route() == "closed"
+    assert "closed" in daemon.command("route").stdout
+    daemon.call("backend", name="r", backend="a", state="failed")
+    daemon.crash_and_restart()
+    assert route() is None
+
+
+def test_a_pause_and_a_close_that_cannot_be_stored_take_effect_and_say_so(serve, tmp_path):
+    router = 'routers = { r = { backends = { a = {}; }; default = "a"; }; };'
+    daemon = serve(paced(TO_FILE, top=DURABLE + router))
+    (tmp_path / "state/tidegate.db").unlink()
+    for command in (("pause", "m"), ("backend", "r", "a", "closed")):
+        result = daemon.command(*command)
+        assert result.returncode == 0
+        assert "will not survive a restart: the store" in result.stderr
+    assert text_of(tmp_path / "limit") == "0\n"
+    assert daemon.monitor()["durable"] is False
+    assert daemon.call("route", name="r")["reason"] == "closed"

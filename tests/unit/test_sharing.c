@@ -352,6 +352,33 @@ STORY(a_reload_that_finds_the_memory_full_changes_nothing)
     }
 }
 
+static void close_a(void)
+{
+    start_router(NULL);
+    await_racers();
+    assert_int_equal(try_close_backend("a"), TIDEGATE_OK);
+}
+
+static void restart_all(void)
+{
+    share();
+    host.options.peek_state_dir = true;
+    start_router("state_dir = \"state\";" TO("a"));
+}
+
+STORY(a_close_by_any_process_survives_them_all)
+{
+    restart_all();
+    assert_int_equal(access("state", F_OK), -1);
+    race(close_a);
+    assert_int_equal(access("state/tidegate.db", F_OK), -1);
+    restart_all();
+    expect_route("reject a closed", .x = "1");
+    set_backend(0, "a", TIDEGATE_BACKEND_READY);
+    restart_all();
+    expect_route("send a", .x = "1");
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -365,6 +392,7 @@ int main(void)
         TELL(a_withdrawn_id_frees_its_place_and_never_comes_back),
         TELL(reloads_and_restarts_take_no_more_of_the_memory),
         TELL(a_reload_that_finds_the_memory_full_changes_nothing),
+        TELL(a_close_by_any_process_survives_them_all),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

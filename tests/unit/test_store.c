@@ -343,6 +343,35 @@ STORY(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing)
     sqlite3_close(outsider);
 }
 
+static void deploy(const char *release)
+{
+    (void)mkdir(release, 0700);
+    write_file(text("%s/" CONFIG_FILE, release), DURABLE);
+    assert_int_equal(symlink(release, "next") || rename("next", "current"), 0);
+}
+
+STORY(the_store_follows_a_swapped_link_there_and_back)
+{
+    host.options.config_path = "current/" CONFIG_FILE;
+    deploy("one");
+    start(NULL);
+    set_limit(0, 7, UNTIL_RESUMED, "one");
+    deploy("two");
+    reload(NULL);
+    set_limit(1, 0, UNTIL_RESUMED, "two");
+    deploy("one");
+    reload(NULL);
+    start(NULL);
+    assert_string_equal(history(), "0 set_limit 7: one\n1 set_limit 0: two\n");
+
+    assert_int_equal(rename("two/" STORE ".moved", "two/" STORE), 0);
+    deploy("two");
+    struct bytes before = read_bytes("two/" STORE);
+    assert_int_equal(try_reload(NULL), TIDEGATE_STORE_FAILED);
+    expect_text(host.error.message, "is now another folder, with a store of its own");
+    expect_unchanged("two/" STORE, before);
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -362,6 +391,7 @@ int main(void)
         TELL(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again),
         TELL(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence),
         TELL(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing),
+        TELL(the_store_follows_a_swapped_link_there_and_back),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

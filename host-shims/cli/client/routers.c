@@ -14,6 +14,8 @@ static int set_backend(struct daemon *daemon, const struct arguments *arguments)
     int code = daemon_call(daemon, "backend");
     if (!code && !daemon->prints_json)
         print_line("%s: %s is %s", operands[0], operands[1], operands[2]);
+    if (!code && answer_text(daemon->answer, "store_error"))
+        command_fail(EXIT_OK, "%s", answer_text(daemon->answer, "store_error"));
     return code;
 }
 
@@ -50,7 +52,8 @@ const struct command backend_command = {
     .most_operands = 3,
     .summary = "Set the state of a router's backend.",
     .details =
-        "ready sends; uninitialized and connecting queue; failed, closing and closed reject.\n\n"
+        "ready sends; uninitialized and connecting queue; failed, closing and closed reject.\n"
+        "With a state_dir, closed survives a restart.\n\n"
         "Queued ids stay for the next sweep by whoever queued them.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_backend,

@@ -36,6 +36,7 @@ static struct backend *reuse_slot(const struct tidegate_shared_memory *heap, str
             continue;
         id_remove_in(heap, &board->backends, backend);
         backend->sent_offset -= board_sent(board, backend);
+        atomic_store(&backend->is_stored, false);
         atomic_store(&backend->queued, 0);
         for (size_t rejection = 0; rejection < REJECTION_COUNT; rejection++)
             atomic_store(&backend->rejected[rejection], 0);
@@ -72,7 +73,8 @@ int board_claim(const struct tidegate_shared_memory *heap, struct board *board, 
     }
     atomic_fetch_add(&backend->claims, 1);
     if (!backend->is_defined)
-        atomic_store(&backend->state, initial);
+        atomic_store(&backend->state,
+                     atomic_load(&backend->is_stored) ? TIDEGATE_BACKEND_CLOSED : initial);
     *claimed = backend;
     return TIDEGATE_OK;
 }

@@ -23,7 +23,8 @@ struct backend {
     uint32_t slot;
     _Atomic uint32_t state; /* enum tidegate_backend_state */
     bool is_defined;
-    atomic_size_t claims; /* by generations, retired ones too, since a route may be inside them */
+    atomic_bool is_stored; /* as closed, or it may be; any other state must first remove that */
+    atomic_size_t claims;  /* by generations, retired ones too, since a route may be inside them */
     uint64_t pins;
 
     uint64_t sent_offset; /* added to its slot's tallies, which may have served another backend */
@@ -62,7 +63,8 @@ struct board {
 };
 
 /* Finds the backend or makes it, for the file being loaded. One that is not defined at present
- * starts again from `initial`. Returns TIDEGATE_NO_MEMORY, or TIDEGATE_BUSY with no slot free. */
+ * starts again from `initial`, or closed if it is stored. Returns TIDEGATE_NO_MEMORY, or
+ * TIDEGATE_BUSY with no slot free. */
 int board_claim(const struct tidegate_shared_memory *heap, struct board *, const char *name,
                 uint32_t initial, struct backend **);
 

@@ -2,7 +2,13 @@
 #include "error.h"
 #include "generation.h"
 #include "names.h"
+#include "router/closures.h"
 #include "router/router.h"
+
+enum {
+    /* No enum tidegate_result: the store has the backend as closed. */
+    STORED_AS_CLOSED = -1
+};
 
 const char *tidegate_release_name(uint32_t release)
 {
@@ -98,6 +104,8 @@ static int set_state(const struct binding *binding, const char *name, uint32_t t
         return error_set(error, TIDEGATE_NOT_FOUND, "the router %s has no backend \"%.200s\"",
                          binding->instance->name, name);
     struct backend *backend = rules->destinations[index].backend;
+    if (to != TIDEGATE_BACKEND_CLOSED && atomic_load(&backend->is_stored))
+        return STORED_AS_CLOSED;
     *changed = atomic_exchange(&backend->state, to) != to;
     router_state(binding->instance)->board->state_changes += *changed;
     return TIDEGATE_OK;
@@ -146,7 +154,15 @@ int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, con
 {
     if (!backend || !tidegate_backend_state_name(state))
         return error_set(error, TIDEGATE_BAD_REQUEST, "the backend is NULL, or its state unknown");
-    return sweep((struct instance *)router, now, backend, state, visit, context, error);
+    for (;;) {
+        int result = sweep((struct instance *)router, now, backend, state, visit, context, error);
+
+        if (result != STORED_AS_CLOSED)
+            return result;
+        result = closure_remove((struct instance *)router, backend, error);
+        if (result)
+            return result;
+    }
 }
 
 bool tidegate_router_withdraw(struct tidegate_router *router, const char *id)

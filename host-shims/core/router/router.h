@@ -29,6 +29,7 @@ struct destination {
     const char *name;
     struct backend *backend;
     bool enabled;
+    bool is_new; /* the file before this one lacked it */
 };
 
 /* Constant once prepared. */

@@ -198,6 +198,7 @@ static int claim_backends(struct binder *binder, const struct tidegate_value *ba
                                "too many removed backends still have pins or calls in flight");
         if (result)
             return error_no_memory(binder->error);
+        destination->is_new = !destination->backend->is_defined;
         destination->name = written->name;
         destination->enabled = written->items[ENABLED]->integer;
     }

@@ -228,12 +228,73 @@ int store_peek(const char *folder, struct store **opened, struct tidegate_error 
     return open_as(true, folder, opened, error);
 }
 
+static bool is_in(const struct store *store, const char *folder)
+{
+    struct stat held;
+    struct stat named;
+
+    return !fstat(store->folder, &held) && !stat(folder, &named) && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
+static void forget_statements(struct store *store)
+{
+    while (store->statement_count)
+        sqlite3_finalize(store->statements[--store->statement_count].prepared);
+}
+
+/* Under the store's lock. On success the two have changed places. */
+static int copy_and_swap(struct store *store, struct store *fresh, struct tidegate_error *error)
+{
+    sqlite3 *database = fresh->database;
+    int folder = fresh->folder;
+
+    forget_statements(fresh);
+    sqlite3_backup *copy = sqlite3_backup_init(database, "main", store->database, "main");
+    int result = copy ? sqlite3_backup_step(copy, -1) : sqlite3_errcode(database);
+    sqlite3_backup_finish(copy);
+    if (result != SQLITE_DONE)
+        return refuse(error, "cannot move the store to %s: %s", fresh->path,
+                      sqlite3_errstr(result));
+    forget_statements(store);
+    fresh->database = store->database;
+    fresh->folder = store->folder;
+    store->database = database;
+    store->folder = folder;
+    return TIDEGATE_OK;
+}
+
+int store_follow(struct store *store, const char *folder, struct tidegate_error *error)
+{
+    struct store *other = NULL;
+
+    if (store->is_peek || is_in(store, folder))
+        return TIDEGATE_OK;
+    if (!is_absent(store->path))
+        return refuse(error,
+                      "%s is now another folder, with a store of its own; remove that, or restart "
+                      "to use it",
+                      folder);
+    int result = store_open(folder, &other, error);
+    if (result)
+        return result;
+    pthread_mutex_lock(&store->lock);
+    result = copy_and_swap(store, other, error);
+    pthread_mutex_unlock(&store->lock);
+    /* What is left behind must not pass for the store, should the link be swapped back. */
+    if (result)
+        unlinkat(other->folder, STORE_FILE_NAME, 0);
+    else
+        renameat(other->folder, STORE_FILE_NAME, other->folder, STORE_FILE_NAME ".moved");
+    store_close(other);
+    return result;
+}
+
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    for (size_t index = 0; index < store->statement_count; index++)
-        sqlite3_finalize(store->statements[index].prepared);
+    forget_statements(store);
     sqlite3_close(store->database);
     if (store->folder >= 0)
         close(store->folder);

@@ -16,6 +16,12 @@
     "  decided INTEGER NOT NULL CHECK (decided >= 0)," \
     "  targets TEXT NOT NULL," \
     "  PRIMARY KEY (gate, id)" \
+    ") STRICT, WITHOUT ROWID;" \
+    /* Backends that an operator closed, and that have had no other state since. */ \
+    "CREATE TABLE " database ".closed_backends (" \
+    "  router TEXT NOT NULL," \
+    "  backend TEXT NOT NULL," \
+    "  PRIMARY KEY (router, backend)" \
     ") STRICT, WITHOUT ROWID;"
 
 #define SET_FORMAT "PRAGMA user_version = " SPELLED(STORE_FORMAT) ";"

@@ -36,6 +36,9 @@ struct store {
 int store_open(const char *folder, struct store **, struct tidegate_error *);
 /* Only for reading, with no lock on the folder. Gives NULL if there is no store yet. */
 int store_peek(const char *folder, struct store **, struct tidegate_error *);
+/* If the name `folder` now leads elsewhere, as when a link on its path has been swapped, moves the
+ * store there, where a restart will look for it. Refuses a folder that has a store of its own. */
+int store_follow(struct store *, const char *folder, struct tidegate_error *);
 void store_close(struct store *);
 
 /* One transaction at a time. The first fault sticks, and store_end reports it. */

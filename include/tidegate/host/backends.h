@@ -36,11 +36,19 @@ TIDEGATE_API int tidegate_router_sweep(struct tidegate_router *, int64_t now,
                                        struct tidegate_error *);
 
 /* Sets the state, which outlives reloads, and sweeps in the same step. With a NULL visitor, ids
- * stay for a later sweep. */
+ * stay for a later sweep. TIDEGATE_STORE_FAILED means that the backend stays as an operator closed
+ * it. */
 TIDEGATE_API int tidegate_router_set_backend(struct tidegate_router *, int64_t now,
                                              const char *backend, uint32_t state,
                                              tidegate_release_visitor *, void *context,
                                              struct tidegate_error *);
+
+/* Closes a backend on an operator's word. With a `state_dir` it then stays closed through restarts,
+ * until it is given another state. TIDEGATE_STORE_FAILED means that it is closed, but not stored.
+ * Its ids wait for the next sweep. With `shared_memory` the record is in STATE_DIR/shared, which
+ * this writes whichever process owns the store. Since 1.1. */
+TIDEGATE_API int tidegate_router_close_backend(struct tidegate_router *, int64_t now,
+                                               const char *backend, struct tidegate_error *);
 
 /* Takes an id out of the queue, for a request whose client has left. It will not come back, and its
  * pin stays. Says whether it was queued. */

@@ -119,6 +119,31 @@ def test_with_no_master_nginx_keeps_its_configuration(start, unstarted):
     assert nginx.get().text == "canary"
 
 
+def test_a_policy_that_comes_late_is_loaded_with_no_edit(start, prefix):
+    nginx = start(web(top='plugin = "./policy.so";'))
+    assert rejection(nginx.get()) == (503, "unavailable")
+    own_policy(nginx, prefix, "classic")
+    eventually(lambda: nginx.get().status == 200)
+    assert everywhere(nginx)[1:] == ("classic", "stable")
+
+
+def test_a_closed_backend_stays_closed_through_a_restart(start, unstarted):
+    def restart():
+        nginx.stop()
+        nginx.start()
+
+    (unstarted.folder / "state").mkdir()
+    (unstarted.folder / "state").chmod(0o1777)
+    nginx = start(web(top='state_dir = "state";'))
+    assert "store_error" not in nginx.call("backend", name="web", backend="stable", state="closed")
+    restart()
+    for client in nginx.each_worker():
+        assert rejection(nginx.get("/", client)) == (503, "closed")
+    nginx.set_state("stable", "closing")
+    restart()
+    assert nginx.get().text == "stable"
+
+
 GATE = 'state_dir = "state"; gates = { move = { kind = "cutover"; }; };'
 AFTER = web('{ after = { gate = "move"; id = "x"; }; to = "canary"; }', top=GATE)
 

@@ -144,3 +144,8 @@ void install_router_puppet(const struct tidegate_router_calls *calls)
     puppet.hooks[1] = &hook;
     install_puppet();
 }
+
+int try_close_backend(const char *backend)
+{
+    return tidegate_router_close_backend(routing.router, 0, backend, &host.error);
+}

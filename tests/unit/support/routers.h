@@ -56,6 +56,9 @@ void expect_route_at(const char *expected, struct route_request, int line);
 const char *sweep(int64_t now);
 const char *set_backend(int64_t now, const char *backend, uint32_t state);
 
+/* As an operator does. It leaves a refusal in `host.error`. */
+int try_close_backend(const char *backend);
+
 /* Gives whether there was such a pin. */
 bool unpin(const char *pin);
 

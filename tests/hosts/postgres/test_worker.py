@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from cluster import Session
-from daemon import AWKWARD, eventually
-from driver import PATIENCE, ROOT
+from daemon import AWKWARD, eventually, replace
+from driver import BUILD, PATIENCE, ROOT
 from psycopg2 import errors
 from scenes import BACKFILL, advances, config, frozen, is_waiting, make_items, status, touches
 
@@ -84,6 +84,29 @@ def test_with_a_broken_file_it_serves_and_jobs_do_not_start(server):
     server.configure(config())
     sql(BACKFILL)
     assert touches(sql) == {1: 5}
+
+
+def test_a_policy_that_comes_late_is_loaded_with_no_reload(server):
+    policy = server.data / "late.so"
+    server.write(config(plugin="./late.so"))
+    server.restart()
+    assert server.sql("SELECT generation FROM tidegate.config") == 0
+    replace(policy, (BUILD / "lib/tidegate/classic.so").read_bytes())
+    eventually(lambda: server.sql("SELECT plugin FROM tidegate.config") == "classic")
+    make_items(server.sql, 5)
+    server.sql(BACKFILL)
+    assert touches(server.sql) == {1: 5}
+
+
+def test_a_pause_that_cannot_be_stored_takes_effect_and_says_so(server, sql):
+    store = server.data / "tidegate_state/tidegate.db"
+    aside = store.rename(store.with_suffix(".aside"))
+    try:
+        assert "will not survive a restart" in sql("SELECT tidegate.pause('backfill')")
+        assert status(sql, '"limit"') == 0
+    finally:
+        aside.rename(store)
+    eventually(lambda: status(sql, "detail ->> 'durable'") == "true")
 
 
 def test_without_preloading_calls_say_so(server):

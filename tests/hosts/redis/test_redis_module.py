@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from daemon import eventually, is_running, replace
-from driver import PATIENCE, ROOT, samples
+from driver import BUILD, PATIENCE, ROOT, samples
 from server import fields
 from stories import await_job, await_ticks, conf, refused, slow_job, writing
 
@@ -53,6 +53,22 @@ def test_with_a_broken_file_it_serves_and_starts_no_job(start):
             server("TIDEGATE", *words)
     server.reload(conf())
     assert await_job(server, server("TIDEGATE", "DELETE", "*"))["deleted"] == 1
+
+
+def test_a_policy_that_comes_late_is_loaded_with_no_reload(start):
+    server = start(conf("./late.so"))
+    assert server.info("generation") == 0
+    replace(server.folder / "late.so", (BUILD / "lib/tidegate/classic.so").read_bytes())
+    eventually(lambda: server.info("generation") == 1)
+    server("SET", "old:1", 1)
+    assert await_job(server, server("TIDEGATE", "DELETE", "*"))["deleted"] == 1
+
+
+def test_a_pause_that_cannot_be_stored_takes_effect_and_says_so(start):
+    server = start(conf(top='state_dir = "state";'))
+    (server.folder / "state/tidegate.db").unlink()
+    assert server("TIDEGATE", "PAUSE").startswith("OK, but it will not survive a restart: ")
+    assert server.info("limit") == 0
 
 
 def test_a_slow_command_shows_in_the_signal_and_lowers_the_limit(start):

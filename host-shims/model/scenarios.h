@@ -42,6 +42,7 @@ struct scenario {
     double base;    /* the idle signal, as a share of `busy` */
     double drift;   /* the share of its capacity that it loses, and then regains */
     double hiccups; /* the share of ticks in which it loses much of its capacity */
+    int periods;    /* of a quota in one tick; the signal then shows the worst of them */
 
     /* The job. */
     double inertia;  /* the time constant with which it follows its limit */

@@ -91,11 +91,16 @@ static double work_offered(const struct server *server, const struct conditions 
 
 /* Of a stall's requests, only the first wait for longer than `busy`, and those queued behind them.
  */
-static double share_over_busy(const struct server *server)
+static double share_over_busy(const struct server *server, double worst_stall)
 {
-    if (server->scenario->response != RESPONSE_QUOTA)
+    const struct scenario *scenario = server->scenario;
+
+    if (scenario->response != RESPONSE_QUOTA)
         return server->level > 1;
-    return MAX(MIN(2 * (server->backlog - buffer_of(server->scenario)), 1), 0);
+    double stalled = MAX(server->backlog - buffer_of(scenario),
+                         (worst_stall - buffer_of(scenario)) / MAX(scenario->periods, 1));
+
+    return MAX(MIN(2 * stalled, 1), 0);
 }
 
 void server_run(struct server *server, const struct conditions *now, int64_t limit)
@@ -117,7 +122,9 @@ void server_run(struct server *server, const struct conditions *now, int64_t lim
     double strained = strain(scenario, utilisation, &server->backlog);
     if (scenario->response == RESPONSE_LAG)
         strained = lag_in_ticks(server, utilisation) / buffer_of(scenario);
-    server->level = level_of(scenario, now, strained);
+    double worst_stall =
+        scenario->periods ? MIN(utilisation + now->crest - scenario_knee(scenario), 0.75) : 0;
+    server->level = level_of(scenario, now, MAX(strained, worst_stall / buffer_of(scenario)));
     server->ideal = ideal_limit(server, now);
     double unreported = scenario->reports ? (double)(server->ticks % scenario->reports) : 0;
     server->reported = sensor_read(&server->sensor, scenario,
@@ -127,7 +134,7 @@ void server_run(struct server *server, const struct conditions *now, int64_t lim
     server->work += at_floor > 1 ? MIN(server->used, (double)server->ideal) : server->used;
     server->ideal_work += now->is_stalled ? 0 : (double)server->ideal;
     server->requests += now->load;
-    server->harmed += at_floor <= 1 ? now->load * share_over_busy(server) : 0;
+    server->harmed += at_floor <= 1 ? now->load * share_over_busy(server, worst_stall) : 0;
     server->ticks++;
 }
 

@@ -96,6 +96,8 @@ struct conditions weather_next(struct weather *weather)
         now.health *= uniform(weather, 0.5, 0.85);
     now.error = exp(scenario->noise * normal(weather));
     now.luck = scenario->lumps > 0 ? uniform(weather, 0, 1) : 1;
+    for (int period = 0; period < scenario->periods; period++)
+        now.crest = fmax(now.crest, -1.5 * scenario->clumping * log(1 - uniform(weather, 0, 1)));
     now.miscount = uniform(weather, 0.94, 1.06);
     if (uniform(weather, 0, 1) < scenario->outliers)
         now.error *= uniform(weather, 5, 50);

@@ -11,6 +11,7 @@ struct conditions {
     double health;   /* the share of that capacity that the server has now */
     double error;    /* what a reading is multiplied by */
     double miscount; /* and what the demand is */
+    double crest;    /* by how much the worst period of a quota passes the mean */
     double luck;     /* from 0 to 1, against the job's `lumps` */
     bool is_stalled; /* the job */
 };

@@ -195,6 +195,22 @@ static void draw_quota(struct fit_case *drawn)
     drawn->has_demand = chance(0.85);
 }
 
+/* A host that ticks seldom, so that a change of load takes a tick and lasts for few. */
+static void draw_brief(struct fit_case *drawn)
+{
+    struct scenario *scenario = &drawn->scenario;
+
+    draw_quota(drawn);
+    scenario->phase = (int)log_between(30, 100);
+    scenario->lumps /= 4;
+    scenario->periods = (int)between(1, 11);
+    scenario->noise = between(0.1, 0.4);
+    scenario->inertia = between(1, 1.5);
+    drawn->has_demand = true;
+    drawn->settling = 2 * scenario->phase;
+    drawn->ticks = (int)between(4, 16) * scenario->phase;
+}
+
 static void draw_standby(struct fit_case *drawn)
 {
     draw_embedded(drawn);
@@ -226,7 +242,7 @@ const struct family families[FAMILY_COUNT] = {
     {"spiky", draw_spiky, 1, 0.7, 0.015},   {"slow", draw_slow, 1, 1, 0.015},
     {"lag", draw_lag, 3, 1, 0.011},         {"window", draw_window, 2, 1, 0.015},
     {"quota", draw_quota, 2, 1.3, 0.02},    {"standby", draw_standby, 1, 2, 0.015},
-    {"shared", draw_shared, 2, 1, 0.015},
+    {"shared", draw_shared, 2, 1, 0.015},   {"brief", draw_brief, 6, 0.6, 0.025},
 };
 
 void case_draw(struct fit_case *drawn, const struct family *family, uint32_t number)

@@ -5,7 +5,7 @@
 #include "server.h"
 
 enum {
-    FAMILY_COUNT = 11,
+    FAMILY_COUNT = 12,
     CASE_JOBS_MAX = 5,
     CASE_TICKS_MAX = 3 * SCENARIO_TICKS,
 };

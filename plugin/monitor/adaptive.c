@@ -196,8 +196,11 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     if (is_taking_over)
         take_over(pacing, tick->limit);
     struct job job = describe_job(tick);
-    if (demand.known)
+    if (demand.known) {
         job.freed = demand_follow(&pacing->demand, demand.value, worst >= 1);
+        job.expected = demand_expect(&pacing->demand);
+        job.is_unsettled = pacing->demand.unsettled_for;
+    }
     struct advice advice = ask_loops(pacing, tick, &job);
     if (demand.known && is_at_capacity(advice.governing, &job))
         demand_learn(&pacing->demand, job.applied);
@@ -232,6 +235,6 @@ const struct tidegate_hook adaptive_monitor_hook = {
     .calls = &calls,
     .settings = step_unused_settings,
     .metrics = metrics,
-    .scratch_layout = "pacing/2",
+    .scratch_layout = "pacing/3",
     .scratch_size = sizeof(struct pacing),
 };

@@ -26,12 +26,23 @@ double demand_follow(struct demand *demand, double reading, bool is_strained)
     double jump = miss - ordinary;
     double change = jump + DEMAND_RATE * ordinary;
 
+    if (jump > STEEP_RISE * demand->level)
+        demand->unsettled_for = UNSETTLED_TICKS;
+    else if (demand->unsettled_for)
+        demand->unsettled_for--;
+
     /* A server under strain finishes fewer requests, though no fewer are wanted. */
     if (change < 0 && is_strained)
         return 0;
     demand->level += change;
     /* After a jump up, the backlog of the tick that has just passed must drain too. */
     return -displacement(demand) * (DEMAND_GAIN * change + DEMAND_JUMP_GAIN * larger(jump, 0));
+}
+
+double demand_expect(const struct demand *demand)
+{
+    return demand->mean_work -
+           EXPECTED_SLOPE * displacement(demand) * (demand->level - demand->mean_level);
 }
 
 void demand_learn(struct demand *demand, double work)

@@ -10,6 +10,7 @@ struct demand {
     double last;
     double level; /* the readings, less their noise */
     double noise;
+    int unsettled_for; /* ticks, after a steep rise */
 
     /* A fading regression of the work that fits on the demand. */
     double lessons;
@@ -21,6 +22,9 @@ struct demand {
 
 /* Takes a reading, and gives the work that its change makes room for, or takes away if negative. */
 double demand_follow(struct demand *, double reading, bool is_strained);
+
+/* The work that should fit under the present demand, or 0 before any lesson. */
+double demand_expect(const struct demand *);
 
 /* Records that this much work held a signal at its aim, under the present demand. */
 void demand_learn(struct demand *, double work);

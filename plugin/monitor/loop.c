@@ -21,17 +21,18 @@ static double inertia_of(const struct loop *loop, bool is_backlog, struct news n
  * It also grows with the job's own limit. Of two jobs on one server, the faster then aims lower and
  * gives way until they are level, as in Swift congestion control. And a job near its floor has
  * almost none, so a signal that is mostly base latency does not hold it there. */
-static double margin_of(const struct loop *loop, bool is_backlog, double inertia, struct news news,
+static double margin_of(const struct loop *loop, bool is_backlog, struct news news,
                         const struct job *job)
 {
     const struct profile *profile = &loop->profile;
+    double inertia = loop->inertia;
     double height = quick_log(1 + loop->base / job->floor);
     double lasting = profile->offset * inertia;
     /* A backlog that runs empty wastes the server, so it is held high however much it flickers. */
     double margin = is_backlog ? MARGIN_BACKLOG + MARGIN_BACKLOG_OFFSET * lasting +
                                      MARGIN_BACKLOG_PERIOD * news.slowness
                                : MARGIN_SWING * profile->swing + MARGIN_PERIOD * news.slowness +
-                                     (MARGIN_INERTIA + MARGIN_OFFSET * profile->offset) * inertia;
+                                     MARGIN_INERTIA * inertia + MARGIN_OFFSET * lasting;
 
     /* A height of 5, about 150 times the floor, leaves it as it is. */
     margin *= height / (height + HALF_HEIGHT) * (1 + HALF_HEIGHT / 5);
@@ -83,6 +84,11 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
     if (!job->is_short)
         blend(&loop->base, job->applied, 1 / loop->delay);
     loop->base = clamp(loop->base + job->freed, loop->base / 4, loop->base * 2);
+    /* A signal that is flat until it stalls does not say how much room there is, but the past does.
+     */
+    if (loop->last_error < 0 && !job->is_short && loop->base < EXPECTED_SHARE * job->expected)
+        blend(&loop->base, EXPECTED_SHARE * job->expected,
+              EXPECTED_PULL * smaller(-loop->last_error, 1) / loop->delay);
     loop->base = clamp(loop->base, job->floor, job->floor + 1e4 * job->applied);
 
     blend(&loop->peak, loop->base, loop->base < loop->peak ? PEAK_FADE / news.period : 1);
@@ -94,8 +100,9 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
 /* Errors within the noise get a small gain, and those that last a larger one: a surge of load, an
  * ebb that a clean signal shows, or a long climb. Wariness slows both directions alike, since any
  * difference would move the level that the loop settles at, and jobs would not share evenly. */
-static double gain_for(const struct loop *loop, double error, double inertia, struct news news)
+static double gain_for(const struct loop *loop, double error, struct news news)
 {
+    double inertia = loop->inertia;
     double noise = profile_noise(&loop->profile);
     double gain = quick_exp(GAIN_INERTIA * inertia + GAIN_PERIOD * news.slowness) /
                   (1 + GAIN_NOISE * noise) / (1 + loop->wariness);
@@ -112,45 +119,60 @@ static double gain_for(const struct loop *loop, double error, double inertia, st
     return gain * (RISE_GAIN + (EBB_GAIN * ebb + climb) / (1 + EBB_WARY * loop->wariness));
 }
 
-double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sample,
-                   const struct job *job)
+/* A unit of work costs the same at any limit, so steps are sized by the most that has fitted. */
+static double step_scale(const struct loop *loop, bool is_backlog, const struct job *job)
 {
-    double share = smaller(sample->reading.value / sample->busy, SWAMPED);
-    double level = profile_level(share);
+    double most_known = is_backlog ? INFINITY : MOST_KNOWN_PEAK;
+    double most_peak = job->reports_use ? most_known : MOST_PEAK;
 
-    if (!loop->cadence.samples)
-        loop->profile = profile_start(level);
-    struct news news = cadence_hear(&loop->cadence, sample);
+    return loop->base + PEAK_SHARE * smaller(loop->peak, most_peak * loop->base);
+}
+
+/* Updates what the loop knows of its signal, and gives the error to act on. */
+static double judge(struct loop *loop, double share, bool is_backlog, struct news news,
+                    const struct job *job)
+{
+    double level = profile_level(share);
     bool is_sample = news.weight > 0;
+
     if (is_sample)
         profile_measure(&loop->profile, level, news,
                         !job->is_short && share > 0 && share < MOST_TYPICAL);
-
-    double inertia = inertia_of(loop, sample->is_backlog, news);
-    loop->margin = margin_of(loop, sample->is_backlog, inertia, news, job);
-    loop->delay = news.period * LEAST_DELAY * quick_exp(inertia);
-    loop->is_overdue = news.is_overdue && sample->is_timed;
+    loop->inertia = inertia_of(loop, is_backlog, news);
+    loop->margin = margin_of(loop, is_backlog, news, job);
+    loop->delay = news.period * LEAST_DELAY * quick_exp(loop->inertia);
 
     double error =
         is_sample ? believed_error(loop, level + loop->margin, news) : level + loop->margin;
     /* Between a replica's reports its backlog seems to grow, so single readings say little. */
-    double believed = (sample->is_backlog ? loop->recent_error : error) - loop->margin;
-    profile_note_harm(&loop->profile, believed, share, news, !job->is_at_floor);
+    double believed = (is_backlog ? loop->recent_error : error) - loop->margin;
+    profile_note_harm(&loop->profile, believed, share, news,
+                      !job->is_at_floor && !job->is_unsettled);
     if (is_sample) {
         remember_error(loop, error, news, job);
         grow_wary(loop, error, news);
     }
+    return error;
+}
+
+double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sample,
+                   const struct job *job)
+{
+    double share = smaller(sample->reading.value / sample->busy, SWAMPED);
+
+    if (!loop->cadence.samples)
+        loop->profile = profile_start(profile_level(share));
+    struct news news = cadence_hear(&loop->cadence, sample);
+    double error = judge(loop, share, sample->is_backlog, news, job);
+
+    loop->is_overdue = news.is_overdue && sample->is_timed;
     follow_work(loop, news, job);
     /* Between scrapes the base moves too slowly to leave a limit that the job never reached. */
-    if (is_sample && news.period >= 2 && share >= 2 && loop->overloaded_for <= 1)
+    if (news.weight > 0 && news.period >= 2 && share >= 2 && loop->overloaded_for <= 1)
         loop->base *= ONSET_KEPT;
 
-    /* A unit of work costs the same at any limit, so steps are sized by the most that has fitted.
-     */
-    double most_known = sample->is_backlog ? INFINITY : MOST_KNOWN_PEAK;
-    double most_peak = job->reports_use ? most_known : MOST_PEAK;
-    double scale = loop->base + PEAK_SHARE * smaller(loop->peak, most_peak * loop->base);
-    double limit = loop->base - scale * gain_for(loop, error, inertia, news) * error;
+    double step = step_scale(loop, sample->is_backlog, job) * gain_for(loop, error, news) * error;
+    double limit = loop->base - step;
 
     return news.is_blind ? smaller(limit, job->applied * BLIND_GROWTH) : limit;
 }

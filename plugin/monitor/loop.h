@@ -29,6 +29,7 @@ struct loop {
     bool governs; /* the caller's: this loop's limit was the lowest at the last tick */
 
     /* Of the last tick. */
+    double inertia; /* the profile's, or more if the host says that the signal is a backlog */
     double margin;
     double delay; /* in ticks */
     bool is_overdue;
@@ -38,7 +39,9 @@ struct loop {
 struct job {
     double applied;
     double floor;
-    double freed; /* by a fall in demand; negative after a rise */
+    double freed;      /* by a fall in demand; negative after a rise */
+    double expected;   /* to fit under the present demand; 0 if unknown */
+    bool is_unsettled; /* demand has just risen steeply */
     bool reports_use;
     bool is_short; /* the work takes under half of the limit */
     bool is_at_floor;

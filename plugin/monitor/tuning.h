@@ -15,6 +15,8 @@
 #define LONE_ROOM 0.6
 #define SPIKE_BUDGET 0.05
 #define DEMAND_RIDGE 0.001
+#define STEEP_RISE 0.2
+#define UNSETTLED_TICKS 4
 
 /* Shares of `busy`. A signal at a tenth of it must always have room. */
 #define LOWEST_AIM 0.18
@@ -22,8 +24,8 @@
 #define MOST_TYPICAL 2.5
 #define SWAMPED 100
 
-/* A signal that has never moved may be a backlog that is scraped once a minute. This overshoots
- * by 2.5 times at most between two scrapes. */
+/* A signal that has never moved may be a backlog that is scraped once a minute. This grows by 2.5
+ * times between two scrapes. */
 #define BLIND_GROWTH 1.015
 
 /* These were fitted together on random model servers, by `./run fit`. */
@@ -56,7 +58,7 @@
     X(MARGIN_BACKLOG, 0.32)                                                                        \
     X(MARGIN_BACKLOG_PERIOD, 0.13)                                                                 \
     X(MARGIN_BACKLOG_OFFSET, 0.8)                                                                  \
-    X(MARGIN_HARM, 119)                                                                            \
+    X(MARGIN_HARM, 151)                                                                            \
     X(HALF_HEIGHT, 3.49)                                                                           \
     /* Which errors are believed, and which have lasted. */                                        \
     X(LONE_AFTER, 0.32)                                                                            \
@@ -96,13 +98,17 @@
     X(OVERLOAD_KEPT, 0.288)                                                                        \
     X(ONSET_KEPT, 0.324)                                                                           \
     /* Following the demand. */                                                                    \
-    X(DEMAND_BAND, 2.38)                                                                           \
-    X(DEMAND_RATE, 0.134)                                                                          \
-    X(DEMAND_GAIN, 0.831)                                                                          \
-    X(DEMAND_JUMP_GAIN, 0.798)                                                                     \
-    X(DEMAND_SETTLED, 0.765)                                                                       \
-    X(DEMAND_MEAN_RATE, 0.0224)                                                                    \
-    X(DEMAND_SLOPE_RATE, 0.00228)
+    X(DEMAND_BAND, 2.17)                                                                           \
+    X(DEMAND_RATE, 0.143)                                                                          \
+    X(DEMAND_GAIN, 0.662)                                                                          \
+    X(DEMAND_JUMP_GAIN, 1.04)                                                                      \
+    X(DEMAND_SETTLED, 1.57)                                                                        \
+    X(DEMAND_MEAN_RATE, 0.0289)                                                                    \
+    X(DEMAND_SLOPE_RATE, 0.00208)                                                                  \
+    /* Going back to the work that fitted before, under the same demand. */                        \
+    X(EXPECTED_SLOPE, 1.48)                                                                        \
+    X(EXPECTED_SHARE, 0.97)                                                                        \
+    X(EXPECTED_PULL, 1.11)
 
 #ifdef TIDEGATE_FITTING
 #define DECLARE_CONSTANT(name, value) extern double(name);

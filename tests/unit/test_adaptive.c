@@ -306,7 +306,6 @@ int main(void)
         TELL(a_late_signal_is_learned),
         TELL(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
         TELL(no_readings_make_it_fail_or_grow_while_the_work_falls_short),
-
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

@@ -229,6 +229,33 @@ STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
     assert_in_range(tick_with("m", 1001000, readings).limit, 100, before * 0.7);
 }
 
+/* Under a quota the signal is flat until the server stalls, so it never says how much room there
+ * is.
+ */
+STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
+{
+    const int phase = 40;
+    const double capacity = 100000;
+    int64_t limit = 100;
+    double soon_after = 0;
+
+    start(MONITOR("min_limit = 100; max_limit = 1000000; busy = 20;"));
+    for (int tick = 0; tick < 21 * phase; tick++) {
+        double load = tick / phase % 2 ? 0.65 : 0.15;
+        double excess = load + (double)limit / capacity + (double)random_between(0, 300) / 1000 - 1;
+        const struct tidegate_readings readings = {
+            .signal = {true, fmax(100 * excess, 0) + (double)random_between(500, 1500) / 1000},
+            .used = {true, (double)limit},
+            .demand = {true, 1000 * load},
+        };
+
+        limit = tick_with("m", 1000L * tick, readings).limit;
+        if (tick > 2 * phase && tick % (2 * phase) == 5)
+            soon_after += (double)limit / 10;
+    }
+    assert_in_range(soon_after, 0.5 * capacity, 0.85 * capacity);
+}
+
 STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
 {
     int64_t limit = 100;
@@ -260,6 +287,7 @@ int main(void)
         TELL(what_is_known_of_a_signal_follows_its_name_through_a_reload),
         TELL(a_sample_that_is_overdue_raises_no_limit),
         TELL(a_rise_in_demand_is_answered_before_the_signal_shows_it),
+        TELL(when_demand_falls_the_limit_goes_back_to_what_fitted_before),
         TELL(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),
     };
 

@@ -20,6 +20,8 @@ public final class BindingCheck {
         Tidegate tidegate = Tidegate.open(arguments[0], 700, failing);
         Readings readings = new Readings();
         System.out.println(tidegate.tick("m", readings).action + " " + tidegate.pace("m").limit);
+        readings.signals.put("lag", 0.9);
+        System.out.println(tidegate.tick("m", readings).action + " " + tidegate.pace("m").limit);
         readings.signals.put("lag", 9.0);
         System.out.println(tidegate.tick("m", readings).action + " " + tidegate.pace("absent"));
         for (String who : new String[] {"\u00e9\ud83c\udf0a", "\u00e9\ud83c\udf0a\0x", "", null}) {

@@ -14,7 +14,7 @@ monitors = { m = {
 }; };
 routers = { r = {
   backends = { a = {}; b = {}; c = {}; };
-  rules = ( { equals = { who = "é🌊"; }; to = "b"; }, { equals = { who = ""; }; to = "c"; } );
+  rules = ( { equals = { who = "é🌊"; }; to = "b"; }, { prefix = { who = ""; }; to = "c"; } );
   default = "a";
 }; };
 """
@@ -44,8 +44,8 @@ def host(tmp_path_factory):
 
 
 def test_readings_and_text_cross_whole_and_a_close_waits_for_calls(host):
-    routes = ["send b", "send a", "send c", "send a"]
-    assert host.lines[:-2] == ["unavailable 700", "stop null", *routes, "tidegate is closed"]
+    routes = ["send b", "send c", "send a", "send a"]
+    assert host.lines[:-2] == ["stop 0", "hold 700", "stop null", *routes, "tidegate is closed"]
 
 
 def test_attributes_share_a_brief_snapshot(host):

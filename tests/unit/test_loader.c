@@ -316,10 +316,10 @@ STORY(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next)
 static const char *read_only_mount;
 
 /* Mounting takes privileges that a test may lack, so the library gets this in place of libc's. */
-__attribute__((visibility("default"))) int statvfs(const char *path, struct statvfs *mount)
+__attribute__((visibility("default"))) int statvfs(const char *file, struct statvfs *buf)
 {
-    *mount = (struct statvfs){.f_flag =
-                                  read_only_mount && strstr(path, read_only_mount) ? ST_RDONLY : 0};
+    *buf = (struct statvfs){.f_flag =
+                                read_only_mount && strstr(file, read_only_mount) ? ST_RDONLY : 0};
     return 0;
 }
 

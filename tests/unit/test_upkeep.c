@@ -10,22 +10,20 @@
 #define PACED DURABLE CLASSIC_MONITOR("limit = 1000; max_limit = 5000;")
 #define LATE "plugin = \"./late.so\";" MONITOR("")
 
-enum {
-    MINUTE = 60000,
-    HOUR = 60 * MINUTE,
-    /* Longer than any wait before a retry. */
-    A_WHILE = MINUTE + 1,
-};
+#define MINUTE INT64_C(60000)
+#define HOUR (60 * MINUTE)
+/* Longer than any wait before a retry. */
+#define A_WHILE (MINUTE + 1)
 
 static _Atomic int64_t monotonic = HOUR;
 static _Atomic int64_t wall = INT64_C(1800000000000);
 
 /* The library gets this in place of libc's, so time stands still unless a story moves it. */
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    int64_t now = clock == CLOCK_REALTIME ? wall : monotonic;
+    int64_t now = clock_id == CLOCK_REALTIME ? wall : monotonic;
 
-    *time = (struct timespec){now / 1000, now % 1000 * 1000000};
+    *tp = (struct timespec){now / 1000, now % 1000 * 1000000};
     return 0;
 }
 
@@ -123,10 +121,10 @@ STORY(a_boot_that_lost_the_time_does_not_move_a_cutovers_start)
 {
     start(DURABLE CUTOVER("timeout = \"30m\";"));
     ruling_on_a_lagging_target();
-    wall -= 100 * (int64_t)HOUR;
+    wall -= 100 * HOUR;
     start(NULL);
     assert_int_equal(ruling_on_a_lagging_target(), TIDEGATE_CUTOVER_HOLD);
-    wall += 100 * (int64_t)HOUR;
+    wall += 100 * HOUR;
     pass(31 * MINUTE);
     assert_int_equal(ruling_on_a_lagging_target(), TIDEGATE_CUTOVER_ROLLBACK);
 }

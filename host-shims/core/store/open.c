@@ -276,7 +276,7 @@ int store_follow(struct store *store, const char *folder, struct tidegate_error 
                       "to use it",
                       folder);
     int result = store_open(folder, &other, error);
-    if (result)
+    if (!other)
         return result;
     pthread_mutex_lock(&store->lock);
     result = copy_and_swap(store, other, error);

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -30,32 +29,75 @@ struct child {
     pid_t id;
     struct pollfd streams[STREAM_COUNT];
     struct capture *captures[STREAM_COUNT];
+    int lifeline[2];
 };
 
-static int spawn_with(pid_t *id, char *const *argv, const int write_ends[STREAM_COUNT])
+/* A command that outlived us could apply an old limit over a later pause. We hold both ends of a
+ * pipe that nothing is written to. If we die, the kernel closes one end and tells the other's
+ * owner, which is the command's whole group, with SIGKILL. PR_SET_PDEATHSIG would miss its
+ * children. */
+static bool tie_to_lifeline(const int lifeline[2], pid_t group)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
+    for (int end = 0; end < 2; end++)
+        if (fcntl(lifeline[end], F_SETOWN, -group) || fcntl(lifeline[end], F_SETSIG, SIGKILL) ||
+            fcntl(lifeline[end], F_SETFL, O_ASYNC))
+            return false;
+    return true;
+}
+
+/* What a finished command has left in the background goes on. */
+static void cut_lifeline(const int lifeline[2])
+{
+    if (lifeline[0] < 0)
+        return;
+    fcntl(lifeline[0], F_SETFL, 0);
+    fcntl(lifeline[1], F_SETFL, 0);
+    close(lifeline[0]);
+    close(lifeline[1]);
+}
+
+/* Runs in the child, which shares our memory, so it makes only system calls. */
+static _Noreturn void become_command(const struct child *child, char *const *argv,
+                                     const int write_ends[STREAM_COUNT], volatile int *cause)
+{
+    const struct sigaction by_default = {.sa_handler = SIG_DFL};
     sigset_t none;
-    sigset_t all;
 
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &by_default, NULL);
     sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, write_ends[OUT], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, write_ends[ERR], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    /* Libraries on other threads may open descriptors without close-on-exec. */
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    if (!setpgid(0, 0) && tie_to_lifeline(child->lifeline, getpid()) &&
+        dup2(write_ends[OUT], STDOUT_FILENO) >= 0 && dup2(write_ends[ERR], STDERR_FILENO) >= 0 &&
+        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0) {
+        /* Libraries on other threads may open descriptors without close-on-exec. */
+        closefrom(STDERR_FILENO + 1);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        execvp(argv[0], argv);
+    }
+    *cause = errno;
+    _exit(EXIT_FAILURE);
+}
 
-    int cause = posix_spawnp(id, argv[0], &files, &attributes, argv, environ);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
+/* With posix_spawn, the command would run for a moment before its lifeline was tied. */
+static int spawn_with(struct child *child, char *const *argv, const int write_ends[STREAM_COUNT])
+{
+    volatile int cause = 0;
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t id = vfork();
+    if (!id)
+        become_command(child, argv, write_ends, &cause);
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    if (id < 0)
+        cause = errno;
+    else if (cause)
+        waitpid(id, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    child->id = id;
     return cause;
 }
 
@@ -63,7 +105,7 @@ static int spawn_with(pid_t *id, char *const *argv, const int write_ends[STREAM_
 static int spawn(struct child *child, char *const *argv)
 {
     int write_ends[STREAM_COUNT] = {-1, -1};
-    int cause = 0;
+    int cause = pipe2(child->lifeline, O_CLOEXEC) ? errno : 0;
 
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         int ends[2] = {-1, -1};
@@ -72,7 +114,7 @@ static int spawn(struct child *child, char *const *argv)
         write_ends[stream] = ends[1];
     }
     if (!cause)
-        cause = spawn_with(&child->id, argv, write_ends);
+        cause = spawn_with(child, argv, write_ends);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (write_ends[stream] >= 0)
             close(write_ends[stream]);
@@ -140,7 +182,7 @@ bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cance
                  struct capture *output, struct tidegate_error *error)
 {
     struct capture complaint = {.most = COMPLAINT_BYTES_MAX};
-    struct child child = {.captures = {output, &complaint}};
+    struct child child = {.captures = {output, &complaint}, .lifeline = {-1, -1}};
     bool succeeded = false;
     int status = 0;
 
@@ -156,6 +198,7 @@ bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cance
     else
         succeeded = judge(argv[0], status, capture_text(&complaint), error);
 
+    cut_lifeline(child.lifeline);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (child.streams[stream].fd >= 0)
             close(child.streams[stream].fd);

@@ -11,7 +11,8 @@
 #define PROCESS_NOT_STARTED TIDEGATE_NOT_FOUND
 
 /* True if it exits with 0. At the timeout, or once `cancelled` is set, its whole process group is
- * killed. What it prints goes to `output`, which may be NULL. */
+ * killed, as it is if this process dies first. What it prints goes to `output`, which may be NULL.
+ */
 bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cancelled,
                  struct capture *output, struct tidegate_error *);
 

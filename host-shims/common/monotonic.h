@@ -28,6 +28,17 @@ static inline double monotonic_seconds(void)
     return (double)nanoseconds_on(CLOCK_MONOTONIC) / 1e9;
 }
 
+static inline struct timespec timespec_of_ms(int64_t milliseconds)
+{
+    return (struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000};
+}
+
+/* For the timed calls of pthreads that know only the wall clock. */
+static inline struct timespec wall_deadline(int64_t after_ms)
+{
+    return timespec_of_ms(nanoseconds_on(CLOCK_REALTIME) / 1000000 + after_ms);
+}
+
 /* In monotonic seconds. A signal may end it early. */
 static inline void monotonic_sleep_until(double when)
 {

@@ -2,6 +2,14 @@
 groups:
   - name: tidegate
     rules:
+      # The daemon also fails a scrape while its ticks have stopped.
+      - alert: TidegateDown
+        expr: up == 0 and on (job, instance) last_over_time(tidegate_last_reload_ok[1d])
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is down or stuck, so no limit follows the load."
+
       # Only NaN differs from itself. A monitor that has never ticked has lost nothing.
       - alert: TidegateSignalLost
         expr: |

@@ -3,6 +3,21 @@ rule_files: [../../packaging/monitoring/alerts.yml]
 evaluation_interval: 1m
 
 tests:
+  - name: down, but not another program's target
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="db"}', values: 1 1 0x10 1}
+      - {series: 'tidegate_last_reload_ok{instance="db"}', values: 1 1 stale}
+      - {series: 'up{instance="web"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: TidegateDown, eval_time: 3m}
+      - alertname: TidegateDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {instance: db, severity: critical}
+            exp_annotations: {summary: "db is down or stuck, so no limit follows the load."}
+      - {alertname: TidegateDown, eval_time: 13m}
+
   - name: signal lost
     interval: 1m
     input_series:

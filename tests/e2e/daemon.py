@@ -85,8 +85,11 @@ class Daemon:
     def write(self, text):
         replace(self.config, text)
 
+    def open_log(self):
+        return self.log_file.open("wb")
+
     def start(self):
-        with self.log_file.open("wb") as log:
+        with self.open_log() as log:
             command = [TIDEGATE, "serve", "-c", self.config]
             self.process = subprocess.Popen(command, stderr=log, **self.popen_options)
         try:

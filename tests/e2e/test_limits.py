@@ -497,15 +497,6 @@ def with_socket(length):
     return command("serve", "-c", saved("a.conf", config))
 
 
-def with_apps(count):
-    def last_refusal(daemon):
-        daemon.call("set_limit", name="m", limit=1999)
-        texts = [daemon.http("GET", f"/check/{n}/x/m").text for n in range(count)]
-        return json.loads(texts[-1])["Message"]
-
-    return served(paced(), last_refusal)
-
-
 def http_refusal(connection):
     line = connection.recv(KIB).split(b"\r\n")[0].decode()
     return "" if " 200 " in line else line or "no answer"
@@ -564,7 +555,6 @@ DAEMON = {
     "page": Limit(16 * MIB, BEYOND_MEMORY, "longer than 16777216", from_page),
     "headers": Limit(31, 100 * KIB, " 431 ", with_header),
     "uploads": Limit(4, 20, " 429 ", with_uploads),
-    "apps": Limit(1024, 4000, "too many different apps", with_apps),
 }
 
 LIMITS = CONFIGURATION | REQUESTS | TRIALS | GATE | MAINTENANCE | ROUTERS | DAEMON

@@ -1,6 +1,7 @@
 """/check, as freno's clients use it. tests/unit/test_duty.c measures the shares."""
 
 import http.client
+import itertools
 import json
 import time
 from urllib.parse import quote
@@ -41,6 +42,52 @@ def test_get_explains_what_head_answers(daemon):
 def test_an_unknown_name_is_404(daemon):
     for path in ["app/mysql/absent", "app/mysql/", "app/m", "m", "", f"a/b/{quote(AWKWARD)}"]:
         assert check(daemon, path) == explained(daemon, path)["StatusCode"] == 404
+
+
+def status_of(daemon, path):
+    return daemon.http("HEAD", path, tcp=True).status
+
+
+def test_if_exists_lets_only_an_unknown_name_through(daemon):
+    daemon.call("set_limit", name="m", limit=0)
+    for path, wanted in [
+        ("/check-if-exists/app/mysql/m", 417),
+        ("/check-if-exists/app/mysql/absent", 200),
+        ("/check-if-exists/app/mysql/m/", 404),
+        ("/check-if-exists/app/mysql/m/1", 404),
+        ("/check-if-exists/app/mysql/", 404),
+        ("/check-if-exists/app/m", 404),
+        ("/check-read-if-exists/app/mysql/m/0.4", 429),
+        ("/check-read-if-exists/app/mysql/absent/1", 200),
+        ("/check-read-if-exists/app/mysql/m", 404),
+        ("/check-read/app/mysql/absent/1", 404),
+    ]:
+        assert status_of(daemon, path) == wanted, path
+
+
+def test_check_read_holds_the_last_reading_of_the_main_signal_to_its_threshold(serve):
+    def statuses(*thresholds):
+        return [status_of(daemon, f"/check-read/app/mysql/m/{each}") for each in thresholds]
+
+    daemon = serve(paced(keys="busy = 50; signals = { other = { busy = 1; }; };", group=TCP))
+    assert statuses(1e9) == [500]
+    daemon.call("tick", name="m", signal=0, signals={"other": 0})
+    assert statuses(0, -1) == [200, 429]
+    daemon.call("tick", name="m", signal=2.5, signals={"other": 900})
+    daemon.call("set_limit", name="m", limit=0)
+    assert statuses(2.499, 2.5, 3, 0) == [429, 200, 200, 429]
+    assert statuses("", "soon", "NaN", "inf", "1e999", "3/4") == [400] * 6
+    answer = json.loads(daemon.http("GET", "/check-read/app/mysql/m/3").text)
+    assert answer == {"StatusCode": 200, "Message": "", "Value": 2.5, "Threshold": 3}
+    daemon.call("tick", name="m", signals={"other": 0})
+    assert statuses(1e9) == [500]
+
+
+def test_a_new_name_for_each_request_is_still_throttled(daemon):
+    names = (f"batch{number}/mysql/m" for number in itertools.count())
+    daemon.call("set_limit", name="m", limit=1000)
+    for wanted in (200, 429, 200):
+        eventually(lambda wanted=wanted: check(daemon, next(names)) == wanted)
 
 
 def test_a_pause_is_417_and_keeps_its_reason_private(daemon):

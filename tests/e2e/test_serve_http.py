@@ -2,13 +2,16 @@
 
 import contextlib
 import json
+import re
+import resource
+import time
 
 import pytest
 from daemon import AWKWARD, TCP, TOKEN, paced, replace, source, words
 from driver import error_code, promtool, tidegate
 
 REQUEST_BYTES_MAX = 16 << 20
-CONNECTIONS_MAX = 256
+CONNECTIONS_MAX = 5024
 IDLE_SECONDS_MAX = 10
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 PAUSE = '{"name":"m","limit":0}'
@@ -101,7 +104,7 @@ def test_what_is_not_http_ends_only_its_own_connection(daemon):
 
 def test_silent_clients_are_dropped_and_keep_nobody_from_the_socket(daemon):
     with contextlib.ExitStack() as stack:
-        silent = [stack.enter_context(daemon.connect(tcp=True)) for _ in range(CONNECTIONS_MAX + 9)]
+        silent = [stack.enter_context(daemon.connect(tcp=True)) for _ in range(9)]
         silent[1].sendall(b"POST /v1/sta")
         on_socket = stack.enter_context(daemon.connect())
         daemon.await_ticks()
@@ -110,15 +113,50 @@ def test_silent_clients_are_dropped_and_keep_nobody_from_the_socket(daemon):
         assert daemon.http("GET", "/healthz", tcp=True).text == "ok\n"
 
 
-def test_a_stop_does_not_wait_for_a_full_port_to_time_out(daemon):
+def open_files(soft, hard):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def poll(connection, app="app"):
+    connection.sendall(f"HEAD /check/{app}/mysql/m HTTP/1.1\r\nHost: x\r\n\r\n".encode())
+    return connection.recv(4096)[9:12]
+
+
+@pytest.mark.parametrize("tcp", [True, False], ids=["tcp", "socket"])
+def test_thousands_of_pollers_are_served_and_then_the_idlest_is_shed(serve, tcp):
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    open_files(hard, hard)()
+    text = paced(group=TCP if tcp else "").replace("enabled = true;", "")
+    daemon = serve(text, preexec_fn=open_files(1024, hard))
     with contextlib.ExitStack() as stack:
-        for _ in range(CONNECTIONS_MAX):
-            last = stack.enter_context(daemon.connect(tcp=True))
-        last.sendall(b"HEAD /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
-        assert b" 200 " in last.recv(4096)
-        daemon.await_ticks()
+        pollers = []
+        polled_at = time.monotonic()
+        for number in range(CONNECTIONS_MAX):
+            pollers.append(stack.enter_context(daemon.connect(tcp)))
+            assert poll(pollers[-1], number) == b"200"
+            # On a slow machine, the first would otherwise be closed for their silence.
+            if time.monotonic() - polled_at > IDLE_SECONDS_MAX / 5:
+                assert {poll(each) for each in pollers} == {b"200"}
+                polled_at = time.monotonic()
+        idlest = pollers.pop(100)
+        assert {poll(each) for each in pollers} == {b"200"}
+
+        assert daemon.http("GET", "/metrics", tcp=tcp).status == 200
+        assert idlest.recv(1) == b""
+        assert poll(pollers[0]) == b"200"
+        assert daemon.http("GET", "/healthz", tcp=tcp).status == 200
         daemon.process.terminate()
         assert daemon.process.wait(IDLE_SECONDS_MAX - 1) == 0
+
+
+def test_with_few_descriptors_connections_leave_enough_for_sources(serve):
+    daemon = serve(paced(source(words("echo", "20")), group=TCP), preexec_fn=open_files(256, 256))
+    assert 100 < int(re.search(r"room for only (\d+) connections", daemon.log())[1]) < 192
+    with contextlib.ExitStack() as stack:
+        for number in range(600):
+            assert poll(stack.enter_context(daemon.connect(tcp=number % 2)))
+        daemon.await_ticks()
+        assert daemon.monitor()["sources"]["signal"]["failures"] == 0
 
 
 def test_over_tcp_all_of_v1_needs_the_token(daemon):

@@ -14,17 +14,17 @@ static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void forget_everyone(void)
 {
-    ledger.count = 0;
+    duty_clear(&ledger);
 }
 
-static enum duty_verdict ask_as(const char *app, double share, int64_t now_ms)
+static bool ask_as(const char *app, double share, int64_t now_ms)
 {
     return duty_ask(&ledger, &(struct duty_request){"m", app, share, false, (double)now_ms / 1000});
 }
 
 static bool ask(double share, int64_t now_ms)
 {
-    return ask_as("app", share, now_ms) == DUTY_WORK;
+    return ask_as("app", share, now_ms);
 }
 
 /* Works for `work_ms` after a yes and sleeps for `sleep_ms` after a no, each up to `jitter_ms`
@@ -43,6 +43,59 @@ static double part_worked(double share, int64_t work_ms, int64_t sleep_ms, int64
         now += spent;
     }
     return (double)worked / (double)now;
+}
+
+enum naming {
+    FOR_EACH_REQUEST,
+    FOR_EACH_BATCH,
+    FOR_EACH_THIRD_YES,
+};
+
+/* The part of ten minutes that each of several workers works, on average, under changing names. */
+static double part_worked_under_new_names(double share, enum naming naming, size_t count,
+                                          int64_t work_ms, int64_t sleep_ms)
+{
+    struct {
+        int64_t asks_at;
+        int name;
+        int yeses;
+    } workers[8] = {0}, *next = workers;
+    int64_t worked = 0;
+    int names = 0;
+
+    forget_everyone();
+    while (next->asks_at < HOUR_MS / 6) {
+        char name[16];
+
+        next->name = next->name ? next->name : ++names;
+        snprintf(name, sizeof name, "%d", next->name);
+        bool works = ask_as(name, share, next->asks_at);
+        int64_t spent = (works ? work_ms : sleep_ms) + random_between(0, 20);
+        worked += works ? spent : 0;
+        next->asks_at += spent;
+        if (naming == FOR_EACH_REQUEST ||
+            (works && (naming == FOR_EACH_BATCH || ++next->yeses % 3 == 0)))
+            next->name = 0;
+        for (size_t index = 0; index < count; index++)
+            next = workers[index].asks_at < next->asks_at ? &workers[index] : next;
+    }
+    return (double)worked / (double)count / (double)next->asks_at;
+}
+
+static void expect_share_under_new_names(enum naming naming, size_t count, double tolerance)
+{
+    static const int64_t batches_ms[] = {20, 100, 1000};
+
+    for (size_t index = 2; index < COUNT_OF(shares); index++) {
+        for (size_t batch = 0; batch < COUNT_OF(batches_ms); batch++) {
+            double part =
+                part_worked_under_new_names(shares[index], naming, count, batches_ms[batch], 100);
+
+            if (fabs(part / shares[index] - 1) > tolerance)
+                story_fail("at %g, batches of %d ms got %g", shares[index], (int)batches_ms[batch],
+                           part);
+        }
+    }
 }
 
 static void expect_share(double share, int64_t work_ms, int64_t sleep_ms, int64_t jitter_ms)
@@ -153,31 +206,72 @@ STORY(a_newcomer_waits_only_under_overload)
 {
     forget_everyone();
     struct duty_request request = {"m", "app", 0.1, .overloaded = true};
-    assert_int_equal(duty_ask(&ledger, &request), DUTY_WAIT);
+    assert_false(duty_ask(&ledger, &request));
     assert_in_range(wait_for_yes(0.1, 0), 1000, 1100);
-    assert_int_equal(ask_as("another", 0.1, 0), DUTY_WORK);
-}
-
-STORY(each_app_and_each_monitor_has_its_own_account)
-{
     forget_everyone();
     assert_true(ask(0.1, 0));
-    assert_false(ask(0.1, 1000));
-    assert_int_equal(ask_as("another", 0.1, 1000), DUTY_WORK);
-    assert_int_equal(duty_ask(&ledger, &(struct duty_request){"n", "app", 0.1, .now = 1}),
-                     DUTY_WORK);
-    assert_false(ask(0.1, 1100));
 }
 
-STORY(a_full_ledger_keeps_its_apps_and_makes_room_after_a_minute)
+STORY(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more)
+{
+    expect_share_under_new_names(FOR_EACH_REQUEST, 1, 0.03);
+    expect_share_under_new_names(FOR_EACH_BATCH, 1, 0.03);
+    expect_share_under_new_names(FOR_EACH_THIRD_YES, 1, 0.03);
+}
+
+STORY(so_does_each_of_several_that_take_a_new_name_for_each_batch)
+{
+    expect_share_under_new_names(FOR_EACH_BATCH, 2, 0.1);
+    expect_share_under_new_names(FOR_EACH_BATCH, 8, 0.1);
+}
+
+STORY(a_newcomer_pays_a_recent_names_debt_once)
 {
     forget_everyone();
-    for (int index = 0; index < DUTY_ACCOUNTS_MAX; index++)
-        assert_int_equal(ask_as(text("%d", index), 0.5, 0), DUTY_WORK);
-    assert_int_equal(ask_as("late", 0.5, 1000), DUTY_TOO_MANY_APPS);
-    assert_int_equal(ask_as("late", 1, 1000), DUTY_WORK);
-    assert_int_equal(ask_as("0", 0.5, 1000), DUTY_WAIT);
-    assert_int_equal(ask_as("late", 0.5, 60000), DUTY_WORK);
+    assert_true(ask(0.5, 0));
+    assert_false(ask_as("another", 0.5, 1000));
+    assert_true(ask_as("another", 0.5, 2000));
+    assert_false(ask(0.5, 2000));
+    assert_true(ask_as("another", 0.5, 2100));
+}
+
+STORY(a_settled_app_and_another_monitor_pass_no_debt_on)
+{
+    part_worked(0.1, 100, 100, 0);
+    int64_t now = HOUR_MS + wait_for_yes(0.1, HOUR_MS) + 1000;
+    assert_false(ask(0.1, now));
+    assert_true(ask_as("another", 0.1, now));
+    assert_false(ask_as("another", 0.1, now + 1000));
+    assert_true(duty_ask(
+        &ledger, &(struct duty_request){"n", "another", 0.1, .now = (double)now / 1000 + 1}));
+}
+
+STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
+{
+    enum {
+        FLOODED = 10,
+    };
+    char monitor[16];
+    char app[16];
+
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    for (int flooded = 0; flooded < FLOODED; flooded++) {
+        snprintf(monitor, sizeof monitor, "n%d", flooded);
+        for (int index = 0; index < DUTY_MONITOR_ACCOUNTS_MAX + 100; index++) {
+            snprintf(app, sizeof app, "%d", index);
+            assert_true(duty_ask(&ledger, &(struct duty_request){monitor, app, 0.5}));
+        }
+        if (!flooded)
+            assert_int_equal(ledger.account_count, 1 + DUTY_MONITOR_ACCOUNTS_MAX);
+    }
+    assert_in_range(ledger.account_count, DUTY_ACCOUNTS_MAX,
+                    DUTY_ACCOUNTS_MAX + FLOODED * DUTY_MONITOR_ACCOUNTS_ASSURED);
+    assert_true(ask_as("another", 0.5, 0));
+    assert_false(ask(0.5, 1000));
+    assert_true(ask(0.5, 2000));
+    assert_true(ask_as("late", 0.5, 62000));
+    assert_int_equal(ledger.account_count, 1);
 }
 
 STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
@@ -220,8 +314,11 @@ int main(void)
         TELL(a_long_batch_is_paid_for_but_no_wait_passes_a_minute),
         TELL(time_spent_asleep_is_saved_for_two_seconds_only),
         TELL(a_newcomer_waits_only_under_overload),
-        TELL(each_app_and_each_monitor_has_its_own_account),
-        TELL(a_full_ledger_keeps_its_apps_and_makes_room_after_a_minute),
+        TELL(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more),
+        TELL(so_does_each_of_several_that_take_a_new_name_for_each_batch),
+        TELL(a_newcomer_pays_a_recent_names_debt_once),
+        TELL(a_settled_app_and_another_monitor_pass_no_debt_on),
+        TELL(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

@@ -45,7 +45,7 @@ static const struct part {
     {"router", "Router",
      "Each [router](router.md) is a group in `routers`. Its metrics have the label `router`."},
     {SERVE_GROUP, "The daemon",
-     "The group `serve` is for [`tidegate serve`](serve.md). Its metrics have the label `monitor`.",
+     "The group `serve` is for [`tidegate serve`](serve.md).",
      serve_settings, pacer_metrics},
     {POSTGRES_GROUP, "PostgreSQL", "The group `postgres` is for [the extension](postgres.md).",
      postgres_settings},

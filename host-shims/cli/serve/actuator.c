@@ -5,6 +5,7 @@
 #include "serve/command_line.h"
 #include "serve/control_file.h"
 #include "text.h"
+#include "value_tree.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -149,6 +150,17 @@ int actuator_prepare(struct tidegate_prepare *prepare, const struct tidegate_val
         return TIDEGATE_BAD_CONFIG;
     actuator_bind(actuator, settings);
     return check_templates(prepare, settings, actuator);
+}
+
+bool actuator_is_like(const struct actuator *first, const struct actuator *second)
+{
+    return value_trees_are_same(first->keys[FILE_KEY], second->keys[FILE_KEY]) &&
+           value_trees_are_same(first->keys[COMMAND], second->keys[COMMAND]);
+}
+
+bool actuator_halts(const struct actuator *actuator, struct order order)
+{
+    return order.paused || (actuator->on_pause && !order.limit);
 }
 
 bool actuator_order(const struct actuator *actuator, int64_t limit, int64_t min_limit,

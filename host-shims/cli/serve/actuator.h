@@ -32,6 +32,12 @@ void actuator_bind(struct actuator *, const struct tidegate_value *settings);
 /* The line that it writes, before it is filled in. NULL if it runs a command. */
 const char *actuator_file_template(const struct actuator *);
 
+/* Whether both write one file or run one command, so that either undoes the other. */
+bool actuator_is_like(const struct actuator *, const struct actuator *);
+
+/* Whether the order leaves the job at a standstill. */
+bool actuator_halts(const struct actuator *, struct order);
+
 /* False when the actuator is to leave things as they are. */
 bool actuator_order(const struct actuator *, int64_t limit, int64_t min_limit, struct order *);
 

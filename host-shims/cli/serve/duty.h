@@ -2,37 +2,32 @@
  *
  * Such a client works flat out from a yes until it next asks, whether that is one batch or one
  * poll of a timer. So a yes is charged that time, and each client earns time at the share
- * limit / max_limit. Counting requests instead would never slow a client that polls. */
+ * limit / max_limit. Counting requests instead would never slow a client that polls.
+ *
+ * A job that takes a new name for each batch would leave each debt behind. So a new name starts
+ * from the balance of a recent new name, which may have been the same job's. A real newcomer pays
+ * that debt once, and has its own account from then on. */
 #ifndef SERVE_DUTY_H
 #define SERVE_DUTY_H
+
+#include "id_table.h"
 
 #include <pthread.h>
 #include <tidegate/base.h>
 
+/* Past these a monitor forgets its own longest silent app, never another monitor's. */
 enum {
-    DUTY_ACCOUNTS_MAX = 1024
-};
-
-struct duty_account {
-    char monitor[TIDEGATE_NAME_MAX + 1];
-    char app[TIDEGATE_NAME_MAX + 1];
-    double asked_at;
-    double gap;    /* its longest silence since its last batch began */
-    double credit; /* seconds of work */
-    double turn;   /* seconds since the first yes in this row */
-    bool working;
+    DUTY_MONITOR_ACCOUNTS_MAX = 8192,
+    DUTY_ACCOUNTS_MAX = 65536,
+    /* What a monitor may keep even so. */
+    DUTY_MONITOR_ACCOUNTS_ASSURED = 64,
 };
 
 struct duty_ledger {
     pthread_mutex_t lock;
-    size_t count;
-    struct duty_account accounts[DUTY_ACCOUNTS_MAX];
-};
-
-enum duty_verdict {
-    DUTY_WORK,
-    DUTY_WAIT,
-    DUTY_TOO_MANY_APPS,
+    struct id_table monitors;
+    size_t account_count;
+    double swept_at;
 };
 
 struct duty_request {
@@ -43,10 +38,14 @@ struct duty_request {
     double now; /* seconds */
 };
 
-enum duty_verdict duty_ask(struct duty_ledger *, const struct duty_request *);
+/* Whether the client may work. */
+bool duty_ask(struct duty_ledger *, const struct duty_request *);
 
 /* Whether some client of the monitor is still asking, at about its usual pace. Such a client
  * takes all of its share. `tick` is the seconds between calls of this. */
 bool duty_is_wanted(struct duty_ledger *, const char *monitor, double now, double tick);
+
+/* Forgets every account. */
+void duty_clear(struct duty_ledger *);
 
 #endif

@@ -1,10 +1,8 @@
-/* The check that freno's clients, gh-ost among them, speak. */
+/* The checks that freno's clients, gh-ost among them, speak. */
 #ifndef SERVE_FRENO_H
 #define SERVE_FRENO_H
 
-#include "serve/duty.h"
-
-#include <tidegate/host.h>
+#include "serve/pacer.h"
 
 struct freno_answer {
     unsigned status; /* HTTP */
@@ -13,7 +11,9 @@ struct freno_answer {
     struct tidegate_reading threshold;
 };
 
-/* `path` is what follows "/check/": APP/TYPE/NAME. */
-struct freno_answer freno_check(struct tidegate *, struct duty_ledger *, const char *path);
+/* Whether the path starts as one of the checks does. */
+bool freno_serves(const char *path);
+
+struct freno_answer freno_check(struct pacer *, const char *path);
 
 #endif

@@ -1,10 +1,15 @@
-/* One listening socket and its thread. Each has its own, so that a flood over TCP cannot keep an
- * operator from the Unix socket. */
+/* One listening socket and its threads. Each has its own, so that a flood over TCP cannot keep an
+ * operator from the Unix socket.
+ *
+ * One thread talks to every client, and answers the checks, ticks and routes itself. Any other
+ * request may wait for the disk, so its connection is set aside while a worker answers it. */
 #ifndef SERVE_HTTP_H
 #define SERVE_HTTP_H
 
 #include "dispatcher.h"
-#include "serve/duty.h"
+#include "serve/connections.h"
+#include "serve/pacer.h"
+#include "serve/work_queue.h"
 #include "small_file.h"
 
 /* The bearer token, which a reload may replace while requests are being checked. */
@@ -15,15 +20,19 @@ struct token_keeper {
 
 struct http_listener {
     struct dispatcher dispatcher;
-    struct duty_ledger *ledger;
+    struct pacer *pacer;
     struct token_keeper *keeper; /* NULL where the socket's own permissions are the guard */
 
     struct MHD_Daemon *daemon;
     size_t buffered_bytes;
+    struct connections connections;
+    struct work_queue workers;
 };
 
 /* Set the members above `daemon` first. Takes the descriptor. */
-bool http_start(struct http_listener *, int descriptor, struct tidegate_error *);
+bool http_start(struct http_listener *, int descriptor, size_t connections_max,
+                struct tidegate_error *);
+/* Waits for the requests that workers have. */
 void http_stop(struct http_listener *);
 
 #endif

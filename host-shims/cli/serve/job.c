@@ -70,6 +70,22 @@ bool job_is_same(const struct job *first, const struct job *second)
     return value_trees_are_same(first->settings, second->settings);
 }
 
+bool job_has_same_signals(const struct job *first, const struct job *second)
+{
+    const struct tidegate_value *const *keys = first->settings->items;
+
+    return value_trees_are_same(keys[ROLE_SIGNAL], second->settings->items[ROLE_SIGNAL]) &&
+           value_trees_are_same(keys[SIGNALS], second->settings->items[SIGNALS]);
+}
+
+int job_actuator_like(const struct job *job, const struct actuator *actuator)
+{
+    for (size_t index = 0; index < job->actuator_count; index++)
+        if (actuator_is_like(&job->actuators[index].actuator, actuator))
+            return (int)index;
+    return -1;
+}
+
 static const struct tidegate_value *source_at(const struct tidegate_value *settings, size_t index)
 {
     return index < ROLE_COUNT ? settings->items[index]

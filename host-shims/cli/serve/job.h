@@ -52,6 +52,16 @@ struct job_actuator {
     int64_t due; /* when `tried` is to be applied again */
     int64_t backoff;
     uint64_t runs;
+    bool may_have_halted; /* since it was told to, no other order has been applied */
+    int release_attempts; /* once its job has retired */
+};
+
+/* An operator's, as the job last saw it. */
+struct manual_limit {
+    bool is_set;
+    int64_t limit;
+    int64_t ends_at; /* 0 if it lasts until a resume */
+    char reason[TIDEGATE_REASON_MAX + 1];
 };
 
 /* The pacer's lock guards all that changes, once the pacer has the job. */
@@ -73,6 +83,7 @@ struct job {
     int64_t limit;
     int64_t min_limit; /* 0 until the monitor has been looked at */
     bool is_stopped;   /* by a signal, not by an operator */
+    struct manual_limit manual;
     bool warned_of_timeout;
     bool warned_of_names;
     bool warned_of_static_limit;
@@ -94,6 +105,9 @@ extern const struct tidegate_setting job_element;
 int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, struct job **);
 
 bool job_is_same(const struct job *, const struct job *);
+bool job_has_same_signals(const struct job *, const struct job *);
+/* The index of the job's first actuator that is like this one, or -1. */
+int job_actuator_like(const struct job *, const struct actuator *);
 struct job *job_named(struct job *list, const char *name);
 
 /* Whether the file names this source. */

@@ -6,6 +6,7 @@
 #include "serve/advice.h"
 #include "serve/log.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -17,7 +18,8 @@ enum {
     FIRST_RETRY_MS = 250,
     LONGEST_RETRY_MS = 10000,
     LONGEST_SLEEP_MS = 60000,
-    STOP_PATIENCE_MS = 2000,
+    RELEASE_ATTEMPTS = 8,
+    STALL_MS = 2000,
     STOP_CHECK_US = 5000,
     ERRAND_STACK_BYTES = 1 << 20,
 };
@@ -186,7 +188,9 @@ static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor
             hints[readings.hint_count++] =
                 (struct tidegate_hint){.name = each->signal, .age = age, .is_timed = true};
     }
+    pthread_mutex_lock(&job->pacer->ticking);
     (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+    pthread_mutex_unlock(&job->pacer->ticking);
 }
 
 /* The limit before a restart may have been far below `limit`, and nothing yet shows room for more.
@@ -200,6 +204,15 @@ static int64_t limit_to_apply(const struct tidegate_monitor_status *status)
         if (!status->signals[index].raw.known && !status->signals[index].smoothed.known)
             return MIN(status->limit, status->min_limit);
     return status->limit;
+}
+
+static void note_manual_limit(struct manual_limit *manual,
+                              const struct tidegate_monitor_status *status, int64_t now)
+{
+    manual->is_set = status->action == TIDEGATE_MANUAL;
+    manual->limit = status->limit;
+    manual->ends_at = status->remaining ? now + MIN(status->remaining, never - now) : 0;
+    memcpy(manual->reason, status->reason, sizeof manual->reason);
 }
 
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
@@ -222,6 +235,7 @@ static void look(struct job *job, bool tick, int64_t now)
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
             job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
+        note_manual_limit(&job->manual, &status, now);
         advise_on_job(job, &status);
     }
     tidegate_monitor_close(monitor);
@@ -234,16 +248,22 @@ static void settle_actuator(struct job_actuator *each, const struct tidegate_err
     each->backoff = fault->code ? MIN(MAX(2 * each->backoff, FIRST_RETRY_MS), LONGEST_RETRY_MS) : 0;
     each->due =
         fault->code || repeat ? monotonic_ms() + (fault->code ? each->backoff : repeat) : never;
+    if (!fault->code)
+        each->may_have_halted = actuator_halts(&each->actuator, each->tried);
     settle(&each->errand, fault);
 }
 
 /* A retired actuator may have written an old limit over its successor's. */
-static void have_successor_apply_again(const struct job *retired)
+static void have_successors_apply_again(const struct job_actuator *retired)
 {
-    struct job *successor = job_named(retired->pacer->jobs, retired->name);
+    const struct job *old = retired->errand.job;
 
-    for (size_t index = 0; successor && index < successor->actuator_count; index++)
-        successor->actuators[index].has_tried = false;
+    for (struct job *job = old->pacer->jobs; job; job = job->next)
+        for (struct job_actuator *each = job->actuators;
+             each < job->actuators + job->actuator_count; each++)
+            if (each->may_have_halted || !strcmp(job->name, old->name) ||
+                !strcmp(each->actuator.target, retired->actuator.target))
+                each->has_tried = false;
 }
 
 static void *run_actuator(void *errand)
@@ -255,7 +275,7 @@ static void *run_actuator(void *errand)
     actuator_apply(&each->actuator, each->tried, &job->cancelled, &fault);
     pthread_mutex_lock(&job->pacer->lock);
     if (atomic_load(&job->cancelled))
-        have_successor_apply_again(job);
+        have_successors_apply_again(each);
     else
         settle_actuator(each, &fault);
     return land(&each->errand);
@@ -280,6 +300,7 @@ static int64_t advance_actuator(struct job_actuator *each, int64_t now)
 
     each->has_tried = true;
     each->tried = order;
+    each->may_have_halted |= actuator_halts(&each->actuator, order);
     each->runs++;
     if (launch(&each->errand, run_actuator, now + each->actuator.timeout_ms, &fault))
         return each->errand.deadline;
@@ -305,7 +326,90 @@ static int64_t advance_job(struct job *job, int64_t now)
     return due;
 }
 
-int pacer_advance(struct pacer *pacer)
+static void *run_release(void *errand)
+{
+    static const atomic_bool never_cancelled;
+    struct job_actuator *each = errand;
+    struct job *job = each->errand.job;
+    struct tidegate_error fault = {0};
+
+    actuator_apply(&each->actuator, each->tried, &never_cancelled, &fault);
+    pthread_mutex_lock(&job->pacer->lock);
+    if (!fault.code)
+        serve_log(TIDEGATE_LOG_WARNING,
+                  "monitor %s: the reload dropped %s, which had halted its job and has released it",
+                  job->name, each->errand.label);
+    settle_actuator(each, &fault);
+    have_successors_apply_again(each);
+    return land(&each->errand);
+}
+
+/* An actuator that is like it now answers for the halt. */
+static void pass_halt_on(struct job_actuator *retired)
+{
+    for (struct job *job = retired->errand.job->pacer->jobs; job; job = job->next) {
+        int index = job_actuator_like(job, &retired->actuator);
+
+        if (index >= 0) {
+            job->actuators[index].may_have_halted = true;
+            retired->may_have_halted = false;
+        }
+    }
+}
+
+static int64_t advance_release(struct job_actuator *each, int64_t now)
+{
+    const struct job *job = each->errand.job;
+    struct tidegate_error fault;
+
+    if (each->may_have_halted)
+        pass_halt_on(each);
+    if (!each->may_have_halted || each->errand.running)
+        return never;
+    if (each->release_attempts == RELEASE_ATTEMPTS) {
+        serve_log(TIDEGATE_LOG_ERROR,
+                  "monitor %s: the reload dropped %s, which could not release its job: %s",
+                  job->name, each->errand.label, each->errand.fault.message);
+        each->may_have_halted = false;
+        return never;
+    }
+    if (now < each->due)
+        return each->due;
+
+    each->release_attempts++;
+    actuator_order(&each->actuator, job->min_limit, job->min_limit, &each->tried);
+    if (launch(&each->errand, run_release, now + each->actuator.timeout_ms, &fault))
+        return never;
+    settle_actuator(each, &fault);
+    return each->due;
+}
+
+static int64_t advance_retired(struct pacer *pacer, int64_t now)
+{
+    int64_t due = never;
+
+    for (struct job **link = &pacer->retired; *link;) {
+        struct job *job = *link;
+        bool is_done = true;
+
+        for (size_t index = 0; index < job->actuator_count; index++) {
+            int64_t release_due = advance_release(&job->actuators[index], now);
+
+            due = MIN(due, release_due);
+            is_done &= !job->actuators[index].may_have_halted;
+        }
+        if (is_done) {
+            *link = job->next;
+            job_release(job);
+        } else {
+            link = &job->next;
+        }
+    }
+    return due;
+}
+
+/* Does what is due, and returns when more is. */
+static int64_t advance(struct pacer *pacer)
 {
     eventfd_t wakes = 0;
 
@@ -317,8 +421,57 @@ int pacer_advance(struct pacer *pacer)
         int64_t job_due = advance_job(job, now);
         due = MIN(due, job_due);
     }
+    int64_t retired_due = advance_retired(pacer, now);
+    due = MIN(due, retired_due);
     pthread_mutex_unlock(&pacer->lock);
-    return (int)MAX(due - now, 0);
+    return due;
+}
+
+static void *keep_schedule(void *context)
+{
+    struct pacer *pacer = context;
+
+    for (;;) {
+        atomic_store(&pacer->due, monotonic_ms());
+        int64_t due = advance(pacer);
+        int64_t now = monotonic_ms();
+
+        if (atomic_load(&pacer->is_stopping))
+            return NULL;
+        atomic_store(&pacer->due, MAX(due, now));
+        poll(&(struct pollfd){pacer->wake, POLLIN}, 1, (int)MAX(due - now, 0));
+    }
+}
+
+bool pacer_start(struct pacer *pacer, struct tidegate_error *error)
+{
+    atomic_store(&pacer->due, monotonic_ms());
+    int cause = pthread_create(&pacer->thread, NULL, keep_schedule, pacer);
+    if (!cause)
+        return true;
+    atomic_store(&pacer->due, 0);
+    return error_false(error, "cannot start a thread: %s", strerrordesc_np(cause));
+}
+
+bool pacer_is_stalled(const struct pacer *pacer)
+{
+    int64_t due = atomic_load(&pacer->due);
+
+    return due && monotonic_ms() - due >= STALL_MS;
+}
+
+int pacer_read_status(struct pacer *pacer, const char *name, struct tidegate_monitor_status *status)
+{
+    const struct timespec deadline = wall_deadline(STALL_MS);
+
+    if (pacer_is_stalled(pacer) || pthread_mutex_timedlock(&pacer->ticking, &deadline))
+        return TIDEGATE_BUSY;
+    struct tidegate_monitor *monitor = tidegate_monitor_open(pacer->library, name);
+    int result =
+        monitor ? tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL) : TIDEGATE_NO_MEMORY;
+    pthread_mutex_unlock(&pacer->ticking);
+    tidegate_monitor_close(monitor);
+    return result;
 }
 
 void pacer_limit_moved(struct pacer *pacer, const char *monitor)
@@ -343,6 +496,20 @@ static struct job *take_same(struct job **list, const struct job *wanted)
     return same;
 }
 
+static void retire(struct pacer *pacer, struct job *list)
+{
+    while (list) {
+        struct job *job = list;
+
+        list = job->next;
+        atomic_store(&job->cancelled, true);
+        for (size_t index = 0; index < job->actuator_count; index++)
+            job->actuators[index].due = job->actuators[index].backoff = 0;
+        job->next = pacer->retired;
+        pacer->retired = job;
+    }
+}
+
 void pacer_replace_jobs(struct pacer *pacer, struct job *list)
 {
     pthread_mutex_lock(&pacer->lock);
@@ -360,21 +527,30 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
         }
         (*link)->next_look = 0;
     }
-    jobs_release(retired);
+    retire(pacer, retired);
     eventfd_write(pacer->wake, 1);
     pthread_mutex_unlock(&pacer->lock);
 }
 
-bool pacer_stop(struct pacer *pacer)
+static bool has_errands(struct pacer *pacer)
 {
-    int64_t deadline = monotonic_ms() + STOP_PATIENCE_MS;
+    pthread_mutex_lock(&pacer->lock);
+    bool has_any = pacer->running_errands > 0;
+    pthread_mutex_unlock(&pacer->lock);
+    return has_any;
+}
 
-    pacer_replace_jobs(pacer, NULL);
-    for (;; usleep(STOP_CHECK_US)) {
-        pthread_mutex_lock(&pacer->lock);
-        bool idle = !pacer->running_errands;
-        pthread_mutex_unlock(&pacer->lock);
-        if (idle || monotonic_ms() >= deadline)
-            return idle;
-    }
+void pacer_stop(struct pacer *pacer)
+{
+    atomic_store(&pacer->is_stopping, true);
+    pthread_mutex_lock(&pacer->lock);
+    jobs_release(pacer->jobs);
+    jobs_release(pacer->retired);
+    pacer->jobs = pacer->retired = NULL;
+    pthread_mutex_unlock(&pacer->lock);
+    eventfd_write(pacer->wake, 1);
+    if (atomic_load(&pacer->due))
+        pthread_join(pacer->thread, NULL);
+    while (has_errands(pacer))
+        usleep(STOP_CHECK_US);
 }

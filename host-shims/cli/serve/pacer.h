@@ -12,26 +12,44 @@
 #include <tidegate/host.h>
 #include <yajl/yajl_gen.h>
 
+#define PACER_STALLED "the daemon's ticks have stopped"
+
 struct pacer {
     struct tidegate *library;
     struct duty_ledger *ledger; /* its lock is taken after the pacer's */
-    int wake;                   /* an eventfd: readable when pacer_advance has work */
+    int wake;                   /* an eventfd: readable when the schedule has changed */
 
-    pthread_mutex_t lock; /* taken before any of the library's */
+    pthread_t thread;
+    _Atomic int64_t due; /* when that thread should next be at work; 0 before it starts */
+    atomic_bool is_stopping;
+
+    pthread_mutex_t lock; /* taken before `ticking` and any of the library's */
     struct job *jobs;
+    struct job *retired; /* those that have yet to release work that they halted */
     size_t running_errands;
+
+    /* Held through each tick. Unlike a monitor's own lock, it can be waited for with a timeout. */
+    pthread_mutex_t ticking;
 };
 
-/* Takes the list. A job whose settings are unchanged goes on as it is. */
+/* Takes the list. A job whose settings are unchanged goes on as it is. An actuator that is
+ * dropped while it halts its work is run once more, with the floor, since no resume will reach it.
+ */
 void pacer_replace_jobs(struct pacer *, struct job *list);
 
-/* Does what is due, and returns the milliseconds until more is. */
-int pacer_advance(struct pacer *);
+/* Starts the thread that keeps the schedule. */
+bool pacer_start(struct pacer *, struct tidegate_error *);
+
+/* Whether that thread is seconds behind, so that no limit can be trusted. Takes no lock. */
+bool pacer_is_stalled(const struct pacer *);
+
+/* Any monitor's status, or TIDEGATE_BUSY if the pacer has stalled, even inside that monitor. */
+int pacer_read_status(struct pacer *, const char *monitor, struct tidegate_monitor_status *);
 
 void pacer_limit_moved(struct pacer *, const char *monitor);
 
-/* Cancels everything. False if an errand is still stuck, and may yet touch the pacer. */
-bool pacer_stop(struct pacer *);
+/* Cancels everything, and waits for it, which is for ever if something is stuck. */
+void pacer_stop(struct pacer *);
 
 extern const struct tidegate_metric pacer_metrics[];
 

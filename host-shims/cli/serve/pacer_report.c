@@ -1,5 +1,6 @@
-/* How sources and actuators are doing, in `status` and in the metrics. */
+/* How sources, actuators and the log are doing, in `status` and in the metrics. */
 #include "reply.h"
+#include "serve/log.h"
 #include "serve/pacer.h"
 
 #include <stdio.h>
@@ -10,22 +11,25 @@ enum {
     ACTUATOR_OK,
     ACTUATOR_FAILURES,
     ACTUATOR_RUNS,
+    LOG_DROPPED,
 };
 
 const struct tidegate_metric pacer_metrics[] = {
-    [SOURCE_OK] = TIDEGATE_METRIC(
-        "tidegate_source_ok", TIDEGATE_GAUGE,
-        "0 while a source's last read stands failed, by `reading`, such as used or signals.lag."),
+    [SOURCE_OK] = TIDEGATE_METRIC("tidegate_source_ok", TIDEGATE_GAUGE,
+                                  "0 while a source's last read stands failed, by `monitor` and "
+                                  "`reading`, such as used or signals.lag."),
     [SOURCE_FAILURES] = TIDEGATE_METRIC("tidegate_source_failures_total", TIDEGATE_COUNTER,
-                                        "Reads that failed or hung, by `reading`."),
-    [ACTUATOR_OK] = TIDEGATE_METRIC(
-        "tidegate_actuator_ok", TIDEGATE_GAUGE,
-        "0 while the last attempt stands failed, by `actuator`: its place in the list, from 0."),
-    [ACTUATOR_FAILURES] =
-        TIDEGATE_METRIC("tidegate_actuator_failures_total", TIDEGATE_COUNTER,
-                        "Attempts to apply a limit that failed or hung, by `actuator`."),
+                                        "Reads that failed or hung, by `monitor` and `reading`."),
+    [ACTUATOR_OK] = TIDEGATE_METRIC("tidegate_actuator_ok", TIDEGATE_GAUGE,
+                                    "0 while the last attempt stands failed, by `monitor` and "
+                                    "`actuator`: its place in the list, from 0."),
+    [ACTUATOR_FAILURES] = TIDEGATE_METRIC(
+        "tidegate_actuator_failures_total", TIDEGATE_COUNTER,
+        "Attempts to apply a limit that failed or hung, by `monitor` and `actuator`."),
     [ACTUATOR_RUNS] = TIDEGATE_METRIC("tidegate_actuator_runs_total", TIDEGATE_COUNTER,
-                                      "Attempts to apply a limit, by `actuator`."),
+                                      "Attempts to apply a limit, by `monitor` and `actuator`."),
+    [LOG_DROPPED] = TIDEGATE_METRIC("tidegate_log_dropped_lines_total", TIDEGATE_COUNTER,
+                                    "Lines that were lost because nothing was reading the log."),
     {0},
 };
 
@@ -114,7 +118,10 @@ void pacer_publish(struct pacer *pacer, void (*add)(void *sink, const struct tid
                    void *sink)
 {
     struct publisher publisher = {add, sink};
+    const struct tidegate_sample dropped = {sizeof dropped, &pacer_metrics[LOG_DROPPED],
+                                            .value = (double)serve_log_dropped()};
 
+    add(sink, &dropped);
     pthread_mutex_lock(&pacer->lock);
     for (const struct job *job = pacer->jobs; job; job = job->next)
         publish_job(&publisher, job);

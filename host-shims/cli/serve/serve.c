@@ -1,25 +1,31 @@
-/* `tidegate serve`: start-up, reloads and shutdown. */
+/* `tidegate serve`: start-up, reloads and shutdown. The main thread only takes signals, so that
+ * nothing which is stuck can keep the daemon from stopping. */
 #include "command.h"
 #include "error.h"
 #include "fetch.h"
+#include "monotonic.h"
 #include "path.h"
 #include "reply.h"
+#include "serve/handover.h"
 #include "serve/http.h"
 #include "serve/log.h"
 #include "serve/pacer.h"
 #include "serve/settings.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     CONFIG
+};
+
+enum {
+    UPKEEP_MS = 250,
+    STOP_PATIENCE_MS = 2000,
 };
 
 struct server {
@@ -32,7 +38,10 @@ struct server {
 
     struct pacer pacer;
     struct token_keeper keeper;
-    struct duty_ledger *ledger;
+    struct work_queue caretaker;
+    struct work upkeep;
+    atomic_bool upkeep_is_queued;
+    atomic_bool wants_reload;
     struct http_listener on_socket;
     struct http_listener on_tcp;
     struct address_text tcp_address;
@@ -52,6 +61,7 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     struct server *server = context;
 
     (void)settings, (void)config;
+    hand_over_manual_limits(&server->pacer, server->prepared.jobs);
     pacer_replace_jobs(&server->pacer, server->prepared.jobs);
     server->prepared.jobs = NULL;
     pthread_mutex_lock(&server->keeper.lock);
@@ -98,30 +108,36 @@ static void limit_moved(void *server, const char *name)
 }
 
 static bool start_listener(struct server *server, struct http_listener *listener, int descriptor,
-                           struct tidegate_error *error)
+                           size_t connections_max, struct tidegate_error *error)
 {
-    listener->ledger = server->ledger;
+    listener->pacer = &server->pacer;
     listener->dispatcher = (struct dispatcher){
         .library = server->pacer.library,
         .keeps_time = true,
         .hooks = {server, extend_status, extend_monitor_status, limit_moved},
     };
-    return descriptor >= 0 && http_start(listener, descriptor, error);
+    return descriptor >= 0 && http_start(listener, descriptor, connections_max, error);
 }
 
 /* TCP comes first, so that a daemon whose socket answers is whole. */
 static bool start_listening(struct server *server, struct tidegate_error *error)
 {
     const struct serve_plan *plan = &server->running;
+    const struct connection_budget budget = connections_budget(plan->uses_tcp);
+    size_t for_pollers = plan->uses_tcp ? budget.on_tcp : budget.on_socket;
 
+    if (for_pollers < CONNECTIONS_MAX)
+        serve_log(TIDEGATE_LOG_WARNING,
+                  "the hard limit on open files (ulimit -Hn) leaves room for only %zu connections",
+                  for_pollers);
     server->on_tcp.keeper = &server->keeper;
-    if (plan->uses_tcp &&
-        !start_listener(server, &server->on_tcp,
-                        listen_on_tcp(&plan->tcp, &server->tcp_address, error), error))
+    if (plan->uses_tcp && !start_listener(server, &server->on_tcp,
+                                          listen_on_tcp(&plan->tcp, &server->tcp_address, error),
+                                          budget.on_tcp, error))
         return false;
     int descriptor = listen_on_unix(plan->socket, error);
     server->is_running = descriptor >= 0;
-    if (!start_listener(server, &server->on_socket, descriptor, error))
+    if (!start_listener(server, &server->on_socket, descriptor, budget.on_socket, error))
         return false;
     serve_log(TIDEGATE_LOG_INFO, "listening on %s%s%s", plan->socket, plan->uses_tcp ? " and " : "",
               server->tcp_address.text);
@@ -148,24 +164,36 @@ static void reap_orphans(void)
         continue;
 }
 
-static void run_until_told_to_stop(struct server *server, int signals)
+static void keep_up(void *context)
 {
-    struct pollfd waits[] = {{signals, POLLIN}, {server->pacer.wake, POLLIN}};
-    struct signalfd_siginfo caught;
+    struct server *server = context;
+
+    atomic_store(&server->upkeep_is_queued, false);
+    if (atomic_exchange(&server->wants_reload, false))
+        (void)tidegate_reload(server->pacer.library, NULL);
+    tidegate_upkeep(server->pacer.library);
+}
+
+static void run_until_told_to_stop(struct server *server, const sigset_t *signals)
+{
+    const struct timespec pause = timespec_of_ms(UPKEEP_MS);
 
     for (;;) {
-        poll(waits, 2, pacer_advance(&server->pacer));
-        reap_orphans();
-        if (read(signals, &caught, sizeof caught) != sizeof caught)
-            continue;
-        if (caught.ssi_signo != SIGHUP)
+        int caught = sigtimedwait(signals, NULL, &pause);
+
+        if (caught == SIGINT || caught == SIGTERM)
             break;
-        (void)tidegate_reload(server->pacer.library, NULL);
+        if (caught == SIGHUP)
+            atomic_store(&server->wants_reload, true);
+        if (!atomic_exchange(&server->upkeep_is_queued, true) &&
+            !work_queue_add(&server->caretaker, &server->upkeep))
+            atomic_store(&server->upkeep_is_queued, false);
+        reap_orphans();
     }
     serve_log(TIDEGATE_LOG_INFO, "stopping; each job keeps the limit that it has");
 }
 
-static int serve(struct server *server, const char *config_path, int signals)
+static int serve(struct server *server, const char *config_path, const sigset_t *signals)
 {
     static const struct tidegate_host_group group = {sizeof group, SERVE_GROUP, serve_settings,
                                                      prepare_group, commit_group};
@@ -183,27 +211,28 @@ static int serve(struct server *server, const char *config_path, int signals)
     server->pacer.library = command_open(&options);
     if (!server->pacer.library)
         return EXIT_REFUSED;
+    /* From its first call on, no tick writes to the store. */
+    tidegate_upkeep(server->pacer.library);
     if (!fetch_start(&error) || !enter_config_folder(server, &error) ||
-        !start_listening(server, &error))
+        !start_listening(server, &error) || !pacer_start(&server->pacer, &error)) {
+        serve_log_flush();
         return command_fail(EXIT_REFUSED, "%s", error.message);
+    }
     notify_ready();
     run_until_told_to_stop(server, signals);
     return EXIT_OK;
 }
 
 /* Blocked before any thread starts, so that only the main loop sees them. */
-static int take_signals(void)
+static void take_signals(sigset_t *set)
 {
-    sigset_t set;
-
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&set);
-    sigaddset(&set, SIGHUP);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    sigemptyset(set);
+    sigaddset(set, SIGHUP);
+    sigaddset(set, SIGINT);
+    sigaddset(set, SIGTERM);
+    sigprocmask(SIG_BLOCK, set, NULL);
 }
 
 /* With stderr closed, the log would go to whatever was opened next. */
@@ -217,33 +246,55 @@ static void fill_standard_descriptors(void)
         close(descriptor);
 }
 
+static void *shut_down(void *context)
+{
+    struct server *server = context;
+
+    if (server->is_running)
+        unlink(server->running.socket);
+    http_stop(&server->on_tcp);
+    http_stop(&server->on_socket);
+    work_queue_close(&server->caretaker);
+    pacer_stop(&server->pacer);
+    duty_clear(server->pacer.ledger);
+    tidegate_close(server->pacer.library);
+    return NULL;
+}
+
+static bool shut_down_in_time(struct server *server)
+{
+    const struct timespec deadline = wall_deadline(STOP_PATIENCE_MS);
+    pthread_t thread;
+
+    return !pthread_create(&thread, NULL, shut_down, server) &&
+           !pthread_timedjoin_np(thread, NULL, &deadline);
+}
+
 static int run_serve(const struct arguments *arguments)
 {
-    /* Static, because a stuck errand may outlive this call. */
     static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
     static struct server server = {
         .pacer.ledger = &ledger,
         .pacer.lock = PTHREAD_MUTEX_INITIALIZER,
+        .pacer.ticking = PTHREAD_MUTEX_INITIALIZER,
         .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
-        .ledger = &ledger,
+        .upkeep = {keep_up, &server},
     };
+    sigset_t signals;
 
     fill_standard_descriptors();
-    int signals = take_signals();
+    take_signals(&signals);
+    work_queue_open(&server.caretaker, 1);
     server.config_path = path_absolute(arguments->options[CONFIG]);
     server.pacer.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (signals < 0 || !server.config_path || server.pacer.wake < 0)
+    if (!server.config_path || server.pacer.wake < 0 || !serve_log_start())
         return command_fail(EXIT_REFUSED, "cannot start: %m");
-    int code = serve(&server, arguments->options[CONFIG], signals);
+    int code = serve(&server, arguments->options[CONFIG], &signals);
 
-    if (server.is_running)
-        unlink(server.running.socket);
-    http_stop(&server.on_tcp);
-    http_stop(&server.on_socket);
-    bool all_returned = pacer_stop(&server.pacer);
-    tidegate_close(server.pacer.library);
+    bool is_down = shut_down_in_time(&server);
+    serve_log_flush();
     /* A stuck thread may be inside a library that exit would tear down. */
-    if (!all_returned)
+    if (!is_down)
         _exit(code);
     return code;
 }

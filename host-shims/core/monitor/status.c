@@ -230,7 +230,7 @@ int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
     if (!binding)
         return instance_not_found(instance, error);
     /* The limit still stands, so this is no failure. Ticks must not wait for the disk. */
-    if (store_confirm(store, &whole.store_doubt))
+    if (store_try_confirm(store, &whole.store_doubt))
         whole.durable = false;
     sized_give(status, &whole);
     return TIDEGATE_OK;

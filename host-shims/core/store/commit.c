@@ -49,9 +49,8 @@ static bool recover(struct store *store)
     return !store->fault.code;
 }
 
-void store_begin(struct store *store)
+static void begin_locked(struct store *store)
 {
-    pthread_mutex_lock(&store->lock);
     /* Its caller was told that it failed, so if it is there, memory and disk disagree. */
     if (atomic_load(&store->doubted_commit) && took_effect(store))
         error_format(
@@ -61,6 +60,12 @@ void store_begin(struct store *store)
     if (!atomic_load(&store->doubted_commit))
         store->fault.code = TIDEGATE_OK;
     store_execute(store, "BEGIN", "");
+}
+
+void store_begin(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    begin_locked(store);
 }
 
 int store_end(struct store *store, struct tidegate_error *error)
@@ -95,5 +100,16 @@ int store_confirm(struct store *store, struct tidegate_error *error)
     if (!store || !atomic_load(&store->doubted_commit))
         return TIDEGATE_OK;
     store_begin(store);
+    return store_end(store, error);
+}
+
+int store_try_confirm(struct store *store, struct tidegate_error *error)
+{
+    if (!store || !atomic_load(&store->doubted_commit))
+        return TIDEGATE_OK;
+    if (pthread_mutex_trylock(&store->lock))
+        return error_set(error, TIDEGATE_STORE_FAILED,
+                         "the store %s may hold a change that could not be synced", store->path);
+    begin_locked(store);
     return store_end(store, error);
 }

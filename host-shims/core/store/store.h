@@ -79,5 +79,7 @@ int store_end(struct store *, struct tidegate_error *);
 
 /* Fails if memory may disagree with the disk, so that no answer is given from it. Accepts NULL. */
 int store_confirm(struct store *, struct tidegate_error *);
+/* The same, but it leaves the doubt standing sooner than wait for another thread's sync. */
+int store_try_confirm(struct store *, struct tidegate_error *);
 
 #endif

@@ -58,6 +58,10 @@ static void configure(CURL *curl, const struct fetch *fetch)
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, fetch->bearer_token);
     }
+    if (fetch->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, fetch->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
 }
 
 bool fetch_run(struct fetch *fetch, struct tidegate_error *error)
@@ -82,5 +86,12 @@ bool fetch_run(struct fetch *fetch, struct tidegate_error *error)
     errno = (int)cause;
     if (result == CURLE_COULDNT_CONNECT && cause)
         return error_false(error, "cannot connect: %m");
+    if (result == CURLE_SSL_CACERT_BADFILE && fetch->ca_file)
+        return error_false(error, "cannot read certificates in PEM from %s", fetch->ca_file);
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        return error_false(
+            error,
+            "the server's certificate has expired, names another host, or is not signed by %s",
+            fetch->ca_file ? fetch->ca_file : "a CA that this system trusts");
     return result == CURLE_OK || error_false(error, "%s", curl_easy_strerror(result));
 }

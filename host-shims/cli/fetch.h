@@ -14,6 +14,7 @@ struct fetch {
     const char *unix_socket;
     const char *post;
     const char *bearer_token;
+    const char *ca_file; /* trusted in place of the system's certificates */
     const atomic_bool *cancelled;
     struct capture *body;
 

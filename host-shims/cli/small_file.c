@@ -9,10 +9,6 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum {
-    TOKEN_MIN = 16
-};
-
 bool file_is_virtual(int descriptor)
 {
     struct statfs system;
@@ -65,6 +61,15 @@ char *trimmed(char *text)
     return text;
 }
 
+size_t token_length(const char *text)
+{
+    size_t length = 0;
+
+    while (text[length] > ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
 bool token_read(const char *path, struct token *token, struct tidegate_error *error)
 {
     struct small_file file;
@@ -75,9 +80,7 @@ bool token_read(const char *path, struct token *token, struct tidegate_error *er
         return error_false(error, "%s is open to every user (chmod o-rw)", path);
 
     const char *text = trimmed(file.text);
-    size_t length = 0;
-    while (text[length] > ' ' && text[length] <= '~')
-        length++;
+    size_t length = token_length(text);
     if (text[length] || length < TOKEN_MIN || length > TOKEN_MAX)
         return error_false(error,
                            "%s must hold one token of %d to %d ASCII characters with no spaces",

@@ -25,12 +25,16 @@ bool file_is_virtual(int descriptor);
 char *trimmed(char *text);
 
 enum {
-    TOKEN_MAX = 256
+    TOKEN_MIN = 16,
+    TOKEN_MAX = 256,
 };
 
 struct token {
     char text[TOKEN_MAX + 1];
 };
+
+/* How many characters at the start could be part of a token. */
+size_t token_length(const char *text);
 
 /* Refuses a token that is short, or that other users can read or replace. */
 bool token_read(const char *path, struct token *, struct tidegate_error *);

@@ -19,6 +19,8 @@ struct dispatch_hooks {
     void (*extend_monitor_status)(void *context, const char *name, yajl_gen out);
     /* A request may have moved this monitor's limit. */
     void (*limit_moved)(void *context, const char *name);
+    /* An operator has resumed this monitor, whether or not it was paused. */
+    void (*resumed)(void *context, const char *name);
 };
 
 struct dispatcher {

@@ -226,8 +226,11 @@ int op_resume(struct request *request)
 
     if (!monitor)
         return request->error->code;
-    return end_control(request, monitor,
-                       tidegate_monitor_resume(monitor, request->now, reason, request->error));
+    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    int result = tidegate_monitor_resume(monitor, request->now, reason, request->error);
+    if (!result && hooks->resumed)
+        hooks->resumed(hooks->context, request->name);
+    return end_control(request, monitor, result);
 }
 
 static void reply_if_known(yajl_gen out, const char *key, struct tidegate_reading reading)

@@ -10,7 +10,8 @@ enum {
 };
 
 enum {
-    BUSY_TO_HEALTHY = 50
+    BUSY_TO_HEALTHY = 50,
+    REPEAT_AGE_MAX_MS = 10000,
 };
 
 static const struct tidegate_setting settings[] = {
@@ -70,11 +71,25 @@ static int prepare_steps(struct tidegate_prepare *prepare, const struct tidegate
     return TIDEGATE_OK;
 }
 
+/* Steps are taken by the tick, so a sample whose source has died would go on taking them. */
+static bool repeats_old_sample(const struct tidegate_tick *tick)
+{
+    for (size_t index = 0; index < tick->sample_count; index++) {
+        const struct tidegate_signal_sample *sample = tick->samples[index];
+
+        if (sample->is_timed && !sample->is_new && sample->age >= REPEAT_AGE_MAX_MS)
+            return true;
+    }
+    return false;
+}
+
 static int decide_step(const struct tidegate_tick *tick, struct tidegate_decision *decision)
 {
     const struct steps *steps = tick->config;
 
-    if (tick->smoothed <= steps->healthy) {
+    if (tick->smoothed <= steps->healthy && repeats_old_sample(tick)) {
+        decision->reason = "waiting for a new sample";
+    } else if (tick->smoothed <= steps->healthy) {
         decision->action = TIDEGATE_UP;
         decision->reason = "the signal is at or under healthy";
         if (__builtin_add_overflow(tick->limit, steps->up, &decision->limit))

@@ -4,6 +4,7 @@ import pytest
 from daemon import Daemon
 from driver import BUILD, Pipe
 from installed import run
+from sources import website
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
 os.umask(0o022)
@@ -34,6 +35,12 @@ def serve(tmp_path):
 
     yield start
     assert [each.log() for each in started if each.stop()] == []
+
+
+@pytest.fixture
+def site():
+    with website() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -84,11 +84,15 @@ def test_the_gh_ost_files_address_follows_the_running_threads(serve, tmp_path):
 
     eventually(lambda: status() == 200 and daemon.monitor("migration")["limit"] == 100)
     replace(tmp_path / "threads", 900)
-    eventually(lambda: daemon.monitor("migration")["limit"] == 5 and status() == 429)
+    eventually(lambda: daemon.monitor("migration")["limit"] == 50 and status() == 429)
 
 
 def test_the_cgroup_file_caps_and_freezes(serve, tmp_path):
-    changes = {"/sys/fs/cgroup/system.slice/mysql.service": ".", "/sys/fs/cgroup/backup": "."}
+    scope = "/sys/fs/cgroup/system.slice/backup.scope"
+    text = (ROOT / "conf/cgroup-io.conf").read_text()
+    assert "--scope --unit=backup -p Delegate=yes" in text
+    assert f"scope={scope}\n" in shown_commands(text)
+    changes = {"/sys/fs/cgroup/system.slice/mysql.service": ".", f"{scope}/job": "."}
     replace(tmp_path / "io.pressure", "some avg10=0.00 avg60=0.00 avg300=0.00 total=7\n")
     daemon = serve(quickened("cgroup-io.conf", changes))
     holds(tmp_path / "io.max", "8:0 rbps=200000000 wbps=200000000\n")
@@ -116,8 +120,9 @@ def test_the_rsync_files_loop_copies_only_once_resumed(serve, site, tmp_path):
     assert (tmp_path / "to/.hidden").read_text() == "copied too"
 
 
-def test_the_replica_lag_file_sets_the_batch_size(serve, site, tmp_path):
-    series = 'mysql_slave_status_seconds_behind_master{{master_host="{}"}} {}\n'
+@pytest.mark.parametrize("column", ["seconds_behind_source", "seconds_behind_master"])
+def test_the_replica_lag_file_sets_the_batch_size(serve, site, tmp_path, column):
+    series = f"mysql_slave_status_{column}" + '{{master_host="{}"}} {}\n'
     statement = "REPLACE INTO ops.pace VALUES ('purge', {})\n"
     replace(tmp_path / "metrics", series.format("a", 0) + series.format("b", 0))
     text = quickened("replica-lag.conf", {"127.0.0.1:9104": site})

@@ -471,7 +471,7 @@ def reading(keys):
     return served(paced(source(keys)), first_outcome)
 
 
-def from_page(size):
+def from_page(page, keys=""):
     class Quiet(http.server.SimpleHTTPRequestHandler):
         def copyfile(self, *files):
             with contextlib.suppress(ConnectionError):
@@ -480,14 +480,23 @@ def from_page(size):
         def log_message(self, *_):
             pass
 
-    page = padded("lag 5\n#", size)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Quiet) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             url = f"http://127.0.0.1:{server.server_port}/{page}"
-            return reading(f'prometheus = "{url}"; metric = "lag";')
+            return reading(f'prometheus = "{url}"; metric = "lag"; {keys}')
         finally:
             server.shutdown()
+
+
+def with_series(count):
+    Path("page").write_text("".join(f'lag{{n="{n}"}} 5\n' for n in range(count)))
+    return from_page("page", 'combine = "max";')
+
+
+def with_labels(count):
+    Path("page").write_text("lag{" + "".join(f'n{n}="a",' for n in range(count)) + "} 5\n")
+    return from_page("page")
 
 
 def with_socket(length):
@@ -552,7 +561,11 @@ DAEMON = {
     "command's output": Limit(
         4096, BEYOND_MEMORY, "more than 4096", lambda n: reading(words("cat", padded("5", n)))
     ),
-    "page": Limit(16 * MIB, BEYOND_MEMORY, "longer than 16777216", from_page),
+    "page": Limit(
+        16 * MIB, BEYOND_MEMORY, "longer than 16777216", lambda n: from_page(padded("lag 5\n#", n))
+    ),
+    "series": Limit(100_000, 500_000, "more than 100000 series", with_series),
+    "labels": Limit(128, 100_000, "more than 128", with_labels),
     "headers": Limit(31, 100 * KIB, " 431 ", with_header),
     "uploads": Limit(4, 20, " 429 ", with_uploads),
 }

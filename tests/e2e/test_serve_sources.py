@@ -1,16 +1,15 @@
 """Where `tidegate serve` gets its readings, and what it makes of a source that fails."""
 
-import http.server
 import itertools
 import os
 import socket
 import statistics
-import threading
 import time
 from pathlib import Path
 
 import pytest
 from daemon import HANG, eventually, is_running, paced, replace, source, text_of, words
+from sources import expect_missing, scraped, signals
 
 PAGE = """\
 # HELP lag Seconds behind.
@@ -24,54 +23,10 @@ stopped NaN
 
 
 @pytest.fixture
-def site():
-    """An HTTP server on loopback. `site.answer()` gives each status and page."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            status, page = server.answer()
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(page.encode())
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/"
-        server.answer = lambda: (200, PAGE)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
 def deaf_url():
     """A port that takes connections and never answers."""
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         yield f"http://127.0.0.1:{deaf.getsockname()[1]}/"
-
-
-def signals(daemon):
-    return [entry["signal"] for entry in daemon.call("history", name="m")["entries"]]
-
-
-def await_failure(daemon, cause):
-    def error():
-        return daemon.monitor()["sources"]["signal"]["error"]
-
-    eventually(lambda: cause in (error() or ""), error)
-
-
-def expect_missing(daemon, cause):
-    """It never gives a reading, holds the limit and says why."""
-    await_failure(daemon, cause)
-    daemon.await_ticks(1)
-    assert set(signals(daemon)) == {None}
-    status = daemon.await_monitor(action="unavailable", limit=1000)
-    assert status["sources"]["signal"]["failures"] >= 1
-    assert daemon.metrics()['tidegate_source_ok{monitor="m",reading="signal"}'] == 0
-    assert daemon.log().count("warning: monitor m: signal: ") == 1
 
 
 def is_near(daemon, rate):
@@ -85,6 +40,13 @@ def test_a_file_gives_its_number(serve, tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("text", "seconds"), [(" 00:01:30.25", 90.25), ("1 day 00:00:01", 86401), ("-00:00:00.004", 0)]
+)
+def test_an_interval_from_psql_is_seconds(serve, text, seconds):
+    serve(paced(source(words("printf", "%s\\n\\n", text)))).await_monitor(signal=seconds)
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "gave nothing"),
@@ -94,6 +56,8 @@ def test_a_file_gives_its_number(serve, tmp_path, text):
         ("-1", "negative"),
         ("12,5", 'gave "12,5", not one number'),
         ("1\n2\n", "not one number"),
+        ("01:30", "or an interval such as 00:01:30"),
+        ("-00:00:05.5", "negative"),
         ("5".encode("utf-16"), "UTF-16"),
         ("1" * 5000, "longer than 4096 bytes"),
     ],
@@ -182,7 +146,7 @@ def test_hung_sources_delay_no_other_monitor(serve, deaf_url):
 
 def test_a_lost_signal_takes_back_a_raised_limit(serve, tmp_path):
     replace(tmp_path / "signal", 0)
-    daemon = serve(paced(source('file = "signal";'), 'stale_after = "100ms";'))
+    daemon = serve(paced(source('file = "signal"; timestamps = false;'), 'stale_after = "100ms";'))
     daemon.await_monitor(limit=2000)
     (tmp_path / "signal").unlink()
     daemon.await_monitor(limit=1000, action="unavailable")
@@ -265,9 +229,15 @@ def test_a_probe_that_fails_fast_is_missing_and_shows_no_password(serve, site):
         ('metric = "lag"; labels = { replica = "b \\"} 9\\n"; }; scale = 1000;', 4500),
         ('metric = "lag"; labels = { zone = "x"; }; combine = "sum";', 7.5),
         ('metric = "lag"; combine = "max";', 20),
+        ('metric = "lag"; labels = { zone = "!=x"; };', 20),
+        ('metric = "lag"; labels = { replica = "!=a|c"; };', 4.5),
+        ('metric = "lag"; labels = { zone = "x"; replica = "!=a"; absent = ""; };', 4.5),
+        ('metric = "lag_total"; labels = { zone = "!=x"; };', 1000),
+        ('metric = "absent|lag_total|lag";', 1000),
     ],
 )
 def test_a_prometheus_sample(serve, site, keys, value):
+    site.answer = lambda: (200, PAGE.replace("1700000000000", f"{time.time() * 1000:.0f}"))
     serve(paced(source(f'prometheus = "{site.url}"; {keys}'))).await_monitor(signal=value)
 
 
@@ -279,6 +249,26 @@ def test_a_prometheus_sample(serve, site, keys, value):
         ((200, PAGE), 'metric = "lag";', "several series of lag match"),
         ((200, PAGE), 'metric = "stopped";', 'stopped is "NaN"'),
         ((200, 'lag{a="b} 1\n'), 'metric = "lag";', "malformed labels"),
+        ((200, PAGE), 'metric = "lag"; labels = { zone = ""; };', "matches `labels`"),
+        ((200, PAGE), 'metric = "lag_total"; labels = { zone = "!="; };', "matches `labels`"),
+        (
+            (200, 'lag{a="x",a="x"} 1'),
+            'metric = "lag"; labels = { a = "x"; b = "y"; };',
+            "no series",
+        ),
+        ((200, 'lag{a="x",b="y",a="x"} 1'), 'metric = "lag";', "a is repeated"),
+        (
+            (200, 'lag{a="x",b=""} 1\nlag{a="x"} 1'),
+            'metric = "lag"; combine = "sum";',
+            "listed twice",
+        ),
+        ((200, "lag 1 noon"), 'metric = "lag";', '"noon" for a timestamp'),
+        ((200, '{"status":"success"}'), 'metric = "lag";', "the reply is JSON"),
+        ((400, '{"status":"error"}'), 'metric = "lag";', "HTTP 400; the reply is JSON"),
+        ((200, "<html>"), 'metric = "lag";', "the reply is HTML"),
+        ((200, 'lag_bucket{le="1"} 1'), 'metric = "lag";', "histogram or summary"),
+        ((200, "lag_sum 1\nlag_count 1"), 'metric = "lag";', 'per = "lag_count"'),
+        ((200, "lag_total 1"), 'metric = "lag";', "the page has lag_total"),
         ((200, "lag\n1\n"), 'metric = "lag";', "not a finite number"),
         ((200, "lag 1\n\0\nlag 2\n"), 'metric = "lag"; combine = "sum";', "a NUL byte"),
         ((500, "lag 0\n"), 'metric = "lag";', "HTTP 500"),
@@ -324,24 +314,17 @@ def test_a_mean_is_one_counters_growth_over_anothers(serve, site, keys, when_idl
 
 
 @pytest.mark.parametrize(
-    ("page", "cause"),
+    ("page", "keys"),
     [
-        ("wait_sum {read}e300\nwait_count {read}e-300\n", "growth is not finite"),
-        (
-            "wait_sum {read}\nwait_count 1e308\nwait_count 1e308\n",
-            "sum of wait_count is not finite",
-        ),
+        ("lag {read}e300\ncount {read}e-300\n", 'per = "count";'),
+        ('lag{{a="1"}} 1e308\nlag{{a="2"}} 1e308\n', ""),
     ],
 )
-def test_a_mean_that_overflows_is_missing(serve, site, page, cause):
+def test_a_mean_or_sum_that_overflows_is_missing(serve, site, page, keys):
     reads = itertools.count(1)
     site.answer = lambda: (200, page.format(read=next(reads)))
-    mean = 'metric = "wait_sum"; per = "wait_count"; combine = "sum";'
-    expect_missing(serve(paced(source(f'prometheus = "{site.url}"; {mean}'))), cause)
-
-
-def scraped(site, keys=""):
-    return source(f'prometheus = "{site.url}"; metric = "lag"; {keys}')
+    daemon = serve(paced(scraped(site, f'combine = "sum"; {keys}')))
+    expect_missing(daemon, "the reading is not finite")
 
 
 @pytest.mark.parametrize("per_second", [1000, 1], ids=["prometheus", "openmetrics"])
@@ -355,12 +338,64 @@ def test_a_sample_is_as_old_as_its_timestamp(serve, site, per_second):
     daemon.await_monitor(limit=2000)
 
 
-def test_a_timestamp_from_another_clock_ages_from_when_it_was_first_seen(serve, site):
-    site.answer = lambda: (200, "lag 0 1395066363000\n")
-    daemon = serve(paced(scraped(site), 'stale_after = "1h";'))
+@pytest.mark.parametrize(
+    ("ahead", "cause"),
+    [(-3.5 * 3600, "is 3h"), (-3e7, "past stale_after"), (-time.time(), "old"), (3600, "ahead of")],
+    ids=["hours", "a year", "1970", "future"],
+)
+def test_a_sample_stamped_far_from_now_is_missing_unless_stamps_are_off(serve, site, ahead, cause):
+    site.answer = lambda: (200, f"lag 0 {int((time.time() + ahead) * 1000)}\n")
+    daemon = serve(paced(scraped(site) + scraped(site, role="remaining")))
+    expect_missing(daemon, cause)
+    assert cause in daemon.monitor()["sources"]["remaining"]["error"]
+    daemon.reload(paced(scraped(site, "timestamps = false;")))
     daemon.await_monitor(limit=2000)
+
+
+def test_a_timestamp_that_is_a_little_ahead_ages_from_when_it_was_first_seen(serve, site):
+    page = f"lag 0 {time.time() + 50} # an exemplar\n"
+    site.answer = lambda: (200, page)
+    daemon = serve(paced(scraped(site), 'stale_after = "1h";'))
+    daemon.await_monitor(signal=0)
     daemon.reload(paced(scraped(site), 'stale_after = "100ms";'))
     daemon.await_monitor(limit=1000, action="unavailable")
+
+
+@pytest.mark.parametrize("plugin", ["classic", "adaptive"])
+def test_a_file_that_is_not_rewritten_does_not_go_on_raising_the_limit(serve, tmp_path, plugin):
+    def config(keys=""):
+        job = source(f'file = "signal"; {keys}') + "infer_used = false;"
+        text = paced(job, top=f'plugin = "{plugin}";')
+        return text.replace("max_limit = 2000", "max_limit = 1000000")
+
+    def write_as_of(seconds_ago):
+        replace(tmp_path / "old", 0)
+        os.utime(tmp_path / "old", (0, time.time() - seconds_ago))
+        (tmp_path / "old").rename(tmp_path / "signal")
+
+    def limit():
+        return daemon.monitor()["limit"]
+
+    write_as_of(120)
+    daemon = serve(config())
+    daemon.await_ticks(20)
+    assert daemon.monitor()["signal"] == 0
+    assert limit() == 1000
+    eventually(lambda: write_as_of(0) or limit() > 2000)
+
+    write_as_of(120)
+    daemon.reload(config('max_age = "0s";'))
+    wanted = limit() + 2000
+    eventually(lambda: limit() > wanted)
+
+
+def test_a_signals_file_is_missing_at_stale_after_and_any_other_at_max_age(serve, tmp_path):
+    replace(tmp_path / "number", 7)
+    os.utime(tmp_path / "number", (0, time.time() - 60))
+    job = source('file = "number";') + source('file = "number";', "used")
+    daemon = serve(paced(job, 'stale_after = "30s";'))
+    expect_missing(daemon, "past stale_after")
+    assert daemon.call("history", name="m")["entries"][-1]["used"] == 7
 
 
 def test_a_counters_rate_goes_by_its_timestamps_and_holds_between_them(serve, site):
@@ -379,15 +414,18 @@ def test_a_rate_over_series_that_are_sampled_at_different_times(serve, site):
     start = int(time.time() * 1000) - 20000
 
     def show(*seconds):
-        """Each counter grows by 10 a second."""
-        lines = (f'lag{{n="{n}"}} {10 * at} {start + 1000 * at}\n' for n, at in enumerate(seconds))
+        """The counters grow by 1 and by 19 a second."""
+        lines = (
+            f'lag{{n="{rate}"}} {500 + rate * at} {start + 1000 * at}\n'
+            for rate, at in zip((1, 19), seconds, strict=True)
+        )
         page = "".join(lines)
         site.answer = lambda: (200, page)
 
     show(0, 1)
     daemon = serve(paced(scraped(site, 'rate = true; combine = "sum";'), 'stale_after = "1h";'))
     daemon.await_ticks()
-    for seconds in ((15, 1), (15, 16), (15, 20)):
+    for seconds in ((5, 6), (15, 6), (15, 16), (15, 20)):
         show(*seconds)
         daemon.await_ticks(3)
         assert daemon.monitor()["signal"] == 20

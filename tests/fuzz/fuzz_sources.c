@@ -25,6 +25,8 @@ static const char config[] =
     "  remaining = { command = [\"none\"]; rate = true; };"
     "  signals = {"
     "    one = { " PAGE "metric = \"lag\"; };"
+    "    rest = { " PAGE "metric = \"delay|lag\"; combine = \"sum\";"
+    "             labels = { db = \"!=a|b\"; path = \"\"; }; };"
     "    some = { " PAGE "metric = \"lag\"; combine = \"max\";"
     "             labels = { db = \"a\"; path = \"\\\\\\n\\\"\"; }; };"
     "    rate = { " PAGE "metric = \"t_count\"; combine = \"sum\"; rate = true; };"
@@ -66,16 +68,22 @@ static void publish(struct span output)
 
 static void read_once(struct source *source)
 {
-    bool had_a_sample = source->previous.known && !source->previous.stamp;
+    static const struct source_terms terms = {
+        .stale_after = INT64_MAX, .stop_at = {true, 60}, .partial_from = {true, 5}};
+    const struct tidegate_value *const *keys = source->keys;
+    bool is_counter =
+        source->kind == SOURCE_PRESSURE || keys[SOURCE_RATE]->integer || keys[SOURCE_PER]->text;
     struct tidegate_error cause;
-    struct tidegate_reading reading = source_read(source, &plan.jobs->cancelled, &cause);
+    struct tidegate_reading reading = source_read(source, &terms, &plan.jobs->cancelled, &cause);
 
     if (reading.known)
-        require(isfinite(reading.value) && reading.value >= 0 && !cause.code, cause.message);
-    else if (cause.code)
+        require(isfinite(reading.value) && reading.value >= 0, "a reading is unusable");
+    if (cause.code) {
         require_message(cause.message);
-    else
-        require(!had_a_sample && source->previous.known, "a missing reading has no cause");
+        require(!reading.known || reading.value >= terms.partial_from.value, cause.message);
+    } else {
+        require(reading.known || is_counter, "a missing reading has no cause");
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -86,7 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         start();
     struct job *job = plan.jobs;
     for (size_t index = 0; index < job->source_count; index++)
-        job->sources[index].source.previous = (struct source_sample){0};
+        source_forget(&job->sources[index].source);
     for (int reads = 0; reads < READS_MAX && (!reads || rest.length); reads++) {
         publish(span_take(&rest, '\f'));
         for (size_t index = 0; index < job->source_count; index++)

@@ -77,6 +77,12 @@ unit_test(jvm_sensor LIBRARIES m)
 target_sources(test_jvm_sensor PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/java/sensor.c)
 target_include_directories(test_jvm_sensor PRIVATE ${PROJECT_SOURCE_DIR}/host-shims)
 
+foreach(part counter interval)
+  unit_test(${part} LIBRARIES m)
+  target_sources(test_${part} PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli/serve/${part}.c)
+  target_include_directories(test_${part} PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli)
+endforeach()
+
 unit_test(duty LIBRARIES m)
 target_sources(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli/serve/duty.c)
 target_include_directories(test_duty PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/cli)

@@ -110,6 +110,29 @@ STORY(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
     assert_int_equal(monitor_status(63000).action, TIDEGATE_STOP);
 }
 
+STORY(a_first_sample_that_is_old_raises_no_limit_until_another_comes)
+{
+    start_noting(PACED(""));
+    timed(0, 1, 10000);
+    timed(1000, 1, 11000);
+    assert_int_equal(monitor_status(1000).limit, 1000);
+    assert_int_equal(monitor_status(1000).stale_after, 60000);
+    expect_text(monitor_status(1000).why, "waiting for a new sample");
+    timed(2000, 1, 10000);
+    assert_int_equal(monitor_status(2000).limit, 1100);
+}
+
+STORY(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old)
+{
+    start("plugin = \"classic\";" MONITOR("limit = 1000; max_limit = 9000; ramp_up = 100;"));
+    timed(0, 0, 0);
+    timed(9999, 0, 9999);
+    timed(10000, 0, 10000);
+    assert_int_equal(monitor_status(10000).limit, 1200);
+    timed(20000, 0, 10000);
+    assert_int_equal(monitor_status(20000).limit, 1300);
+}
+
 STORY(a_sample_from_before_a_stop_does_not_lift_it)
 {
     start_noting(PACED("stop_at = 90;"));
@@ -188,6 +211,8 @@ int main(void)
         TELL(with_an_age_a_sample_is_new_if_it_was_measured_later),
         TELL(a_hint_finds_its_signal_by_name),
         TELL(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop),
+        TELL(a_first_sample_that_is_old_raises_no_limit_until_another_comes),
+        TELL(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old),
         TELL(a_sample_from_before_a_stop_does_not_lift_it),
         TELL(a_guard_stops_the_work_and_never_sets_its_pace),
         TELL(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit),

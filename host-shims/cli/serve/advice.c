@@ -3,7 +3,6 @@
 #include "serve/log.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static void warn_if_timeout_looks_healthy(struct job *job, const struct job_source *each,
                                           double busy)
@@ -18,15 +17,6 @@ static void warn_if_timeout_looks_healthy(struct job *job, const struct job_sour
               job->name);
 }
 
-static const struct tidegate_signal_status *
-signal_named(const struct tidegate_monitor_status *status, const char *name)
-{
-    for (size_t index = 0; index < status->signal_count; index++)
-        if (!strcmp(status->signals[index].name, name))
-            return &status->signals[index];
-    return NULL;
-}
-
 /* A signal with no source shows as missing, but a source that nothing heeds would not show. */
 static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor_status *status)
 {
@@ -36,7 +26,7 @@ static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor
          each++) {
         if (!each->signal)
             continue;
-        const struct tidegate_signal_status *signal = signal_named(status, each->signal);
+        const struct tidegate_signal_status *signal = job_source_signal(each, status);
         if (signal)
             warn_if_timeout_looks_healthy(job, each,
                                           signal->busy > 0 ? signal->busy : signal->stop_at.value);

@@ -2,33 +2,21 @@
 #ifndef SERVE_EXPOSITION_H
 #define SERVE_EXPOSITION_H
 
+#include "arena.h"
+#include "serve/observation.h"
+
 #include <tidegate/settings.h>
 
-enum combine {
-    COMBINE_NONE,
-    COMBINE_SUM,
-    COMBINE_MAX,
-};
+/* Gives the series of `metric` that `labels` selects, allocated in the arena. Where `metric` is
+ * "new|old", the first name with such a series counts. Fails if there is none. If one is unusable,
+ * the result is partial, and `cause` says why unless it already holds a reason. */
+bool exposition_find(const char *page, const char *metric, const struct tidegate_value *labels,
+                     struct arena *, struct observations *, struct tidegate_error *cause);
 
-struct series_query {
-    const char *metric;
-    const struct tidegate_value *labels; /* a map of text; a series may have more */
-    enum combine combine;
-};
+/* Whether this is one bare name, or several joined by "|". */
+bool exposition_are_names(const char *text);
 
-struct series_total {
-    double value;
-    size_t matches;
-    /* Of the matches that have a timestamp, in Unix milliseconds; 0 if none has. */
-    double stamp; /* the oldest */
-    double mean_stamp;
-    size_t stamp_count;
-};
-
-/* Fails unless a series matches and every match is a finite number. */
-bool exposition_find(const char *page, const struct series_query *, struct series_total *,
-                     struct tidegate_error *);
-
-bool exposition_is_name(const char *text);
+/* What to tell a user whose page is JSON or HTML. NULL for any other. */
+const char *exposition_wrong_format(const char *page);
 
 #endif

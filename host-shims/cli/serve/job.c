@@ -65,9 +65,9 @@ static const struct tidegate_value *copy_tree(struct arena *arena,
     return copy->name && (copy->text || !value->text) ? copy : NULL;
 }
 
-bool job_is_same(const struct job *first, const struct job *second)
+static bool is_signal(size_t index)
 {
-    return value_trees_are_same(first->settings, second->settings);
+    return index == ROLE_SIGNAL || index >= ROLE_COUNT;
 }
 
 bool job_has_same_signals(const struct job *first, const struct job *second)
@@ -90,6 +90,21 @@ static const struct tidegate_value *source_at(const struct tidegate_value *setti
 {
     return index < ROLE_COUNT ? settings->items[index]
                               : settings->items[SIGNALS]->items[index - ROLE_COUNT];
+}
+
+bool job_is_same(const struct job *first, const struct job *second)
+{
+    bool same = value_trees_are_same(first->settings, second->settings);
+
+    /* Writing one of these at its default changes no value, but does change the readings. */
+    for (size_t index = 0; same && index < first->source_count; index++) {
+        const struct tidegate_value *const *one = first->sources[index].source.keys;
+        const struct tidegate_value *const *other = second->sources[index].source.keys;
+
+        same = one[SOURCE_IDLE]->origin == other[SOURCE_IDLE]->origin &&
+               one[SOURCE_FRESH]->origin == other[SOURCE_FRESH]->origin;
+    }
+    return same;
 }
 
 /* Checked on the library's tree, where messages have a place and defaults can be derived. */
@@ -120,7 +135,8 @@ static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_v
         if (!job->reads_signals)
             return prepare->refuse(prepare, source, "needs a source for signal too");
         job->sources[index].errand.job = job;
-        result = source_prepare(prepare, source, job->interval_ms, &job->sources[index].source);
+        result = source_prepare(prepare, source, job->interval_ms, is_signal(index),
+                                &job->sources[index].source);
     }
     for (size_t index = 0; !result && index < job->actuator_count; index++)
         result = actuator_prepare(prepare, keys[ACTUATORS]->items[index],
@@ -170,7 +186,7 @@ static int move_to_own_copy(const struct tidegate_value *settings, struct job *j
         struct job_source *each = &job->sources[index];
 
         each->source.keys = source->items;
-        if (each->errand.job && (index == ROLE_SIGNAL || index >= ROLE_COUNT))
+        if (each->errand.job && is_signal(index))
             each->signal = source->name;
         each->errand.label =
             index < ROLE_COUNT ? source->name : signal_label(&job->arena, source->name);
@@ -216,6 +232,36 @@ struct job *job_named(struct job *list, const char *name)
     return list;
 }
 
+const struct tidegate_signal_status *job_source_signal(const struct job_source *each,
+                                                       const struct tidegate_monitor_status *status)
+{
+    for (size_t index = 0; each->signal && index < status->signal_count; index++)
+        if (!strcmp(status->signals[index].name, each->signal))
+            return &status->signals[index];
+    return NULL;
+}
+
+void job_set_terms(struct job *job, const struct tidegate_monitor_status *status)
+{
+    for (size_t index = 0; index < job->source_count; index++) {
+        struct job_source *each = &job->sources[index];
+        const struct tidegate_signal_status *signal = job_source_signal(each, status);
+        /* For these two, too low a reading is safer than none. */
+        bool takes_any = index == ROLE_OVERRIDE || index == ROLE_USED;
+        double busy = signal ? signal->busy : 0;
+
+        each->terms.stale_after = status->stale_after;
+        each->terms.stop_at = signal ? signal->stop_at : (struct tidegate_reading){0};
+        each->terms.partial_from = (struct tidegate_reading){takes_any || busy > 0, busy};
+    }
+}
+
+void job_forget_lost_series(struct job *job)
+{
+    for (size_t index = 0; index < job->source_count; index++)
+        job->sources[index].terms.forgets_lost_series = true;
+}
+
 bool job_order(const struct job_actuator *each, struct order *order)
 {
     const struct job *job = each->errand.job;
@@ -241,6 +287,8 @@ void job_release(struct job *job)
 {
     if (--job->references)
         return;
+    for (size_t index = 0; index < job->source_count; index++)
+        source_forget(&job->sources[index].source);
     arena_free(&job->arena);
     free(job);
 }

@@ -7,6 +7,8 @@
 #include "serve/cgroup_usage.h"
 #include "serve/source.h"
 
+#include <tidegate/host/controls.h>
+
 enum {
     JOBS_MAX = 256,
     JOB_ACTUATORS_MAX = 8,
@@ -38,6 +40,7 @@ struct job_source {
     struct errand errand; /* no `job` when this role has no source */
     const char *signal;   /* the monitor's name for it; NULL for a reading that is no signal */
     struct source source;
+    struct source_terms terms; /* for its next read */
     struct tidegate_reading reading;
     bool is_timed;
     int64_t measured_at;
@@ -112,6 +115,16 @@ struct job *job_named(struct job *list, const char *name);
 
 /* Whether the file names this source. */
 bool job_source_is_written(const struct job_source *);
+
+/* The monitor's signal that the source feeds, or NULL. */
+const struct tidegate_signal_status *job_source_signal(const struct job_source *,
+                                                       const struct tidegate_monitor_status *);
+
+/* Tells the job's sources the monitor's levels. */
+void job_set_terms(struct job *, const struct tidegate_monitor_status *);
+
+/* From their next read, no series that has vanished keeps a stop. */
+void job_forget_lost_series(struct job *);
 
 /* What the job's limit asks of the actuator. False when it is to leave things as they are. */
 bool job_order(const struct job_actuator *, struct order *);

@@ -84,13 +84,24 @@ static struct tidegate_error stuck(int64_t timeout_ms)
     return fault;
 }
 
+static struct tidegate_reading read_source(struct job_source *each, struct tidegate_error *fault)
+{
+    struct job *job = each->errand.job;
+
+    pthread_mutex_lock(&job->pacer->lock);
+    const struct source_terms terms = each->terms;
+    each->terms.forgets_lost_series = false;
+    pthread_mutex_unlock(&job->pacer->lock);
+    return source_read(&each->source, &terms, &job->cancelled, fault);
+}
+
 static void *run_source(void *errand)
 {
     struct job_source *each = errand;
     struct job *job = each->errand.job;
     struct tidegate_error fault = {0};
     struct tidegate_reading reading = job_source_is_written(each)
-                                          ? source_read(&each->source, &job->cancelled, &fault)
+                                          ? read_source(each, &fault)
                                           : cgroup_usage_read(job->cgroups, job->cgroup_count);
 
     pthread_mutex_lock(&job->pacer->lock);
@@ -236,6 +247,7 @@ static void look(struct job *job, bool tick, int64_t now)
         if (status.remaining)
             job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
         note_manual_limit(&job->manual, &status, now);
+        job_set_terms(job, &status);
         advise_on_job(job, &status);
     }
     tidegate_monitor_close(monitor);
@@ -485,6 +497,15 @@ void pacer_limit_moved(struct pacer *pacer, const char *monitor)
     pthread_mutex_unlock(&pacer->lock);
 }
 
+void pacer_resumed(struct pacer *pacer, const char *monitor)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *job = job_named(pacer->jobs, monitor);
+    if (job)
+        job_forget_lost_series(job);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
 /* Takes the job out of the list, if the list has one with the same settings. */
 static struct job *take_same(struct job **list, const struct job *wanted)
 {
@@ -520,6 +541,7 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
 
         if (same) {
             same->next = (*link)->next;
+            job_forget_lost_series(same);
             job_release(*link);
             *link = same;
         } else {

@@ -47,6 +47,7 @@ bool pacer_is_stalled(const struct pacer *);
 int pacer_read_status(struct pacer *, const char *monitor, struct tidegate_monitor_status *);
 
 void pacer_limit_moved(struct pacer *, const char *monitor);
+void pacer_resumed(struct pacer *, const char *monitor);
 
 /* Cancels everything, and waits for it, which is for ever if something is stuck. */
 void pacer_stop(struct pacer *);

@@ -107,6 +107,11 @@ static void limit_moved(void *server, const char *name)
     pacer_limit_moved(&((struct server *)server)->pacer, name);
 }
 
+static void resumed(void *server, const char *name)
+{
+    pacer_resumed(&((struct server *)server)->pacer, name);
+}
+
 static bool start_listener(struct server *server, struct http_listener *listener, int descriptor,
                            size_t connections_max, struct tidegate_error *error)
 {
@@ -114,7 +119,7 @@ static bool start_listener(struct server *server, struct http_listener *listener
     listener->dispatcher = (struct dispatcher){
         .library = server->pacer.library,
         .keeps_time = true,
-        .hooks = {server, extend_status, extend_monitor_status, limit_moved},
+        .hooks = {server, extend_status, extend_monitor_status, limit_moved, resumed},
     };
     return descriptor >= 0 && http_start(listener, descriptor, connections_max, error);
 }

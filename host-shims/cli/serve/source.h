@@ -2,6 +2,8 @@
 #ifndef SERVE_SOURCE_H
 #define SERVE_SOURCE_H
 
+#include "serve/series.h"
+
 #include <stdatomic.h>
 #include <tidegate/monitor.h>
 #include <tidegate/settings.h>
@@ -27,21 +29,26 @@ enum source_key {
     SOURCE_IDLE,
     SOURCE_INTERVAL,
     SOURCE_FRESH,
+    SOURCE_TIMESTAMPS,
+    SOURCE_TOKEN_FILE,
+    SOURCE_CA_FILE,
+};
+
+enum combine {
+    COMBINE_NONE,
+    COMBINE_SUM,
+    COMBINE_MAX,
 };
 
 extern const struct tidegate_setting source_settings[];
 
-/* Counters as they were read, from which the next read takes a difference. */
-struct source_sample {
-    bool known;
-    double read_at; /* monotonic seconds */
-    double age;     /* seconds from its measurement until then */
-    /* By the source's own clock, in milliseconds; 0 if it gave none. */
-    double stamp;      /* of the oldest series */
-    double mean_stamp; /* of all, and only if each has one */
-    double value;
-    double per;
-    double series; /* how many were combined */
+/* What the monitor asks of one read. */
+struct source_terms {
+    int64_t stale_after;
+    struct tidegate_reading stop_at;
+    /* A read that is only a lower bound counts from this level up. */
+    struct tidegate_reading partial_from;
+    bool forgets_lost_series; /* an operator has resumed or reloaded since the last read */
 };
 
 struct source {
@@ -49,18 +56,25 @@ struct source {
     const struct tidegate_value *const *keys;
     int64_t timeout_ms;
     /* Only a read touches these. */
-    struct source_sample previous;
-    struct tidegate_reading last; /* what `previous` gave */
+    struct series_table series;
+    struct series_table divisors; /* the series of `per` */
+    struct tidegate_reading last_mean;
+    bool is_under_stop_at; /* its last reading was */
+    bool is_stamped;
+    double measured_at; /* monotonic seconds */
 };
 
 /* `keys` then points into `settings`. */
 int source_prepare(struct tidegate_prepare *, const struct tidegate_value *settings,
-                   int64_t interval_ms, struct source *);
+                   int64_t interval_ms, bool is_signal, struct source *);
 
-/* Blocks, so it runs on a thread of its own. A missing reading comes with its cause, unless the
- * source only needs a second sample. */
-struct tidegate_reading source_read(struct source *, const atomic_bool *cancelled,
-                                    struct tidegate_error *cause);
+/* Blocks, so it runs on a thread of its own. A missing reading comes with its cause, unless a
+ * counter only needs more samples. A partial read may give both a reading and a cause. */
+struct tidegate_reading source_read(struct source *, const struct source_terms *,
+                                    const atomic_bool *cancelled, struct tidegate_error *cause);
+
+/* Frees all that reads have left in it. */
+void source_forget(struct source *);
 
 /* When the value of the read that has just returned was measured, in monotonic milliseconds.
  * False if it may be a copy of an older one. */

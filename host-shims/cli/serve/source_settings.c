@@ -5,6 +5,7 @@
 #include "serve/source.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char *const stall_choices[] = {"some", "full", NULL};
 static const char *const combine_choices[] = {
@@ -39,9 +40,12 @@ const struct tidegate_setting source_settings[] = {
     [SOURCE_METRIC] = TIDEGATE_SETTING(
         "metric", TIDEGATE_TEXT,
         .help =
-            "The metric's bare name. Required with `prometheus`, which the keys below also need."),
-    [SOURCE_LABELS] = TIDEGATE_SETTING("labels", TIDEGATE_MAP, .members = &text_element,
-                                       .help = "Only series with these labels."),
+            "The metric's bare name, or \"new|old\" for the first that the page has. Required with "
+            "`prometheus`, which the next four keys also need."),
+    [SOURCE_LABELS] =
+        TIDEGATE_SETTING("labels", TIDEGATE_MAP, .members = &text_element,
+                         .help = "Only series with these labels. \"\" is an absent label, and "
+                                 "\"!=a|b\" is any value but a or b."),
     [SOURCE_COMBINE] =
         TIDEGATE_SETTING("combine", TIDEGATE_CHOICE, .choices = combine_choices,
                          .help = "What to do when several series match. Counters take only "
@@ -59,7 +63,19 @@ const struct tidegate_setting source_settings[] = {
     [SOURCE_FRESH] =
         TIDEGATE_SETTING("fresh", TIDEGATE_BOOLEAN,
                          .help = "Each read measures anew, so its age is known. Default: true for "
-                                 "`pressure`, for `probe` and with `interval`."),
+                                 "`pressure`, for `probe` and with `interval`. Written as true, it "
+                                 "also says that a counter is never cached."),
+    [SOURCE_TIMESTAMPS] = TIDEGATE_SETTING(
+        "timestamps", TIDEGATE_BOOLEAN,
+        .help = "A series' timestamp, or when a `file` was written, gives the sample's age. "
+                "Default: true for `prometheus`, and for a signal's `file` unless `max_age` is "
+                "\"0s\"."),
+    [SOURCE_TOKEN_FILE] = TIDEGATE_SETTING(
+        "token_file", TIDEGATE_TEXT,
+        .help = "Holds a bearer token for `probe` or `prometheus`. It is read for each request."),
+    [SOURCE_CA_FILE] = TIDEGATE_SETTING("ca_file", TIDEGATE_TEXT,
+                                        .help = "The certificates, in PEM, that an https:// URL "
+                                                "must be signed by. Default: the system's."),
     {0},
 };
 
@@ -79,6 +95,9 @@ static const unsigned taken_by[] = {
     [SOURCE_COMBINE] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_PER] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_IDLE] = KIND(SOURCE_PROMETHEUS),
+    [SOURCE_TIMESTAMPS] = KIND(SOURCE_FILE) | KIND(SOURCE_PROMETHEUS),
+    [SOURCE_TOKEN_FILE] = KIND(SOURCE_PROBE) | KIND(SOURCE_PROMETHEUS),
+    [SOURCE_CA_FILE] = KIND(SOURCE_PROBE) | KIND(SOURCE_PROMETHEUS),
 };
 
 static int check_prometheus(struct tidegate_prepare *prepare,
@@ -89,7 +108,7 @@ static int check_prometheus(struct tidegate_prepare *prepare,
     if (!keys[SOURCE_METRIC]->text)
         return prepare->refuse(prepare, keys[SOURCE_METRIC], "is required with prometheus");
     for (size_t index = 0; index < 2; index++)
-        if (names[index]->text && !exposition_is_name(names[index]->text))
+        if (names[index]->text && !exposition_are_names(names[index]->text))
             return prepare->refuse(prepare, names[index],
                                    "must be a metric's bare name; labels go in `labels`");
     if (keys[SOURCE_PER]->text && tidegate_is_written(keys[SOURCE_RATE]))
@@ -103,31 +122,63 @@ static int check_prometheus(struct tidegate_prepare *prepare,
     return TIDEGATE_OK;
 }
 
+static int check_request(struct tidegate_prepare *prepare, const struct source *source)
+{
+    const struct tidegate_value *const *keys = source->keys;
+    const struct tidegate_value *url = keys[source->kind];
+
+    if (!fetch_url_is_valid(url->text))
+        return prepare->refuse(prepare, url, "must be an http:// or https:// URL");
+    for (enum source_key key = SOURCE_TOKEN_FILE; key <= SOURCE_CA_FILE; key++)
+        if (keys[key]->text && !*keys[key]->text)
+            return prepare->refuse(prepare, keys[key], "is empty");
+    if (keys[SOURCE_CA_FILE]->text && strncasecmp(url->text, "https:", strlen("https:")) != 0)
+        return prepare->refuse(prepare, keys[SOURCE_CA_FILE], "needs an https:// URL");
+    return source->kind == SOURCE_PROMETHEUS ? check_prometheus(prepare, keys) : TIDEGATE_OK;
+}
+
 static int check_kind(struct tidegate_prepare *prepare, const struct source *source)
 {
     const struct tidegate_value *key = source->keys[source->kind];
 
     if (source->kind == SOURCE_COMMAND)
         return command_line_check(prepare, key);
-    if (source->kind == SOURCE_FILE) {
-        if (source->keys[SOURCE_MAX_AGE]->origin == TIDEGATE_UNSET)
-            prepare->derive_integer(prepare, source->keys[SOURCE_MAX_AGE], DEFAULT_MAX_AGE_MS);
+    if (source->kind == SOURCE_FILE)
         return *key->text ? TIDEGATE_OK : prepare->refuse(prepare, key, "is empty");
-    }
     if (source->kind == SOURCE_PRESSURE) {
         if (strchr(key->text, '/') || !strcmp(key->text, "io") || !strcmp(key->text, "cpu") ||
             !strcmp(key->text, "memory"))
             return TIDEGATE_OK;
         return prepare->refuse(prepare, key, "must be \"io\", \"cpu\", \"memory\" or a path");
     }
-    if (!fetch_url_is_valid(key->text))
-        return prepare->refuse(prepare, key, "must be an http:// or https:// URL");
-    return source->kind == SOURCE_PROMETHEUS ? check_prometheus(prepare, source->keys)
-                                             : TIDEGATE_OK;
+    return check_request(prepare, source);
+}
+
+static void derive_defaults(struct tidegate_prepare *prepare, const struct source *source,
+                            int64_t interval_ms, bool is_signal)
+{
+    const struct tidegate_value *const *keys = source->keys;
+    bool is_file = source->kind == SOURCE_FILE;
+
+    if (keys[SOURCE_TIMEOUT]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_TIMEOUT], interval_ms);
+    if (keys[SOURCE_SCALE]->origin == TIDEGATE_UNSET)
+        prepare->derive_number(prepare, keys[SOURCE_SCALE], 1);
+    if (keys[SOURCE_FRESH]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_FRESH],
+                                source->kind == SOURCE_PRESSURE || source->kind == SOURCE_PROBE ||
+                                    tidegate_is_written(keys[SOURCE_INTERVAL]));
+    if (is_file && keys[SOURCE_MAX_AGE]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_MAX_AGE], DEFAULT_MAX_AGE_MS);
+    /* A job that has ended stops writing its `used`, and that is not a sample that is late. */
+    if ((is_file || source->kind == SOURCE_PROMETHEUS) &&
+        keys[SOURCE_TIMESTAMPS]->origin == TIDEGATE_UNSET)
+        prepare->derive_integer(prepare, keys[SOURCE_TIMESTAMPS],
+                                !is_file || (is_signal && keys[SOURCE_MAX_AGE]->integer));
 }
 
 int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value *settings,
-                   int64_t interval_ms, struct source *source)
+                   int64_t interval_ms, bool is_signal, struct source *source)
 {
     const struct tidegate_value *const *keys = settings->items;
     int kinds = 0;
@@ -148,14 +199,7 @@ int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value
             !(taken_by[key] & KIND(source->kind)))
             return prepare->refuse(prepare, keys[key], "does not apply to a %s source",
                                    keys[source->kind]->name);
-    if (keys[SOURCE_TIMEOUT]->origin == TIDEGATE_UNSET)
-        prepare->derive_integer(prepare, keys[SOURCE_TIMEOUT], interval_ms);
-    if (keys[SOURCE_SCALE]->origin == TIDEGATE_UNSET)
-        prepare->derive_number(prepare, keys[SOURCE_SCALE], 1);
-    if (keys[SOURCE_FRESH]->origin == TIDEGATE_UNSET)
-        prepare->derive_integer(prepare, keys[SOURCE_FRESH],
-                                source->kind == SOURCE_PRESSURE || source->kind == SOURCE_PROBE ||
-                                    tidegate_is_written(keys[SOURCE_INTERVAL]));
+    derive_defaults(prepare, source, interval_ms, is_signal);
     source->timeout_ms = keys[SOURCE_TIMEOUT]->integer;
     return check_kind(prepare, source);
 }

@@ -7,6 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+    RECENT_MS = 10000
+};
+
 static struct tidegate_reading reading_of(const struct signal_rule *rule,
                                           const struct tidegate_readings *readings)
 {
@@ -105,6 +109,7 @@ static struct tidegate_signal_sample take_sample(const struct signal_rules *rule
                                               : signal->raw.value != signal->last.value);
     if (hint.is_timed || sample.is_new)
         sample.age = hint.is_timed ? hint.age : 0;
+    signal->is_alive |= sample.age < RECENT_MS || (sample.is_new && signal->last.known);
     signal->last = signal->raw;
     signal->last_at = elapsed;
     signal->last_age = sample.age;
@@ -135,11 +140,13 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
     summary->worst = summary->missing = summary->stopped = TIDEGATE_NONE;
     summary->raw = summary->smoothed = 0;
     summary->pacing_count = 0;
+    summary->may_be_dead = false;
     for (int index = 0; index < (int)rules->count; index++) {
         const struct signal_rule *rule = &rules->members[index];
         struct signal_state *signal = &states->members[index];
 
         summary->samples[index] = take_sample(rules, rule, readings, elapsed, signal);
+        summary->may_be_dead |= signal->raw.known && !signal->is_alive;
         if (signal->has_stopped)
             summary->stopped = index;
         if (!signal->raw.known && (summary->missing == TIDEGATE_NONE ||

@@ -34,6 +34,7 @@ struct signal_state {
     int64_t last_at;
     int64_t last_age;
     bool has_ticked;
+    bool is_alive;    /* it has given a recent sample, or more than one */
     bool has_stopped; /* its last known reading reached `stop_at` */
 };
 
@@ -47,7 +48,8 @@ struct signal_summary {
     int worst;   /* among those that came and set the pace */
     int missing; /* the longest silent */
     int stopped;
-    int unread; /* as signals_first_unread */
+    bool may_be_dead; /* a signal has only ever given one sample, and that an old one */
+    int unread;       /* as signals_first_unread */
     /* The highest of each, in the main signal's unit. */
     double raw;
     double smoothed;

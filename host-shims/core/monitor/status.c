@@ -183,6 +183,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .deadline = rules->deadline,
         .deadline_at_risk = forecast_misses(&state->forecast, &state->clock, rules->deadline),
         .shadow = TIDEGATE_NONE,
+        .stale_after = rules->signals.stale_after,
     };
     if (manual && state->store_fault.code) {
         status->durable = false;

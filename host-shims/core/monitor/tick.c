@@ -74,6 +74,10 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
     if (course->is_failing ||
         (facts->signals.missing != TIDEGATE_NONE && decision.action != TIDEGATE_DOWN))
         return TIDEGATE_UNAVAILABLE;
+    if (facts->signals.may_be_dead && decision.action == TIDEGATE_UP) {
+        course->reason = "waiting for a new sample";
+        return TIDEGATE_HOLD;
+    }
     course->limit = within_bounds(&facts->rules->bounds, decision.limit);
     course->reason = decision.reason;
     return decision.action;

@@ -69,6 +69,8 @@ struct tidegate_monitor_status {
      * may be on disk. */
     struct tidegate_error store_doubt;
     char padding[4];
+
+    int64_t stale_after; /* the file's, in milliseconds. Since 1.1. */
 };
 
 TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *, int64_t now,

@@ -1,0 +1,184 @@
+/* A counter's rate, from exporters that cache, fail and restart, on a made-up clock. */
+#include "serve/counter.h"
+#include "support/random.h"
+#include "support/story.h"
+
+#include <math.h>
+
+static struct counter counter;
+
+static enum counter_certainty read_after(double seconds, double value)
+{
+    counter_take(&counter, &(struct counter_sample){.value = value, .seconds = seconds});
+    return counter.certainty;
+}
+
+/* Ends with a known rate of 10 a second, and returns the value. */
+static double start_steadily(void)
+{
+    counter = (struct counter){0};
+    read_after(1, 1000);
+    assert_int_equal(read_after(1, 1010), COUNTER_UNKNOWN);
+    assert_int_equal(read_after(1, 1020), COUNTER_KNOWN);
+    assert_true(counter.rate == 10);
+    return 1020;
+}
+
+STORY(a_cached_counter_gives_about_its_true_rate_or_none)
+{
+    for (int trial = 0; trial < 2000; trial++) {
+        double period = (double)random_between(100, trial % 2 ? 400 : 1500) / 100;
+        double now = (double)random_between(10000, 20000) / 100;
+
+        counter = (struct counter){0};
+        for (int read = 0; read < 200; read++) {
+            double seconds = (double)random_between(98, 102) / 100;
+
+            now += seconds;
+            bool is_known = read_after(seconds, 8 * period * floor(now / period)) == COUNTER_KNOWN;
+            assert_true(counter.rate < 2.05 * 8);
+            assert_true(!is_known || counter.rate > 8 / 2.05);
+            /* Two refreshes within one read cannot be told from a rate that has doubled. */
+            if (read > 60 && period > 1.02)
+                assert_true(is_known && fabs(counter.rate - 8) < 0.35 * 8);
+        }
+    }
+}
+
+STORY(a_counter_refreshed_each_minute_is_right_once_it_has_moved_twice)
+{
+    counter = (struct counter){0};
+    for (int second = 30; second < 1000; second++) {
+        enum counter_certainty certainty = read_after(1, 500 + 480 * floor(second / 60.0));
+
+        assert_true(counter.rate <= 8);
+        if (second > 120)
+            assert_true(certainty == COUNTER_KNOWN && counter.rate == 8);
+    }
+}
+
+STORY(a_read_that_comes_late_makes_no_leap)
+{
+    for (int trial = 0; trial < 500; trial++) {
+        double now = 100;
+
+        counter = (struct counter){0};
+        for (int read = 0; read < 300; read++) {
+            double seconds = read > 30 && one_in(20) ? (double)random_between(2, 40) : 1;
+
+            now += seconds;
+            read_after(seconds, 80 * floor(now / 10));
+            assert_true(counter.rate < 2.05 * 8);
+        }
+    }
+}
+
+STORY(no_run_of_low_values_makes_a_leap)
+{
+    for (int trial = 0; trial < 2000; trial++) {
+        int64_t faulty_reads = 0;
+        double fault = 0;
+
+        counter = (struct counter){0};
+        for (int read = 0; read < 100; read++) {
+            if (!faulty_reads && one_in(10)) {
+                faulty_reads = random_between(2, 20);
+                fault = read && one_in(2) ? (double)random_between(1, 1000) : 0;
+            }
+            faulty_reads -= faulty_reads > 0;
+            read_after(1, faulty_reads ? fault : 1e6 + 8 * read);
+            assert_true(counter.rate <= 8);
+        }
+    }
+}
+
+STORY(a_zero_after_a_fall_is_not_idle_until_it_has_lasted)
+{
+    struct counter_sample sample = {.value = 500, .seconds = 1, .is_live = true};
+
+    counter = (struct counter){0};
+    counter_take(&counter, &sample);
+    sample.value = 0;
+    assert_int_equal(counter_take(&counter, &sample), COUNTER_FELL);
+    for (int read = 1; read <= 16; read++) {
+        counter_take(&counter, &sample);
+        assert_int_equal(counter.certainty, read < 16 ? COUNTER_QUIET : COUNTER_KNOWN);
+    }
+}
+
+STORY(a_counter_that_restarts_has_its_rate_again)
+{
+    start_steadily();
+    assert_int_equal(read_after(1, 3), COUNTER_UNKNOWN);
+    read_after(1, 8);
+    assert_int_equal(read_after(1, 13), COUNTER_KNOWN);
+    assert_true(counter.rate == 5);
+}
+
+STORY(a_counter_that_stops_is_idle_once_a_move_is_overdue)
+{
+    double value = start_steadily();
+
+    for (int read = 1; read < 100; read++) {
+        assert_int_equal(read_after(1, value), COUNTER_KNOWN);
+        assert_true(counter.rate == (read < 3 ? 10 : 0));
+    }
+}
+
+STORY(a_burst_after_a_silence_is_never_averaged_away)
+{
+    double value = start_steadily();
+
+    for (int read = 0; read < 1000; read++)
+        read_after(1, value);
+    assert_int_equal(read_after(1, value + 900), COUNTER_AT_LEAST);
+    assert_int_equal(read_after(1, value + 1800), COUNTER_AT_LEAST);
+    assert_true(counter.rate == 450);
+    read_after(1, value + 2700);
+    read_after(1, value + 3600);
+    assert_int_equal(read_after(1, value + 4500), COUNTER_KNOWN);
+    assert_true(counter.rate == 900);
+}
+
+STORY(growth_across_lost_samples_is_a_lower_bound)
+{
+    double value = start_steadily();
+
+    counter_take(&counter, &(struct counter_sample){value + 600, 600, .follows_gap = true});
+    assert_int_equal(counter.certainty, COUNTER_AT_LEAST);
+    assert_int_equal(read_after(1, value + 1100), COUNTER_KNOWN);
+    assert_true(counter.rate == 500);
+}
+
+STORY(a_live_counter_gives_each_reads_own_growth)
+{
+    struct counter_sample sample = {.value = 1, .seconds = 2, .is_live = true};
+
+    counter = (struct counter){0};
+    counter_take(&counter, &sample);
+    for (int read = 0; read < 1000; read++) {
+        double growth = one_in(3) ? (double)random_between(1, 1000) : 0;
+
+        sample.value += growth;
+        counter_take(&counter, &sample);
+        assert_true(counter.certainty == COUNTER_KNOWN && counter.rate == growth / 2);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_cached_counter_gives_about_its_true_rate_or_none),
+        TELL(a_counter_refreshed_each_minute_is_right_once_it_has_moved_twice),
+        TELL(a_read_that_comes_late_makes_no_leap),
+        TELL(no_run_of_low_values_makes_a_leap),
+        TELL(a_zero_after_a_fall_is_not_idle_until_it_has_lasted),
+        TELL(a_counter_that_restarts_has_its_rate_again),
+        TELL(a_counter_that_stops_is_idle_once_a_move_is_overdue),
+        TELL(a_burst_after_a_silence_is_never_averaged_away),
+        TELL(growth_across_lost_samples_is_a_lower_bound),
+        TELL(a_live_counter_gives_each_reads_own_growth),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

@@ -554,6 +554,16 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
     pthread_mutex_unlock(&pacer->lock);
 }
 
+void pacer_apply_again(struct pacer *pacer)
+{
+    pthread_mutex_lock(&pacer->lock);
+    for (struct job *job = pacer->jobs; job; job = job->next)
+        for (size_t index = 0; index < job->actuator_count; index++)
+            job->actuators[index].has_tried = false;
+    eventfd_write(pacer->wake, 1);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
 static bool has_errands(struct pacer *pacer)
 {
     pthread_mutex_lock(&pacer->lock);

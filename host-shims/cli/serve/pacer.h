@@ -37,6 +37,9 @@ struct pacer {
  */
 void pacer_replace_jobs(struct pacer *, struct job *list);
 
+/* Runs every actuator again, since its relative paths now lead elsewhere. */
+void pacer_apply_again(struct pacer *);
+
 /* Starts the thread that keeps the schedule. */
 bool pacer_start(struct pacer *, struct tidegate_error *);
 

@@ -6,6 +6,7 @@
 #include "monotonic.h"
 #include "path.h"
 #include "reply.h"
+#include "serve/folder.h"
 #include "serve/handover.h"
 #include "serve/http.h"
 #include "serve/log.h"
@@ -61,9 +62,13 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     struct server *server = context;
 
     (void)settings, (void)config;
+    bool has_moved =
+        server->running.socket && folder_follow(server->config_path, server->running.socket);
     hand_over_manual_limits(&server->pacer, server->prepared.jobs);
     pacer_replace_jobs(&server->pacer, server->prepared.jobs);
     server->prepared.jobs = NULL;
+    if (has_moved)
+        pacer_apply_again(&server->pacer);
     pthread_mutex_lock(&server->keeper.lock);
     server->keeper.token = server->prepared.token;
     pthread_mutex_unlock(&server->keeper.lock);
@@ -149,18 +154,6 @@ static bool start_listening(struct server *server, struct tidegate_error *error)
     return true;
 }
 
-/* Every relative path in the group, a command's too, is relative to the file. */
-static bool enter_config_folder(const struct server *server, struct tidegate_error *error)
-{
-    char *folder = path_beside(server->config_path, ".");
-    bool entered = folder && chdir(folder) == 0;
-
-    if (!entered)
-        error_format(error, TIDEGATE_BAD_CONFIG, "cannot enter the configuration's folder: %m");
-    free(folder);
-    return entered;
-}
-
 /* As a container's first process, the daemon inherits what its commands leave behind. The commands
  * themselves are other threads' children, which this leaves alone. */
 static void reap_orphans(void)
@@ -218,7 +211,7 @@ static int serve(struct server *server, const char *config_path, const sigset_t 
         return EXIT_REFUSED;
     /* From its first call on, no tick writes to the store. */
     tidegate_upkeep(server->pacer.library);
-    if (!fetch_start(&error) || !enter_config_folder(server, &error) ||
+    if (!fetch_start(&error) || !folder_enter(server->config_path, &error) ||
         !start_listening(server, &error) || !pacer_start(&server->pacer, &error)) {
         serve_log_flush();
         return command_fail(EXIT_REFUSED, "%s", error.message);
@@ -260,6 +253,9 @@ static void *shut_down(void *context)
     http_stop(&server->on_tcp);
     http_stop(&server->on_socket);
     work_queue_close(&server->caretaker);
+    /* The clock may have stepped since the last one. */
+    if (server->is_running)
+        tidegate_upkeep(server->pacer.library);
     pacer_stop(&server->pacer);
     duty_clear(server->pacer.ledger);
     tidegate_close(server->pacer.library);

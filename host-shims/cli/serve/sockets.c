@@ -100,6 +100,14 @@ static int clear_dead_socket(const struct sockaddr_un *address, struct tidegate_
     return 0;
 }
 
+bool socket_name_clear(const char *path, struct tidegate_error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    return !clear_dead_socket(&address, error);
+}
+
 int listen_on_unix(const char *path, struct tidegate_error *error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -22,6 +22,9 @@ int listen_on_tcp(const struct tcp_address *, struct address_text *bound, struct
 /* Only its owner can connect. It takes over a socket that a dead daemon left, and nothing else. */
 int listen_on_unix(const char *path, struct tidegate_error *);
 
+/* Frees that name if a dead daemon left a socket there. False if anything else has it. */
+bool socket_name_clear(const char *path, struct tidegate_error *);
+
 /* Tells systemd, if it asked, that the daemon listens. */
 void notify_ready(void);
 

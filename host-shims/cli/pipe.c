@@ -83,6 +83,8 @@ static int run_pipe(const struct arguments *arguments)
                    : command_fail(EXIT_REFUSED, "out of memory");
     free(buffer);
     dispatcher_stop(&dispatcher);
+    /* The clock may have stepped since the last request. */
+    tidegate_upkeep(dispatcher.library);
     tidegate_close(dispatcher.library);
     return code;
 }

@@ -95,7 +95,7 @@ static int store_and_install(struct instance *instance, struct past_action *acti
     return TIDEGATE_OK;
 }
 
-/* A pause does not wait for the disk, and stands even if the disk fails. */
+/* A pause is in force before its write, and stands even if that fails. */
 static void install_and_store(struct instance *instance, struct past_action *pause,
                               struct tidegate_error *unsaved)
 {

@@ -106,8 +106,8 @@
     X(DEMAND_MEAN_RATE, 0.0289)                                                                    \
     X(DEMAND_SLOPE_RATE, 0.00208)                                                                  \
     /* Going back to the work that fitted before, under the same demand. */                        \
-    X(EXPECTED_SLOPE, 1.48)                                                                        \
-    X(EXPECTED_SHARE, 0.97)                                                                        \
+    X(EXPECTED_SLOPE, 1.2)                                                                         \
+    X(EXPECTED_SHARE, 0.92)                                                                        \
     X(EXPECTED_PULL, 1.11)
 
 #ifdef TIDEGATE_FITTING

@@ -238,6 +238,7 @@ STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
     const double capacity = 100000;
     int64_t limit = 100;
     double soon_after = 0;
+    int stalls = 0;
 
     start(MONITOR("min_limit = 100; max_limit = 1000000; busy = 20;"));
     for (int tick = 0; tick < 21 * phase; tick++) {
@@ -250,10 +251,12 @@ STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
         };
 
         limit = tick_with("m", 1000L * tick, readings).limit;
+        stalls += load < 0.5 && readings.signal.value > 25;
         if (tick > 2 * phase && tick % (2 * phase) == 5)
             soon_after += (double)limit / 10;
     }
-    assert_in_range(soon_after, 0.5 * capacity, 0.85 * capacity);
+    assert_in_range(soon_after, 0.7 * capacity, 0.85 * capacity);
+    assert_in_range(stalls, 0, 11 * phase / 20);
 }
 
 STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)

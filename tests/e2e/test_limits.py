@@ -186,7 +186,7 @@ TRIALS = {
         5_000_000,
         20_000_000,
         "at most 5000000 rows",
-        lambda n: replay(saved("rows.csv", "now,signal\n1,1\n" + "2,\n" * (n - 1))),
+        lambda n: replay(saved("rows.csv", "signal\n" + "1\n" * n)),
     ),
     "saved history": Limit(16 * MIB, 100 * MIB, "at most 16 MiB", lambda n: replay(history_of(n))),
     "ticks": Limit(5_000_000, LARGEST, "to 5000000", lambda n: simulate("--ticks", n)),

@@ -43,6 +43,7 @@ enum {
 
 struct pacing {
     int64_t answered; /* 0 before the first tick */
+    int64_t ceiling;  /* the last tick's `max_limit` */
     double proven;    /* the highest limit that lately left room */
     int overloaded_for;
     int idle_for;
@@ -82,6 +83,11 @@ static struct loop *loop_for(struct pacing *pacing, size_t index, const char *na
     return &pacing->loops[index];
 }
 
+static bool is_policys_action(uint32_t action)
+{
+    return action == TIDEGATE_HOLD || action == TIDEGATE_UP || action == TIDEGATE_DOWN;
+}
+
 static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick *tick,
                                const struct job *job)
 {
@@ -90,6 +96,9 @@ static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick
     for (size_t index = 0; index < tick->sample_count; index++) {
         const struct tidegate_signal_sample *sample = tick->samples[index];
         struct loop *loop = loop_for(pacing, index, sample->name, (double)tick->limit);
+
+        loop->cadence.has_missed_ticks |=
+            !sample->reading.known || !is_policys_action(tick->last_action);
         double limit = sample->reading.known ? loop_decide(loop, sample, job) : INFINITY;
 
         advice.lacks_evidence |= !sample->reading.known || loop->is_overdue;
@@ -115,6 +124,14 @@ static struct job describe_job(const struct tidegate_tick *tick)
         .is_at_floor = tick->limit == tick->bounds->min_limit,
         .is_at_ceiling = tick->limit == tick->bounds->max_limit,
     };
+}
+
+/* An equal limit counts too: a pause may begin and end at the floor. So does a new ceiling, since a
+ * signal that was idle under the old one says nothing of the limits above it. */
+static bool was_set_by_others(const struct pacing *pacing, const struct tidegate_tick *tick)
+{
+    return tick->limit != pacing->answered || tick->bounds->max_limit != pacing->ceiling ||
+           !(is_policys_action(tick->last_action) || tick->last_action == TIDEGATE_UNAVAILABLE);
 }
 
 static void take_over(struct pacing *pacing, int64_t limit)
@@ -191,7 +208,7 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     struct pacing *pacing = tick->scratch;
     struct tidegate_reading demand = tick->readings->demand;
     double worst = tick->readings->signal.value / tick->bounds->busy;
-    bool is_taking_over = tick->limit != pacing->answered;
+    bool is_taking_over = was_set_by_others(pacing, tick);
 
     if (is_taking_over)
         take_over(pacing, tick->limit);
@@ -216,6 +233,7 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     if (decision->limit != tick->limit)
         decision->action = decision->limit > tick->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
     pacing->answered = MIN(MAX(decision->limit, tick->bounds->min_limit), tick->bounds->max_limit);
+    pacing->ceiling = tick->bounds->max_limit;
     decision->reason = reason_for(worst, &job, &advice, wanted > limit);
     publish(advice.governing, tick->metrics);
     return TIDEGATE_OK;
@@ -235,6 +253,6 @@ const struct tidegate_hook adaptive_monitor_hook = {
     .calls = &calls,
     .settings = step_unused_settings,
     .metrics = metrics,
-    .scratch_layout = "pacing/3",
+    .scratch_layout = "pacing/4",
     .scratch_size = sizeof(struct pacing),
 };

@@ -6,6 +6,9 @@
 /* The slowest scrape in common use, at a tick a second. It is assumed until a signal has moved. */
 static const double slowest_scrape = 60;
 
+/* In gaps between samples. */
+static const double overdue_after = 1.5;
+
 /* The first gap starts with the monitor and not with a scrape, so it tells nothing. */
 enum {
     SAMPLES_TO_KNOW = 3
@@ -24,10 +27,22 @@ static void learn_gap(struct cadence *cadence, bool is_timed)
     cadence->age = 0;
 }
 
+static bool fell_overdue_unseen(struct cadence *cadence,
+                                const struct tidegate_signal_sample *sample)
+{
+    if (sample->is_new && !cadence->has_missed_ticks)
+        cadence->replaced_at_age = cadence->given_age;
+    cadence->has_missed_ticks &= !sample->is_new;
+    cadence->given_age = sample->age;
+    return cadence->has_missed_ticks && sample->is_timed &&
+           (double)sample->age > overdue_after * (double)cadence->replaced_at_age;
+}
+
 struct news cadence_hear(struct cadence *cadence, const struct tidegate_signal_sample *sample)
 {
     bool has_repeated = !sample->is_new || cadence->age > 0;
     bool is_blind = has_repeated && !sample->is_timed && cadence->samples < SAMPLES_TO_KNOW;
+    bool is_overdue = fell_overdue_unseen(cadence, sample);
 
     cadence->age++;
     if (sample->is_new || !cadence->samples)
@@ -37,7 +52,7 @@ struct news cadence_hear(struct cadence *cadence, const struct tidegate_signal_s
         .period = larger(cadence->usual_gap, smaller(cadence->age * STILL_SHARE, slowest_scrape)),
         .weight = cadence->age == 0,
         .is_blind = is_blind,
-        .is_overdue = cadence->age >= 1.5 * cadence->usual_gap,
+        .is_overdue = is_overdue || cadence->age >= overdue_after * cadence->usual_gap,
     };
 
     news.slowness = news.period > 1 ? quick_log(news.period) : 0;

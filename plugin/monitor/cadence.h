@@ -5,11 +5,16 @@
 
 #include <tidegate/policy/monitor.h>
 
-/* Starts as zeros. Times are in ticks. */
+/* Starts as zeros. Gaps and `age` are in ticks. */
 struct cadence {
     int samples; /* counted only until the period is known */
     double age;
     double usual_gap;
+
+    /* A pause or an outage stops the count of ticks, but not the ages that a host gives, in ms. */
+    bool has_missed_ticks; /* since the last new sample; the caller sets it */
+    int64_t given_age;
+    int64_t replaced_at_age; /* of the sample before */
 };
 
 /* What one tick's reading is worth. */

@@ -13,7 +13,7 @@ struct demand {
     int unsettled_for; /* ticks, after a steep rise */
 
     /* A fading regression of the work that fits on the demand. */
-    double lessons;
+    double lessons; /* how many points it has had */
     double mean_level;
     double mean_work;
     double variance;

@@ -84,8 +84,7 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
     if (!job->is_short)
         blend(&loop->base, job->applied, 1 / loop->delay);
     loop->base = clamp(loop->base + job->freed, loop->base / 4, loop->base * 2);
-    /* A signal that is flat until it stalls does not say how much room there is, but the past does.
-     */
+    /* A signal that is flat until it stalls does not show the room, but the past does. */
     if (loop->last_error < 0 && !job->is_short && loop->base < EXPECTED_SHARE * job->expected)
         blend(&loop->base, EXPECTED_SHARE * job->expected,
               EXPECTED_PULL * smaller(-loop->last_error, 1) / loop->delay);
@@ -122,6 +121,7 @@ static double gain_for(const struct loop *loop, double error, struct news news)
 /* A unit of work costs the same at any limit, so steps are sized by the most that has fitted. */
 static double step_scale(const struct loop *loop, bool is_backlog, const struct job *job)
 {
+    /* In multiples of the base. A peak is trusted more if `used` showed that the job reached it. */
     double most_known = is_backlog ? INFINITY : MOST_KNOWN_PEAK;
     double most_peak = job->reports_use ? most_known : MOST_PEAK;
 
@@ -155,6 +155,13 @@ static double judge(struct loop *loop, double share, bool is_backlog, struct new
     return error;
 }
 
+/* A signal that has never moved allows only a slow rise to new heights. It does not slow the return
+ * to one that it has already borne, after another signal has cut the limit. */
+static double blind_limit(const struct loop *loop, const struct job *job)
+{
+    return larger(job->applied * BLIND_GROWTH, loop->borne);
+}
+
 double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sample,
                    const struct job *job)
 {
@@ -167,6 +174,7 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
 
     loop->is_overdue = news.is_overdue && sample->is_timed;
     follow_work(loop, news, job);
+    loop->borne = sample->is_new ? 0 : larger(loop->borne, smaller(loop->base, job->applied));
     /* Between scrapes the base moves too slowly to leave a limit that the job never reached. */
     if (news.weight > 0 && news.period >= 2 && share >= 2 && loop->overloaded_for <= 1)
         loop->base *= ONSET_KEPT;
@@ -174,5 +182,5 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
     double step = step_scale(loop, sample->is_backlog, job) * gain_for(loop, error, news) * error;
     double limit = loop->base - step;
 
-    return news.is_blind ? smaller(limit, job->applied * BLIND_GROWTH) : limit;
+    return news.is_blind ? smaller(limit, blind_limit(loop, job)) : limit;
 }

@@ -15,7 +15,8 @@ struct loop {
     struct cadence cadence;
     struct profile profile;
     double base;
-    double peak; /* a fading maximum of the base */
+    double peak;  /* a fading maximum of the base */
+    double borne; /* the highest base that has been applied since the signal last moved */
 
     /* An error is the level less the aim. */
     double last_error;

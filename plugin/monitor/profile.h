@@ -7,9 +7,9 @@
 
 #include "monitor/cadence.h"
 
-/* Levels are those of profile_level, and each member is a moving average over samples. */
+/* Levels are those of profile_level, and all but the first two are moving averages. */
 struct profile {
-    double samples;
+    double samples; /* a count */
     double last;
     double mean;
     double step;    /* between one sample and the next */

@@ -259,6 +259,29 @@ STORY(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
     assert_in_range(feed(2, 100), 100, 111);
 }
 
+STORY(a_pause_at_the_floor_ends_with_no_leap)
+{
+    start_server(10000, 10, 1000000);
+    serve(300);
+    while (server.limit > 10)
+        feed(500, (double)server.limit);
+    set_limit(server.now, 0, UNTIL_RESUMED, "");
+    feed(1, 0);
+    resume(server.now, "");
+    assert_in_range(feed(2, 10), 10, 11);
+}
+
+STORY(time_spent_at_the_ceiling_earns_no_speed_above_it)
+{
+    start_server(1, 10, 1000);
+    for (int tick = 0; tick < 2000; tick++)
+        feed(0, (double)server.limit);
+    reload(adaptive(10, 1000000000, ""));
+    for (int tick = 0; tick < 60; tick++)
+        feed(0, (double)server.limit);
+    assert_in_range(server.limit, 1001, 2500);
+}
+
 STORY(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
 {
     static const double wild[] = {-1, 0, 1e-300, 1, 40, 50, 60, 1e6, 1e18, 1e300, DBL_MAX};
@@ -305,6 +328,8 @@ int main(void)
         TELL(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor),
         TELL(a_late_signal_is_learned),
         TELL(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
+        TELL(a_pause_at_the_floor_ends_with_no_leap),
+        TELL(time_spent_at_the_ceiling_earns_no_speed_above_it),
         TELL(no_readings_make_it_fail_or_grow_while_the_work_falls_short),
     };
 

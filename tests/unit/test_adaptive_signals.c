@@ -175,6 +175,28 @@ STORY(a_latency_and_a_scraped_lag_are_both_kept)
     expect_safe(replica, 0.8 * ideal / replica->server.ideal_work);
 }
 
+STORY(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak)
+{
+    const struct tidegate_signal lag = {"lag", {true, 0}};
+    int64_t limit = 10;
+
+    start(MONITOR("min_limit = 10; max_limit = 1000000; busy = 50;"
+                  "signals = { lag = { busy = 50; }; };"));
+    for (int64_t tick = 0; tick < 2100; tick++) {
+        double latency = (double)(limit * random_between(900, 1100)) / 100000;
+        const struct tidegate_readings readings = {
+            .signal = {true, tick / 30 == 67 ? 500 + latency : latency},
+            .used = {true, (double)limit},
+            .signal_count = 1,
+            .signals = &lag,
+        };
+
+        limit = tick_with("m", 1000 * tick, readings).limit;
+        assert_true(tick != 2039 || limit == 10);
+    }
+    assert_in_range(limit, 3000, 5500);
+}
+
 STORY(what_is_known_of_a_signal_follows_its_name_through_a_reload)
 {
     static const char *const orders[] = {"slow = { busy = 1; }; fast = { busy = 1; };",
@@ -215,6 +237,36 @@ STORY(a_sample_that_is_overdue_raises_no_limit)
     }
 }
 
+static int64_t tick_aged(int64_t second, int64_t age, bool is_known)
+{
+    const struct tidegate_hint hint = {.age = 1000 * age, .is_timed = true};
+    const struct tidegate_readings readings = {
+        .signal = {is_known, 1}, .hint_count = 1, .hints = &hint};
+
+    return tick_with("m", 1000 * second, readings).limit;
+}
+
+STORY(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit)
+{
+    for (int is_paused = 0; is_paused < 2; is_paused++) {
+        int64_t limit = 0;
+        int64_t now = 0;
+
+        start(MONITOR("min_limit = 100; max_limit = 1000000000000L;"));
+        for (; now <= 60; now++)
+            limit = tick_aged(now, now % 15, true);
+        if (is_paused)
+            set_limit(1000 * now, limit, UNTIL_RESUMED, "");
+        for (; now < 200; now++)
+            tick_aged(now, now - 60, is_paused);
+        if (is_paused)
+            resume(1000 * now, "");
+        for (; now < 230; now++)
+            assert_in_range(tick_aged(now, now - 60, true), 100, limit);
+        assert_true(tick_aged(now, 0, true) > limit);
+    }
+}
+
 STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
 {
     const struct scenario jumpy = {.load = LOAD_PHASES, .phase = 200, .noise = 0.1};
@@ -229,9 +281,7 @@ STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
     assert_in_range(tick_with("m", 1001000, readings).limit, 100, before * 0.7);
 }
 
-/* Under a quota the signal is flat until the server stalls, so it never says how much room there
- * is.
- */
+/* Under a quota the signal is flat until the server stalls, so it never shows the room. */
 STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
 {
     const int phase = 40;
@@ -287,8 +337,10 @@ int main(void)
         TELL(a_limit_that_a_slow_job_never_reached_is_unwound_in_time),
         TELL(jobs_that_start_late_get_an_even_share),
         TELL(a_latency_and_a_scraped_lag_are_both_kept),
+        TELL(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak),
         TELL(what_is_known_of_a_signal_follows_its_name_through_a_reload),
         TELL(a_sample_that_is_overdue_raises_no_limit),
+        TELL(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit),
         TELL(a_rise_in_demand_is_answered_before_the_signal_shows_it),
         TELL(when_demand_falls_the_limit_goes_back_to_what_fitted_before),
         TELL(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),

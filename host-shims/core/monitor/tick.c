@@ -65,6 +65,7 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
         .applied = facts->applied,
         .sample_count = facts->signals.pacing_count,
         .samples = facts->signals.pacing,
+        .last_action = course->action,
     };
 
     course->is_failing =

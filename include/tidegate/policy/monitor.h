@@ -55,6 +55,10 @@ struct tidegate_tick {
      * then the others in the file's order. Missing ones are included, and at least one is known. */
     size_t sample_count;
     const struct tidegate_signal_sample *const *samples;
+    /* Since 1.1. The rule that last decided. After TIDEGATE_MANUAL, TIDEGATE_FORCE_MIN,
+     * TIDEGATE_STOP or TIDEGATE_OFF the limit is not the policy's own, even if it is equal. */
+    uint32_t last_action;
+    char padding[4];
 };
 
 /* Arrives as a hold at the present limit. */

@@ -14,7 +14,7 @@ add_executable(tidegate_cli
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
   serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c
   serve/connections.c serve/folder.c serve/handover.c serve/work_queue.c
-  serve/counter.c serve/interval.c serve/labels.c serve/series.c serve/source_http.c
+  serve/counter.c serve/interval.c serve/label_set.c serve/series.c serve/source_http.c
   serve/source_local.c
   trial/cells.c trial/chart.c trial/contender.c trial/recording.c trial/replay.c trial/report.c
   trial/labels.c trial/read_csv.c trial/read_json.c trial/read_prometheus.c trial/reader.c

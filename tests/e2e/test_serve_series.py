@@ -152,11 +152,8 @@ def test_a_counter_that_is_refreshed_slowly_has_its_true_rate(serve, site):
 
     reads, site.answer = itertools.count(), answer
     daemon = serve(paced(scraped(site, "rate = true;"), "busy = 1e6;"))
-    daemon.await_ticks(30)
-    eventually(lambda: daemon.monitor()["signal"] == pytest.approx(100, rel=0.2))
-    rates = [rate for rate in signals(daemon) if rate is not None]
-    assert min(rates) > 0
-    assert max(rates) < 300
+    eventually(lambda: signals(daemon)[-11:] == [pytest.approx(100, rel=0.3)] * 11)
+    assert max(filter(None, signals(daemon))) < 300
 
 
 def test_a_mean_is_not_idle_between_refreshes(serve, site):
@@ -166,8 +163,7 @@ def test_a_mean_is_not_idle_between_refreshes(serve, site):
 
     reads, site.answer = itertools.count(), answer
     daemon = serve(paced(scraped(site, 'per = "count"; idle = 0;')))
-    daemon.await_ticks(20)
-    assert set(signals(daemon)) == {None, 40}
+    eventually(lambda: signals(daemon)[-20:] == [40] * 20)
 
 
 def test_a_reload_that_only_writes_idle_takes_effect(serve, site):

@@ -8,7 +8,7 @@ add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   ${cli}/serve/actuator.c ${cli}/serve/command_line.c ${cli}/serve/control_file.c
   ${cli}/serve/cgroup_usage.c
   ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c
-  ${cli}/serve/counter.c ${cli}/serve/interval.c ${cli}/serve/labels.c ${cli}/serve/series.c
+  ${cli}/serve/counter.c ${cli}/serve/interval.c ${cli}/serve/label_set.c ${cli}/serve/series.c
   ${cli}/serve/source_http.c ${cli}/serve/source_local.c
   ${cli}/serve/source.c ${cli}/serve/source_settings.c)
 target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/host-shims/core)

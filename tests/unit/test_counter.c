@@ -106,6 +106,18 @@ STORY(a_zero_after_a_fall_is_not_idle_until_it_has_lasted)
     }
 }
 
+STORY(a_timestamp_does_not_show_that_a_still_counter_is_idle)
+{
+    const struct counter_sample sample = {.value = 500, .seconds = 15, .is_stamped = true};
+
+    counter = (struct counter){0};
+    counter_take(&counter, &sample);
+    for (int seconds = 15; seconds <= 60; seconds += 15) {
+        counter_take(&counter, &sample);
+        assert_int_equal(counter.certainty, seconds < 60 ? COUNTER_QUIET : COUNTER_KNOWN);
+    }
+}
+
 STORY(a_counter_that_restarts_has_its_rate_again)
 {
     start_steadily();
@@ -173,6 +185,7 @@ int main(void)
         TELL(a_read_that_comes_late_makes_no_leap),
         TELL(no_run_of_low_values_makes_a_leap),
         TELL(a_zero_after_a_fall_is_not_idle_until_it_has_lasted),
+        TELL(a_timestamp_does_not_show_that_a_still_counter_is_idle),
         TELL(a_counter_that_restarts_has_its_rate_again),
         TELL(a_counter_that_stops_is_idle_once_a_move_is_overdue),
         TELL(a_burst_after_a_silence_is_never_averaged_away),

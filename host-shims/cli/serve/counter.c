@@ -45,7 +45,7 @@ static bool is_overdue(const struct counter *counter, const struct counter_sampl
 {
     bool may_be_fault = counter->value == 0 && counter->peak > 0;
 
-    if (!may_be_fault && (sample->is_live || (sample->is_stamped && !counter->has_moved)))
+    if (sample->is_live && !may_be_fault)
         return true;
     if (counter->certainty <= COUNTER_QUIET)
         return counter->still_samples >= QUIET_SAMPLES || counter->still_for >= QUIET_SECONDS;

@@ -2,7 +2,7 @@
 
 #include "error.h"
 #include "number.h"
-#include "serve/labels.h"
+#include "serve/label_set.h"
 #include "text.h"
 
 #include <math.h>
@@ -119,17 +119,17 @@ static void take_sample(struct search *search, const char *at, struct observatio
 static bool take_series(struct search *search, const char *at)
 {
     const char *name = search->found->name;
-    struct labels labels;
+    struct label_set labels;
 
-    at = labels_parse(at, &labels);
+    at = label_set_parse(at, &labels);
     if (!at) {
         error_format(flaw(search), TIDEGATE_BAD_REQUEST,
                      "a line of %s has malformed labels, or more than %d", name, LABELS_MAX);
         return true;
     }
-    if (!labels_match(&labels, search->labels))
+    if (!label_set_matches(&labels, search->labels))
         return true;
-    const struct label *repeated = labels_repeated(&labels);
+    const struct label_pair *repeated = label_set_repeated(&labels);
     if (repeated) {
         error_format(flaw(search), TIDEGATE_BAD_REQUEST,
                      "a line of %s has malformed labels: %.*s is repeated", name,
@@ -140,7 +140,7 @@ static bool take_series(struct search *search, const char *at)
         return error_false(search->cause, "more than %d series of %s match", SERIES_MAX, name);
 
     struct observation *series = arena_allocate(search->arena, sizeof *series);
-    const char *text = labels_text(&labels, search->arena);
+    const char *text = label_set_text(&labels, search->arena);
     if (!series || !text)
         return error_false(search->cause, "out of memory");
     series->labels = text;

@@ -1,4 +1,4 @@
-#include "serve/labels.h"
+#include "serve/label_set.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@ static const char *past_blanks(const char *at)
 }
 
 /* Returns what follows the name="value" at `at`, or NULL if it is malformed. */
-static const char *past_label(const char *at, struct label *label)
+static const char *past_label(const char *at, struct label_pair *label)
 {
     label->name = at;
     label->name_length = strspn(at, PROMETHEUS_NAME_LETTERS);
@@ -33,8 +33,8 @@ static const char *past_label(const char *at, struct label *label)
 
 static int compare_names(const void *first, const void *second)
 {
-    const struct label *one = first;
-    const struct label *other = second;
+    const struct label_pair *one = first;
+    const struct label_pair *other = second;
     int order = memcmp(one->name, other->name, MIN(one->name_length, other->name_length));
 
     return order
@@ -42,7 +42,7 @@ static int compare_names(const void *first, const void *second)
                : (one->name_length > other->name_length) - (one->name_length < other->name_length);
 }
 
-const char *labels_parse(const char *at, struct labels *labels)
+const char *label_set_parse(const char *at, struct label_set *labels)
 {
     labels->count = 0;
     at = past_blanks(at);
@@ -57,7 +57,7 @@ const char *labels_parse(const char *at, struct labels *labels)
     return at + 1;
 }
 
-static bool value_is(const struct label *label, const char *text, size_t length)
+static bool value_is(const struct label_pair *label, const char *text, size_t length)
 {
     size_t matched = 0;
 
@@ -72,7 +72,7 @@ static bool value_is(const struct label *label, const char *text, size_t length)
     return matched == length;
 }
 
-static bool value_matches(const struct label *label, const char *wanted)
+static bool value_matches(const struct label_pair *label, const char *wanted)
 {
     if (strncmp(wanted, EXCLUDES, strlen(EXCLUDES)) != 0)
         return value_is(label, wanted, strlen(wanted));
@@ -87,13 +87,14 @@ static bool value_matches(const struct label *label, const char *wanted)
     }
 }
 
-static bool has_match(const struct labels *labels, const struct tidegate_value *wanted)
+static bool has_match(const struct label_set *labels, const struct tidegate_value *wanted)
 {
     /* As in Prometheus, an absent label is one with an empty value. */
-    const struct label absent = {wanted->name, strlen(wanted->name), "", 0};
+    const struct label_pair absent = {wanted->name, strlen(wanted->name), "", 0};
     bool is_present = false;
 
-    for (const struct label *each = labels->items; each < labels->items + labels->count; each++) {
+    for (const struct label_pair *each = labels->items; each < labels->items + labels->count;
+         each++) {
         if (compare_names(each, &absent))
             continue;
         if (value_matches(each, wanted->text))
@@ -103,7 +104,7 @@ static bool has_match(const struct labels *labels, const struct tidegate_value *
     return !is_present && value_matches(&absent, wanted->text);
 }
 
-bool labels_match(const struct labels *labels, const struct tidegate_value *wanted)
+bool label_set_matches(const struct label_set *labels, const struct tidegate_value *wanted)
 {
     for (size_t index = 0; index < wanted->count; index++)
         if (!has_match(labels, wanted->items[index]))
@@ -111,7 +112,7 @@ bool labels_match(const struct labels *labels, const struct tidegate_value *want
     return true;
 }
 
-const struct label *labels_repeated(const struct labels *labels)
+const struct label_pair *label_set_repeated(const struct label_set *labels)
 {
     for (size_t index = 1; index < labels->count; index++)
         if (!compare_names(&labels->items[index - 1], &labels->items[index]))
@@ -119,16 +120,16 @@ const struct label *labels_repeated(const struct labels *labels)
     return NULL;
 }
 
-const char *labels_text(const struct labels *labels, struct arena *arena)
+const char *label_set_text(const struct label_set *labels, struct arena *arena)
 {
-    const struct label *const last = labels->items + labels->count;
+    const struct label_pair *const last = labels->items + labels->count;
     size_t size = sizeof "}";
 
-    for (const struct label *each = labels->items; each < last; each++)
+    for (const struct label_pair *each = labels->items; each < last; each++)
         size += each->name_length + each->value_length + strlen(",=\"\"");
     char *text = arena_allocate(arena, size);
     char *end = text;
-    for (const struct label *each = labels->items; text && each < last; each++) {
+    for (const struct label_pair *each = labels->items; text && each < last; each++) {
         if (!each->value_length)
             continue;
         end = stpcpy(end, end == text ? "{" : ",");

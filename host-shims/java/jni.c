@@ -176,13 +176,6 @@ static jbyteArray short_fields(JNIEnv *env, const char *const *texts)
     return to_java(env, bytes, (size_t)(end - bytes));
 }
 
-static jbyteArray pace_to_java(JNIEnv *env, int64_t limit, uint32_t action)
-{
-    struct number_text digits = integer_format(limit);
-
-    return short_fields(env, (const char *[]){digits.text, tidegate_action_name(action), NULL});
-}
-
 static struct tidegate_reading reading_of(double value)
 {
     return (struct tidegate_reading){.known = !isnan(value), .value = value};
@@ -220,16 +213,24 @@ static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char
                                                .hints = hints};
     if (tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL))
         return NULL;
-    return pace_to_java(env, pace.limit, pace.action);
+    struct number_text limit = integer_format(pace.limit);
+    return short_fields(env, (const char *[]){limit.text, tidegate_action_name(pace.action), NULL});
 }
 
 static jbyteArray look(JNIEnv *env, struct tidegate_monitor *monitor)
 {
     struct tidegate_monitor_status status = {.size = sizeof status};
+    struct text_stream fields;
 
     if (tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL))
         return NULL;
-    return pace_to_java(env, status.limit, status.action);
+    (void)text_stream_open(&fields);
+    add_integer(&fields, status.limit);
+    add_text(&fields, tidegate_action_name(status.action));
+    add_integer(&fields, status.min_limit);
+    add_integer(&fields, status.remaining);
+    add_text(&fields, status.reason);
+    return fields_end(env, &fields);
 }
 
 /* `names` has the monitor's, then each further signal's. With no `values` it only looks. */
@@ -347,24 +348,38 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
                                               route.reason, NULL});
 }
 
-static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request)
+static jbyteArray answer(JNIEnv *env, struct dispatcher *dispatcher, jbyteArray request)
 {
-    struct dispatcher dispatcher = {.library = session_of(handle)->library, .keeps_time = true};
     size_t length = (size_t)(*env)->GetArrayLength(env, request);
     char *bytes = from_java(env, request);
 
-    (void)class;
     if (!bytes)
         return NULL;
-    if (!dispatcher_start(&dispatcher)) {
+    if (!dispatcher_start(dispatcher)) {
         free(bytes);
         return raise_no_memory(env);
     }
-    struct response response = dispatch(&dispatcher, NULL, bytes, length);
-    jbyteArray answer = to_java(env, response.text, response.length);
-    dispatcher_stop(&dispatcher);
+    struct response response = dispatch(dispatcher, NULL, bytes, length);
+    jbyteArray text = to_java(env, response.text, response.length);
+    dispatcher_stop(dispatcher);
     free(bytes);
-    return answer;
+    return text;
+}
+
+/* `controls_refusal` may be null. */
+static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request,
+                                 jbyteArray controls_refusal)
+{
+    char *refusal = controls_refusal ? from_java(env, controls_refusal) : NULL;
+    struct dispatcher dispatcher = {
+        .library = session_of(handle)->library, .keeps_time = true, .controls_refusal = refusal};
+
+    (void)class;
+    if (controls_refusal && !refusal)
+        return NULL;
+    jbyteArray text = answer(env, &dispatcher, request);
+    free(refusal);
+    return text;
 }
 
 static void add_sample(void *fields, const struct tidegate_sample *sample)
@@ -408,7 +423,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"route", "(J[B[I)[B", (void *)native_route},
-        {"request", "(J[B)[B", (void *)native_request},
+        {"request", "(J[B[B)[B", (void *)native_request},
         {"samples", "(J)[B", (void *)native_samples},
     };
     JNIEnv *env = NULL;

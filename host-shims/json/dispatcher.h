@@ -28,6 +28,7 @@ struct dispatcher {
     bool keeps_time; /* refuse a request's `now` */
     bool
         keeps_queues; /* the queued ids are the host's own, so `backend` leaves them to its sweep */
+    const char *controls_refusal; /* if set, set_limit and resume are conflicts, with this text */
     struct dispatch_hooks hooks;
 
     struct arena arena;

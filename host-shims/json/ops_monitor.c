@@ -17,6 +17,16 @@ static struct tidegate_monitor *open_monitor(struct request *request)
     return monitor;
 }
 
+static struct tidegate_monitor *open_to_control(struct request *request)
+{
+    const char *refusal = request->dispatcher->controls_refusal;
+
+    if (!refusal || fields_end(&request->fields))
+        return open_monitor(request);
+    (void)error_set(request->error, TIDEGATE_CONFLICT, "%s", refusal);
+    return NULL;
+}
+
 static void announce_limit(const struct request *request)
 {
     const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
@@ -212,7 +222,7 @@ int op_set_limit(struct request *request)
     if (duration == 0)
         fields_fault(request->error, "for must be above 0; leave it out to last until a resume");
     manual.duration = duration < 0 ? 0 : duration;
-    struct tidegate_monitor *monitor = open_monitor(request);
+    struct tidegate_monitor *monitor = open_to_control(request);
     if (!monitor)
         return request->error->code;
     return end_control(request, monitor,
@@ -222,7 +232,7 @@ int op_set_limit(struct request *request)
 int op_resume(struct request *request)
 {
     const char *reason = field_text(&request->fields, "reason", OPTIONAL);
-    struct tidegate_monitor *monitor = open_monitor(request);
+    struct tidegate_monitor *monitor = open_to_control(request);
 
     if (!monitor)
         return request->error->code;

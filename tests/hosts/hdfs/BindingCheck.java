@@ -1,9 +1,12 @@
 import io.tidegate.Bean;
 import io.tidegate.Log;
+import io.tidegate.Pacing;
 import io.tidegate.Readings;
+import io.tidegate.RecordFile;
 import io.tidegate.Route;
 import io.tidegate.Tidegate;
 import io.tidegate.Timers;
+import java.nio.file.Path;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 
@@ -29,19 +32,21 @@ public final class BindingCheck {
             System.out.println(route.routing + " " + route.backend);
         }
         System.out.println(closeUnderCalls(Tidegate.open(arguments[0], 700, (level, line) -> {})));
-        checkSnapshots(Tidegate.open(arguments[0], 700, (level, line) -> {}));
+        RecordFile record = new RecordFile(Path.of(arguments[0] + ".limit"));
+        checkSnapshots(Tidegate.open(arguments[0], 700, (level, line) -> {}), record);
         Timers.surviving(() -> {
             throw new OutOfMemoryError("for now");
         }, (level, line) -> System.out.println(line)).run();
-        Bean.register(tidegate, "m", failing);
+        Bean.register(new Pacing(tidegate, "m", record, failing), failing);
         System.out.println("ready");
         System.in.read();
     }
 
     /** A slow machine can outlast a snapshot, so sharing has many tries. */
-    private static void checkSnapshots(Tidegate tidegate) throws Exception {
+    private static void checkSnapshots(Tidegate tidegate, RecordFile record) throws Exception {
         String name = "tidegate_generation";
-        try (tidegate; Bean bean = Bean.register(tidegate, "m", (level, line) -> {})) {
+        Log quiet = (level, line) -> {};
+        try (tidegate; Bean bean = Bean.register(new Pacing(tidegate, "m", record, quiet), quiet)) {
             Object before = null;
             boolean isShared = false;
             for (int tries = 0; tries < 100 && !isShared; tries++) {

@@ -40,7 +40,7 @@ def host(tmp_path_factory):
         yield SimpleNamespace(pid=process.pid, lines=lines)
         assert process.communicate(timeout=PATIENCE)[0] == ""
         assert process.returncode == 0
-    assert [path.name for path in folder.iterdir()] == ["é.conf"]
+    assert sorted(path.name for path in folder.iterdir()) == ["é.conf", "é.conf.limit"]
 
 
 def test_readings_and_text_cross_whole_and_a_close_waits_for_calls(host):

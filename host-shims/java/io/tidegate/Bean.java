@@ -23,23 +23,21 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
     private static final String STATUS = "Status";
     private static final long SNAPSHOT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private final Tidegate tidegate;
-    private final String monitor;
+    private final Pacing pacing;
     private final Log log;
     private ObjectName registered;
     private Map<String, Sample> snapshot;
     private long snapshotAt;
 
-    private Bean(Tidegate tidegate, String monitor, Log log) {
+    private Bean(Pacing pacing, Log log) {
         super(Controls.class, false);
-        this.tidegate = tidegate;
-        this.monitor = monitor;
+        this.pacing = pacing;
         this.log = log;
     }
 
     /** Logs a failure, and never throws. */
-    public static Bean register(Tidegate tidegate, String monitor, Log log) {
-        Bean bean = new Bean(tidegate, monitor, log);
+    public static Bean register(Pacing pacing, Log log) {
+        Bean bean = new Bean(pacing, log);
         try {
             bean.registered = ManagementFactory.getPlatformMBeanServer()
                 .registerMBean(bean, new ObjectName(NAME)).getObjectName();
@@ -63,12 +61,12 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
 
     @Override
     public String status() {
-        return tidegate.request("{\"op\":\"status\"}");
+        return pacing.status();
     }
 
     @Override
     public String history() {
-        return tidegate.request(ofMonitor("history", ""));
+        return pacing.request(Json.ofMonitor("history", pacing.monitor, ""));
     }
 
     @Override
@@ -78,13 +76,12 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
 
     @Override
     public String setLimit(long limit, long seconds, String reason) {
-        String duration = seconds == 0 ? "" : ",\"for\":" + TimeUnit.SECONDS.toMillis(seconds);
-        return request(ofMonitor("set_limit", ",\"limit\":" + limit + duration + because(reason)));
+        return request(Json.setLimit(pacing.monitor, limit, TimeUnit.SECONDS.toMillis(seconds), reason));
     }
 
     @Override
     public String resume(String reason) {
-        return request(ofMonitor("resume", because(reason)));
+        return request(Json.resume(pacing.monitor, reason));
     }
 
     @Override
@@ -94,7 +91,7 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
 
     @Override
     public String request(String json) {
-        String answer = tidegate.request(json == null ? "" : json);
+        String answer = pacing.request(json == null ? "" : json);
         synchronized (this) {
             snapshot = null;
         }
@@ -152,19 +149,11 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
     private synchronized Map<String, Sample> snapshot() {
         if (snapshot == null || System.nanoTime() - snapshotAt > SNAPSHOT_NANOS) {
             Map<String, Sample> fresh = new LinkedHashMap<>();
-            tidegate.samples().forEach(sample -> fresh.put(sample.flatName(), sample));
+            pacing.samples().forEach(sample -> fresh.put(sample.flatName(), sample));
             snapshot = fresh;
             snapshotAt = System.nanoTime();
         }
         return snapshot;
-    }
-
-    private String ofMonitor(String op, String fields) {
-        return "{\"op\":\"" + op + "\",\"name\":" + Json.quote(monitor) + fields + "}";
-    }
-
-    private static String because(String reason) {
-        return ",\"reason\":" + Json.quote(reason);
     }
 
     private static MBeanAttributeInfo readOnly(String name, Class<?> type, String help) {

@@ -42,7 +42,7 @@ final class Native {
 
     static native byte[] route(long handle, byte[] text, int[] valueLengths);
 
-    static native byte[] request(long handle, byte[] json);
+    static native byte[] request(long handle, byte[] json, byte[] controlsRefusal);
 
     static native byte[] samples(long handle);
 

@@ -23,6 +23,13 @@ public final class Sample {
         }
     }
 
+    Sample(String metric, String help, boolean isTrue) {
+        this.metric = metric;
+        this.help = help;
+        isCounter = false;
+        value = isTrue ? 1 : 0;
+    }
+
     /** For registries with no labels: their values follow, as in "tidegate_monitor_limit.copy". */
     public String flatName() {
         return labels.isEmpty() ? metric : metric + "." + String.join(".", labels.values());

@@ -15,7 +15,7 @@ import java.util.stream.DoubleStream;
 
 /**
  * libtidegate for a JVM daemon. Any thread may call it. Without its native parts, or once closed,
- * it answers as if the file defined nothing, so that the host keeps its stock behaviour.
+ * it answers as if the file defined nothing. A shim paces through {@link Pacing}, which fails closed.
  */
 public final class Tidegate implements AutoCloseable {
     /** Calls share it, so that a close waits for those in flight. */
@@ -100,7 +100,13 @@ public final class Tidegate implements AutoCloseable {
 
     /** Answers one JSON request. A failure is an answer too. */
     public String request(String json) {
-        byte[] answer = call(library -> Native.request(library, json.getBytes(UTF_8)));
+        return request(json, null);
+    }
+
+    /** Unless `controlsRefusal` is null, set_limit and resume fail with it. */
+    String request(String json, String controlsRefusal) {
+        byte[] refusal = controlsRefusal == null ? null : controlsRefusal.getBytes(UTF_8);
+        byte[] answer = call(library -> Native.request(library, json.getBytes(UTF_8), refusal));
         return answer == null ? Json.error("host_failed", problem) : Native.text(answer);
     }
 

@@ -5,6 +5,7 @@ import static org.apache.hadoop.hdfs.DFSConfigKeys.DFS_NAMENODE_PLUGINS_KEY;
 
 import io.tidegate.Bean;
 import io.tidegate.Log;
+import io.tidegate.Pacing;
 import io.tidegate.Tidegate;
 import io.tidegate.Timers;
 import java.net.URI;
@@ -29,6 +30,7 @@ import org.slf4j.LoggerFactory;
 /** Starts and stops tidegate with the NameNode. */
 public final class NameNodePlugin implements ServicePlugin {
     private static final String FILE_KEY = "dfs.namenode.decommission.tidegate.file";
+    private static final String MONITOR = "decommission";
     private static final String SOURCE = "Tidegate";
     private static final Logger LOG = LoggerFactory.getLogger(NameNodePlugin.class);
     /** Hadoop builds the plugin and the monitor apart, and gives neither a way to the other. */
@@ -65,12 +67,14 @@ public final class NameNodePlugin implements ServicePlugin {
         int stockLimit = nameNode.getNamesystem().getBlockManager().getDatanodeManager()
             .getDatanodeAdminManager().getPendingRepLimit();
         tidegate = Tidegate.open(file(conf), stockLimit, NameNodePlugin::log);
-        bean = Bean.register(tidegate, Pacer.MONITOR, NameNodePlugin::log);
-        Pacer pacer = new Pacer(tidegate, nameNode, stockLimit);
-        DefaultMetricsSystem.instance().register(SOURCE, "The pacing of decommissions", pacer);
+        Pacing pacing =
+            new Pacing(tidegate, MONITOR, new NamespaceRecord(nameNode), NameNodePlugin::log);
+        bean = Bean.register(pacing, NameNodePlugin::log);
+        Pacer pacer = new Pacer(pacing, tidegate.problem() == null, nameNode, stockLimit);
         PACERS.put(namesystem, pacer);
+        DefaultMetricsSystem.instance().register(SOURCE, "The pacing of decommissions", pacer);
         pacer.start(NameNodePlugin::log);
-        watcher.scheduleWithFixedDelay(Timers.surviving(tidegate::refresh, NameNodePlugin::log),
+        watcher.scheduleWithFixedDelay(Timers.surviving(pacing::refresh, NameNodePlugin::log),
             500, 500, TimeUnit.MILLISECONDS);
     }
 
@@ -97,7 +101,9 @@ public final class NameNodePlugin implements ServicePlugin {
         }
         URL site = conf.getResource("hdfs-site.xml");
         if (site == null || !site.getProtocol().equals("file")) {
-            throw new IllegalArgumentException("hdfs-site.xml is not a file, so set " + FILE_KEY);
+            // The library refuses this, and the limit record still holds.
+            LOG.error("hdfs-site.xml is not a file, so set {}", FILE_KEY);
+            return "";
         }
         return Paths.get(URI.create(site.toString())).resolveSibling("tidegate.conf").toString();
     }

@@ -7,6 +7,9 @@ import org.apache.hadoop.metrics2.util.SampleStat;
 /**
  * A running total of one of Hadoop's times, which Hadoop starts afresh whenever it publishes them.
  * Reading it here disturbs nothing. Calls between the last read and such a start are lost.
+ *
+ * <p>Hadoop rounds each call's time down to its unit, so that a call of 0.9 ms would read as none.
+ * This total rounds each up.
  */
 final class TotalTime {
     private final MutableRate rate;
@@ -26,7 +29,7 @@ final class TotalTime {
         synchronized (rate) {
             SampleStat stat = rate.lastStat();
             count = stat.numSamples();
-            sum = count * stat.mean();
+            sum = count * (stat.mean() + 1);
         }
         boolean isAfresh = count < seenCount || count == seenCount && sum != seenSum;
         total += isAfresh ? sum : Math.max(0, sum - seenSum);

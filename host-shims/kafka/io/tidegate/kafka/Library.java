@@ -2,8 +2,11 @@ package io.tidegate.kafka;
 
 import io.tidegate.Bean;
 import io.tidegate.Log;
+import io.tidegate.Pacing;
+import io.tidegate.RecordFile;
 import io.tidegate.Tidegate;
 import io.tidegate.Timers;
+import java.nio.file.Paths;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -26,6 +29,7 @@ final class Library {
     private static int users;
 
     final Tidegate tidegate;
+    final Pacing pacing;
     /** For work that never waits for the network. */
     private final ScheduledExecutorService timer =
         Executors.newSingleThreadScheduledExecutor(work -> Timers.daemon("tidegate-timer", work));
@@ -36,9 +40,10 @@ final class Library {
     private Library() {
         String path = System.getProperty(CONFIG_PROPERTY, DEFAULT_CONFIG);
         tidegate = Tidegate.open(path, DEFAULT_BYTES_PER_SECOND, this::log);
-        bean = Bean.register(tidegate, MONITOR, this::log);
+        pacing = new Pacing(tidegate, MONITOR, new RecordFile(Paths.get(path + ".limit")), this::log);
+        bean = Bean.register(pacing, this::log);
         timer.scheduleWithFixedDelay(
-            surviving(tidegate::refresh), REFRESH_MS, REFRESH_MS, TimeUnit.MILLISECONDS);
+            surviving(pacing::refresh), REFRESH_MS, REFRESH_MS, TimeUnit.MILLISECONDS);
     }
 
     static synchronized Library acquire() {
@@ -67,7 +72,7 @@ final class Library {
         timer.execute(surviving(() -> {
             isReloadingForKafka = true;
             try {
-                tidegate.reload();
+                pacing.reload();
             } finally {
                 isReloadingForKafka = false;
             }

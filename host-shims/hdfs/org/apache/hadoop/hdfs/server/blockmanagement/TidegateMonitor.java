@@ -2,6 +2,8 @@ package org.apache.hadoop.hdfs.server.blockmanagement;
 
 import io.tidegate.hdfs.NameNodePlugin;
 import io.tidegate.hdfs.Pacer;
+import java.util.OptionalInt;
+import org.apache.hadoop.hdfs.server.namenode.Namesystem;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -14,6 +16,10 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
 
     /** Hadoop's own setting: the ceiling, and the limit whenever tidegate gives none. */
     private volatile int stockLimit;
+    private boolean hasPlugin;
+    private TidegateQueue queue;
+    /** Until the plugin has started, there may be a pause that it has yet to read. */
+    private OptionalInt limit = OptionalInt.of(0);
 
     /** The public counts of these two queues are updated only every few seconds. */
     public static int blocksAwaitingCopy(BlockManager blocks) {
@@ -24,13 +30,36 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         return blocks.pendingReconstruction.size();
     }
 
+    public static boolean guardsQueueOf(BlockManager blocks) {
+        return blocks.neededReconstruction instanceof TidegateQueue;
+    }
+
+    public static int blocksDeferred(BlockManager blocks) {
+        return guardsQueueOf(blocks) ? ((TidegateQueue) blocks.neededReconstruction).deferredCount() : 0;
+    }
+
     @Override
     protected void processConf() {
         super.processConf();
         stockLimit = super.getPendingRepLimit();
-        if (!NameNodePlugin.isListedIn(conf)) {
+        hasPlugin = NameNodePlugin.isListedIn(conf);
+        if (!hasPlugin) {
             LOG.error("tidegate paces nothing: add {} to dfs.namenode.plugins",
                 NameNodePlugin.class.getName());
+        }
+    }
+
+    /** Hadoop calls it after setBlockManager, and before anything has been queued. */
+    @Override
+    public void setNameSystem(Namesystem system) {
+        super.setNameSystem(system);
+        queue = new TidegateQueue(blockManager, system, this::mayLimit);
+        try {
+            if (hasPlugin) {
+                queue.install();
+            }
+        } catch (ReflectiveOperationException | RuntimeException failure) {
+            LOG.error("tidegate cannot guard the queue of copies", failure);
         }
     }
 
@@ -48,21 +77,31 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
 
     @Override
     public void run() {
-        int limit = stockLimit;
         Pacer pacer = NameNodePlugin.pacerOf(namesystem);
         try {
             if (pacer != null) {
-                limit = pacer.tick(limit);
+                limit = pacer.tick(stockLimit);
+            } else if (!hasPlugin) {
+                limit = OptionalInt.empty();
             }
+            queue.follow(limit);
         } catch (Throwable failure) {
             // Anything that escaped would cancel this task, and no node would ever leave.
-            LOG.error("tidegate failed, so this run has the stock limit", failure);
+            LOG.error("tidegate failed, so this run has the last one's limit", failure);
         }
+        // A standby copies nothing, but would queue all its pending blocks on taking over. It needs
+        // one, or it would never find that a node has left.
+        boolean isStandingBy = limit.isPresent() && !blockManager.isPopulatingReplQueues();
         // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
-        super.setPendingRepLimit(limit);
-        super.run();
+        super.setPendingRepLimit(isStandingBy ? 1 : limit.orElse(stockLimit));
+        queue.runAsMonitor(super::run);
         if (pacer != null) {
             pacer.afterRun();
         }
+    }
+
+    private boolean mayLimit() {
+        Pacer pacer = NameNodePlugin.pacerOf(namesystem);
+        return pacer == null || pacer.mayLimit();
     }
 }

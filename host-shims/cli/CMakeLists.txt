@@ -13,7 +13,8 @@ add_executable(tidegate_cli
   serve/cgroup_usage.c serve/exposition.c
   serve/freno.c serve/http.c serve/job.c serve/log.c serve/pacer.c serve/pacer_report.c
   serve/serve.c serve/settings.c serve/sockets.c serve/source.c serve/source_settings.c
-  serve/connections.c serve/folder.c serve/handover.c serve/work_queue.c
+  serve/connections.c serve/folder.c serve/handover.c
+  serve/actuation.c serve/errand.c serve/work_queue.c
   serve/counter.c serve/interval.c serve/label_set.c serve/series.c serve/source_http.c
   serve/source_local.c
   trial/cells.c trial/chart.c trial/contender.c trial/recording.c trial/replay.c trial/report.c

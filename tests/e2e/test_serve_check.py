@@ -3,6 +3,7 @@
 import http.client
 import itertools
 import json
+import socket
 import time
 from urllib.parse import quote
 
@@ -81,6 +82,14 @@ def test_check_read_holds_the_last_reading_of_the_main_signal_to_its_threshold(s
     assert answer == {"StatusCode": 200, "Message": "", "Value": 2.5, "Threshold": 3}
     daemon.call("tick", name="m", signals={"other": 0})
     assert statuses(1e9) == [500]
+
+
+def test_check_read_trusts_no_lower_bound(serve):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        probe = f'probe = "http://127.0.0.1:{deaf.getsockname()[1]}/"; timeout = "60ms";'
+        daemon = serve(paced(f"signal = {{ {probe} }};", group=TCP))
+        daemon.await_monitor(signal=60)
+        assert status_of(daemon, "/check-read/app/mysql/m/1000") == 500
 
 
 def test_a_new_name_for_each_request_is_still_throttled(daemon):

@@ -94,6 +94,7 @@ def test_beside_an_unusable_series_the_rest_only_hold_the_job_back(serve, site, 
     daemon.await_monitor(signal=None, limit=2000)
     show(site, a=unusable, b=30)
     daemon.await_monitor(signal=30, limit=100)
+    assert daemon.http("HEAD", "/check-read/app/mysql/m/50").status == 500
     show(site, a=unusable, b=900)
     assert "lag" in daemon.await_monitor(signal=900, limit=0)["sources"]["signal"]["error"]
     show(site, a=unusable, b=30)

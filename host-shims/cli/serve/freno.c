@@ -146,7 +146,8 @@ struct freno_answer freno_check(struct pacer *pacer, const char *path)
     if (check->is_read && real_parse(question.threshold, &threshold))
         return (struct freno_answer){MHD_HTTP_BAD_REQUEST, "the threshold must be a number"};
 
-    int result = pacer_read_status(pacer, question.monitor, &status);
+    int result = check->is_read ? pacer_read_sure_status(pacer, question.monitor, &status)
+                                : pacer_read_status(pacer, question.monitor, &status);
     if (result == TIDEGATE_NOT_FOUND)
         return (struct freno_answer){check->allows_unknown ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                                      "there is no monitor of that name"};

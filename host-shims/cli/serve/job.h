@@ -5,6 +5,7 @@
 #include "arena.h"
 #include "serve/actuator.h"
 #include "serve/cgroup_usage.h"
+#include "serve/errand.h"
 #include "serve/source.h"
 
 #include <tidegate/host/controls.h>
@@ -25,23 +26,13 @@ enum role {
     JOB_SOURCES_MAX = ROLE_COUNT + TIDEGATE_SIGNALS_MAX,
 };
 
-/* What every source and actuator keeps about its attempts. Times are monotonic milliseconds. */
-struct errand {
-    struct job *job;
-    const char *label;
-    bool running; /* its thread has not returned */
-    bool awaited; /* and has not outlasted `deadline` */
-    int64_t deadline;
-    uint64_t failures;
-    struct tidegate_error fault; /* of the last attempt */
-};
-
 struct job_source {
     struct errand errand; /* no `job` when this role has no source */
     const char *signal;   /* the monitor's name for it; NULL for a reading that is no signal */
     struct source source;
     struct source_terms terms; /* for its next read */
     struct tidegate_reading reading;
+    bool gave_lower_bound; /* at the last tick */
     bool is_timed;
     int64_t measured_at;
     int64_t next_read; /* until then, ticks repeat a known reading */

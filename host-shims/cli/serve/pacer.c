@@ -2,9 +2,8 @@
 
 #include "error.h"
 #include "monotonic.h"
-#include "number.h"
+#include "serve/actuation.h"
 #include "serve/advice.h"
-#include "serve/log.h"
 
 #include <poll.h>
 #include <string.h>
@@ -13,76 +12,10 @@
 #include <unistd.h>
 
 enum {
-    /* An errand that can stop by itself gets this long past its timeout to say why. */
-    GRACE_MS = 250,
-    FIRST_RETRY_MS = 250,
-    LONGEST_RETRY_MS = 10000,
     LONGEST_SLEEP_MS = 60000,
-    RELEASE_ATTEMPTS = 8,
     STALL_MS = 2000,
     STOP_CHECK_US = 5000,
-    ERRAND_STACK_BYTES = 1 << 20,
 };
-
-static const int64_t never = INT64_MAX;
-
-/* Logs only a change, so that a lasting fault does not flood the log. */
-static void settle(struct errand *errand, const struct tidegate_error *fault)
-{
-    if (fault->code && !errand->fault.code)
-        serve_log(TIDEGATE_LOG_WARNING, "monitor %s: %s: %s", errand->job->name, errand->label,
-                  fault->message);
-    else if (!fault->code && errand->fault.code)
-        serve_log(TIDEGATE_LOG_INFO, "monitor %s: %s works again", errand->job->name,
-                  errand->label);
-    errand->failures += fault->code != TIDEGATE_OK;
-    errand->fault = *fault;
-    errand->awaited = false;
-}
-
-/* Returns false, with the cause, if no thread could start. */
-static bool launch(struct errand *errand, void *(*run)(void *), int64_t deadline,
-                   struct tidegate_error *fault)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, ERRAND_STACK_BYTES);
-    int cause = pthread_create(&thread, &attributes, run, errand);
-    pthread_attr_destroy(&attributes);
-    if (cause) {
-        error_format(fault, TIDEGATE_BUSY, "cannot start a thread: %s", strerrordesc_np(cause));
-        return false;
-    }
-    errand->running = errand->awaited = true;
-    errand->deadline = deadline + GRACE_MS;
-    errand->job->references++;
-    errand->job->pacer->running_errands++;
-    return true;
-}
-
-/* Ends an errand's thread, which holds the lock. */
-static void *land(struct errand *errand)
-{
-    struct pacer *pacer = errand->job->pacer;
-
-    errand->running = false;
-    job_release(errand->job);
-    pacer->running_errands--;
-    eventfd_write(pacer->wake, 1);
-    pthread_mutex_unlock(&pacer->lock);
-    return NULL;
-}
-
-static struct tidegate_error stuck(int64_t timeout_ms)
-{
-    struct tidegate_error fault;
-
-    error_format(&fault, TIDEGATE_BUSY, "stuck for more than %s", duration_format(timeout_ms).text);
-    return fault;
-}
 
 static struct tidegate_reading read_source(struct job_source *each, struct tidegate_error *fault)
 {
@@ -108,19 +41,19 @@ static void *run_source(void *errand)
     if (each->errand.awaited && !atomic_load(&job->cancelled)) {
         each->reading = reading;
         each->is_timed = source_measured_at(&each->source, &each->measured_at);
-        settle(&each->errand, &fault);
+        errand_settle(&each->errand, &fault);
     }
-    return land(&each->errand);
+    return errand_land(&each->errand);
 }
 
 static void give_up_on_source(struct job_source *each)
 {
-    struct tidegate_error fault = stuck(each->source.timeout_ms);
+    struct tidegate_error fault = errand_stuck(each->source.timeout_ms);
 
     each->reading = source_timed_out(&each->source);
     each->is_timed = true;
     each->measured_at = monotonic_ms();
-    settle(&each->errand, &fault);
+    errand_settle(&each->errand, &fault);
 }
 
 static void begin_round(struct job *job, int64_t now)
@@ -138,15 +71,15 @@ static void begin_round(struct job *job, int64_t now)
         if (each->errand.running)
             give_up_on_source(each);
         else if (each->errand.job &&
-                 !launch(&each->errand, run_source, now + each->source.timeout_ms, &fault))
-            settle(&each->errand, &fault);
+                 !errand_launch(&each->errand, run_source, now + each->source.timeout_ms, &fault))
+            errand_settle(&each->errand, &fault);
     }
 }
 
-/* Returns when the next awaited source is overdue, or never if the round is complete. */
+/* Returns when the next awaited source is overdue, or NEVER if the round is complete. */
 static int64_t await_sources(struct job *job, int64_t now)
 {
-    int64_t due = never;
+    int64_t due = NEVER;
 
     for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
         if (each->errand.awaited && now >= each->errand.deadline)
@@ -171,7 +104,14 @@ static struct tidegate_reading infer_used(const struct job *job)
     return (struct tidegate_reading){true, 0};
 }
 
-static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor, int64_t now)
+static bool is_lower_bound(const struct job_source *each)
+{
+    struct tidegate_reading timed_out = source_timed_out(&each->source);
+
+    return each->errand.fault.code || (timed_out.known && each->reading.value >= timed_out.value);
+}
+
+static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int64_t now)
 {
     struct tidegate_pace pace = {.size = sizeof pace};
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
@@ -188,10 +128,11 @@ static void tick_monitor(const struct job *job, struct tidegate_monitor *monitor
     };
 
     for (size_t index = 0; index < job->source_count; index++) {
-        const struct job_source *each = &job->sources[index];
+        struct job_source *each = &job->sources[index];
         /* Waiting for a slower source does not make this round's reading an old one. */
         int64_t age = each->measured_at < job->round_began ? now - each->measured_at : 0;
 
+        each->gave_lower_bound = each->signal && is_lower_bound(each);
         if (index >= ROLE_COUNT)
             signals[readings.signal_count++] =
                 (struct tidegate_signal){each->signal, each->reading};
@@ -222,7 +163,7 @@ static void note_manual_limit(struct manual_limit *manual,
 {
     manual->is_set = status->action == TIDEGATE_MANUAL;
     manual->limit = status->limit;
-    manual->ends_at = status->remaining ? now + MIN(status->remaining, never - now) : 0;
+    manual->ends_at = status->remaining ? now + MIN(status->remaining, NEVER - now) : 0;
     memcpy(manual->reason, status->reason, sizeof manual->reason);
 }
 
@@ -232,7 +173,7 @@ static void look(struct job *job, bool tick, int64_t now)
     struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
     struct tidegate_monitor_status status = {.size = sizeof status};
 
-    job->next_look = never;
+    job->next_look = NEVER;
     if (!monitor)
         return;
     /* Ticks that come through the API may stop, and the stale rule fires only on a tick. */
@@ -253,169 +194,20 @@ static void look(struct job *job, bool tick, int64_t now)
     tidegate_monitor_close(monitor);
 }
 
-static void settle_actuator(struct job_actuator *each, const struct tidegate_error *fault)
-{
-    int64_t repeat = each->actuator.repeat_ms;
-
-    each->backoff = fault->code ? MIN(MAX(2 * each->backoff, FIRST_RETRY_MS), LONGEST_RETRY_MS) : 0;
-    each->due =
-        fault->code || repeat ? monotonic_ms() + (fault->code ? each->backoff : repeat) : never;
-    if (!fault->code)
-        each->may_have_halted = actuator_halts(&each->actuator, each->tried);
-    settle(&each->errand, fault);
-}
-
-/* A retired actuator may have written an old limit over its successor's. */
-static void have_successors_apply_again(const struct job_actuator *retired)
-{
-    const struct job *old = retired->errand.job;
-
-    for (struct job *job = old->pacer->jobs; job; job = job->next)
-        for (struct job_actuator *each = job->actuators;
-             each < job->actuators + job->actuator_count; each++)
-            if (each->may_have_halted || !strcmp(job->name, old->name) ||
-                !strcmp(each->actuator.target, retired->actuator.target))
-                each->has_tried = false;
-}
-
-static void *run_actuator(void *errand)
-{
-    struct job_actuator *each = errand;
-    struct job *job = each->errand.job;
-    struct tidegate_error fault = {0};
-
-    actuator_apply(&each->actuator, each->tried, &job->cancelled, &fault);
-    pthread_mutex_lock(&job->pacer->lock);
-    if (atomic_load(&job->cancelled))
-        have_successors_apply_again(each);
-    else
-        settle_actuator(each, &fault);
-    return land(&each->errand);
-}
-
-static int64_t advance_actuator(struct job_actuator *each, int64_t now)
-{
-    const struct job *job = each->errand.job;
-    struct tidegate_error fault;
-    struct order order;
-
-    if (each->errand.awaited && now >= each->errand.deadline) {
-        fault = stuck(each->actuator.timeout_ms);
-        settle(&each->errand, &fault);
-    }
-    if (each->errand.running)
-        return each->errand.awaited ? each->errand.deadline : never;
-    if (!job->min_limit || !job_order(each, &order))
-        return never;
-    if (!job_actuator_is_behind(each) && now < each->due)
-        return each->due;
-
-    each->has_tried = true;
-    each->tried = order;
-    each->may_have_halted |= actuator_halts(&each->actuator, order);
-    each->runs++;
-    if (launch(&each->errand, run_actuator, now + each->actuator.timeout_ms, &fault))
-        return each->errand.deadline;
-    settle_actuator(each, &fault);
-    return each->due;
-}
-
 static int64_t advance_job(struct job *job, int64_t now)
 {
     if (!job->collecting && now >= job->next_round)
         begin_round(job, now);
     int64_t due = await_sources(job, now);
-    bool round_is_complete = job->collecting && due == never;
+    bool round_is_complete = job->collecting && due == NEVER;
     if (round_is_complete || now >= job->next_look)
         look(job, round_is_complete, now);
-    job->collecting = due != never;
+    job->collecting = due != NEVER;
 
     due = MIN(job->collecting ? due : job->next_round, job->next_look);
     for (size_t index = 0; index < job->actuator_count; index++) {
-        int64_t actuator_due = advance_actuator(&job->actuators[index], now);
+        int64_t actuator_due = actuation_advance(&job->actuators[index], now);
         due = MIN(due, actuator_due);
-    }
-    return due;
-}
-
-static void *run_release(void *errand)
-{
-    static const atomic_bool never_cancelled;
-    struct job_actuator *each = errand;
-    struct job *job = each->errand.job;
-    struct tidegate_error fault = {0};
-
-    actuator_apply(&each->actuator, each->tried, &never_cancelled, &fault);
-    pthread_mutex_lock(&job->pacer->lock);
-    if (!fault.code)
-        serve_log(TIDEGATE_LOG_WARNING,
-                  "monitor %s: the reload dropped %s, which had halted its job and has released it",
-                  job->name, each->errand.label);
-    settle_actuator(each, &fault);
-    have_successors_apply_again(each);
-    return land(&each->errand);
-}
-
-/* An actuator that is like it now answers for the halt. */
-static void pass_halt_on(struct job_actuator *retired)
-{
-    for (struct job *job = retired->errand.job->pacer->jobs; job; job = job->next) {
-        int index = job_actuator_like(job, &retired->actuator);
-
-        if (index >= 0) {
-            job->actuators[index].may_have_halted = true;
-            retired->may_have_halted = false;
-        }
-    }
-}
-
-static int64_t advance_release(struct job_actuator *each, int64_t now)
-{
-    const struct job *job = each->errand.job;
-    struct tidegate_error fault;
-
-    if (each->may_have_halted)
-        pass_halt_on(each);
-    if (!each->may_have_halted || each->errand.running)
-        return never;
-    if (each->release_attempts == RELEASE_ATTEMPTS) {
-        serve_log(TIDEGATE_LOG_ERROR,
-                  "monitor %s: the reload dropped %s, which could not release its job: %s",
-                  job->name, each->errand.label, each->errand.fault.message);
-        each->may_have_halted = false;
-        return never;
-    }
-    if (now < each->due)
-        return each->due;
-
-    each->release_attempts++;
-    actuator_order(&each->actuator, job->min_limit, job->min_limit, &each->tried);
-    if (launch(&each->errand, run_release, now + each->actuator.timeout_ms, &fault))
-        return never;
-    settle_actuator(each, &fault);
-    return each->due;
-}
-
-static int64_t advance_retired(struct pacer *pacer, int64_t now)
-{
-    int64_t due = never;
-
-    for (struct job **link = &pacer->retired; *link;) {
-        struct job *job = *link;
-        bool is_done = true;
-
-        for (size_t index = 0; index < job->actuator_count; index++) {
-            int64_t release_due = advance_release(&job->actuators[index], now);
-
-            due = MIN(due, release_due);
-            is_done &= !job->actuators[index].may_have_halted;
-        }
-        if (is_done) {
-            *link = job->next;
-            job_release(job);
-        } else {
-            link = &job->next;
-        }
     }
     return due;
 }
@@ -433,7 +225,7 @@ static int64_t advance(struct pacer *pacer)
         int64_t job_due = advance_job(job, now);
         due = MIN(due, job_due);
     }
-    int64_t retired_due = advance_retired(pacer, now);
+    int64_t retired_due = actuation_advance_retired(pacer, now);
     due = MIN(due, retired_due);
     pthread_mutex_unlock(&pacer->lock);
     return due;
@@ -472,17 +264,40 @@ bool pacer_is_stalled(const struct pacer *pacer)
     return due && monotonic_ms() - due >= STALL_MS;
 }
 
-int pacer_read_status(struct pacer *pacer, const char *name, struct tidegate_monitor_status *status)
+static bool lock_unless_stalled(const struct pacer *pacer, pthread_mutex_t *lock)
 {
     const struct timespec deadline = wall_deadline(STALL_MS);
 
-    if (pacer_is_stalled(pacer) || pthread_mutex_timedlock(&pacer->ticking, &deadline))
+    return !pacer_is_stalled(pacer) && !pthread_mutex_timedlock(lock, &deadline);
+}
+
+int pacer_read_status(struct pacer *pacer, const char *name, struct tidegate_monitor_status *status)
+{
+    if (!lock_unless_stalled(pacer, &pacer->ticking))
         return TIDEGATE_BUSY;
     struct tidegate_monitor *monitor = tidegate_monitor_open(pacer->library, name);
     int result =
         monitor ? tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL) : TIDEGATE_NO_MEMORY;
     pthread_mutex_unlock(&pacer->ticking);
     tidegate_monitor_close(monitor);
+    return result;
+}
+
+int pacer_read_sure_status(struct pacer *pacer, const char *name,
+                           struct tidegate_monitor_status *status)
+{
+    if (!lock_unless_stalled(pacer, &pacer->lock))
+        return TIDEGATE_BUSY;
+    int result = pacer_read_status(pacer, name, status);
+    const struct job *job = result ? NULL : job_named(pacer->jobs, name);
+    for (size_t index = 0; job && index < job->source_count; index++) {
+        const struct job_source *each = &job->sources[index];
+        const struct tidegate_signal_status *signal = job_source_signal(each, status);
+
+        if (signal && each->gave_lower_bound)
+            status->signals[signal - status->signals].raw.known = false;
+    }
+    pthread_mutex_unlock(&pacer->lock);
     return result;
 }
 
@@ -517,20 +332,6 @@ static struct job *take_same(struct job **list, const struct job *wanted)
     return same;
 }
 
-static void retire(struct pacer *pacer, struct job *list)
-{
-    while (list) {
-        struct job *job = list;
-
-        list = job->next;
-        atomic_store(&job->cancelled, true);
-        for (size_t index = 0; index < job->actuator_count; index++)
-            job->actuators[index].due = job->actuators[index].backoff = 0;
-        job->next = pacer->retired;
-        pacer->retired = job;
-    }
-}
-
 void pacer_replace_jobs(struct pacer *pacer, struct job *list)
 {
     pthread_mutex_lock(&pacer->lock);
@@ -549,7 +350,7 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
         }
         (*link)->next_look = 0;
     }
-    retire(pacer, retired);
+    actuation_retire(pacer, retired);
     eventfd_write(pacer->wake, 1);
     pthread_mutex_unlock(&pacer->lock);
 }

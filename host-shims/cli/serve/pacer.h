@@ -32,9 +32,7 @@ struct pacer {
     pthread_mutex_t ticking;
 };
 
-/* Takes the list. A job whose settings are unchanged goes on as it is. An actuator that is
- * dropped while it halts its work is run once more, with the floor, since no resume will reach it.
- */
+/* Takes the list. A job whose settings are unchanged goes on as it is. */
 void pacer_replace_jobs(struct pacer *, struct job *list);
 
 /* Runs every actuator again, since its relative paths now lead elsewhere. */
@@ -47,7 +45,11 @@ bool pacer_start(struct pacer *, struct tidegate_error *);
 bool pacer_is_stalled(const struct pacer *);
 
 /* Any monitor's status, or TIDEGATE_BUSY if the pacer has stalled, even inside that monitor. */
-int pacer_read_status(struct pacer *, const char *monitor, struct tidegate_monitor_status *);
+int pacer_read_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
+
+/* The same, but a reading is missing if it is only a lower bound: a probe's timeout, or what a
+ * source gave beside a fault. */
+int pacer_read_sure_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
 
 void pacer_limit_moved(struct pacer *, const char *monitor);
 void pacer_resumed(struct pacer *, const char *monitor);

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 static const char version[] = TIDEGATE_VERSION;
 
@@ -139,6 +140,12 @@ void tidegate_close(struct tidegate *library)
     free((char *)library->options.config_path);
     free((char *)library->options.policy_dir);
     free(library);
+}
+
+void tidegate_leave_to_parent(struct tidegate *library)
+{
+    if (library && library->store)
+        close(library->store->folder);
 }
 
 int tidegate_status(struct tidegate *library, struct tidegate_status *status)

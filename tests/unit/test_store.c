@@ -167,6 +167,27 @@ STORY(the_store_keeps_only_the_newest_actions)
     assert_int_equal(strncmp(before, "6 set_limit 6", strlen("6 set_limit 6")), 0);
 }
 
+STORY(a_child_that_left_the_library_does_not_keep_the_store)
+{
+    int status = 0;
+
+    start_and_pause();
+    pid_t child = fork();
+    if (child == 0) {
+        tidegate_leave_to_parent(NULL);
+        tidegate_leave_to_parent(host.library);
+        (void)raise(SIGSTOP);
+        _exit(0);
+    }
+    assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+    stop();
+    int result = try_start(DURABLE);
+    kill(child, SIGKILL);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(result, TIDEGATE_OK);
+    expect_pace(tick("m", 9, STEADY), "manual", 0);
+}
+
 STORY(a_second_owner_is_refused_until_the_first_has_gone)
 {
     struct tidegate_error error;
@@ -381,6 +402,7 @@ int main(void)
         TELL(the_time_that_the_host_was_down_counts_towards_an_expiry),
         TELL(a_monitor_that_leaves_the_file_comes_back_paused),
         TELL(the_store_keeps_only_the_newest_actions),
+        TELL(a_child_that_left_the_library_does_not_keep_the_store),
         TELL(a_second_owner_is_refused_until_the_first_has_gone),
         TELL(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store),
         TELL(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner),

@@ -102,6 +102,13 @@ TIDEGATE_API int tidegate_refresh(struct tidegate *, struct tidegate_error *);
 /* Also ends every handle. No other call may be in flight. Accepts NULL. */
 TIDEGATE_API void tidegate_close(struct tidegate *);
 
+/* For a forked child that will not use the library, in place of tidegate_close, which would close
+ * the parent's SQLite connection from the wrong process. It gives up the child's share of the lock
+ * on `state_dir`, which would otherwise last as long as the child. It takes no lock and frees
+ * nothing, so a pthread_atfork handler may call it. The child then makes no other call on this
+ * library. Accepts NULL. Since 1.1. */
+TIDEGATE_API void tidegate_leave_to_parent(struct tidegate *);
+
 /* Fails only on a wrong `size`. */
 TIDEGATE_API int tidegate_status(struct tidegate *, struct tidegate_status *);
 

@@ -25,6 +25,17 @@ enum {
     API_BEFORE_SLEEP = 0,
 };
 
+/* As GetServerVersion gives them. Valkey counts on from Redis 7.2. */
+enum {
+    VERSION_7_4 = 0x070400,
+    VERSION_9 = 0x090000,
+};
+
+enum module_option {
+    OPTION_ASYNC_LOAD = 1 << 2,
+    OPTION_ATOMIC_SLOT_MIGRATION = 1 << 5, /* Valkey 9 */
+};
+
 enum context_flag {
     CONTEXT_PRIMARY = 1 << 2,
     CONTEXT_CLUSTER = 1 << 5,
@@ -38,8 +49,20 @@ struct event {
 };
 
 #define EVENT_ROLE ((struct event){0, 1})
+#define EVENT_FLUSH ((struct event){2, 1})
+#define EVENT_LOADING ((struct event){3, 1})
 #define EVENT_SWAPDB ((struct event){11, 1})
 #define EVENT_LOOP ((struct event){15, 1})
+
+enum {
+    ALL_DATABASES = -1
+};
+
+struct flushed_database {
+    uint64_t version;
+    int32_t is_synchronous;
+    int32_t database; /* or ALL_DATABASES */
+};
 
 struct swapped_databases {
     uint64_t version;
@@ -106,6 +129,7 @@ typedef void event_handler(struct context *, struct event, uint64_t phase, void 
     X(long long, ServerInfoGetFieldSigned, struct server_info *, const char *, int *)              \
     X(void, SetContextUser, struct context *, const struct user *)                                 \
     X(void, SetModuleAttribs, struct context *, const char *, int, int)                            \
+    X(void, SetModuleOptions, struct context *, int)                                               \
     X(const char *, StringPtrLen, const struct string *, size_t *)                                 \
     X(int, SubscribeToServerEvent, struct context *, struct event, event_handler *)                \
     X(int, WrongArity, struct context *)

@@ -128,19 +128,26 @@ static void follow_switch(const struct replication *replication, bool is_primary
         enter(FAILOVER_DONE, "this server is now a replica");
 }
 
+static void give_way(const char *why)
+{
+    struct tidegate_verdict verdict = {.size = sizeof verdict};
+
+    (void)tidegate_cutover_abort(shim.gate, TIDEGATE_NOW, failover.id, why, &verdict, NULL);
+    enter(FAILOVER_ROLLED_BACK, why);
+}
+
 static void follow(struct context *context, int64_t now)
 {
     struct replication replication = replication_read(context, &failover.target);
     bool is_primary = redis.GetContextFlags(context) & CONTEXT_PRIMARY;
+    struct tidegate_error error;
 
     if (failover.state == FAILOVER_SWITCHING) {
         follow_switch(&replication, is_primary);
     } else if (!is_primary || replication.is_failing_over) {
-        struct tidegate_verdict verdict = {.size = sizeof verdict};
-        const char *why = "something else changed this server's role first";
-
-        (void)tidegate_cutover_abort(shim.gate, TIDEGATE_NOW, failover.id, why, &verdict, NULL);
-        enter(FAILOVER_ROLLED_BACK, why);
+        give_way("something else changed this server's role first");
+    } else if (replication_check_no_sentinel(context, &error)) {
+        give_way(error.message);
     } else if (is_worth_judging(&replication, now)) {
         judged_at = now;
         last_acknowledged = replication.acknowledged;
@@ -204,7 +211,7 @@ static int check_can_begin(struct context *context, const struct replication *re
     if (!replication->is_connected)
         return error_set(error, TIDEGATE_NOT_FOUND,
                          "no %sreplica is connected; see INFO replication", target ? "such " : "");
-    return TIDEGATE_OK;
+    return replication_check_no_sentinel(context, error);
 }
 
 int failover_begin(struct context *context, const struct address *target,

@@ -1,4 +1,4 @@
-/* Deleting by pattern, a batch at a time. Jobs run one after another, oldest first. */
+/* The table of recent jobs. They run one after another, oldest first. */
 #ifndef REDIS_JOBS_H
 #define REDIS_JOBS_H
 
@@ -23,16 +23,16 @@ int jobs_cancel(int64_t id, struct tidegate_error *);
 int jobs_reply_one(struct context *, int64_t id, struct tidegate_error *);
 void jobs_reply_all(struct context *);
 
-/* Ends the jobs if the server has become a replica. Returns whether any is open. */
-bool jobs_check(struct context *);
+bool jobs_are_open(void);
 
 /* Scans about this many keys and deletes those that match. Returns how many it scanned, which is
- * 0 while it may not write. */
+ * 0 while it waits. */
 int64_t jobs_advance(struct context *, int64_t keys);
 
 struct job_totals jobs_totals(void);
-event_handler jobs_hear_role;
-event_handler jobs_hear_swap;
+
+/* Ends the open jobs in that database, or in ALL_DATABASES. */
+void jobs_interrupt(int database, const char *note);
 /* Ends the jobs if the file no longer has their monitor. */
 void jobs_hear_reload(void);
 void jobs_forget(void);

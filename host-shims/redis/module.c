@@ -4,6 +4,7 @@
 #include "error.h"
 #include "failover.h"
 #include "info.h"
+#include "interruptions.h"
 #include "jobs.h"
 #include "loop.h"
 #include "requests.h"
@@ -15,7 +16,6 @@ TIDEGATE_API int RedisModule_OnLoad(struct context *, struct string **words, int
 TIDEGATE_API int RedisModule_OnUnload(struct context *);
 
 struct shim shim = {.interval_us = 100000};
-static pthread_t main_thread;
 
 static void take_settings(void *unused, const struct tidegate_value *group, const void *config)
 {
@@ -49,18 +49,22 @@ int shim_refuse_undefined(const char *kind, const char *name, struct tidegate_er
     return error_set(error, TIDEGATE_NOT_FOUND, "the configuration has no %s named %s", kind, name);
 }
 
-static void close_library(void)
+/* A child that is saving can outlive the server, and would keep `state_dir` locked against the
+ * next one. */
+static void leave_library_to_parent(void)
 {
-    tidegate_close(shim.library);
+    tidegate_leave_to_parent(shim.library);
     shim.library = NULL;
 }
 
-/* A child that is saving can outlive the server, and would keep `state_dir` locked against the
- * next one. A fork from another thread may have caught the library in mid-call. */
-static void leave_library_to_parent(void)
+/* The server turns these features off for every module's sake unless each declares that it can
+ * bear them. This one keeps nothing in the keyspace, and runs no job on a replica. */
+static void declare_options(struct context *context)
 {
-    if (pthread_equal(pthread_self(), main_thread))
-        close_library();
+    bool has_atomic_migration = redis.GetServerVersion() >= VERSION_9;
+
+    redis.SetModuleOptions(context, OPTION_ASYNC_LOAD |
+                                        (has_atomic_migration ? OPTION_ATOMIC_SLOT_MIGRATION : 0));
 }
 
 static bool open_library(const char *path)
@@ -91,10 +95,14 @@ static bool open_library(const char *path)
 
 static void release(void)
 {
+    struct tidegate *library = shim.library;
+
     loop_stop();
     requests_stop();
     jobs_forget();
-    close_library();
+    /* First, since another thread may fork at any time. */
+    shim.library = NULL;
+    tidegate_close(library);
     redis.FreeThreadSafeContext(shim.log);
 }
 
@@ -115,13 +123,12 @@ int RedisModule_OnLoad(struct context *context, struct string **words, int count
         redis.Log(context, "warning", "give one argument, the path of the configuration file");
         return API_FAILED;
     }
+    declare_options(context);
     shim.log = redis.GetDetachedThreadSafeContext(context);
-    main_thread = pthread_self();
     if (open_library(redis.StringPtrLen(words[0], NULL)) && requests_start() &&
         commands_register(context) && redis.RegisterInfoFunc(context, info_write) == API_OK &&
-        redis.SubscribeToServerEvent(context, EVENT_ROLE, jobs_hear_role) == API_OK &&
-        redis.SubscribeToServerEvent(context, EVENT_SWAPDB, jobs_hear_swap) == API_OK &&
-        !pthread_atfork(NULL, NULL, leave_library_to_parent) && loop_start(context))
+        interruptions_subscribe(context) && !pthread_atfork(NULL, NULL, leave_library_to_parent) &&
+        loop_start(context))
         return API_OK;
     redis.Log(context, "warning", "could not start");
     release();

@@ -117,7 +117,7 @@ static int64_t work(struct context *context, int64_t now)
 
 int64_t pacing_step(struct context *context, int64_t now)
 {
-    bool has_work = jobs_check(context);
+    bool has_work = jobs_are_open();
     int64_t watch_at = watch(context, now, has_work);
     int64_t work_at = has_work ? work(context, now) : NEVER;
 

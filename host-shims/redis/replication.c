@@ -1,5 +1,7 @@
 #include "replication.h"
 
+#include "error.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,4 +51,30 @@ struct replication replication_read(struct context *context, const struct addres
     }
     redis.FreeServerInfo(context, info);
     return state;
+}
+
+static bool has_channels(struct context *context)
+{
+    struct server_info *info = redis.GetServerInfo(context, "stats");
+    long long channels = redis.ServerInfoGetFieldSigned(info, "pubsub_channels", NULL);
+
+    redis.FreeServerInfo(context, info);
+    return channels > 0;
+}
+
+/* Each Sentinel subscribes to this channel on every server that it watches. */
+int replication_check_no_sentinel(struct context *context, struct tidegate_error *error)
+{
+    char refusal[256];
+
+    if (!has_channels(context))
+        return TIDEGATE_OK;
+    struct reply *reply = redis.Call(context, "PUBSUB", "Ecc", "NUMSUB", "__sentinel__:hello");
+    if (reply_is_refusal(reply, refusal, sizeof refusal))
+        return error_set(error, TIDEGATE_CONFLICT,
+                         "cannot tell whether a Sentinel watches this server: %s", refusal);
+    if (redis.CallReplyInteger(redis.CallReplyArrayElement(reply, 1)))
+        return error_set(error, TIDEGATE_CONFLICT,
+                         "a Sentinel watches this server; use SENTINEL FAILOVER");
+    return TIDEGATE_OK;
 }

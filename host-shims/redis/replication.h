@@ -1,8 +1,10 @@
-/* What INFO says of this server's replicas. */
+/* What this server knows of its replicas, and of who else may promote one. */
 #ifndef REDIS_REPLICATION_H
 #define REDIS_REPLICATION_H
 
 #include "api.h"
+
+#include <tidegate/base.h>
 
 struct address {
     char host[256];
@@ -25,5 +27,8 @@ struct replication {
 
 /* With no `wanted`, it describes the first replica. */
 struct replication replication_read(struct context *, const struct address *wanted);
+
+/* Fails if a Sentinel watches this server, or may. */
+int replication_check_no_sentinel(struct context *, struct tidegate_error *);
 
 #endif

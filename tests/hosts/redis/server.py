@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 import redis
@@ -115,3 +116,16 @@ class Server:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         return was_running
+
+
+class Sentinel(Server):
+    def __init__(self, primary):
+        program = primary.command[0]
+        super().__init__(program, tempfile.mkdtemp(dir=program.parent), None)
+        own_file = self.folder / "sentinel.conf"
+        own_file.write_text(
+            f"bind 127.0.0.1\nport {self.port}\nlogfile log\n"
+            f"sentinel monitor main 127.0.0.1 {primary.port} 1\n"
+        )
+        own_file.chmod(0o666)
+        self.command = [program, own_file, "--sentinel"]

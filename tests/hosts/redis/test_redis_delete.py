@@ -1,10 +1,11 @@
 """The paced delete."""
 
 import re
+import time
 
 import pytest
-from daemon import eventually
-from server import fields, free_port
+from daemon import eventually, replace
+from server import fields
 from stories import add_replica, await_agreement, await_job, await_ticks, conf, refused, slow_job
 
 
@@ -122,6 +123,40 @@ def test_it_never_goes_on_in_swapped_data(start):
     assert server("DBSIZE") == 1
 
 
+def test_it_never_goes_on_in_data_that_was_flushed_or_loaded(start):
+    server = start(None, "--appendonly", "yes")
+    other = server.connect(db=1).execute_command
+    for words, note, ends_all in [
+        ("FLUSHDB SYNC", "flushed", False),
+        ("FLUSHDB ASYNC", "flushed", False),
+        ("FLUSHALL SYNC", "flushed", True),
+        ("FLUSHALL ASYNC", "flushed", True),
+        ("EVAL redis.call('flushall') 0", "flushed", True),
+        ("DEBUG RELOAD", "flushed|loaded", True),
+        ("DEBUG RELOAD NOSAVE NOFLUSH MERGE", "loaded", True),
+        ("DEBUG LOADAOF", "flushed|loaded", True),
+    ]:
+        numbers = [slow_job(server, 20000), server("TIDEGATE", "DELETE", "*")]
+        elsewhere = other("TIDEGATE", "DELETE", "*")
+        server(*words.split())
+        server("DEBUG", "POPULATE", 1000, "old")
+        loaded = server("DBSIZE")
+        server("TIDEGATE", "RESUME")
+        await_job(server, elsewhere, "interrupted" if ends_all else "done")
+        for job in map(server.job, numbers):
+            assert job["state"] == "interrupted", words
+            assert re.search(note, job["note"])
+        assert server("DBSIZE") == loaded
+
+
+def test_a_job_that_follows_a_flush_runs(start):
+    server = start()
+    transaction = server.client.pipeline()
+    for words in ("FLUSHALL ASYNC", "SET old 1", "TIDEGATE DELETE *", "SWAPDB 0 0"):
+        transaction.execute_command(*words.split())
+    assert await_job(server, transaction.execute()[2])["deleted"] == 1
+
+
 def test_it_never_goes_on_after_a_spell_as_a_replica(start):
     server = start(conf().replace('"10ms"', '"10s"'))
     other = start()
@@ -135,12 +170,46 @@ def test_it_never_goes_on_after_a_spell_as_a_replica(start):
     assert (server.job(number)["state"], server("DBSIZE")) == ("interrupted", 1)
 
 
+@pytest.mark.parametrize("mode", ["enabled = false;", "enabled = true; observe = true;"])
+def test_a_monitor_that_is_off_or_observes_gives_the_static_limit(start, mode):
+    # Pacing would go to the floor, since every reading is over `busy`.
+    keys = f"{mode} limit = 2000; min_limit = 1; busy = 0.000001;"
+    server = start(conf().replace("enabled = true; min_limit = 50000;", keys))
+    server("DEBUG", "POPULATE", 600, "old")
+    began = time.monotonic()
+    assert await_job(server, server("TIDEGATE", "DELETE", "old:*"))["deleted"] == 600
+    assert time.monotonic() - began > 0.2
+    assert {fields(tick)["limit"] for tick in server("TIDEGATE", "HISTORY")} == {2000}
+
+
 def test_it_never_goes_on_without_its_monitor(start):
     server = start()
-    numbers = [slow_job(server), server("TIDEGATE", "DELETE", "*")]
-    server.reload(conf().replace("delete =", "delet ="))
-    for job in map(server.job, numbers):
-        assert (job["state"], "monitor" in job["note"]) == ("interrupted", True)
+    for text in (conf().replace("delete =", "delet ="), re.sub("monitors.*", "", conf())):
+        server.reload(conf())
+        numbers = [slow_job(server), server("TIDEGATE", "DELETE", "*")]
+        server.reload(text)
+        for job in map(server.job, numbers):
+            assert (job["state"], "monitor" in job["note"]) == ("interrupted", True)
+        with refused("no monitor named delete"):
+            server("TIDEGATE", "DELETE", "*")
+
+
+def test_a_broken_or_missing_file_never_speeds_it_up(start):
+    text = conf().replace("50000; max_limit = 500000", "100; max_limit = 100")
+    server = start(text, "--appendonly", "yes")
+    server("EVAL", "for n = 1, 20000 do redis.call('set', n, 1) end", 0)
+    number = server("TIDEGATE", "DELETE", "*")
+    for spoil in (server.config.unlink, lambda: replace(server.config, "monitors = {")):
+        spoil()
+        with refused("tidegate.conf"):
+            server("TIDEGATE", "RELOAD")
+        await_ticks(server)
+        assert (server.job(number)["state"], server.info("limit")) == ("running", 100)
+    server.stop()
+    server.start()
+    with refused("no configuration is in force"):
+        server("TIDEGATE", "DELETE", "*")
+    assert (server("TIDEGATE", "JOBS"), server("DBSIZE") > 10000) == ([], True)
 
 
 def test_it_has_only_its_users_rights(start):
@@ -176,10 +245,3 @@ def test_a_disabled_command_fails_the_job_by_name(start):
     server("SET", "old", 1)
     job = await_job(server, server("TIDEGATE", "DELETE", "*"), "failed")
     assert re.search("UNLINK is renamed or disabled|unknown command 'UNLINK'", job["note"])
-
-
-def test_cluster_mode_is_refused(start):
-    server = start(None, "--cluster-enabled", "yes", "--cluster-port", free_port())
-    for words in (["DELETE", "*"], ["FAILOVER"]):
-        with refused("cluster mode"):
-            server("TIDEGATE", *words)

@@ -3,7 +3,7 @@
 import re
 
 from daemon import eventually
-from server import fields
+from server import Sentinel, fields
 from stories import (
     add_replica,
     await_agreement,
@@ -115,6 +115,39 @@ def test_it_outlasts_a_reload_but_not_its_gate(start):
     assert (old.info("failover_state"), audit(old)) == ("holding", [])
     old.reload(re.sub('"cutover".*100000;', '"reassign";', conf()))
     await_failover(old, "failed", "gate")
+
+
+def test_it_leaves_a_failover_to_sentinel(start):
+    old = await_approval(start)
+    sentinel = Sentinel(old).start()
+    try:
+        await_failover(old, "rolled_back", "Sentinel")
+        with refused("a Sentinel watches this server; use SENTINEL FAILOVER"):
+            old("TIDEGATE", "FAILOVER")
+        assert (old("ROLE")[0], audit(old)) == ("master", ["abort"])
+    finally:
+        assert sentinel.stop()
+    eventually(lambda: not old("PUBSUB", "CHANNELS"))
+    listener = old.connect().pubsub()
+    listener.subscribe("news")
+    eventually(listener.get_message)
+    old.reload(conf())
+    old("TIDEGATE", "FAILOVER")
+    await_failover(old, "done")
+
+
+def test_it_refuses_if_a_sentinel_could_be_hidden(start):
+    old = start(None, "--rename-command", "PUBSUB", "")
+    add_replica(start, old)
+    listener = old.connect().pubsub()
+    listener.subscribe("news")
+    eventually(listener.get_message)
+    with refused("cannot tell whether a Sentinel"):
+        old("TIDEGATE", "FAILOVER")
+    listener.close()
+    eventually(lambda: not old.info("pubsub_channels", "stats"))
+    old("TIDEGATE", "FAILOVER")
+    await_failover(old, "done")
 
 
 def test_a_restart_closes_its_cut_over(start):

@@ -11,7 +11,17 @@ import pytest
 from daemon import eventually, is_running, replace
 from driver import BUILD, PATIENCE, ROOT, samples
 from server import fields
-from stories import await_job, await_ticks, conf, refused, slow_job, writing
+from stories import (
+    add_replica,
+    await_agreement,
+    await_job,
+    await_ticks,
+    conf,
+    frozen,
+    refused,
+    slow_job,
+    writing,
+)
 
 # Tens of milliseconds of CPU time.
 SLOW = ("EVAL", "for _ = 1, 2e7 do end return 1", 0)
@@ -203,6 +213,9 @@ def test_a_saving_child_does_not_keep_the_store_from_the_next_server(start):
     child = int(eventually(lambda: next(server.folder.glob("temp-*.rdb"), None)).stem[5:])
     try:
         os.kill(child, signal.SIGSTOP)
+        # SQLite forbids closing a connection in any process but the one that opened it.
+        held = [file.readlink().name for file in Path(f"/proc/{child}/fd").iterdir()]
+        assert ("tidegate.db" in held, "state" in held) == (True, False)
         server("TIDEGATE", "LIMIT", 7)
         server.process.kill()
         server.process.wait()
@@ -211,6 +224,27 @@ def test_a_saving_child_does_not_keep_the_store_from_the_next_server(start):
         assert (server.info("generation"), server.info("limit")) == (1, 7)
     finally:
         os.kill(child, signal.SIGKILL)
+
+
+def test_a_replica_serves_its_old_data_through_a_diskless_load(start):
+    primary = start(None, "--rdbcompression", "no", "--repl-backlog-size", "16kb")
+    replica = add_replica(start, primary)
+    # The replica looks to its clients after each so many bytes.
+    replica("CONFIG", "SET", "loading-process-events-interval-bytes", 1024)
+    replica("CONFIG", "SET", "repl-diskless-load", "swapdb", "key-load-delay", 10000)
+    primary("SET", "old", 1)
+    await_agreement(primary, replica)
+    with frozen(replica):
+        primary("CLIENT", "KILL", "TYPE", "replica")
+        primary("EVAL", "for n = 1, 9000 do redis.call('set', n, string.rep('x', 200)) end", 0)
+    eventually(
+        lambda: "Skipping diskless" in replica.log() or replica.info("async_loading", "persistence")
+    )
+    assert "Skipping diskless" not in replica.log()
+    assert (replica("GET", "old"), replica.status()["generation"]) == ("1", 1)
+    assert replica("DBSIZE") == 1
+    replica("CONFIG", "SET", "key-load-delay", 0)
+    eventually(lambda: replica("DBSIZE") == 9001)
 
 
 def test_the_script_debuggers_child_can_ask_for_info(start):

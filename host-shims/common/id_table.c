@@ -19,6 +19,26 @@ void *id_find(const struct id_table *table, const char *id)
     return found;
 }
 
+void id_make_newest(struct id_table *table, void *entry)
+{
+    struct id_link *link = entry;
+    struct id_link *older = link->hh.prev;
+    struct id_link *newer = link->hh.next;
+    UT_hash_handle **tail = &link->hh.tbl->tail;
+
+    if (!newer)
+        return;
+    newer->hh.prev = older;
+    if (older)
+        older->hh.next = newer;
+    else
+        table->oldest = newer;
+    (*tail)->next = link;
+    link->hh.prev = *tail;
+    link->hh.next = NULL;
+    *tail = &link->hh;
+}
+
 bool id_add_in(const struct tidegate_shared_memory *heap, struct id_table *table, void *entry,
                const char *id)
 {

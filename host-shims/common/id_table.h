@@ -26,6 +26,9 @@ struct id_table {
 
 void *id_find(const struct id_table *, const char *id);
 
+/* Moves an entry to the end of the order. */
+void id_make_newest(struct id_table *, void *entry);
+
 /* A table must always be given the same heap, and these need its lock. */
 
 /* `id` must be new to the table, and last as long as the entry. False means no memory. */

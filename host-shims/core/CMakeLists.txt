@@ -6,7 +6,7 @@ add_library(tidegate SHARED
   preparation.c refresh.c reload.c retirement.c sharing.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
-  cutover/peek.c cutover/starts.c cutover/status.c cutover/verdict.c
+  cutover/starts.c cutover/status.c cutover/verdict.c
   gate/gate.c gate/reassign.c
   maintenance/book.c maintenance/kind.c maintenance/record.c maintenance/requests.c
   maintenance/runner.c maintenance/settler.c maintenance/status.c maintenance/step.c
@@ -16,8 +16,8 @@ add_library(tidegate SHARED
   monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c
   policy/descriptor.c policy/elf_check.c policy/loader.c policy/policy_set.c
-  router/answer.c router/board.c router/caller.c router/closures.c router/kind.c router/queue.c
-  router/route.c router/settings.c router/status.c
+  router/answer.c router/board.c router/caller.c router/closures.c router/commits.c
+  router/kind.c router/pins.c router/queue.c router/route.c router/settings.c router/status.c
   store/commit.c store/open.c store/schema.c store/statement.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_include_directories(tidegate PRIVATE .)

@@ -6,6 +6,7 @@
 #include "instance.h"
 #include "path.h"
 #include "router/closures.h"
+#include "router/commits.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -206,7 +207,11 @@ static int attach_store(struct builder *builder)
     int result = library->options.shared_memory && !builder->followed
                      ? closures_restore_shared(generation, builder->binder.error)
                      : TIDEGATE_OK;
-    if (!result && store)
+    /* A follower has nothing to read: it shares what the process that accepted the file found. */
+    if (!result && library->options.routes_only)
+        result =
+            builder->followed ? TIDEGATE_OK : commits_restore(generation, builder->binder.error);
+    else if (!result && store)
         result = store_follow(store, generation->state_dir, builder->binder.error);
     else if (!result)
         result = (library->options.peek_state_dir ? store_peek : store_open)(

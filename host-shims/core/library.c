@@ -74,6 +74,9 @@ static int check_options(const struct tidegate_options *options, struct tidegate
     if (options->ignore_state_dir && options->peek_state_dir)
         return error_set(error, TIDEGATE_BAD_REQUEST,
                          "set ignore_state_dir or peek_state_dir, not both");
+    if (SIZED_GET(options, routes_only) && !(options->peek_state_dir && options->shared_memory))
+        return error_set(error, TIDEGATE_BAD_REQUEST,
+                         "routes_only needs peek_state_dir and shared_memory");
 
     if (options->shared_memory && !sized_is_understood(options->shared_memory))
         return library_refuse_size("tidegate_shared_memory", error);
@@ -158,6 +161,8 @@ int tidegate_status(struct tidegate *library, struct tidegate_status *status)
     const struct commons *commons = commons_lock(library);
     status->failed_reloads = commons->failed_reloads;
     status->last_reload = commons->last_reload;
+    if (SIZED_HAS(status, last_peek))
+        status->last_peek = commons->peeks.fault;
     if (library->current) {
         const struct tidegate_policy *policy = library->current->policy->descriptor;
         status->generation = library->current->number;

@@ -14,12 +14,6 @@
 #include <sys/queue.h>
 #include <tidegate/host/library.h>
 
-/* What the latest search of another process's store for commits saw. */
-struct peeked {
-    uint64_t generation;
-    struct stamp store;
-};
-
 struct tidegate {
     /* Constant after open. `config_path` there is as the host gave it. */
     struct tidegate_options options;
@@ -48,7 +42,6 @@ struct tidegate {
     /* For readers, who take no lock. Stored just before `in_force`. */
     struct generation *_Atomic serving;
     atomic_bool has_retired;
-    atomic_bool cannot_peek; /* so that it is logged once */
     /* Of the commons' publications, the one that is in force here and the last that was tried. */
     _Atomic uint64_t publication;
     _Atomic uint64_t attempted;
@@ -61,7 +54,6 @@ struct tidegate {
     LIST_HEAD(, reader) readers;
     struct stamp seen; /* the file, when tidegate_refresh last looked */
     int64_t seen_since;
-    struct peeked peeked;
 };
 
 /* The folder of the shipped policies, for the caller to free. */

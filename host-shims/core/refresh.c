@@ -1,11 +1,12 @@
 /* The work that a host does from a timer: what has changed outside the process, and what failed for
  * a cause that may have passed. */
 #include "clock.h"
-#include "cutover/milestone.h"
 #include "generation.h"
 #include "instance.h"
 #include "monotonic.h"
 #include "reload.h"
+#include "router/commits.h"
+#include "router/router.h"
 #include "store/store.h"
 
 enum {
@@ -123,6 +124,7 @@ bool tidegate_upkeep(struct tidegate *library)
 {
     atomic_store(&library->has_upkeep, true);
     catch_up(library);
+    pins_upkeep(library);
     return claim_retry(library) && reload_again(library) == TIDEGATE_OK;
 }
 
@@ -136,6 +138,6 @@ int tidegate_refresh(struct tidegate *library, struct tidegate_error *error)
     (void)tidegate_upkeep(library);
     retired_collect(library);
     if (library->options.peek_state_dir)
-        milestones_peek(library);
+        commits_refresh(library);
     return result;
 }

@@ -226,17 +226,29 @@ int reload_at_open(struct tidegate *library, struct tidegate_error *error)
     return reload(library, NULL, AT_OPEN, error);
 }
 
+/* Whether this process has tried the newest publication, and does not have it in force. */
+static bool is_left_behind(const struct tidegate *library)
+{
+    uint64_t newest = atomic_load(&library->commons->publications);
+
+    return atomic_load(&library->attempted) == newest &&
+           atomic_load(&library->publication) != newest;
+}
+
 int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
 {
-    if (commons_is_current(library) ||
-        atomic_load(&library->attempted) == atomic_load(&library->commons->publications))
+    if (commons_is_current(library) || (!library->options.routes_only && is_left_behind(library)))
         return TIDEGATE_OK;
 
     struct tidegate_error refusal = {0};
     pthread_mutex_lock(&library->reload_lock);
-    int result = load_snapshot(library, &refusal);
-    if (result)
+    int result = is_left_behind(library)
+                     ? error_set(error, TIDEGATE_BUSY, "this process lacks the newest rules")
+                     : load_snapshot(library, &refusal);
+    if (refusal.code && !is_known_refusal(library, &refusal))
         count_refusal(library, &refusal, error);
+    else if (refusal.code && error)
+        *error = refusal;
     pthread_mutex_unlock(&library->reload_lock);
     return result;
 }

@@ -2,9 +2,31 @@
 
 #include "error.h"
 #include "generation.h"
+#include "router/board.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct commit_flag {
+    struct id_link link;
+    atomic_bool is_set;
+};
+
+/* The sizes tell apart most builds that lie between two releases. */
+uint64_t tidegate_sharing_layout(void)
+{
+    static const size_t sizes[] = {
+        sizeof(struct commons), sizeof(struct snapshot), sizeof(struct commit_flag),
+        sizeof(struct board),   sizeof(struct backend),  sizeof(struct tally),
+        sizeof(struct pin),     sizeof(UT_hash_table),
+    };
+
+    return XXH64(sizes, sizeof sizes, XXH64(TIDEGATE_VERSION, strlen(TIDEGATE_VERSION), 0));
+}
 
 bool commons_join(struct tidegate *library)
 {
@@ -36,6 +58,20 @@ void commons_unlock(struct tidegate *library)
 {
     heap_unlock(library->options.shared_memory);
     pthread_mutex_unlock(&library->lock);
+}
+
+atomic_bool *commons_commit_flag(struct tidegate *library, const char *gate, const char *id)
+{
+    char key[TIDEGATE_NAME_MAX + sizeof " " + TIDEGATE_ID_MAX];
+
+    /* A gate's name has no space. */
+    snprintf(key, sizeof key, "%s %s", gate, id);
+    struct id_table *flags = &commons_lock(library)->commit_flags;
+    struct commit_flag *flag = id_find(flags, key);
+    if (!flag)
+        flag = id_create_in(library->options.shared_memory, flags, sizeof *flag, key);
+    commons_unlock(library);
+    return flag ? &flag->is_set : NULL;
 }
 
 bool commons_is_current(const struct tidegate *library)

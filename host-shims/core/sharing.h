@@ -33,6 +33,20 @@ struct stamp {
     int64_t changed_nanoseconds;
 };
 
+/* What a search of another process's store for commits saw. */
+struct peeked {
+    uint64_t generation; /* 0 unless the search may stand for later ones */
+    struct stamp store;
+};
+
+/* How those searches are going. Times are monotonic microseconds. */
+struct peeks {
+    int64_t began; /* the latest */
+    struct peeked seen;
+    int64_t failing_since; /* or 0 */
+    struct tidegate_error fault;
+};
+
 /* The heap's lock guards it, or the library's own where there is no heap. */
 struct commons {
     _Atomic uint64_t publications;
@@ -44,6 +58,8 @@ struct commons {
     uint64_t failed_reloads;
     struct tidegate_error last_reload;
     struct id_table boards;
+    struct id_table commit_flags;
+    struct peeks peeks;
 };
 
 /* False means no memory. */
@@ -51,6 +67,10 @@ bool commons_join(struct tidegate *);
 void commons_leave(struct tidegate *);
 struct commons *commons_lock(struct tidegate *);
 void commons_unlock(struct tidegate *);
+
+/* Finds or makes the flag that says, to every process, that a cut-over has committed. It needs a
+ * heap, and lasts as long as that does. NULL means no memory. */
+atomic_bool *commons_commit_flag(struct tidegate *, const char *gate, const char *id);
 
 /* Whether this process's file is the newest that any has accepted. */
 bool commons_is_current(const struct tidegate *);

@@ -3,7 +3,6 @@
 #include "dispatcher.h"
 #include "page.h"
 #include "reply.h"
-#include "routers.h"
 #include "worker.h"
 
 enum {
@@ -89,11 +88,14 @@ static void reply_warning(void *out, const char *warning)
 
 static void extend_status(void *context, yajl_gen out)
 {
-    const struct main_conf *settings = context;
+    struct tidegate_status status = {.size = sizeof status};
 
+    (void)tidegate_status(context, &status);
     reply_integer(out, "worker", ngx_pid);
     reply_array(out, "warnings");
-    routers_each_warning(&settings->routers, reply_warning, out);
+    if (status.last_peek.code)
+        reply_warning(out, status.last_peek.message);
+    worker_each_warning(reply_warning, out);
     yajl_gen_array_close(out);
 }
 
@@ -101,12 +103,12 @@ static void extend_status(void *context, yajl_gen out)
 static ngx_int_t answer(ngx_http_request_t *request, const struct refusal *refusal,
                         const char *body, size_t length)
 {
+    struct tidegate *library = worker_library();
     struct dispatcher dispatcher = {
-        .library = worker_library(),
+        .library = library,
         .keeps_time = true,
         .keeps_queues = true,
-        .hooks = {.context = ngx_http_get_module_main_conf(request, ngx_http_tidegate_module),
-                  .extend_status = extend_status},
+        .hooks = {.context = library, .extend_status = extend_status},
     };
 
     if ((refusal == &needs_post && !page_add_header(request, "Allow", "POST")) ||

@@ -1,7 +1,9 @@
 /* The directives, and the tables by which nginx finds the module. */
 #include "module.h"
 
+#include "check.h"
 #include "control.h"
+#include "handover.h"
 #include "route.h"
 #include "routers.h"
 #include "worker.h"
@@ -35,7 +37,7 @@ static char *set_config(ngx_conf_t *cf, ngx_command_t *command, void *conf)
     settings->path = words[1];
     if (ngx_conf_full_name(cf->cycle, &settings->path, 1) != NGX_OK)
         return conf_error;
-    settings->zone = zone_add(cf, &settings->path, (size_t)bytes);
+    settings->zone = zone_add(cf, &settings->path, (size_t)bytes, check_file);
     return settings->zone ? NGX_CONF_OK : conf_error;
 }
 
@@ -191,8 +193,13 @@ static ngx_http_module_t http_module = {
 };
 
 ngx_module_t ngx_http_tidegate_module = {
-    NGX_MODULE_V1,           .ctx = &http_module,          .commands = commands,
-    .type = NGX_HTTP_MODULE, .init_process = worker_start, .exit_process = worker_stop,
+    NGX_MODULE_V1,
+    .ctx = &http_module,
+    .commands = commands,
+    .type = NGX_HTTP_MODULE,
+    .init_module = handover_end,
+    .init_process = worker_start,
+    .exit_process = worker_stop,
 };
 
 /* What load_module looks up. */

@@ -5,6 +5,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 #include <ngx_http.h>
+#include <stdbool.h>
 
 struct main_conf {
     ngx_str_t path; /* absolute and terminated; empty while the module is unused */

@@ -4,8 +4,6 @@
 
 #include "module.h"
 
-#include <stdbool.h>
-
 /* Both strings must last as long as the request. It replaces a header that was added with this
  * same `name` pointer. False means no memory. */
 bool page_add_header(ngx_http_request_t *, const char *name, const char *value);

@@ -49,6 +49,37 @@ static const char *encode(ngx_pool_t *pool, const char *text)
     return (const char *)encoded;
 }
 
+/* A server error's reason is one of a few short words, and never a rule's own text. */
+static struct log_limit *limit_of(struct router *router, const char *reason)
+{
+    struct reason_log *log = router->reason_logs;
+
+    while (log < router->reason_logs + REASON_LOGS - 1 && *log->reason &&
+           strcmp(log->reason, reason) != 0)
+        log++;
+    ngx_cpystrn((u_char *)log->reason, (u_char *)reason, sizeof log->reason);
+    return &log->limit;
+}
+
+static void log_rejection(const struct routing *routing, ngx_int_t status)
+{
+    struct router *router = routing->waiter.router;
+    ngx_log_t *log = routing->waiter.request->connection->log;
+    ngx_uint_t count = status >= NGX_HTTP_INTERNAL_SERVER_ERROR
+                           ? log_limit_count(limit_of(router, routing->reason))
+                           : 0;
+
+    if (count) {
+        ngx_log_error(NGX_LOG_ERR, log, 0,
+                      "tidegate: router %s rejected a request: %s (%ui since this worker last "
+                      "logged one as an error)",
+                      router->name, routing->reason, count);
+        return;
+    }
+    ngx_log_error(NGX_LOG_INFO, log, 0, "tidegate: router %s rejected a request: %s", router->name,
+                  routing->reason);
+}
+
 static ngx_int_t reject(struct routing *routing, ngx_int_t status, const char *reason)
 {
     ngx_http_request_t *request = routing->waiter.request;
@@ -56,9 +87,7 @@ static ngx_int_t reject(struct routing *routing, ngx_int_t status, const char *r
     routing->reason = encode(request->pool, reason);
     if (!routing->reason || !page_add_header(request, "Tidegate-Reason", routing->reason))
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    ngx_uint_t level = status < NGX_HTTP_INTERNAL_SERVER_ERROR ? NGX_LOG_INFO : NGX_LOG_ERR;
-    ngx_log_error(level, request->connection->log, 0, "tidegate: router %s rejected a request: %s",
-                  routing->waiter.router->name, routing->reason);
+    log_rejection(routing, status);
     if (has_error_page(request, status))
         return status;
     ngx_http_finalize_request(request,
@@ -111,8 +140,7 @@ static ngx_int_t ask_router(struct routing *routing, ngx_http_complex_value_t *p
     char pin_text[TIDEGATE_ID_MAX + 1];
     ngx_str_t pin = ngx_null_string;
 
-    (void)worker_library();
-    if (!router->caller)
+    if (!worker_catch_up() || !router->caller)
         return reject(routing, NGX_HTTP_SERVICE_UNAVAILABLE, "unavailable");
     if (!router_read(router, request, values) ||
         (pin_source && ngx_http_complex_value(request, pin_source, &pin) != NGX_OK))

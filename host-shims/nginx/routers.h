@@ -3,6 +3,7 @@
 #ifndef NGINX_ROUTERS_H
 #define NGINX_ROUTERS_H
 
+#include "log_limit.h"
 #include "module.h"
 
 #include <tidegate/host.h>
@@ -14,11 +15,21 @@ struct attribute {
     ngx_uint_t hash;
 };
 
+enum {
+    REASON_LOGS = 16
+};
+
+struct reason_log {
+    char reason[32]; /* empty while it is unused */
+    struct log_limit limit;
+};
+
 struct router {
     const char *name;
     struct tidegate_router *handle;
     struct tidegate_caller *caller; /* NULL only for want of memory */
     const char **upstreams;
+    struct reason_log reason_logs[REASON_LOGS];
 
     /* What the rules in force read. */
     size_t attribute_count;

@@ -13,6 +13,7 @@ static struct {
     struct tidegate *library;
     ngx_event_t refresh;
     bool has_new_rules;
+    bool is_behind;
 } worker;
 
 static void log_line(void *context, enum tidegate_log_level level, const char *message)
@@ -34,6 +35,13 @@ static void log_warning(void *context, const char *warning)
     log_line(NULL, TIDEGATE_LOG_ERROR, warning);
 }
 
+/* A refusal is for worker_try's caller to log, and `nginx -t` puts nothing in force. */
+static void log_trial(void *context, enum tidegate_log_level level, const char *message)
+{
+    if (level == TIDEGATE_LOG_WARNING || (level == TIDEGATE_LOG_INFO && !ngx_test_config))
+        log_line(context, level, message);
+}
+
 static void note_new_rules(void *context, const struct tidegate_value *settings, const void *config)
 {
     (void)context, (void)settings, (void)config;
@@ -45,15 +53,27 @@ bool worker_is_running(void)
     return worker.library != NULL;
 }
 
+void worker_each_warning(void (*visit)(void *context, const char *), void *context)
+{
+    routers_each_warning(&worker.settings->routers, visit, context);
+    zone_each_warning(worker.settings->zone, visit, context);
+}
+
 struct tidegate *worker_library(void)
 {
-    (void)tidegate_follow(worker.library, NULL);
+    worker.is_behind = tidegate_follow(worker.library, NULL) != TIDEGATE_OK;
     if (worker.has_new_rules) {
         worker.has_new_rules = !routers_bind(&worker.settings->routers, worker.library);
         if (ngx_worker == 0)
-            routers_each_warning(&worker.settings->routers, log_warning, NULL);
+            worker_each_warning(log_warning, NULL);
     }
     return worker.library;
+}
+
+bool worker_catch_up(void)
+{
+    (void)worker_library();
+    return !worker.is_behind;
 }
 
 static void refresh(ngx_event_t *timer)
@@ -65,18 +85,14 @@ static void refresh(ngx_event_t *timer)
     ngx_add_timer(timer, REFRESH_MS);
 }
 
-ngx_int_t worker_start(ngx_cycle_t *cycle)
+static void open_library(struct main_conf *settings,
+                         void (*log)(void *, enum tidegate_log_level, const char *),
+                         struct tidegate_error *error)
 {
     static const struct tidegate_setting no_settings[] = {{0}};
     static const struct tidegate_host_group group = {
         .size = sizeof group, .name = "nginx", .settings = no_settings, .commit = note_new_rules};
-    struct main_conf *settings =
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
-    struct tidegate_error error;
 
-    /* The cache manager and loader come through here too. */
-    if (!settings || !settings->path.len || ngx_process == NGX_PROCESS_HELPER)
-        return NGX_OK;
     worker.settings = settings;
     worker.memory = zone_memory(settings->zone);
     worker.has_new_rules = true;
@@ -85,12 +101,35 @@ ngx_int_t worker_start(ngx_cycle_t *cycle)
             .size = sizeof(struct tidegate_options),
             .config_path = (const char *)settings->path.data,
             .host_group = &group,
-            .log = log_line,
+            .log = log,
             .peek_state_dir = true,
             .uses_library_clock = true,
             .shared_memory = &worker.memory,
+            .routes_only = true,
         },
-        &error);
+        error);
+}
+
+void worker_try(ngx_cycle_t *cycle, struct tidegate_error *error)
+{
+    open_library(ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module), log_trial,
+                 error);
+    /* For its warnings, which no worker will give. */
+    if (!error->code && ngx_test_config)
+        (void)worker_library();
+    worker_stop(cycle);
+}
+
+ngx_int_t worker_start(ngx_cycle_t *cycle)
+{
+    struct main_conf *settings =
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
+    struct tidegate_error error;
+
+    /* The cache manager and loader come through here too. */
+    if (!settings || !settings->path.len || ngx_process == NGX_PROCESS_HELPER)
+        return NGX_OK;
+    open_library(settings, log_line, &error);
     if (!worker.library) {
         ngx_log_error(NGX_LOG_EMERG, cycle->log, 0, "tidegate: %s", error.message);
         return NGX_ERROR;

@@ -1,27 +1,120 @@
 #include "zone.h"
 
+#include "error.h"
+#include "handover.h"
+#include "log_limit.h"
+
+/* One configuration's hold on the zone. */
+struct hold {
+    ngx_cycle_t *cycle;
+    size_t wanted_bytes;
+    bool (*check)(ngx_cycle_t *);
+    int descriptor; /* negative until the zone has started */
+};
+
 static bool keeps_reserve;
+static size_t refused_bytes;
+
+static void end_hold(void *data)
+{
+    const struct hold *hold = data;
+
+    if (hold->descriptor >= 0)
+        close(hold->descriptor);
+}
+
+/* As nginx does for the memory that it maps itself. */
+static bool start_slab(const ngx_shm_t *shm)
+{
+    ngx_slab_pool_t *slab = (ngx_slab_pool_t *)shm->addr;
+
+    *slab = (ngx_slab_pool_t){.addr = shm->addr, .end = shm->addr + shm->size, .min_shift = 3};
+    if (ngx_shmtx_create(&slab->mutex, &slab->lock, NULL) != NGX_OK)
+        return false;
+    ngx_slab_init(slab);
+    slab->log_nomem = 0;
+    return true;
+}
+
+static bool start_afresh(struct hold *hold, ngx_shm_t *shm)
+{
+    bool is_reload = !ngx_is_init_cycle(hold->cycle->old_cycle);
+
+    hold->descriptor = (int)handover_create(shm);
+    if (hold->descriptor < 0 || !start_slab(shm))
+        return false;
+    if ((ngx_test_config || ngx_inherited || is_reload) && !hold->check(hold->cycle))
+        return false;
+    if (ngx_inherited && !is_reload)
+        ngx_log_error(NGX_LOG_ERR, shm->log, 0,
+                      "tidegate: the old nginx handed over no zone for this file, so pins and "
+                      "backend states start afresh");
+    return true;
+}
 
 static ngx_int_t start_zone(ngx_shm_zone_t *zone, void *previous)
 {
-    ngx_slab_pool_t *slab = (ngx_slab_pool_t *)zone->shm.addr;
+    struct hold *hold = zone->data;
 
-    (void)previous;
-    slab->log_nomem = 0;
-    return NGX_OK;
+    if (!previous) {
+        hold->descriptor = (int)handover_take(hold->cycle, &zone->shm);
+        if (hold->descriptor == NGX_DECLINED && !start_afresh(hold, &zone->shm))
+            return NGX_ERROR;
+    } else if ((hold->descriptor = dup(((struct hold *)previous)->descriptor)) < 0) {
+        ngx_log_error(NGX_LOG_EMERG, zone->shm.log, ngx_errno, "tidegate: cannot keep the zone");
+    }
+    return hold->descriptor >= 0 && handover_offer(hold->cycle, &zone->shm, hold->descriptor)
+               ? NGX_OK
+               : NGX_ERROR;
 }
 
-ngx_shm_zone_t *zone_add(ngx_conf_t *cf, const ngx_str_t *path, size_t bytes)
+/* Gives 0 if that cycle has no such zone. */
+static size_t size_in(const ngx_cycle_t *cycle, const ngx_str_t *name)
+{
+    for (const ngx_list_part_t *part = &cycle->shared_memory.part; part; part = part->next)
+        for (ngx_uint_t index = 0; index < part->nelts; index++) {
+            const ngx_shm_t *shm = &((ngx_shm_zone_t *)part->elts)[index].shm;
+
+            if (shm->name.len == name->len && !ngx_strncmp(shm->name.data, name->data, name->len))
+                return shm->size;
+        }
+    return 0;
+}
+
+ngx_shm_zone_t *zone_add(ngx_conf_t *cf, const ngx_str_t *path, size_t bytes,
+                         bool (*check)(ngx_cycle_t *))
 {
     ngx_str_t name = {.data = ngx_pnalloc(cf->pool, sizeof "tidegate:" + path->len)};
+    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(cf->pool, sizeof(struct hold));
 
-    if (!name.data)
+    if (!name.data || !cleanup)
         return NULL;
+    *(struct hold *)cleanup->data = (struct hold){cf->cycle, bytes, check, -1};
+    cleanup->handler = end_hold;
     name.len = (size_t)(ngx_sprintf(name.data, "tidegate:%V", path) - name.data);
-    ngx_shm_zone_t *zone = ngx_shared_memory_add(cf, &name, bytes, &ngx_http_tidegate_module);
-    if (zone)
+
+    /* Given another size, nginx would make an empty zone. */
+    size_t running = size_in(cf->cycle->old_cycle, &name);
+    ngx_shm_zone_t *zone =
+        ngx_shared_memory_add(cf, &name, running ? running : bytes, &ngx_http_tidegate_module);
+    if (zone) {
         zone->init = start_zone;
+        zone->data = cleanup->data;
+    }
     return zone;
+}
+
+void zone_each_warning(const ngx_shm_zone_t *zone, void (*visit)(void *context, const char *),
+                       void *context)
+{
+    struct tidegate_error line;
+
+    if (zone->shm.size == ((struct hold *)zone->data)->wanted_bytes)
+        return;
+    error_format(&line, TIDEGATE_CONFLICT,
+                 "the zone stays at %zuk until nginx restarts, to keep its pins and states",
+                 zone->shm.size >> 10);
+    visit(context, line.message);
 }
 
 /* The master frees this lock when a worker dies with it. */
@@ -32,7 +125,16 @@ static void lock(void *slab)
 
 static void unlock(void *slab)
 {
+    static struct log_limit limit;
+
     ngx_shmtx_unlock(&((ngx_slab_pool_t *)slab)->mutex);
+    /* Only now, so that other workers do not wait for the log. */
+    if (refused_bytes && log_limit_count(&limit))
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "tidegate: the zone has no room for %uz bytes; end some pins, shorten "
+                      "pin_timeout, or raise zone= in tidegate_config and restart",
+                      refused_bytes);
+    refused_bytes = 0;
 }
 
 void zone_keep_reserve(bool keeps)
@@ -60,10 +162,7 @@ static void *allocate(void *context, size_t bytes)
         memory = NULL;
     }
     if (!memory)
-        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
-                      "tidegate: the zone has no room for %uz bytes; end some pins, or raise "
-                      "zone= in tidegate_config",
-                      bytes);
+        refused_bytes = bytes;
     return memory;
 }
 
@@ -77,6 +176,8 @@ struct tidegate_shared_memory zone_memory(const ngx_shm_zone_t *zone)
 {
     ngx_slab_pool_t *slab = (ngx_slab_pool_t *)zone->shm.addr;
 
+    /* Only a new master may inherit it, and no program that another module runs. */
+    (void)fcntl(((struct hold *)zone->data)->descriptor, F_SETFD, FD_CLOEXEC);
     return (struct tidegate_shared_memory){
         .size = sizeof(struct tidegate_shared_memory),
         .context = slab,

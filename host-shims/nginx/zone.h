@@ -12,10 +12,18 @@ enum {
     ZONE_RESERVE_BYTES_MAX = 4 << 20,
 };
 
-/* nginx keeps the zone through its own reloads, while `path` and `bytes` stay the same. */
-ngx_shm_zone_t *zone_add(ngx_conf_t *, const ngx_str_t *path, size_t bytes);
+/* The zone and its size last through nginx's reloads and binary upgrades, while `path` stays the
+ * same. `check` may refuse a new one, under `nginx -t` or where it would replace a running nginx.
+ */
+ngx_shm_zone_t *zone_add(ngx_conf_t *, const ngx_str_t *path, size_t bytes,
+                         bool (*check)(ngx_cycle_t *));
 
+/* For a worker. */
 struct tidegate_shared_memory zone_memory(const ngx_shm_zone_t *);
+
+/* Visits a line if the zone is not as nginx.conf asks. */
+void zone_each_warning(const ngx_shm_zone_t *, void (*visit)(void *context, const char *),
+                       void *context);
 
 /* While true, this worker leaves part of the zone alone. Clients can ask for any number of pins,
  * and new rules and new workers need room too. */

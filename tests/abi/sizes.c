@@ -7,8 +7,8 @@
 #include <tidegate/host.h>
 
 enum {
-    ROOM = 65536, /* whole pages */
-    GROWTH = 1024,
+    ROOM = 65536,  /* whole pages */
+    GROWTH = 2048, /* past all that any struct has really gained */
 };
 
 #define SIZED(type, ...) (&(struct type){.size = sizeof(struct type), __VA_ARGS__})

@@ -14,7 +14,8 @@ state_dir = "state";
 monitors = { m = { enabled = true; shadow = "classic"; deadline = "2030-01-01 00:00 UTC";
                    signals = { lag = { busy = 5; }; }; }; };
 gates = { c = { kind = "cutover"; }; r = { kind = "reassign"; }; k = { kind = "maintenance"; }; };
-routers = { t = { backends = { a = {}; }; }; };
+routers = { t = { backends = { a = {}; };
+                  rules = ( { after = { gate = "c"; id = "x"; }; to = "a"; } ); }; };
 serve = { monitors = { m = { signal = { file = "signal"; };
                              actuators = ( { file = "limit"; on_pause = "zero"; } ); }; }; };
 """

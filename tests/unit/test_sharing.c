@@ -1,4 +1,5 @@
 /* Several processes on one shared memory. The story's own process is one of them. */
+#include "support/gates.h"
 #include "support/routers.h"
 #include "support/story.h"
 
@@ -379,6 +380,51 @@ STORY(a_close_by_any_process_survives_them_all)
     expect_route("send a", .x = "1");
 }
 
+#define AFTER(id)                                                                                  \
+    "state_dir = \"state\"; gates = { g = { kind = \"cutover\"; }; };" ROUTER(                     \
+        A_AND_B "rules = ({ after = { gate = \"g\"; id = \"" id "\"; }; to = \"b\"; });"           \
+                "default = \"a\";")
+
+static void commit_as_owner(void)
+{
+    host.options.shared_memory = NULL;
+    host.options.peek_state_dir = host.options.routes_only = false;
+    start(NULL);
+    expect_verdict(ask_lagging("x", 0, 0), "commit ready");
+}
+
+static void refresh_once(void)
+{
+    start(NULL);
+    assert_int_equal(tidegate_refresh(host.library, NULL), TIDEGATE_OK);
+}
+
+STORY(what_one_process_learns_of_the_store_holds_for_all)
+{
+    host.options.peek_state_dir = host.options.routes_only = true;
+    assert_null(tidegate_open(&host.options, &host.error));
+    expect_text(host.error.message, "routes_only needs");
+    share();
+    start_router(AFTER("x"));
+    elsewhere(commit_as_owner);
+    assert_int_equal(rename("state/tidegate.db", "kept.db"), 0);
+    write_file("state/tidegate.db", "This is no database, though it is long enough to start one.");
+    elsewhere(refresh_once);
+    expect_text(current_status().last_peek.message, "is damaged");
+    expect_route("send a", .x = "1");
+
+    assert_int_equal(rename("kept.db", "state/tidegate.db"), 0);
+    elsewhere(refresh_once);
+    assert_int_equal(current_status().last_peek.code, TIDEGATE_OK);
+    expect_route("send b", .x = "1");
+
+    write_file("state/tidegate.db", "");
+    start_router(NULL);
+    reload(NULL);
+    assert_int_equal(try_reload(AFTER("y")), TIDEGATE_STORE_FAILED);
+    expect_route("send b", .x = "1");
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
@@ -393,6 +439,7 @@ int main(void)
         TELL(reloads_and_restarts_take_no_more_of_the_memory),
         TELL(a_reload_that_finds_the_memory_full_changes_nothing),
         TELL(a_close_by_any_process_survives_them_all),
+        TELL(what_one_process_learns_of_the_store_holds_for_all),
     };
 
     return cmocka_run_group_tests(stories, NULL, NULL);

@@ -120,7 +120,26 @@ static void install(struct cutover_state *state, struct cutover_record *record,
     if (is_final(record))
         replace_targets(state, record, (struct target_set){0});
     if (milestone && facts->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
-        atomic_store(&milestone->reached, true);
+        atomic_store(milestone->reached, true);
+}
+
+static struct milestone *add_milestone(const struct binding *gate, const char *id)
+{
+    struct cutover_state *state = binding_state(gate);
+    struct instance *instance = gate->instance;
+    atomic_bool *shared = NULL;
+
+    if (instance->library->options.shared_memory) {
+        shared = commons_commit_flag(instance->library, instance->name, id);
+        if (!shared)
+            return NULL;
+    }
+    struct milestone *milestone = id_create(&state->milestones, sizeof *milestone, id);
+    if (milestone) {
+        milestone->gate = instance->name;
+        milestone->reached = shared ? shared : &milestone->reached_here;
+    }
+    return milestone;
 }
 
 struct milestone *milestone_watch(const struct binding *gate, const char *id)
@@ -131,11 +150,11 @@ struct milestone *milestone_watch(const struct binding *gate, const char *id)
     struct milestone *milestone = id_find(&state->milestones, id);
     const struct cutover_record *record = id_find(&state->records, id);
     if (!milestone)
-        milestone = id_create(&state->milestones, sizeof *milestone, id);
+        milestone = add_milestone(gate, id);
     if (milestone) {
         atomic_fetch_add(&milestone->watchers, 1);
         if (record && record->facts.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
-            atomic_store(&milestone->reached, true);
+            atomic_store(milestone->reached, true);
     }
     instance_unlock(gate->instance);
     return milestone;

@@ -10,14 +10,13 @@
 struct milestone {
     struct id_link link;
     atomic_size_t watchers;
-    atomic_bool reached;
+    const char *gate;
+    atomic_bool *reached; /* in the shared memory if there is any, or else `reached_here` */
+    atomic_bool reached_here;
 };
 
 /* `gate` is of the generation being built. NULL means no memory. */
 struct milestone *milestone_watch(const struct binding *gate, const char *id);
-
-/* For a library that only peeks at the store: looks there for each that is not yet reached. */
-void milestones_peek(struct tidegate *);
 
 /* Needs no lock, but the gate's state must still be alive. */
 static inline void milestone_unwatch(struct milestone *milestone)

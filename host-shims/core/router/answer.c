@@ -23,8 +23,7 @@ static bool reached(const struct tidegate_route_call *call, int32_t milestone)
 {
     const struct router_rules *rules = ((const struct route_call *)call)->rules;
 
-    return (uint32_t)milestone < rules->milestone_count &&
-           atomic_load(&rules->milestones[milestone]->reached);
+    return (uint32_t)milestone < rules->milestone_count && atomic_load(rules->reached[milestone]);
 }
 
 struct route_call route_call_of(const struct router_rules *rules,

@@ -98,27 +98,32 @@ struct tally *board_take_tally(const struct tidegate_shared_memory *heap, struct
 }
 
 bool board_pin(const struct tidegate_shared_memory *heap, struct board *board, const char *name,
-               struct backend *backend)
+               struct backend *backend, int64_t time)
 {
     struct pin *pin = id_create_in(heap, &board->pins, sizeof *pin, name);
 
     if (pin) {
         pin->backend = backend;
+        pin->used_at = time;
         backend->pins++;
     }
     return pin != NULL;
+}
+
+void board_end_pin(const struct tidegate_shared_memory *heap, struct board *board, struct pin *pin)
+{
+    pin->backend->pins--;
+    id_remove_in(heap, &board->pins, pin);
+    heap_release(heap, pin);
 }
 
 bool board_unpin(const struct tidegate_shared_memory *heap, struct board *board, const char *name)
 {
     struct pin *pin = id_find(&board->pins, name);
 
-    if (!pin)
-        return false;
-    pin->backend->pins--;
-    id_remove_in(heap, &board->pins, pin);
-    heap_release(heap, pin);
-    return true;
+    if (pin)
+        board_end_pin(heap, board, pin);
+    return pin != NULL;
 }
 
 void board_clear(const struct tidegate_shared_memory *heap, struct board *board)

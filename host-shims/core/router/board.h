@@ -45,6 +45,7 @@ struct tally {
 struct pin {
     struct id_link link;
     struct backend *backend;
+    int64_t used_at; /* by pins_time */
 };
 
 /* Zeroed, it is empty. The instance's lock and then its heap's guard it, and each call here that
@@ -57,7 +58,8 @@ struct board {
     struct id_table backends;
     struct backend *newest_backend;
     uint32_t slots_used;
-    struct id_table pins;
+    struct id_table pins; /* under a `pin_timeout`, the idlest first */
+    uint64_t expired_pins;
     struct tally *newest_tally;
     uint64_t rejected[REJECTION_COUNT]; /* as a tally's, for routes that have none */
 };
@@ -80,7 +82,8 @@ uint64_t board_sent(const struct board *, const struct backend *);
 uint64_t board_queue_depth(const struct board *, const struct backend *);
 
 bool board_pin(const struct tidegate_shared_memory *heap, struct board *, const char *pin,
-               struct backend *);
+               struct backend *, int64_t time);
+void board_end_pin(const struct tidegate_shared_memory *heap, struct board *, struct pin *);
 bool board_unpin(const struct tidegate_shared_memory *heap, struct board *, const char *pin);
 
 /* The router has left the file. */

@@ -124,6 +124,8 @@ static int sweep(struct instance *instance, int64_t now, const char *backend, ui
         binding && backend ? set_state(binding, backend, to, &changed, error) : TIDEGATE_OK;
     if (!result) {
         clock_advance(&state->clock, instance->library, now);
+        if (binding)
+            (void)pins_expire(state, binding->rules, PINS_BATCH);
         due = visit ? take_due(state, binding ? binding->rules : NULL) : NULL;
     }
     router_unlock(instance);

@@ -40,13 +40,16 @@ static int admit(struct router_state *state, const struct router_rules *rules, c
     struct backend *backend = rules->destinations[route->backend_index].backend;
     bool queues = route->routing == TIDEGATE_QUEUE && id;
 
+    /* Two for one, so that a host that never sweeps sheds idle pins faster than it makes them. */
+    if (new_pin)
+        (void)pins_expire(state, rules, 2);
     if (queues && (int64_t)id_count(&state->queue) >= rules->queue_limit)
         answer_reject(route, TIDEGATE_REJECTED_QUEUE_FULL);
     if (route->routing != TIDEGATE_REJECT && new_pin &&
         (int64_t)id_count(&state->board->pins) >= rules->pin_limit)
         answer_reject(route, TIDEGATE_REJECTED_PINS_FULL);
     if (route->routing != TIDEGATE_REJECT) {
-        if (new_pin && !board_pin(state->heap, state->board, new_pin, backend))
+        if (new_pin && !board_pin(state->heap, state->board, new_pin, backend, pins_time(state)))
             return TIDEGATE_NO_MEMORY;
         if (queues && !queue_add(state, id, backend)) {
             if (new_pin)
@@ -68,9 +71,9 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
     const struct router_rules *rules = binding->rules;
     struct router_state *state = router_state(binding->instance);
     const struct waiter *waiter = ticket->id ? id_find(&state->queue, ticket->id) : NULL;
-    const struct pin *pin = ticket->pin ? id_find(&state->board->pins, ticket->pin) : NULL;
 
     clock_advance(&state->clock, binding->instance->library, ticket->now);
+    const struct pin *pin = ticket->pin ? pins_use(state, rules, ticket->pin) : NULL;
     /* Any other answer would have the host act on it twice: now, and when it comes back. */
     if (waiter) {
         answer_for(rules, waiter->backend_name, route);

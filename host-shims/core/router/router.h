@@ -8,7 +8,8 @@
 #include "router/board.h"
 
 enum {
-    SHORT_TEXT = 32
+    SHORT_TEXT = 32,
+    PINS_BATCH = 256, /* how many may expire in one hold of the lock */
 };
 
 /* The usual answer to one choice, worked out beforehand. Sending and rejecting then take the same
@@ -46,9 +47,11 @@ struct router_rules {
     struct stock_answer *stock; /* the destinations, no route, and the rejections */
     const char **attributes;
     struct milestone **milestones;
+    const atomic_bool **reached; /* of each milestone, one load nearer */
     int64_t queue_limit;
     int64_t queue_timeout;
     int64_t pin_limit;
+    int64_t pin_timeout; /* 0 for never */
 };
 
 struct waiter {
@@ -90,6 +93,16 @@ int32_t destination_find(const struct router_rules *, const char *name);
 bool queue_add(struct router_state *, const char *id, struct backend *);
 /* Fails the ids of every backend that `rules`, which may be NULL, does not serve. */
 void queue_disown(struct router_state *, const struct router_rules *rules);
+
+/* These three need router_lock, and a clock that has been advanced. */
+int64_t pins_time(const struct router_state *);
+/* Finds a pin and counts it as used. One that has been idle too long ends instead. */
+const struct pin *pins_use(const struct router_state *, const struct router_rules *,
+                           const char *name);
+/* Ends up to `most` idle pins, and says whether there may be more. */
+bool pins_expire(const struct router_state *, const struct router_rules *, size_t most);
+/* The same for every router, with no lock held. */
+void pins_upkeep(struct tidegate *);
 
 /* Under the instance's lock. `values` is by the rules' attribute indexes. Gives the destination
  * in `backend_index`. */

@@ -14,6 +14,7 @@ enum {
     QUEUE_LIMIT,
     QUEUE_TIMEOUT,
     PIN_LIMIT,
+    PIN_TIMEOUT,
 };
 
 enum {
@@ -44,9 +45,12 @@ const struct tidegate_setting router_library_settings[] = {
                          .at_most = "1000000", .help = "How many ids may wait, over all backends."),
     [QUEUE_TIMEOUT] = TIDEGATE_SETTING("queue_timeout", TIDEGATE_DURATION, .preset = "30s",
                                        .help = "How long an id may wait."),
-    [PIN_LIMIT] = TIDEGATE_SETTING("pin_limit", TIDEGATE_INTEGER, .preset = "1000000",
-                                   .at_least = "0", .at_most = "100000000",
-                                   .help = "How many pins there may be. None is ever evicted."),
+    [PIN_LIMIT] = TIDEGATE_SETTING(
+        "pin_limit", TIDEGATE_INTEGER, .preset = "1000000", .at_least = "0", .at_most = "100000000",
+        .help = "How many pins there may be. None gives way to a new one."),
+    [PIN_TIMEOUT] = TIDEGATE_SETTING("pin_timeout", TIDEGATE_DURATION, .above = "0s",
+                                     .help = "A pin ends once no request has used it for this "
+                                             "long. Unset, it lasts until `unpin`."),
     {0},
 };
 
@@ -172,11 +176,15 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
         }
     struct milestone **watched =
         with_room(setup, rules->milestones, rules->milestone_count, sizeof *watched);
-    if (!watched) {
+    const atomic_bool **reached =
+        with_room(setup, rules->reached, rules->milestone_count, sizeof *reached);
+    if (!watched || !reached) {
         milestone_unwatch(milestone);
         return TIDEGATE_NO_MEMORY;
     }
     rules->milestones = watched;
+    rules->reached = reached;
+    reached[rules->milestone_count] = milestone->reached;
     watched[rules->milestone_count++] = milestone;
     if (rules->milestone_count > TIDEGATE_MILESTONES_MAX)
         return prepare->refuse(prepare, at, "a router waits for at most %d cut-overs",
@@ -217,6 +225,10 @@ static int read_rules(struct binder *binder, struct binding *binding, struct rou
     rules->queue_limit = keys[QUEUE_LIMIT]->integer;
     rules->queue_timeout = keys[QUEUE_TIMEOUT]->integer;
     rules->pin_limit = keys[PIN_LIMIT]->integer;
+    rules->pin_timeout = keys[PIN_TIMEOUT]->integer;
+    if (rules->pin_timeout && rules->pin_timeout <= rules->queue_timeout)
+        bind_remark(binder, REMARK_WARNING, keys[PIN_TIMEOUT],
+                    "is not above queue_timeout, so a pin can end while its request waits");
     rules->destinations =
         arena_array(binder->arena, keys[BACKENDS]->count, sizeof *rules->destinations);
     if (!rules->destinations)

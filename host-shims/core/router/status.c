@@ -11,7 +11,9 @@ enum {
     REJECTED,
     QUEUE_DEPTH,
     PINS,
+    PINS_EXPIRED,
     DEQUEUED,
+    AFTER_STATE,
 };
 
 const struct tidegate_metric router_metrics[] = {
@@ -30,9 +32,15 @@ const struct tidegate_metric router_metrics[] = {
                                     "Waiting ids, by `backend`."),
     [PINS] = TIDEGATE_METRIC("tidegate_router_pins", TIDEGATE_GAUGE,
                              "Pins that are held, by `backend`."),
+    [PINS_EXPIRED] = TIDEGATE_METRIC("tidegate_router_pins_expired_total", TIDEGATE_COUNTER,
+                                     "Pins that ended because they were idle."),
     [DEQUEUED] =
         TIDEGATE_METRIC("tidegate_router_dequeued_total", TIDEGATE_COUNTER,
                         "Ids that left the queue, by `outcome`: released, failed or expired."),
+    [AFTER_STATE] = TIDEGATE_METRIC(
+        "tidegate_router_after_state", TIDEGATE_GAUGE,
+        "Always 1 for each cut-over that a rule names, by `gate`, `id` and `state`: waiting, "
+        "committed, or unknown while another host's store cannot be read."),
     {0},
 };
 
@@ -94,6 +102,25 @@ static void publish_backend(const struct binding *binding, const struct backend 
     sample_add_labelled(writer, &router_metrics[PINS], (double)status.pins, labels, 1);
 }
 
+static void publish_milestones(const struct binding *binding, struct sample_writer *writer)
+{
+    const struct router_rules *rules = binding->rules;
+    struct tidegate *library = binding->instance->library;
+    const char *unreached = commons_lock(library)->peeks.fault.code ? "unknown" : "waiting";
+
+    commons_unlock(library);
+    for (size_t index = 0; index < rules->milestone_count; index++) {
+        const struct milestone *milestone = rules->milestones[index];
+        const struct tidegate_label labels[] = {
+            {"gate", milestone->gate},
+            {"id", id_of(milestone)},
+            {"state", atomic_load(milestone->reached) ? "committed" : unreached},
+        };
+
+        sample_add_labelled(writer, &router_metrics[AFTER_STATE], 1, labels, 3);
+    }
+}
+
 void router_publish(const struct binding *binding, struct sample_writer *writer)
 {
     const struct router_state *state = router_state(binding->instance);
@@ -110,12 +137,14 @@ void router_publish(const struct binding *binding, struct sample_writer *writer)
             count += atomic_load(&tally->counts[rejection]);
         publish_rejections(writer, "", rejection, count);
     }
+    sample_add(writer, &router_metrics[PINS_EXPIRED], (double)state->board->expired_pins);
     for (uint32_t release = 0; release < RELEASE_COUNT; release++) {
         const struct tidegate_label label = {"outcome", tidegate_release_name(release)};
         sample_add_labelled(writer, &router_metrics[DEQUEUED],
                             (double)state->board->releases[release], &label, 1);
     }
     heap_unlock(state->heap);
+    publish_milestones(binding, writer);
 }
 
 int tidegate_router_each_backend(struct tidegate_router *router,

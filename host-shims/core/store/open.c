@@ -155,7 +155,7 @@ static int connect_to(struct store *store, struct tidegate_error *error)
                       sqlite3_errmsg(store->database));
     if (!store->is_peek && sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is not writable", store->path);
-    sqlite3_busy_timeout(store->database, READER_PATIENCE_MS);
+    sqlite3_busy_timeout(store->database, store->never_waits ? 0 : READER_PATIENCE_MS);
     /* Closing would otherwise fold a refused store's write-ahead log into it. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     /* A small cache, so that memory does not grow with the file. If this fails, so will verify. */
@@ -193,7 +193,13 @@ static int take_over(struct store *store, const char *folder, struct tidegate_er
     return result;
 }
 
-static int open_as(bool is_peek, const char *folder, struct store **opened,
+enum access {
+    OWN,
+    PEEK,
+    TRY_PEEK,
+};
+
+static int open_as(enum access access, const char *folder, struct store **opened,
                    struct tidegate_error *error)
 {
     struct store *store = calloc(1, sizeof *store);
@@ -203,11 +209,12 @@ static int open_as(bool is_peek, const char *folder, struct store **opened,
         return error_no_memory(error);
     }
     store->folder = -1;
-    store->is_peek = is_peek;
+    store->is_peek = access != OWN;
+    store->never_waits = access == TRY_PEEK;
     pthread_mutex_init(&store->lock, NULL);
 
     int result = TIDEGATE_OK;
-    if (!is_peek)
+    if (!store->is_peek)
         result = take_over(store, folder, error);
     else if (!is_absent(store->path))
         result = peek(store, folder, error);
@@ -220,12 +227,17 @@ static int open_as(bool is_peek, const char *folder, struct store **opened,
 
 int store_open(const char *folder, struct store **opened, struct tidegate_error *error)
 {
-    return open_as(false, folder, opened, error);
+    return open_as(OWN, folder, opened, error);
 }
 
 int store_peek(const char *folder, struct store **opened, struct tidegate_error *error)
 {
-    return open_as(true, folder, opened, error);
+    return open_as(PEEK, folder, opened, error);
+}
+
+int store_try_peek(const char *folder, struct store **opened, struct tidegate_error *error)
+{
+    return open_as(TRY_PEEK, folder, opened, error);
 }
 
 static bool is_in(const struct store *store, const char *folder)

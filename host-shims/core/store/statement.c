@@ -24,6 +24,8 @@ static void note_fault(struct store *store)
                      "the host of the store %s died in the middle of a change; start that host, "
                      "which undoes it",
                      store->path);
+    if (!store->fault.code && code == SQLITE_BUSY && store->never_waits)
+        error_format(&store->fault, TIDEGATE_BUSY, "the store %s is locked", store->path);
     if (!store->fault.code)
         error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s failed: %s%s%s",
                      store->path, sqlite3_errmsg(store->database), cause ? ": " : "",

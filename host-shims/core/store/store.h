@@ -18,6 +18,7 @@ struct store {
     int folder; /* locked for as long as it is open */
     sqlite3 *database;
     bool is_peek;
+    bool never_waits;
     bool has_another_owner; /* when it was opened for a peek */
 
     pthread_mutex_t lock; /* held from store_begin to store_end */
@@ -36,6 +37,8 @@ struct store {
 int store_open(const char *folder, struct store **, struct tidegate_error *);
 /* Only for reading, with no lock on the folder. Gives NULL if there is no store yet. */
 int store_peek(const char *folder, struct store **, struct tidegate_error *);
+/* The same, but it and its transactions give TIDEGATE_BUSY sooner than wait for the owner. */
+int store_try_peek(const char *folder, struct store **, struct tidegate_error *);
 /* If the name `folder` now leads elsewhere, as when a link on its path has been swapped, moves the
  * store there, where a restart will look for it. Refuses a folder that has a store of its own. */
 int store_follow(struct store *, const char *folder, struct tidegate_error *);

@@ -28,9 +28,9 @@ enum tidegate_release {
 typedef void tidegate_release_visitor(void *context, const char *id, const char *backend,
                                       enum tidegate_release);
 
-/* Gives back each id that has expired, or whose backend no longer queues. Call it every so often,
- * and after a reload. Once a reload has dropped the router, its ids come back as failed along
- * with TIDEGATE_NOT_FOUND. */
+/* Gives back each id that has expired, or whose backend no longer queues, and ends some idle pins.
+ * Call it every so often, and after a reload. Once a reload has dropped the router, its ids come
+ * back as failed along with TIDEGATE_NOT_FOUND. */
 TIDEGATE_API int tidegate_router_sweep(struct tidegate_router *, int64_t now,
                                        tidegate_release_visitor *, void *context,
                                        struct tidegate_error *);

@@ -63,6 +63,12 @@ struct tidegate_options {
     uint32_t frontier_unit;
     /* For a host of many processes: see <tidegate/host/sharing.h>. May be NULL. */
     const struct tidegate_shared_memory *shared_memory;
+
+    /* With `peek_state_dir` and `shared_memory`, for a host that calls only routers. The store is
+     * read for the commits of `after` rules alone, and its owner is never waited for. One that
+     * cannot be read refuses only a file whose rules name a new cut-over. Since 1.1. */
+    bool routes_only;
+    char padding[7];
 };
 
 struct tidegate_status {
@@ -72,6 +78,9 @@ struct tidegate_status {
     char plugin[TIDEGATE_NAME_MAX + 1]; /* the top-level policy's own name */
     char version[TIDEGATE_NAME_MAX + 1];
     struct tidegate_error last_reload; /* TIDEGATE_OK unless the latest one was refused */
+
+    /* Has a code while tidegate_refresh cannot read the store for an `after` rule. Since 1.1. */
+    struct tidegate_error last_peek;
 };
 
 /* Loads the file and its policies, and sets `error->code` either way. A host must be able to
@@ -90,8 +99,8 @@ TIDEGATE_API int tidegate_reload_bytes(struct tidegate *, const void *bytes, siz
 
 /* Call it a few times a second, from a thread that may wait for the disk. It tries a refused file
  * again, and returns true if that put it in force. It also stores a pause that the disk refused,
- * and moves stored times when the system's clock steps. Once a host has called it, no tick writes
- * to the store. Since 1.1. */
+ * ends idle pins, and moves stored times when the system's clock steps. Once a host has called it,
+ * no tick writes to the store. Since 1.1. */
 TIDEGATE_API bool tidegate_upkeep(struct tidegate *);
 
 /* For a host with no reload of its own, to call from a timer. It reloads once the file has changed

@@ -60,7 +60,8 @@ struct tidegate_ticket {
     /* Queued under this, until a sweep gives it back exactly once. While it is queued, routing it
      * again keeps its place. With NULL, a host that is told to queue waits by itself. */
     const char *id;
-    /* Keeps the backend that it first gets until it is unpinned. May be NULL. */
+    /* Keeps the backend that it first gets until it is unpinned, or has been idle for the router's
+     * `pin_timeout`. May be NULL. */
     const char *pin;
 };
 

@@ -1,7 +1,8 @@
 /* For a host of many processes, each of which opens the library after the fork.
  *
  * They share the accepted file with its policies, the outcome of reloads, and each router's backend
- * states, pins and counters. Queues, monitors and gates stay with each process. */
+ * states, pins and counters, and which `after` rules apply. Queues, monitors and gates stay with
+ * each process. */
 #ifndef TIDEGATE_HOST_SHARING_H
 #define TIDEGATE_HOST_SHARING_H
 
@@ -21,9 +22,15 @@ struct tidegate_shared_memory {
     void (*release)(void *context, void *memory);
 };
 
+/* Libraries that give the same number may use one memory, so a host that hands its memory to a new
+ * program compares them first. Since 1.1. */
+TIDEGATE_API uint64_t tidegate_sharing_layout(void);
+
 /* Puts in force what another process has accepted, from its bytes and not from the disk. With
  * nothing new it costs two loads, so it can come before each request. Opening follows too, and
- * reads the file only if no process has accepted one. */
+ * reads the file only if no process has accepted one. Under `routes_only`, a failure is repeated
+ * until tidegate_refresh has caught up, so that the host can refuse requests sooner than route them
+ * by older rules. */
 TIDEGATE_API int tidegate_follow(struct tidegate *, struct tidegate_error *);
 
 #endif

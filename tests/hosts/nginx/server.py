@@ -18,7 +18,7 @@ from installed import run
 
 MAIN = """
 {load}
-daemon off; pid nginx.pid; error_log error.log notice; worker_processes {workers};
+daemon {daemon}; pid nginx.pid; error_log error.log notice; worker_processes {workers};
 events {{ worker_connections 1024; }}
 http {{
   access_log off; keepalive_requests 1000000000;
@@ -63,6 +63,8 @@ def finish(client):
 class Nginx:
     """Its files are in `folder`, and it listens on `port`. With no `prefix` it loads no module."""
 
+    daemon = "off"
+
     def __init__(self, prefix, folder, port, workers=2):
         self.folder, self.port, self.worker_count = folder, port, workers
         module = "lib/nginx/modules/ngx_http_tidegate_module.so"
@@ -73,7 +75,7 @@ class Nginx:
         self.killed = 0
 
     def configure(self, http):
-        text = MAIN.format(load=self.load, workers=self.worker_count, http=http)
+        text = MAIN.format(load=self.load, daemon=self.daemon, workers=self.worker_count, http=http)
         replace(self.folder / "nginx.conf", text)
 
     def check(self):

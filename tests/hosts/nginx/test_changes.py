@@ -1,5 +1,7 @@
 """Changes of rules, policies and workers."""
 
+import getpass
+import resource
 import signal
 import threading
 from collections import Counter
@@ -7,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from daemon import Daemon, eventually, replace
+from daemon import eventually, replace
 from rules import BROKEN, rejection, web
 
 
@@ -144,36 +146,35 @@ def test_a_closed_backend_stays_closed_through_a_restart(start, unstarted):
     assert nginx.get().text == "stable"
 
 
-GATE = 'state_dir = "state"; gates = { move = { kind = "cutover"; }; };'
-AFTER = web('{ after = { gate = "move"; id = "x"; }; to = "canary"; }', top=GATE)
+def test_a_worker_that_cannot_load_new_rules_does_not_route_by_the_old(start, unstarted, prefix):
+    # The test lowers a limit of one worker, so they must be its own user's.
+    unstarted.load += f"user {getpass.getuser()};"
+    nginx = start(web())
+    starved, other = nginx.each_worker()
+    pid = nginx.call("status", starved)["worker"]
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+    replace(nginx.rules, web(default="canary", top=own_policy(nginx, prefix, "classic")))
+    assert "error" not in nginx.call("reload", other)
+    assert [rejection(nginx.get("/", starved)) for _ in range(2)] == [(503, "unavailable")] * 2
+    assert "Too many open files" in nginx.call("status", other)["reload_error"]
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    eventually(lambda: nginx.get("/", starved).text == "canary")
 
 
-def test_a_store_that_cannot_be_read_is_reported(start):
-    nginx = start(AFTER, workers=1)
-    assert nginx.get().text == "stable"
-    (nginx.folder / "state").mkdir()
-    replace(nginx.folder / "state/tidegate.db", "not a store" * 100, 0)
-    eventually(lambda: "`after` rules see no new commit" in nginx.log())
-    assert nginx.get().text == "stable"
+def test_a_router_that_goes_missing_sends_nothing_on(start):
+    nginx = start(web())
+    nginx.set_state("stable", "closing")
+    nginx.reload(BROKEN)
+    assert rejection(nginx.get()) == (503, "closing")
+    nginx.reload(web().replace("web", "renamed"))
+    assert rejection(nginx.get()) == (503, "unavailable")
+    assert "no accepted file defines it" in nginx.call("status")["warnings"][0]
 
 
-def test_an_after_rule_follows_a_gate_in_the_daemon(start, unstarted):
-    state = unstarted.folder / "state"
-    daemon = Daemon(unstarted.rules, AFTER)
-    try:
-        # The workers must be able to read the store.
-        for path in [state, *state.iterdir()]:
-            path.chmod(0o755)
-        nginx = start(None)
-        assert nginx.get().text == "stable"
-        replicas = [
-            {"id": role, "role": role, "collections": {"c": {"frontier": 5}}}
-            for role in ["outgoing", "target"]
-        ]
-        assert daemon.call("cutover", name="move", id="x", replicas=replicas)["verdict"] == "commit"
-        for client in nginx.each_worker():
-            eventually(lambda client=client: nginx.get("/", client).text == "canary")
-        nginx.kill_workers()
-        assert everywhere(nginx)[2] == "canary"
-    finally:
-        assert daemon.stop() == 0
+def test_a_monitor_in_the_file_changes_no_route(start):
+    nginx = start(web())
+    for keys in ["enabled = false;", "enabled = true; observe = true;"]:
+        monitor = f"monitors = {{ web = {{ {keys} busy = 5; min_limit = 1; limit = 1; }}; }};"
+        assert "error" not in nginx.reload(web(top=monitor))
+        assert [nginx.get().text for _ in range(20)] == ["stable"] * 20

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from daemon import replace
 from rules import BROKEN, web
 from server import finish
 
@@ -89,6 +90,24 @@ def test_a_wrong_directive_is_refused(unstarted, http, message):
     unstarted.configure(http)
     result = unstarted.check()
     assert (result.returncode, message in result.stderr) == (1, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rules", "mode", "status", "message"),
+    [
+        (web(), 0o644, 0, 'no upstream block is named "canary"'),
+        (BROKEN, 0o644, 1, "bakends"),
+        (web(top='plugin = "./absent.so";'), 0o644, 1, "absent.so"),
+        (web(), 0, 1, "Permission denied"),
+    ],
+    ids=["sound", "broken", "no policy", "closed to the workers"],
+)
+def test_nginx_checks_the_file_as_a_worker(unstarted, rules, mode, status, message):
+    replace(unstarted.rules, rules, mode)
+    unstarted.configure("tidegate_config rules.conf;" + located("tidegate_route web;"))
+    result = unstarted.check()
+    assert (result.returncode, message in result.stderr) == (status, True), result.stderr
+    assert "in force" not in unstarted.log()
 
 
 def test_loaded_and_unused_it_does_nothing(unstarted):

@@ -195,6 +195,20 @@ def test_pins_are_bounded(start):
     assert rejection(nginx.get(pin="second")) == (503, "pins_full")
 
 
+def test_an_idle_pin_expires_and_a_used_one_stays(start):
+    nginx = start(web())
+    assert [nginx.get(pin=pin).text for pin in ["used", "idle"]] == ["stable"] * 2
+    nginx.reload(web(default="canary", keys='pin_timeout = "1h";'))
+    for client in nginx.each_worker():
+        assert nginx.get("/", client, pin="used").text == "stable"
+    assert nginx.backend("stable")["pins"] == 2
+
+    nginx.reload(web(default="canary", keys='pin_timeout = "50ms";'))
+    eventually(lambda: nginx.backend("stable")["pins"] == 0)
+    assert nginx.metrics()['tidegate_router_pins_expired_total{router="web"}'] == 2
+    assert nginx.get(pin="idle").text == "canary"
+
+
 def fill_zone(nginx):
     """Takes pins until one is refused, and gives how many it got."""
     client = nginx.connect()
@@ -214,6 +228,21 @@ def test_a_full_zone_refuses_new_pins_and_serves_the_rest(start):
     assert (nginx.get().text, nginx.get(pin=f"{0:0256}").text) == ("canary", "stable")
     nginx.call("unpin", name="web", pin=f"{0:0256}")
     assert nginx.get(pin=f"{0:0256}").text == "canary"
+
+
+def test_a_full_zone_logs_little_and_empties_by_itself(start):
+    nginx = start(web(), zone="zone=4m", workers=1)
+    fill_zone(nginx)
+    assert {nginx.get(pin=f"{pin:x>256}").status for pin in range(100)} == {503}
+    nginx.set_state("stable", "closed")
+    assert {nginx.get().status for _ in range(100)} == {503}
+    for line in ["the zone has no room", "request: unavailable", "request: closed"]:
+        assert nginx.log().count(line) == 1
+
+    nginx.set_state("stable", "ready")
+    nginx.reload(web(keys='pin_timeout = "50ms";'))
+    eventually(lambda: nginx.backend("stable")["pins"] == 0)
+    assert nginx.get(pin="x" * 256).text == "stable"
 
 
 def test_pins_leave_room_for_waiters_and_new_workers(start):

@@ -167,6 +167,12 @@ REQUESTS = {
 }
 
 
+def one_series(rows):
+    """Past the limit the times may repeat, which is quicker to write."""
+    times = range(min(rows, 5_000_001))
+    return "now,signal\n" + ",1\n".join(map(str, times)) + ",1\n" + "1,1\n" * (rows - len(times))
+
+
 def replay(recording):
     return command("replay", "-c", saved("a.conf", MONITOR), recording)
 
@@ -186,7 +192,7 @@ TRIALS = {
         5_000_000,
         20_000_000,
         "at most 5000000 rows",
-        lambda n: replay(saved("rows.csv", "signal\n" + "1\n" * n)),
+        lambda n: replay(saved("rows.csv", one_series(n))),
     ),
     "saved history": Limit(16 * MIB, 100 * MIB, "at most 16 MiB", lambda n: replay(history_of(n))),
     "ticks": Limit(5_000_000, LARGEST, "to 5000000", lambda n: simulate("--ticks", n)),

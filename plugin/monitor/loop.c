@@ -66,11 +66,14 @@ static void remember_error(struct loop *loop, double error, struct news news, co
 }
 
 /* Overload that lasts, straight after much room, means that the limit outran a late signal. */
-static void grow_wary(struct loop *loop, double error, struct news news)
+static void grow_wary(struct loop *loop, double error, struct news news, const struct job *job)
 {
     bool is_far = error < -FAR_ROOM && loop->recent_error < 0;
 
     blend(&loop->far_room, is_far, news.weight * FAR_ROOM_RATE);
+    /* A rise in demand is cause enough. */
+    if (job->is_unsettled)
+        loop->far_room = 0;
     blend(&loop->wariness, 0, news.weight * WARINESS_FADE * (1 + WARINESS_PERIOD * news.slowness));
     loop->overloaded_for = loop->last_error > loop->margin ? loop->overloaded_for + news.weight : 0;
     loop->wariness += news.weight * WARINESS * loop->far_room *
@@ -110,9 +113,10 @@ static double gain_for(const struct loop *loop, double error, struct news news)
         double surge = larger(loop->recent_error - SURGE_FROM * noise, 0);
         return gain * (FALL_GAIN + SURGE_GAIN * surge / (1 + SURGE_INERTIA * inertia * inertia));
     }
-    /* A signal that is flat between stalls has room at most ticks, however often it stalls. */
+    /* A signal that is flat between stalls has room at most ticks, however often it stalls. This
+     * replaces a smaller wariness, since the two together would stop the rise altogether. */
     double spikes = loop->profile.spikes / SPIKE_BUDGET;
-    gain /= 1 + spikes * spikes * spikes;
+    gain /= larger((1 + spikes * spikes * spikes) / (1 + loop->wariness), 1);
     double ebb = larger(-loop->recent_error - EBB_FROM * noise, 0);
     double climb = smaller(CLIMB_SQUARE * loop->climb * loop->climb, MOST_CLIMB_GAIN);
     return gain * (RISE_GAIN + (EBB_GAIN * ebb + climb) / (1 + EBB_WARY * loop->wariness));
@@ -150,7 +154,7 @@ static double judge(struct loop *loop, double share, bool is_backlog, struct new
                       !job->is_at_floor && !job->is_unsettled);
     if (is_sample) {
         remember_error(loop, error, news, job);
-        grow_wary(loop, error, news);
+        grow_wary(loop, error, news, job);
     }
     return error;
 }

@@ -54,7 +54,7 @@
     X(MARGIN_SWING, 1.41)                                                                          \
     X(MARGIN_PERIOD, 0.0975)                                                                       \
     X(MARGIN_INERTIA, 0.117)                                                                       \
-    X(MARGIN_OFFSET, 1.49)                                                                         \
+    X(MARGIN_OFFSET, 2)                                                                            \
     X(MARGIN_BACKLOG, 0.32)                                                                        \
     X(MARGIN_BACKLOG_PERIOD, 0.13)                                                                 \
     X(MARGIN_BACKLOG_OFFSET, 0.8)                                                                  \

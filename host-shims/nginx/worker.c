@@ -85,14 +85,19 @@ static void refresh(ngx_event_t *timer)
     ngx_add_timer(timer, REFRESH_MS);
 }
 
-static void open_library(struct main_conf *settings,
+/* False means that the configuration does not use the module. */
+static bool open_library(ngx_cycle_t *cycle,
                          void (*log)(void *, enum tidegate_log_level, const char *),
                          struct tidegate_error *error)
 {
     static const struct tidegate_setting no_settings[] = {{0}};
     static const struct tidegate_host_group group = {
         .size = sizeof group, .name = "nginx", .settings = no_settings, .commit = note_new_rules};
+    struct main_conf *settings =
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
 
+    if (!settings || !settings->path.len)
+        return false;
     worker.settings = settings;
     worker.memory = zone_memory(settings->zone);
     worker.has_new_rules = true;
@@ -108,28 +113,24 @@ static void open_library(struct main_conf *settings,
             .routes_only = true,
         },
         error);
+    return true;
 }
 
 void worker_try(ngx_cycle_t *cycle, struct tidegate_error *error)
 {
-    open_library(ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module), log_trial,
-                 error);
-    /* For its warnings, which no worker will give. */
-    if (!error->code && ngx_test_config)
+    /* Binding gives the warnings, which no worker will. */
+    if (open_library(cycle, log_trial, error) && !error->code && ngx_test_config)
         (void)worker_library();
     worker_stop(cycle);
 }
 
 ngx_int_t worker_start(ngx_cycle_t *cycle)
 {
-    struct main_conf *settings =
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
     struct tidegate_error error;
 
     /* The cache manager and loader come through here too. */
-    if (!settings || !settings->path.len || ngx_process == NGX_PROCESS_HELPER)
+    if (ngx_process == NGX_PROCESS_HELPER || !open_library(cycle, log_line, &error))
         return NGX_OK;
-    open_library(settings, log_line, &error);
     if (!worker.library) {
         ngx_log_error(NGX_LOG_EMERG, cycle->log, 0, "tidegate: %s", error.message);
         return NGX_ERROR;

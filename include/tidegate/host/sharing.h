@@ -29,7 +29,7 @@ TIDEGATE_API uint64_t tidegate_sharing_layout(void);
 /* Puts in force what another process has accepted, from its bytes and not from the disk. With
  * nothing new it costs two loads, so it can come before each request. Opening follows too, and
  * reads the file only if no process has accepted one. Under `routes_only`, a failure is repeated
- * until tidegate_refresh has caught up, so that the host can refuse requests sooner than route them
+ * until tidegate_refresh has caught up, so that the host can refuse requests rather than route them
  * by older rules. */
 TIDEGATE_API int tidegate_follow(struct tidegate *, struct tidegate_error *);
 

@@ -31,9 +31,14 @@ def prefix():
 
 
 @pytest.fixture
-def unstarted(prefix):
+def server_type():
+    return Nginx
+
+
+@pytest.fixture
+def unstarted(prefix, server_type):
     with open_folder() as folder:
-        server = Nginx(prefix, folder, *free_ports(1))
+        server = server_type(prefix, folder, *free_ports(1))
         yield server
         server.stop()
 

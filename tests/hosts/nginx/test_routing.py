@@ -195,7 +195,7 @@ def test_pins_are_bounded(start):
     assert rejection(nginx.get(pin="second")) == (503, "pins_full")
 
 
-def test_an_idle_pin_expires_and_a_used_one_stays(start):
+def test_a_pin_lasts_until_it_has_been_idle_for_the_timeout(start):
     nginx = start(web())
     assert [nginx.get(pin=pin).text for pin in ["used", "idle"]] == ["stable"] * 2
     nginx.reload(web(default="canary", keys='pin_timeout = "1h";'))

@@ -7,10 +7,15 @@ import signal
 import subprocess
 
 import pytest
-from daemon import eventually, is_running, replace, text_of
+from daemon import eventually, is_running, replace
 from installed import run
 from rules import BROKEN, rejection, web
-from server import Nginx, finish, free_ports, open_folder
+from server import Nginx, finish, free_ports
+
+
+def edit_conf(nginx, old, new):
+    conf = nginx.folder / "nginx.conf"
+    conf.write_text(conf.read_text().replace(old, new))
 
 
 class Detached(Nginx):
@@ -25,7 +30,10 @@ class Detached(Nginx):
         self.command[0].symlink_to(shutil.which("nginx"))
 
     def new_master(self):
-        pid = text_of(self.folder / "nginx.pid").strip()
+        try:
+            pid = (self.folder / "nginx.pid").read_text().strip()
+        except FileNotFoundError:
+            return None
         return pid and int(pid) not in self.masters and int(pid)
 
     def await_master(self):
@@ -43,9 +51,7 @@ class Detached(Nginx):
             script = f'#!/bin/bash\n{prelude}\nexec -a "$0" {shutil.which("nginx")} "$@"\n'
             replace(self.command[0], script, 0o755)
         view = Nginx(None, self.folder, *free_ports(1), workers=1)
-        conf = self.folder / "nginx.conf"
-        listen = f"reuseport; listen 127.0.0.1:{view.port};"
-        conf.write_text(conf.read_text().replace("reuseport;", listen))
+        edit_conf(self, "reuseport;", f"reuseport; listen 127.0.0.1:{view.port};")
         os.kill(self.masters[-1], signal.SIGUSR2)
         return view
 
@@ -65,22 +71,16 @@ class Detached(Nginx):
                     os.kill(each, signal.SIGKILL)
 
     def stop(self):
+        if unawaited := self.new_master():
+            self.masters.append(unawaited)
         while self.masters:
             self.end_master(0)
         assert re.findall(r".*\[(?:alert|crit)\].*", self.log()) == []
 
 
 @pytest.fixture
-def unstarted(prefix):
-    with open_folder() as folder:
-        server = Detached(prefix, folder, *free_ports(1))
-        yield server
-        server.stop()
-
-
-def edit_conf(nginx, old, new):
-    conf = nginx.folder / "nginx.conf"
-    conf.write_text(conf.read_text().replace(old, new))
+def server_type():
+    return Detached
 
 
 def test_both_masters_share_rules_pins_and_states(start):
@@ -130,6 +130,7 @@ def test_a_rollback_keeps_what_the_new_master_did(start):
 )
 def test_a_binary_that_could_not_route_alike_does_not_start(start, prelude, cause):
     nginx = start(web())
+    assert nginx.get().text == "stable"
     replace(nginx.rules, BROKEN)
     nginx.begin_upgrade(prelude)
     eventually(lambda: "new binary process" in nginx.log() and "code 1" in nginx.log(), nginx.log)

@@ -23,6 +23,7 @@ REPORTERS = "org.apache.kafka.common.metrics.JmxReporter,io.tidegate.kafka.Repor
 AUTHORIZER = {"authorizer.class.name": "SlowAuthorizer", "allow.everyone.if.no.acl.found": "true"}
 CONTROLLER = 0
 PATIENCE = 90
+PORTS_PER_NODE = 5
 
 
 def until(look, explain=lambda: "it never happened"):
@@ -41,14 +42,15 @@ def free_ports(count):
 
 
 class Node:
-    def __init__(self, cluster, number, ports):
+    def __init__(self, cluster, number):
         self.cluster = cluster
         self.id = number
-        self.port, self.jmx_port = ports
+        self.port, self.jmx_port = cluster.ports.pop(), cluster.ports.pop()
         self.folder = cluster.folder / f"node{number}"
         self.folder.mkdir()
         self.conf = self.folder / "tidegate.conf"
         self.properties = self.folder / "server.properties"
+        self.record = self.folder / "data/tidegate.limit"
         self.process = None
 
     def format(self, overrides):
@@ -114,6 +116,14 @@ class Node:
     def request(self, op, **fields):
         return self.invoke("request", json.dumps({"op": op, **fields}))
 
+    def job(self):
+        return self.request("status")["job"]
+
+    def control(self, operation):
+        answer = self.invoke(operation, "drill")
+        assert "error" not in answer, answer
+        return answer
+
     def ticks(self):
         return ticks_of(self.request("history", name="reassignment"))
 
@@ -130,10 +140,11 @@ class Cluster:
     def __init__(self, folder, broker_count, conf, settings, options):
         self.folder = folder
         self.options = options
-        ports = free_ports(2 * broker_count + 2)
-        self.nodes = [Node(self, n, ports[2 * n : 2 * n + 2]) for n in range(broker_count + 1)]
+        self.ports = free_ports(PORTS_PER_NODE * (broker_count + 1))
+        self.nodes = [Node(self, number) for number in range(broker_count + 1)]
         self.controller, *self.brokers = self.nodes
         self.settings = settings
+        self.has_witness = False
         self.write(conf)
 
     def __enter__(self):
@@ -148,7 +159,7 @@ class Cluster:
         with ExitStack() as on_failure:
             on_failure.push(self)
             for node in self.nodes:
-                node.format(self.settings)
+                node.format(self.settings_of(node))
                 node.start()
             self.await_brokers(self.brokers)
             on_failure.pop_all()
@@ -159,6 +170,9 @@ class Cluster:
         self.client.communicate()
         for node in self.nodes:
             node.kill()
+
+    def settings_of(self, _node):
+        return self.settings
 
     def call(self, op, **fields):
         self.client.stdin.write(json.dumps({"op": op, **fields}).encode() + b"\n")
@@ -191,6 +205,19 @@ class Cluster:
         fields = {"layout": layout, "record_bytes": record_bytes, "compression": compression}
         self.call("create", topic=topic, batch_bytes=batch_bytes, **fields)
         self.call("fill", topic=topic, records=records)
+
+    def await_replication(self):
+        """Waits while records reach every broker one by one, so a move can show its speed."""
+        if not self.has_witness:
+            self.create("witness", [[broker.id for broker in self.brokers]], record_bytes=1)
+            self.has_witness = True
+        self.call("produce", topic="witness", rate=50)
+        self.await_records("witness", 75)
+        self.call("produce", topic="witness", rate=0)
+
+    def await_records(self, topic, count):
+        wanted = self.call("counts", topic=topic)["acknowledged"] + count
+        until(lambda: self.call("counts", topic=topic)["acknowledged"] >= wanted, self.logs)
 
     def throttles(self, kind, name):
         """A broker's rates or a topic's lists, by side: "leader" or "follower"."""

@@ -4,19 +4,11 @@ import signal
 
 import pytest
 from cluster import PATIENCE, Cluster
+from moves import SETTINGS
 from rules import conf
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
 os.umask(0o022)
-
-SETTINGS = {
-    # Each replica fetch waits out its time for more than it may take. That holds an unthrottled
-    # copy to 12 MB/s on any machine, so a move outlasts the shim's first look.
-    "replica.fetch.max.bytes": 256 << 10,
-    "replica.fetch.min.bytes": 4 << 20,
-    "replica.fetch.wait.max.ms": 20,
-    "replication.quota.window.num": 3,
-}
 
 
 @pytest.fixture(scope="session")

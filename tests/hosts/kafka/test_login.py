@@ -19,6 +19,7 @@ def reporter(folder, name, settings, *options):
     """Gives the listener, and a way to read the log."""
     command = [*QUICK_JAVA, f"-Djava.io.tmpdir={folder}", f"-Dtidegate.config={folder}/absent"]
     command += [*options, "-cp", f"{JARS}:{SHIM}:{BUILD}/test-classes", "BareReporter", *settings]
+    command.append(f"log.dirs={folder}")
     with socket.create_server(("127.0.0.1", 0)) as listener, (folder / "log").open("w") as log:
         listener.settimeout(PATIENCE)
         command.append(f"listeners={name}://127.0.0.1:{listener.getsockname()[1]}")
@@ -34,6 +35,8 @@ def test_a_plain_listener_needs_no_file(tmp_path):
     settings = [NAMED, "listener.security.protocol.map=OUTER:SSL, inner:plaintext"]
     with reporter(tmp_path, "INNER", settings) as (listener, log):
         until(lambda: is_called(listener), log)
+        # With no broker to reach into, as on a Kafka that has changed, the settings are all it has.
+        assert "quotas are out of reach" in log()
 
 
 @pytest.mark.parametrize(

@@ -6,68 +6,12 @@ import subprocess
 import pytest
 from cluster import BEAN, QUICK_JAVA, REPORTERS, SHIM, TEST_JAVA, until
 from daemon import replace
+from monitored import FORGETTING
+from moves import FETCH_BYTES, FOLLOWER_RATE, LEADER_RATE, UNBOUND, Move
 from rules import CEILING, FLOOR, conf, fixed
 
-UNBOUND = 1_000_000_000
-LEADER_RATE = "leader.replication.throttled.rate"
-FOLLOWER_RATE = "follower.replication.throttled.rate"
-
-
-class Move:
-    """A 40 MB partition with two replicas, the first of which moves to the spare broker."""
-
-    def __init__(self, cluster, topic, order=(1, 2, 3)):
-        self.cluster = cluster
-        self.topic = topic
-        self.source, self.stayer, self.target = (cluster.nodes[number] for number in order)
-        cluster.create(topic, [order[:2]], record_bytes=20_000, records=2000)
-
-    def call(self, op, **fields):
-        return self.cluster.call(op, topic=self.topic, **fields)
-
-    def start(self):
-        self.call("move", to=[self.stayer.id, self.target.id])
-
-    def lists(self):
-        found = self.cluster.throttles("TOPIC", self.topic)
-        return {side: set(value.split(",")) for side, value in found.items()}
-
-    def set_list(self, side, value):
-        key = f"{side}.replication.throttled.replicas"
-        self.cluster.call("alter", type="TOPIC", name=self.topic, key=key, value=value)
-
-    def await_settings(self, lists, rates):
-        """`rates` maps each broker that matters to its own."""
-
-        def look():
-            return self.lists(), {broker: broker.rates() for broker in rates}
-
-        until(lambda: look() == (lists, rates), lambda: f"{look()}\n{self.cluster.logs()}")
-
-    def our_lists(self):
-        leaders = {f"0:00{self.source.id}", f"0:00{self.stayer.id}"}
-        return {"leader": leaders, "follower": {f"0:00{self.target.id}"}}
-
-    def await_rate(self, rate):
-        sending, receiving = {"leader": f"00{rate}"}, {"follower": f"00{rate}"}
-        rates = {self.source: sending, self.stayer: sending, self.target: receiving}
-        self.await_settings(self.our_lists(), rates)
-
-    def await_nothing_left(self):
-        self.await_settings({}, {broker: {} for broker in self.cluster.brokers})
-
-    def await_records(self, count):
-        wanted = self.call("counts")["acknowledged"] + count
-        until(lambda: self.call("counts")["acknowledged"] >= wanted, self.cluster.logs)
-
-    def await_end(self):
-        until(lambda: self.call("moves") == 0, self.cluster.logs)
-        until(lambda: self.call("isr") == sorted([self.stayer.id, self.target.id]))
-
-    def assert_nothing_lost(self):
-        self.call("produce", rate=0)
-        assert self.call("counts")["failures"] == []
-        assert self.call("read_back", client_id="audit")["lost"] == 0
+OFF = "enabled = false;"
+OBSERVING = "enabled = true; observe = true;"
 
 
 @pytest.fixture(scope="module")
@@ -80,8 +24,7 @@ def move(cluster, standing):
     """A move that is never let finish. At a steady rate the shim writes nothing to race with."""
     cluster.load(fixed(FLOOR))
     yield standing
-    if standing.call("moves"):
-        standing.call("move")
+    standing.cancel()
     standing.await_nothing_left()
 
 
@@ -149,6 +92,107 @@ def test_a_pause_holds_the_move_but_not_the_replicas_in_sync(cluster, move):
     move.await_rate(FLOOR)
 
 
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_a_pause_holds_a_move_from_its_start(cluster, move, side):
+    cluster.load(conf(keys=OFF))
+    broker = getattr(move, side)
+    broker.control("pause")
+    move.start()
+    cluster.await_replication()
+    assert move.copied() <= 2 * FETCH_BYTES
+    move.cancel()
+    broker.control("resume")
+
+
+@pytest.mark.parametrize(("topic", "keys"), [("off", OFF), ("observed", OBSERVING)])
+def test_a_monitor_that_stops_pacing_leaves_the_move_unthrottled(cluster, topic, keys):
+    """At the floor, this move would outlast the test's patience."""
+    cluster.load(fixed(FLOOR))
+    move = Move(cluster, topic, megabytes=15)
+    move.start()
+    move.await_rate(FLOOR)
+    cluster.load(conf(keys=keys))
+    move.await_end()
+    move.await_nothing_left()
+    assert move.target.metric("kafka_pacing") == 0
+
+
+def test_a_renamed_monitor_leaves_its_floor_or_its_pause(cluster, move):
+    move.start()
+    move.await_rate(FLOOR)
+    cluster.load(FORGETTING)
+    move.assert_paced(FLOOR)
+    move.await_rate(FLOOR)
+    assert "no accepted file has a monitor" in move.target.job()["held"]
+    assert move.target.metric("kafka_pacing") == 0
+
+    cluster.load(fixed(FLOOR))
+    move.target.control("pause")
+    replace(move.source.conf, conf(keys=OFF))
+    replace(move.target.conf, FORGETTING)
+    until(lambda: move.target.job()["held"] and not move.source.rates())
+    move.assert_at_most(0)
+    assert move.target.rates() == {"follower": "001"}
+    cluster.load(fixed(FLOOR))
+    assert move.target.metric("monitor_manual.reassignment") == 1
+    move.target.control("resume")
+
+
+def test_a_pause_holds_under_an_operators_throttle_and_then_gives_it_back(cluster, move):
+    rate = 6 * FLOOR
+    cluster.load(conf(keys=OFF))
+    cluster.await_replication()
+    key = "follower.replication.throttled.replicas"
+    cluster.call("alter", type="TOPIC", name="witness", key=key, value="*")
+    move.set_list("follower", "0:3")
+    move.target.alter(FOLLOWER_RATE, str(rate))
+    until(move.target.rates)
+    move.target.control("pause")
+    move.start()
+    # This also needs the witness, which the operator has listed, to go on replicating.
+    cluster.await_replication()
+    assert move.copied() == 0
+    assert move.target.rates() == {"follower": str(rate)}
+
+    cluster.call("alter", type="TOPIC", name="witness", key=key, value=None)
+    move.target.control("resume")
+    move.assert_paced(rate)
+    cluster.load(fixed(FLOOR))
+    until(lambda: f"{FOLLOWER_RATE} of {rate} applies" in (move.target.job()["note"] or ""))
+    assert move.target.metric("kafka_pacing") == 0
+    move.set_list("follower", None)
+    move.target.alter(FOLLOWER_RATE, None)
+
+
+@pytest.mark.parametrize("entries", ["0:1", "*"])
+def test_an_operators_entries_with_no_rate_do_not_defeat_the_limit(move, entries):
+    for side in ("leader", "follower"):
+        move.set_list(side, entries)
+    move.start()
+    move.assert_paced(FLOOR)
+    move.target.control("pause")
+    move.assert_at_most(0)
+    move.target.control("resume")
+    assert move.target.metric("kafka_pacing") == 1
+    for side in ("leader", "follower"):
+        move.set_list(side, None)
+
+
+def test_a_move_is_paced_though_its_topics_lists_are_full(cluster, move):
+    """Other brokers' entries fill the lists, as they do when a thousand partitions move."""
+    move.start()
+    move.await_rate(FLOOR)
+    full = ",".join(f"0:00{broker}" for broker in range(1000, 1000 + 2**15 // len("0:001000,")))
+    full += ",0:00999"
+    assert len(full) == 2**15 - 1
+    for side in ("leader", "follower"):
+        move.set_list(side, full)
+    for broker in (move.source, move.target):
+        until(lambda broker=broker: "no room for more" in broker.log(), cluster.logs)
+    move.assert_paced(FLOOR)
+    assert "0:003" not in move.lists()["follower"]
+
+
 def test_an_operators_throttle_from_before_the_move_is_left_alone(move):
     lists = {"leader": {"0:1", "0:2"}, "follower": {"*"}}
     rates = {move.source: {"leader": "5000"}, move.stayer: {}, move.target: {"follower": "6000"}}
@@ -193,9 +237,11 @@ def test_an_operators_throttle_from_midway_is_left_alone(cluster, move):
 def test_a_broker_that_stops_pacing_midway_clears_its_own(move):
     move.start()
     move.await_rate(FLOOR)
-    replace(move.source.conf, conf(keys="enabled = true; observe = true;"))
+    replace(move.source.conf, conf(keys=OBSERVING))
     move.stayer.alter("metric.reporters", REPORTERS.split(",")[0])
     move.await_settings({"follower": {"0:003"}}, {move.source: {}, move.stayer: {}})
+    assert "metric.reporters lacks" in move.stayer.invoke("pause", "drill")["error"]["message"]
+    move.stayer.control("resume")
     replace(move.source.conf, fixed(FLOOR))
     move.stayer.alter("metric.reporters", REPORTERS)
     move.await_rate(FLOOR)
@@ -215,16 +261,17 @@ def test_a_removed_reporter_clears_its_own_after_a_failure(cluster, move):
     move.await_rate(FLOOR)
 
 
-def test_a_topic_that_the_shim_may_not_read_holds_up_no_other(cluster, move):
+def test_a_topic_that_the_shim_may_not_read_is_paced_and_holds_up_no_other(cluster, move):
     secret = Move(cluster, "secret")
     deny = [*TEST_JAVA, "Deny", f"127.0.0.1:{move.source.port}", secret.topic]
     subprocess.run(deny, check=True, timeout=120)
     secret.start()
     until(lambda: "TopicAuthorizationException" in move.source.log(), cluster.logs)
-    secret.await_end()
+    secret.assert_paced(FLOOR)
+    secret.cancel()
     move.start()
     move.await_rate(FLOOR)
-    assert "cannot pace or clear secret" in move.source.log()
+    assert "cannot keep the throttle settings of secret" in move.source.log()
 
 
 def test_an_old_replica_catches_up_through_a_pause_and_with_no_native_library(cluster, move):
@@ -232,20 +279,34 @@ def test_an_old_replica_catches_up_through_a_pause_and_with_no_native_library(cl
     move.await_rate(FLOOR)
     for broker in (move.source, move.target):
         broker.invoke("pause", "drill")
+    # This keeps the old replica behind for as long as the test needs.
+    move.set_list("follower", "0:2")
+    move.stayer.alter(FOLLOWER_RATE, "1")
+    until(lambda: "follower" in move.stayer.rates())
     move.stayer.kill()
     until(lambda: move.call("isr") == [1])
     move.call("produce", rate=50)
     move.await_records(50)
 
     move.stayer.start(f"-Dtidegate.native.dir={cluster.folder}/absent")
+    gap = "sends standing-0 unthrottled while an old replica catches up"
+    until(lambda: gap in (move.source.job()["note"] or ""), cluster.logs)
+    assert move.source.metric("kafka_pacing") == 0
+    assert gap in move.source.invoke("pause", "again")["error"]["message"]
+    move.assert_at_most(0)
+    move.set_list("follower", None)
+    move.stayer.alter(FOLLOWER_RATE, None)
     until(lambda: move.call("isr") == [1, 2], cluster.logs)
     assert "cannot load the native library" in move.stayer.log()
-    lists = {**move.our_lists(), "leader": {"0:001"}}
-    move.await_settings(lists, {move.source: {"leader": "001"}, move.stayer: {}})
+    rates = {move.source: {"leader": "001"}, move.stayer: {"leader": f"00{FLOOR}"}}
+    move.await_settings(move.our_lists(), rates)
+    until(lambda: move.source.job()["note"] is None)
     assert move.call("moves") == 1
     move.assert_nothing_lost()
     for broker in (move.source, move.target):
         broker.invoke("resume", "done")
+    move.stayer.record.unlink()
+    move.await_settings({**move.our_lists(), "leader": {"0:001"}}, {move.stayer: {}})
 
 
 def test_nothing_is_left_after_the_source_and_the_target_are_killed(cluster):

@@ -33,6 +33,10 @@ public final class Json {
             key("limit") + limit + duration + key("reason") + quote(reason));
     }
 
+    static boolean isSetLimit(String request) {
+        return request.matches("(?s).*\"op\"\\s*:\\s*\"set_limit\".*");
+    }
+
     static String resume(String monitor, String reason) {
         return ofMonitor("resume", monitor, key("reason") + quote(reason));
     }

@@ -35,6 +35,7 @@ public final class Pacing {
     private boolean wasHeld;
     private volatile String storageError;
     private volatile String note;
+    private volatile Job job;
 
     public Pacing(Tidegate tidegate, String monitor, RecordStorage storage, Log log) {
         this.tidegate = tidegate;
@@ -77,6 +78,11 @@ public final class Pacing {
         note = text;
     }
 
+    /** The job then follows each request at once, and a set_limit that it cannot follow fails. */
+    public void setJob(Job follower) {
+        job = follower;
+    }
+
     /** Call it a few times a second, in place of {@link Tidegate#refresh}. */
     public void refresh() {
         betweenSyncs(() -> {
@@ -100,6 +106,10 @@ public final class Pacing {
         isInStep |= before != null && after != null
             && !LimitRecord.of(before).hasSameManual(LimitRecord.of(after));
         sync();
+        String gap = job == null ? null : job.follow();
+        if (gap != null && Json.isSetLimit(json) && !Json.isError(answer)) {
+            return Json.error("host_failed", "the limit is set, but " + gap);
+        }
         return completed(answer);
     }
 
@@ -113,6 +123,9 @@ public final class Pacing {
             "1 while the monitor is missing, and the job is held at its fallback", isHeld()));
         samples.add(new Sample("tidegate_job_record_ok",
             "0 while the limit record cannot be read or written", storageError == null));
+        if (job != null) {
+            samples.addAll(job.samples());
+        }
         return samples;
     }
 
@@ -226,9 +239,9 @@ public final class Pacing {
         }
         Pace pace = pace();
         String error = storageError;
-        String job = "{\"limit\":" + (pace == null ? "null" : Long.toString(pace.limit))
+        String members = "{\"limit\":" + (pace == null ? "null" : Long.toString(pace.limit))
             + ",\"held\":" + Json.quote(pace != null && pace.isHeld() ? whyHeld() : null)
             + ",\"note\":" + Json.quote(note) + ",\"record_error\":" + Json.quote(error) + "}";
-        return Json.withMember(Json.withFlag(answer, "durable", error == null), "job", job);
+        return Json.withMember(Json.withFlag(answer, "durable", error == null), "job", members);
     }
 }

@@ -23,7 +23,7 @@ public final class Sample {
         }
     }
 
-    Sample(String metric, String help, boolean isTrue) {
+    public Sample(String metric, String help, boolean isTrue) {
         this.metric = metric;
         this.help = help;
         isCounter = false;

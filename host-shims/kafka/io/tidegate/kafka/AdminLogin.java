@@ -3,12 +3,8 @@ package io.tidegate.kafka;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Properties;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 
 /** How the shim reaches its own cluster: the inter-broker listener, and an operator's file. */
@@ -18,15 +14,15 @@ final class AdminLogin {
     private static final String PATIENCE_MS = "5000";
     private static final String PLAIN = "PLAINTEXT";
 
-    private final Map<String, Object> broker;
+    private final BrokerSettings broker;
 
-    AdminLogin(Map<String, ?> brokerSettings) {
-        broker = new HashMap<>(brokerSettings);
+    AdminLogin(BrokerSettings broker) {
+        this.broker = broker;
     }
 
     Properties settings() throws IOException {
         Properties settings = new Properties();
-        settings.put(AdminClientConfig.CLIENT_ID_CONFIG, "tidegate-" + setting("node.id", ""));
+        settings.put(AdminClientConfig.CLIENT_ID_CONFIG, "tidegate-" + broker.get("node.id", ""));
         settings.put(AdminClientConfig.REQUEST_TIMEOUT_MS_CONFIG, PATIENCE_MS);
         String file = System.getProperty(FILE_PROPERTY);
         if (file != null) {
@@ -35,8 +31,8 @@ final class AdminLogin {
             }
         }
         if (!settings.containsKey(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG)) {
-            String listener = setting("inter.broker.listener.name",
-                setting("security.inter.broker.protocol", PLAIN));
+            String listener = broker.get("inter.broker.listener.name",
+                broker.get("security.inter.broker.protocol", PLAIN));
             if (!settings.containsKey(AdminClientConfig.SECURITY_PROTOCOL_CONFIG)) {
                 requirePlain(listener);
             }
@@ -50,7 +46,7 @@ final class AdminLogin {
     /** A plain-text client takes a TLS alert for a length, and asks the broker's heap for 352 MB. */
     private void requirePlain(String listener) {
         String protocol = listener;
-        for (String pair : setting("listener.security.protocol.map", "").split(",")) {
+        for (String pair : broker.get("listener.security.protocol.map", "").split(",")) {
             String[] parts = pair.trim().split("\\s*:\\s*");
             if (parts.length == 2 && parts[0].equalsIgnoreCase(listener)) {
                 protocol = parts[1];
@@ -65,7 +61,7 @@ final class AdminLogin {
 
     private String addressOf(String listenerName) {
         String name = listenerName + "://";
-        String listeners = setting("advertised.listeners", "") + "," + setting("listeners", "");
+        String listeners = broker.get("advertised.listeners", "") + "," + broker.get("listeners", "");
         for (String listener : listeners.split("\\s*,\\s*")) {
             if (listener.regionMatches(true, 0, name, 0, name.length())) {
                 return listener.substring(name.length()).replaceFirst("^(0\\.0\\.0\\.0)?:", "localhost:");
@@ -73,14 +69,5 @@ final class AdminLogin {
         }
         throw new IllegalStateException("no listener starts with " + name
             + "; give bootstrap.servers in the file that " + FILE_PROPERTY + " names");
-    }
-
-    /** A reporter gets text at start, but parsed values when it is added to a running broker. */
-    private String setting(String key, String absent) {
-        Object value = broker.get(key);
-        if (value instanceof List<?> list) {
-            return list.stream().map(String::valueOf).collect(Collectors.joining(","));
-        }
-        return value == null ? absent : value.toString().trim();
     }
 }

@@ -2,6 +2,7 @@ package io.tidegate.kafka;
 
 import io.tidegate.Readings;
 import io.tidegate.Sensor;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,18 +15,38 @@ final class Load {
     static final Pattern HANDLERS = Pattern.compile("data-plane-kafka-request-handler-\\d+");
     private static final List<String> QUOTAS = List.of("LeaderReplication", "FollowerReplication");
 
-    private record Sums(long nanos, double requests, double queueMs, double allMs, double idleNanos) {
-        static Sums now() {
-            return new Sums(System.nanoTime(), Totals.requests(), Totals.sum(Totals.QUEUE_TIME),
-                Totals.sum(Totals.OWN_TIME) + Totals.sum(Totals.SEND_TIME), Totals.count(Totals.IDLE_NANOS));
+    private record Sums(long nanos, double requests, double queueMs, double allMs, double busyNanos) {
+        static Sums now(int handlerPools) {
+            long nanos = System.nanoTime();
+            double busy = nanos - Totals.count(Totals.BROKER_IDLE_NANOS);
+            if (Double.isNaN(busy)) {
+                // Each pool adds its own idle share to this meter. Their busy shares' sum never reads low.
+                busy = (double) handlerPools * nanos - Totals.count(Totals.IDLE_NANOS);
+            }
+            return new Sums(nanos, Totals.requests(), Totals.sum(Totals.QUEUE_TIME),
+                Totals.sum(Totals.OWN_TIME) + Totals.sum(Totals.SEND_TIME), busy);
         }
     }
 
     private final Map<MetricName, KafkaMetric> throttledRates = new ConcurrentHashMap<>();
+    private int handlerPools;
+    private Collection<?> queue;
     private Sums last;
     private long workAtRead;
     private long inAtRead;
     private long outAtRead;
+
+    /** A node that is also a controller has two pools and two queues, and the gauge is of that one's. */
+    void configure(BrokerSettings settings) {
+        boolean isCombined = settings.hasRole("controller");
+        handlerPools = isCombined ? 2 : 1;
+        try {
+            queue = isCombined ? Internals.find().requestQueue() : null;
+        } catch (IllegalStateException unknownKafka) {
+            Library.LOG.warn("tidegate: cannot tell the broker's request queue from the controller's: {}",
+                unknownKafka.getMessage());
+        }
+    }
 
     void follow(KafkaMetric metric) {
         MetricName name = metric.metricName();
@@ -43,7 +64,7 @@ final class Load {
         double requests = Totals.requests();
         look.requests = (long) requests;
         look.waitedMs = Totals.sum(Totals.OWN_TIME);
-        look.hasQueue = Totals.value(Totals.QUEUE_SIZE) > 0;
+        look.hasQueue = queue != null ? !queue.isEmpty() : Totals.value(Totals.QUEUE_SIZE) > 0;
         look.work = moved();
         return Double.isNaN(requests + look.waitedMs) ? null : look;
     }
@@ -60,13 +81,13 @@ final class Load {
         readings.used = Math.max(readings.used, Math.min(average, limit));
 
         Sums before = last;
-        last = Sums.now();
+        last = Sums.now(handlerPools);
         if (before != null) {
             double requests = last.requests - before.requests;
             readings.signals.put("mean_time", readings.mean(last.allMs - before.allMs, requests));
             readings.signals.put("queue_time", readings.mean(last.queueMs - before.queueMs, requests));
-            double idle = (last.idleNanos - before.idleNanos) / (last.nanos - before.nanos);
-            readings.override = 100 * Math.max(0, 1 - idle);
+            double busy = (last.busyNanos - before.busyNanos) / (last.nanos - before.nanos);
+            readings.override = 100 * Math.max(0, Math.min(1, busy));
             readings.signals.put("handlers_busy", readings.override);
         }
         return readings;

@@ -1,5 +1,7 @@
 package io.tidegate.kafka;
 
+import java.util.Arrays;
+import java.util.List;
 import java.util.regex.Pattern;
 
 /**
@@ -13,7 +15,7 @@ final class Mark {
 
     private Mark() {}
 
-    /** A pause is one byte a second. */
+    /** Kafka takes no rate under one byte a second. */
     static String rate(long bytesPerSecond) {
         return ZEROS + Math.max(1, bytesPerSecond);
     }
@@ -25,6 +27,12 @@ final class Mark {
     /** A member of a topic's list of throttled replicas. */
     static String entry(int partition, int broker) {
         return partition + ":" + ZEROS + broker;
+    }
+
+    /** A list's members, whoever wrote them. The list may be null. */
+    static List<String> entriesOf(String list) {
+        return list == null ? List.of()
+            : Arrays.stream(list.split(",")).map(String::trim).filter(entry -> !entry.isEmpty()).toList();
     }
 
     static boolean isOnEntry(String entry) {

@@ -1,7 +1,7 @@
 package io.tidegate.kafka;
 
 import io.tidegate.Pace;
-import io.tidegate.Tidegate;
+import io.tidegate.Pacing;
 import io.tidegate.Timers;
 import java.io.IOException;
 import java.time.Duration;
@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 
-/** Keeps the throttle at the monitor's limit. With no monitor it still clears what a crash left. */
+/** Keeps Kafka's throttle settings at the limit. With no limit it still clears what a crash left. */
 final class Pacer implements Runnable {
     /** A look can miss the last write, and an emptied list is deleted only by the next. */
     private static final int CLEARING_ROUNDS = 3;
@@ -21,7 +21,7 @@ final class Pacer implements Runnable {
     /** A reporter that is added again takes over the clearing, or the two would undo each other. */
     private static volatile Pacer newest;
 
-    private final Tidegate tidegate;
+    private final Pacing pacing;
     private final AdminLogin login;
     private final long pollMs;
     private final Throttle throttle;
@@ -31,8 +31,8 @@ final class Pacer implements Runnable {
     private Properties adminSettings;
     private Class<?> lastFailure;
 
-    Pacer(Tidegate tidegate, int broker, AdminLogin login, long pollMs) {
-        this.tidegate = tidegate;
+    Pacer(Pacing pacing, int broker, AdminLogin login, long pollMs) {
+        this.pacing = pacing;
         this.login = login;
         this.pollMs = pollMs;
         throttle = new Throttle(broker);
@@ -92,8 +92,8 @@ final class Pacer implements Runnable {
     }
 
     private OptionalLong rate() {
-        Pace pace = tidegate.pace(Library.MONITOR);
-        return pace != null && pace.isActive() ? OptionalLong.of(pace.limit) : OptionalLong.empty();
+        Pace pace = pacing.pace();
+        return pace != null ? OptionalLong.of(pace.limit) : OptionalLong.empty();
     }
 
     /** False after a failure. If even an Error ended this thread, the throttle would stand for ever. */
@@ -110,7 +110,7 @@ final class Pacer implements Runnable {
         } catch (Throwable failure) {
             Throwable cause = failure.getCause() == null ? failure : failure.getCause();
             if (cause.getClass() != lastFailure) {
-                Library.LOG.warn("tidegate: cannot keep the throttle up to date, and will try again: {}",
+                Library.LOG.warn("tidegate: cannot keep the throttle settings up to date, and will try again: {}",
                     cause.toString());
             }
             lastFailure = cause.getClass();

@@ -2,7 +2,6 @@ package io.tidegate.kafka;
 
 import io.tidegate.Pace;
 import io.tidegate.Sensor;
-import io.tidegate.Tidegate;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -10,7 +9,7 @@ import java.util.Set;
 import org.apache.kafka.common.metrics.KafkaMetric;
 import org.apache.kafka.common.metrics.MetricsReporter;
 
-/** For `metric.reporters`: ticks the monitor, and runs the pacer. Kafka holds locks in these calls. */
+/** For `metric.reporters`: ticks the monitor, and applies its limit. Kafka holds locks in these calls. */
 public final class Reporter implements MetricsReporter {
     private static final String RELOAD_KEY = "tidegate.reload";
     private static final String INTERVAL_PROPERTY = "tidegate.interval.ms";
@@ -23,24 +22,30 @@ public final class Reporter implements MetricsReporter {
     private Library library;
     private Sensor sensor;
     private Pacer pacer;
+    private Quotas quotas;
     private Object reloadValue;
 
     @Override
     public synchronized void configure(Map<String, ?> settings) {
+        var broker = new BrokerSettings(settings);
         // Controller-only nodes load reporters too, and so do the broker's own clients.
-        if (!String.valueOf(settings.get("process.roles")).contains("broker") || library != null) {
+        if (!broker.hasRole("broker") || library != null) {
             return;
         }
-        int broker = Integer.parseInt(String.valueOf(settings.get("node.id")).trim());
+        int id = Integer.parseInt(broker.get("node.id", ""));
         long interval = interval();
-        library = Library.acquire();
+        Library shared = Library.acquire(broker);
+        library = shared;
         reloadValue = settings.get(RELOAD_KEY);
-        var tidegate = library.tidegate;
-        pacer = new Pacer(tidegate, broker, new AdminLogin(settings), Math.min(interval, MAX_POLL_MS));
+        pacer = new Pacer(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS));
+        quotas = new Quotas(shared.pacing, id, pacer::wake);
+        shared.setQuotas(quotas);
+        quotas.start();
         pacer.start();
-        if (tidegate.problem() == null) {
+        if (shared.tidegate.problem() == null) {
+            load.configure(broker);
             sensor = new Sensor(Load.HANDLERS, load::look);
-            sensor.start(interval, () -> tick(tidegate), library::log);
+            sensor.start(interval, () -> tick(shared), shared::log);
         }
     }
 
@@ -78,17 +83,19 @@ public final class Reporter implements MetricsReporter {
             if (sensor != null) {
                 sensor.close();
             }
+            quotas.close();
+            library.setQuotas(null);
             pacer.stop();
             library = null;
             Library.release();
         }
     }
 
-    private void tick(Tidegate tidegate) {
-        long limit = tidegate.limit(Library.MONITOR);
-        Pace pace = tidegate.tick(Library.MONITOR, load.read(sensor, limit));
+    private void tick(Library shared) {
+        long limit = shared.tidegate.limit(Library.MONITOR);
+        Pace pace = shared.pacing.tick(load.read(sensor, limit));
         if (pace != null && pace.limit != limit) {
-            pacer.wake();
+            shared.followSoon();
         }
     }
 

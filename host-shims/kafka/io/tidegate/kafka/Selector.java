@@ -3,6 +3,7 @@ package io.tidegate.kafka;
 import io.tidegate.Route;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -20,9 +21,14 @@ public final class Selector implements ReplicaSelector {
     };
     private static final String BACKENDS = "leader|follower|same_rack|broker_[0-9]+|rack_.+";
 
-    private final Library library = Library.acquire();
     private final AtomicBoolean isClosed = new AtomicBoolean();
     private final Set<String> checkedBackends = ConcurrentHashMap.newKeySet();
+    private volatile Library library;
+
+    @Override
+    public void configure(Map<String, ?> settings) {
+        library = Library.acquire(new BrokerSettings(settings));
+    }
 
     @Override
     public Optional<ReplicaView> select(
@@ -54,7 +60,7 @@ public final class Selector implements ReplicaSelector {
 
     @Override
     public void close() {
-        if (!isClosed.getAndSet(true)) {
+        if (library != null && !isClosed.getAndSet(true)) {
             Library.release();
         }
     }

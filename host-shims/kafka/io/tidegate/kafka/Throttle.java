@@ -2,7 +2,6 @@ package io.tidegate.kafka;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -35,12 +34,15 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 /**
  * Brings Kafka's throttle settings in line with the moves under way. A broker sets only its own
- * rates and entries, but clears any broker's entries for a move that has ended.
+ * rates and entries, but clears any broker's entries for a move that has ended. The settings show
+ * the throttle to Kafka's tools, and apply it wherever {@link Quotas} cannot.
  */
 final class Throttle {
     /** A broker's view of the settings lags, so a topic stays watched after it looks clean. */
     private static final long WATCH_NANOS = TimeUnit.SECONDS.toNanos(15);
     private static final int SWEEP_BATCH = 200;
+    /** Kafka refuses a longer value, and with it every other change to that topic. */
+    private static final int MAX_LIST_LENGTH = Short.MAX_VALUE;
 
     private final int broker;
     /** When each topic was last seen to move or to have an entry of ours. */
@@ -121,7 +123,7 @@ final class Throttle {
             if (topic != null) {
                 for (var partition : topic.partitions()) {
                     var move = moves.get(new TopicPartition(topic.name(), partition.partition()));
-                    if (move != null && side.throttles(broker, move, partition)) {
+                    if (move != null && side.throttles(broker, Move.of(move, partition))) {
                         entries.add(Mark.entry(partition.partition(), broker));
                     }
                 }
@@ -130,8 +132,7 @@ final class Throttle {
         }
 
         private void planList(ConfigResource topic, Side side, ConfigEntry list, Set<String> wanted) {
-            List<String> entries = Arrays.stream(list.value() == null ? new String[0] : list.value().split(","))
-                .map(String::trim).filter(entry -> !entry.isEmpty()).toList();
+            List<String> entries = Mark.entriesOf(list.value());
             List<String> marked = entries.stream().filter(Mark::isOnEntry).toList();
             if (!marked.isEmpty()) {
                 watched.put(topic.name(), started);
@@ -143,7 +144,7 @@ final class Throttle {
             if (!wanted.isEmpty()) {
                 sidesInUse.add(side);
             }
-            List<String> missing = wanted.stream().filter(entry -> !entries.contains(entry)).toList();
+            List<String> missing = thoseThatFit(topic, side, entries, wanted);
             List<String> stale = marked.stream().filter(entry -> isStale(topic.name(), entry, wanted)).toList();
             // Kafka appends and subtracts atomically, but takes one change to a key in a request.
             if (!missing.isEmpty()) {
@@ -154,6 +155,24 @@ final class Throttle {
                     && watched.containsKey(topic.name())) {
                 change(topic, side.listKey, OpType.DELETE, null);
             }
+        }
+
+        /** The wanted entries that the list lacks, and has room for. */
+        private List<String> thoseThatFit(ConfigResource topic, Side side, List<String> entries, Set<String> wanted) {
+            Set<String> present = new HashSet<>(entries);
+            List<String> fitting = new ArrayList<>();
+            int length = String.join(",", entries).length();
+            for (String entry : wanted) {
+                if (!present.contains(entry)) {
+                    length += 1 + entry.length();
+                    if (length > MAX_LIST_LENGTH) {
+                        remarks.add("no room for more " + side.listKey + " on " + topic.name());
+                        break;
+                    }
+                    fitting.add(entry);
+                }
+            }
+            return fitting;
         }
 
         private boolean isStale(String topic, String entry, Set<String> wanted) {
@@ -172,14 +191,18 @@ final class Throttle {
             mayHaveRate = changes.containsKey(self) || !sidesInUse.isEmpty();
         }
 
-        /** Only the synonyms have the text as it was set, and a cluster-wide rate under ours. */
+        /**
+         * Only the synonyms have the text as it was set, and a cluster-wide rate under ours. They
+         * also have a rate from server.properties, which the broker ignores.
+         */
         private void planRate(ConfigResource self, Side side, ConfigEntry setting) {
             String ours = null;
             boolean operatorHasOne = false;
             for (var synonym : setting == null ? List.<ConfigEntry.ConfigSynonym>of() : setting.synonyms()) {
                 if (synonym.source() == ConfigSource.DYNAMIC_BROKER_CONFIG && Mark.isOnRate(synonym.value())) {
                     ours = synonym.value();
-                } else if (synonym.source() != ConfigSource.DEFAULT_CONFIG) {
+                } else if (synonym.source() == ConfigSource.DYNAMIC_BROKER_CONFIG
+                        || synonym.source() == ConfigSource.DYNAMIC_DEFAULT_BROKER_CONFIG) {
                     operatorHasOne = true;
                 }
             }
@@ -220,7 +243,7 @@ final class Throttle {
                     if (name == null || !isRefusal(cause)) {
                         throw failure;
                     }
-                    refusals.add("cannot pace or clear " + name + ": " + cause);
+                    refusals.add("cannot keep the throttle settings of " + name + ": " + cause);
                 }
             }
             return answers;

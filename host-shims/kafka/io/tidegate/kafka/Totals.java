@@ -21,12 +21,22 @@ final class Totals {
     static final List<MetricName> SEND_TIME = times("ResponseSendTimeMs");
 
     static final MetricName QUEUE_SIZE = name("kafka.network:type=RequestChannel,name=RequestQueueSize");
+    /** This is of the broker's handlers alone, and Kafka 4.0 lacks it. */
+    static final MetricName BROKER_IDLE_NANOS =
+        name("kafka.server:type=KafkaRequestHandlerPool,name=BrokerRequestHandlerAvgIdlePercent");
     static final MetricName IDLE_NANOS =
         name("kafka.server:type=KafkaRequestHandlerPool,name=RequestHandlerAvgIdlePercent");
     static final MetricName MOVED_IN = name("kafka.server:type=BrokerTopicMetrics,name=ReassignmentBytesInPerSec");
     static final MetricName MOVED_OUT = name("kafka.server:type=BrokerTopicMetrics,name=ReassignmentBytesOutPerSec");
 
+    private static final MetricName STATE = name("kafka.server:type=KafkaServer,name=BrokerState");
+
     private Totals() {}
+
+    /** Null outside a broker. */
+    static Metric stateGauge() {
+        return ALL.get(STATE);
+    }
 
     /** NaN, here and below, until the broker has made the metric. */
     static double sum(List<MetricName> histograms) {

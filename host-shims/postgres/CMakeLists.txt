@@ -9,8 +9,8 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  declarations.c extension.c foreground.c jobs.c pace.c primary_key.c requests.c
-  shared.c wal.c worker.c)
+  commands.c declarations.c extension.c foreground.c jobs.c lag.c pace.c primary_key.c records.c
+  requests.c shared.c standbys.c wal.c worker.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
 file(CONFIGURE OUTPUT fallback/xlocale.h CONTENT "#include <locale.h>\n")

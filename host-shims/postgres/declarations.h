@@ -11,6 +11,7 @@ enum {
     POSTGRES_QUANTILE,
     POSTGRES_BATCH,
     POSTGRES_MAX_BATCH,
+    POSTGRES_IGNORED_STANDBYS,
 };
 extern const struct tidegate_setting postgres_settings[];
 

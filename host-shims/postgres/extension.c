@@ -1,4 +1,5 @@
 /* What the server loads: its parameters, hooks and worker. */
+#include "commands.h"
 #include "foreground.h"
 #include "worker.h"
 
@@ -20,6 +21,7 @@ void _PG_init(void)
         &worker_timeout, worker_timeout, 1, INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
     shared_install();
     foreground_install();
+    commands_install();
     worker_install();
     MarkGUCPrefixReserved("tidegate");
 }

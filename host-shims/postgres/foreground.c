@@ -1,5 +1,6 @@
 #include "foreground.h"
 
+#include "activity.h"
 #include "core_wait.h"
 
 #include <access/xact.h>
@@ -8,14 +9,9 @@
 #include <storage/fd.h>
 #include <storage/proc.h>
 #include <storage/procarray.h>
-#include <utils/backend_status.h>
 #include <utils/guc.h>
 #include <utils/timestamp.h>
 #include <utils/wait_event.h>
-
-#if PG_VERSION_NUM < 160000
-#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
-#endif
 
 enum {
     /* In microseconds. No longer wait for a core can be charged to the wrong transaction. */
@@ -42,8 +38,10 @@ static void announce(bool counts)
 
     if (!backend)
         return;
-    if (!has_cleared)
+    if (!has_cleared) {
         backend->connection = (struct tidegate_connection){0};
+        backend->expects_batch = false;
+    }
     has_cleared = true;
     pg_atomic_write_u32(&backend->pid, counts ? (uint32)MyProcPid : 0);
 }
@@ -89,6 +87,24 @@ static void time_if_sampled(struct tidegate_connection *connection, bool counts)
     is_sampled = samples_next;
 }
 
+/* PostgreSQL's own programs that read or write a whole database in one go. */
+static bool is_bulk_tool(const char *application)
+{
+    static const char *const tools[] = {"pg_dump", "pg_dumpall", "pg_restore", "pg_amcheck"};
+
+    for (size_t index = 0; !strncmp(application, "pg_", 3) && index < lengthof(tools); index++)
+        if (!strcmp(application, tools[index]))
+            return true;
+    return false;
+}
+
+static bool is_background(const struct backend *backend, const char *application,
+                          TimestampTz statement, TransactionId transaction)
+{
+    return statement == backend->skipped_statement || is_bulk_tool(application) ||
+           (backend->expects_batch && TransactionIdIsValid(transaction));
+}
+
 /* Unlike the executor's hooks, this sees the wait for the disk and for synchronous standbys. */
 static void end_transaction(XactEvent event, void *context pg_attribute_unused())
 {
@@ -97,8 +113,14 @@ static void end_transaction(XactEvent event, void *context pg_attribute_unused()
     if (MyBackendType != B_BACKEND || !backend ||
         (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE))
         return;
+    TransactionId transaction = GetTopTransactionIdIfAny();
     /* A session's first transaction is its authentication. */
-    time_if_sampled(&backend->connection, is_foreground && !is_skipped && IsNormalProcessingMode());
+    bool counts =
+        is_foreground && !is_skipped && IsNormalProcessingMode() &&
+        !is_background(backend, application_name, GetCurrentStatementStartTimestamp(), transaction);
+
+    time_if_sampled(&backend->connection, counts);
+    backend->expects_batch &= !TransactionIdIsValid(transaction);
     is_skipped = false;
     announce(is_foreground);
 }
@@ -111,16 +133,27 @@ void foreground_install(void)
     RegisterXactCallback(end_transaction, NULL);
 }
 
-void foreground_leave(void)
-{
-    if (is_foreground)
-        SetConfigOption("tidegate.foreground", "off", PGC_USERSET, PGC_S_SESSION);
-}
-
 void foreground_skip_transaction(void)
 {
     is_skipped = true;
     announce(false);
+}
+
+void foreground_skip_statement(void)
+{
+    struct backend *backend = backend_of(MyProc);
+
+    foreground_skip_transaction();
+    if (backend)
+        backend->skipped_statement = GetCurrentStatementStartTimestamp();
+}
+
+void foreground_expect_batch(bool expects)
+{
+    struct backend *backend = backend_of(MyProc);
+
+    if (backend)
+        backend->expects_batch = expects;
 }
 
 /* Two locks are awaited by design, and for any length of time: a virtual transaction by commands
@@ -141,15 +174,20 @@ static void add_running_statements(void)
     /* Read first, so that a stall from here on is not charged to statements that have ended. */
     int64 now = monotonic_us();
     TimestampTz timestamp = GetCurrentTimestamp();
+
+    pgstat_clear_backend_activity_snapshot();
     int count = pgstat_fetch_stat_numbackends();
 
     for (int index = 1; index <= count; index++) {
-        const PgBackendStatus *status = &pgstat_get_local_beentry_by_index(index)->backendStatus;
+        const LocalPgBackendStatus *entry = pgstat_get_local_beentry_by_index(index);
+        const PgBackendStatus *status = &entry->backendStatus;
         bool is_running = status->st_state == STATE_RUNNING && status->st_xact_start_timestamp;
         const PGPROC *process = is_running ? BackendPidGetProc(status->st_procpid) : NULL;
         struct backend *backend = backend_of(process);
 
-        if (!backend || pg_atomic_read_u32(&backend->pid) != (uint32)status->st_procpid)
+        if (!backend || pg_atomic_read_u32(&backend->pid) != (uint32)status->st_procpid ||
+            is_background(backend, status->st_appname, status->st_activity_start_timestamp,
+                          entry->backend_xid))
             continue;
         struct tidegate_connection connection = backend->connection;
         /* A procedure is one statement, but may have committed since it began. */
@@ -159,7 +197,6 @@ static void add_running_statements(void)
         tidegate_meter_add_unfinished(&shared->meter, &connection, now, timestamp - began,
                                       is_blocked(process));
     }
-    pgstat_clear_backend_activity_snapshot();
 }
 
 void foreground_read(double quantile, struct tidegate_readings *readings)

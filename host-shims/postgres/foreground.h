@@ -6,11 +6,15 @@
 
 void foreground_install(void);
 
-/* Turns tidegate.foreground off for the session, if it is on. */
-void foreground_leave(void);
-
 /* Leaves this one transaction out. */
 void foreground_skip_transaction(void);
+
+/* Leaves out this transaction, and any more that the running statement begins. */
+void foreground_skip_statement(void);
+
+/* Says whether to leave out the session's next transaction that writes, which is the batch of a
+ * loop in the client. No more than that, since a pooler may give the backend to another client. */
+void foreground_expect_batch(bool expects);
 
 /* The worker's. Sets `signal` and `demand` for the time since the last call. */
 void foreground_read(double quantile, struct tidegate_readings *);

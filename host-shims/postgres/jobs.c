@@ -1,5 +1,7 @@
 #include "jobs.h"
 
+#include "lag.h"
+
 static struct {
     int64 time;
     int64 most;
@@ -65,7 +67,8 @@ void jobs_publish(struct tidegate *library)
     LWLockRelease(shared->lock);
 }
 
-bool jobs_tick(struct tidegate *library, struct tidegate_readings foreground)
+bool jobs_tick(struct tidegate *library, struct tidegate_readings foreground,
+               const struct standbys *standbys)
 {
     bool has_work = false;
 
@@ -80,8 +83,14 @@ bool jobs_tick(struct tidegate *library, struct tidegate_readings foreground)
         has_work |= tidegate_pacer_has_work(&job->pacer, monotonic_us());
         LWLockRelease(shared->lock);
 
-        if (monitor)
+        if (monitor) {
+            const struct tidegate_signal lag = {LAG_SIGNAL,
+                                                lag_read(standbys, monitor, job->monitor)};
+
+            readings.signal_count = 1;
+            readings.signals = &lag;
             (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+        }
         tidegate_monitor_close(monitor);
 
         LWLockAcquire(shared->lock, LW_EXCLUSIVE);

@@ -3,6 +3,7 @@
 #define POSTGRES_JOBS_H
 
 #include "shared.h"
+#include "standbys.h"
 
 #include <tidegate/host.h>
 
@@ -17,7 +18,7 @@ void jobs_publish(struct tidegate *);
 /* Sets how batches are sized, from the next jobs_publish. */
 void jobs_size_batches(int64 batch_time, int64 max_batch);
 
-/* Ticks every monitor with these readings and its own job's. Says whether any job has work. */
-bool jobs_tick(struct tidegate *, struct tidegate_readings);
+/* Ticks every monitor with these readings, its lag and its job's. Says whether any job has work. */
+bool jobs_tick(struct tidegate *, struct tidegate_readings, const struct standbys *);
 
 #endif

@@ -81,16 +81,20 @@ Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
     const char *given = text_to_cstring(PG_GETARG_TEXT_PP(0));
     const char *monitor = pg_server_to_any(given, (int)strlen(given), PG_UTF8);
     double timeout = PG_ARGISNULL(3) ? INFINITY : microseconds_in(PG_GETARG_DATUM(3));
+    bool has_more = PG_ARGISNULL(2) || remaining > 0;
 
-    foreground_leave();
+    foreground_skip_statement();
+    foreground_expect_batch(false);
     int64 began = monotonic_us();
     for (int64 heard_at = began;;) {
         struct tidegate_turn turn = {.wait = PG_INT64_MAX};
         bool has_worker = ask_turn(monitor, &report, &turn);
         int64 now = monotonic_us();
 
-        if (!turn.wait)
+        if (!turn.wait) {
+            foreground_expect_batch(has_more);
             PG_RETURN_INT64(turn.batch);
+        }
         /* The timeout waits for a worker, or a loop would never learn that there is none. */
         if (!has_worker)
             check_patience(heard_at);

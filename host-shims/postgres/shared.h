@@ -39,7 +39,9 @@ struct mailbox {
 
 /* Only its backend writes it. The worker reads it with no lock, as an estimate may be torn. */
 struct backend {
-    pg_atomic_uint32 pid; /* 0 unless it counts as foreground */
+    pg_atomic_uint32 pid;    /* 0 unless it counts as foreground */
+    int64 skipped_statement; /* when the last statement that does not count began, as a timestamp */
+    bool expects_batch;      /* its next transaction that writes does not count */
     struct tidegate_connection connection;
     char padding[PG_CACHE_LINE_SIZE];
 };

@@ -3,8 +3,8 @@
 #include "declarations.h"
 #include "foreground.h"
 #include "jobs.h"
+#include "lag.h"
 #include "requests.h"
-#include "wal.h"
 
 #include <miscadmin.h>
 #include <postmaster/bgworker.h>
@@ -35,6 +35,7 @@ static void commit_settings(void *context, const struct tidegate_value *group,
     worker->quantile = group->items[POSTGRES_QUANTILE]->number;
     jobs_size_batches(group->items[POSTGRES_BATCH]->integer * 1000,
                       group->items[POSTGRES_MAX_BATCH]->integer);
+    lag_ignore(group->items[POSTGRES_IGNORED_STANDBYS]);
 }
 
 /* Never as an ERROR, which would jump out of the library. */
@@ -82,6 +83,8 @@ static void open_library(struct worker *worker)
 
     worker->dispatcher.library = tidegate_open(&options, &error);
     worker->dispatcher.keeps_time = true;
+    worker->dispatcher.hooks =
+        (struct dispatch_hooks){.extend_monitor_status = lag_extend_status, .resumed = lag_resumed};
     if (!worker->dispatcher.library || !dispatcher_start(&worker->dispatcher))
         ereport(FATAL, errmsg("tidegate cannot start: %s", error.message));
     jobs_publish(worker->dispatcher.library);
@@ -91,14 +94,13 @@ static void tick(struct worker *worker)
 {
     static const struct tidegate_hint hints[] = {
         {"signal", .is_timed = true},
-        {"standby_lag", .is_timed = true, .is_backlog = true},
+        {LAG_SIGNAL, .is_timed = true, .is_backlog = true},
     };
-    const struct tidegate_signal lag = {"standby_lag", {true, (double)wal_standby_lag()}};
-    struct tidegate_readings readings = {sizeof readings, .signal_count = 1, .signals = &lag,
-                                         .hint_count = lengthof(hints), .hints = hints};
+    struct tidegate_readings readings = {sizeof readings, .hint_count = lengthof(hints),
+                                         .hints = hints};
 
     foreground_read(worker->quantile, &readings);
-    bool has_work = jobs_tick(worker->dispatcher.library, readings);
+    bool has_work = jobs_tick(worker->dispatcher.library, readings, standbys_read());
     foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
                              worker->quantile, has_work);
 }
@@ -121,6 +123,7 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     /* No database, but a row in pg_stat_activity. */
     BackgroundWorkerInitializeConnection(NULL, NULL, 0);
     before_shmem_exit(sign_off, 0);
+    lag_start();
     open_library(&worker);
     /* What ended while there was no worker belongs to no tick. */
     foreground_read(1, &(struct tidegate_readings){.size = sizeof(struct tidegate_readings)});

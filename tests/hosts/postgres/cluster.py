@@ -52,9 +52,9 @@ def installation():
 class Session:
     """A connection that commits each statement."""
 
-    def __init__(self, server, user="postgres", dbname="postgres"):
+    def __init__(self, server, user="postgres", dbname="postgres", port=5432):
         self.connection = psycopg2.connect(
-            host=str(server.folder), port=5432, user=user, dbname=dbname, client_encoding="utf8"
+            host=str(server.folder), port=port, user=user, dbname=dbname, client_encoding="utf8"
         )
         self.connection.autocommit = True
         self.pid = self.connection.get_backend_pid()

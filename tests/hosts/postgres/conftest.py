@@ -15,7 +15,7 @@ def installed():
 @pytest.fixture(scope="session")
 def running(installed):
     server = Server(installed, "primary")
-    server.create(fsync="off", wal_receiver_status_interval="1s")
+    server.create(fsync="off", wal_receiver_status_interval="1s", wal_keep_size="256MB")
     server.write(config())
     try:
         server.start()
@@ -27,6 +27,17 @@ def running(installed):
         yield server
     finally:
         server.stop()
+
+
+@pytest.fixture(scope="module")
+def standby(request, installed, running):
+    standby = Server(installed, f"standby-{request.path.stem}")
+    standby.follow(running, "east")
+    try:
+        standby.start()
+        yield standby
+    finally:
+        standby.stop()
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@
 HOSTS+=(postgres)
 
 POSTGRES_PACKAGES=("${BENCH_PACKAGES[@]}" python3 python3-pytest python3-psycopg2 libpq-dev libicu72
-    libxml2 libxslt1.1 libgssapi-krb5-2 libldap-2.5-0 liblz4-1 libzstd1 libreadline8 tzdata)
+    libxml2 libxslt1.1 libgssapi-krb5-2 libldap-2.5-0 liblz4-1 libzstd1 libreadline8 tzdata
+    libc-ares2 libevent-2.1-7 libpam0g libssl3 libsystemd0)
 POSTGRES_DEBIAN=$ROOT/build/postgres-debian
 
 postgres_require() {
@@ -49,6 +50,8 @@ postgres_test() {
     local source
 
     postgres_require
+    require_unpacked pgbouncer usr/sbin/pgbouncer
+    PATH=$ROOT/build/pgbouncer:$PATH
     for source in ${TIDEGATE_POSTGRES:-debian conda}; do
         [[ $source == debian || $source == conda ]] ||
             misused "TIDEGATE_POSTGRES lists debian or conda, not \"$source\""

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import re
 import signal
 from pathlib import Path
 
 from daemon import eventually
+from driver import ROOT
 
 BACKFILL = "CALL tidegate.backfill('fill', 'items', 'touched = touched + 1')"
 
@@ -46,6 +48,45 @@ def is_waiting(sql, future):
     assert not future.done(), future.result()
     query = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
     return sql(query, future.session.pid)
+
+
+def write(sql):
+    sql("CREATE TABLE written AS SELECT generate_series(1, 30000) n")
+
+
+@contextlib.contextmanager
+def replay_paused(standby):
+    standby.sql("SELECT pg_wal_replay_pause()")
+    try:
+        eventually(lambda: standby.sql("SELECT pg_get_wal_replay_pause_state()") == "paused")
+        yield
+    finally:
+        standby.sql("SELECT pg_wal_replay_resume()")
+
+
+def manual_block(language, containing):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/postgres.md").read_text(), re.S)
+    (block,) = [block for block in blocks if containing in block]
+    return block
+
+
+def run_script(server, script):
+    return server.run("/bin/sh", "-ec", f"export PATH={server.programs}:/usr/bin:/bin\n{script}")
+
+
+def later_ticks(sql, count=20):
+    """Waits for that many more ticks, and gives the limit and the signal of each."""
+    query = """SELECT "limit", signal FROM tidegate.history
+               WHERE monitor = 'backfill' AND event = 'tick' AND at > %s ORDER BY at"""
+    since = sql("SELECT max(at) FROM tidegate.history") or "-infinity"
+    return eventually(lambda: len(ticks := sql.rows(query, since)) >= count and ticks)
+
+
+def has_run_for(sql, pid, interval):
+    query = (
+        "SELECT state = 'active' AND now() - query_start > %s FROM pg_stat_activity WHERE pid = %s"
+    )
+    return sql(query, interval, pid)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,18 @@ from cluster import Session
 from daemon import eventually
 from driver import PATIENCE, ROOT
 from psycopg2 import errors
-from scenes import BACKFILL, advances, config, is_waiting, make_items, seen, status, touches
+from scenes import (
+    BACKFILL,
+    advances,
+    config,
+    is_waiting,
+    later_ticks,
+    make_items,
+    manual_block,
+    seen,
+    status,
+    touches,
+)
 
 
 @pytest.mark.parametrize(("limit", "batch"), [(3, 3), (200, 10), (50000, 1250), (2**63 - 1, 10000)])
@@ -282,6 +293,58 @@ def test_the_callers_lock_timeout_ends_a_wait_for_one_row(server, sql):
     finally:
         client("COMMIT")
     assert touches(sql) == {1: 2, 0: 8}
+
+
+def test_a_paused_loop_from_the_manual_holds_up_no_index_build(sql, background):
+    sql("CREATE TABLE orders AS SELECT generate_series(1, 6000) id; CREATE TABLE other (n int)")
+    sql("SELECT tidegate.pause('backfill')")
+    job = background(manual_block("sql", "DO $$"))
+    eventually(lambda: is_waiting(sql, job))
+    background("CREATE INDEX CONCURRENTLY ON other (n)").result(PATIENCE)
+    assert sql("SELECT count(*) FROM orders") == 6000
+    sql("SELECT tidegate.set_limit('backfill', 1000000)")
+    job.result(PATIENCE)
+    assert sql("SELECT min(id) FROM orders") == 5000
+
+
+@pytest.mark.parametrize("keys", ["enabled = false;", "enabled = true; observe = true;"])
+def test_a_monitor_that_is_off_or_observes_gives_the_static_limit(server, sql, keys):
+    overload = "busy = 0.001; signals = { standby_lag = { stop_at = 1; }; };"
+    sql("SELECT pg_create_physical_replication_slot('idle', true)")
+    try:
+        server.configure(config(f"limit = 40000; {overload}").replace("enabled = true;", keys))
+        make_items(sql, 2500)
+        assert {limit for limit, _ in later_ticks(sql)} == {40000}
+        assert sql("SELECT max(standby_lag) FROM tidegate.history") > 1
+        sql(BACKFILL)
+    finally:
+        sql("SELECT pg_drop_replication_slot('idle')")
+    assert sql.rows("SELECT count(*) FROM items GROUP BY xmin::text ORDER BY min(id)") == [
+        (1000,),
+        (1000,),
+        (500,),
+    ]
+
+
+@pytest.mark.parametrize("loss", ["renamed", "removed", "broken"])
+def test_a_job_whose_monitor_has_gone_does_no_more(server, sql, background, loss):
+    make_items(sql, 20000)
+    sql("SELECT tidegate.set_limit('backfill', 100)")
+    job = background(BACKFILL)
+    advances(sql)
+    if loss == "broken":
+        server.write("monitors = {")
+        sql("SELECT pg_reload_conf()")
+        eventually(lambda: sql("SELECT reload_error FROM tidegate.config"))
+        assert status(sql, '"limit"') == 100
+        sql("SELECT pg_terminate_backend(%s)", server.pid_of("tidegate"))
+    else:
+        other = config().replace("backfill", "other")
+        server.configure(other if loss == "renamed" else re.sub("monitors.*", "", other))
+    assert re.search("no monitor named|no configuration", str(job.exception(PATIENCE)))
+    # At 100 rows a second, a batch is 10 rows.
+    batches = "SELECT DISTINCT count(*) FROM items WHERE touched = 1 GROUP BY xmin::text"
+    assert sql.rows(batches) == [(10,)]
 
 
 def test_the_changelogs_upgrade_keeps_the_records(server, sql):

@@ -1,25 +1,13 @@
-"""The cut-over gate and the second signal, with a real standby."""
+"""The cut-over gate, with a real standby."""
 
 import contextlib
-import re
 
 import pytest
 from cluster import Server
 from daemon import eventually
 from driver import ROOT
 from psycopg2 import errors
-from scenes import config, frozen, status
-
-
-@pytest.fixture(scope="module")
-def standby(installed, running):
-    standby = Server(installed, "standby")
-    standby.follow(running, "east")
-    try:
-        standby.start()
-        yield standby
-    finally:
-        standby.stop()
+from scenes import config, frozen, manual_block, replay_paused, run_script, write
 
 
 @pytest.fixture
@@ -30,20 +18,6 @@ def ask(request, sql, standby):
 
     eventually(lambda: ask(probe=True)[0] == "commit")
     return ask
-
-
-def write(sql):
-    sql("CREATE TABLE written AS SELECT generate_series(1, 30000) n")
-
-
-@contextlib.contextmanager
-def replay_paused(standby):
-    standby.sql("SELECT pg_wal_replay_pause()")
-    try:
-        eventually(lambda: standby.sql("SELECT pg_get_wal_replay_pause_state()") == "paused")
-        yield
-    finally:
-        standby.sql("SELECT pg_wal_replay_resume()")
 
 
 def receiver_frozen(standby):
@@ -137,51 +111,10 @@ def test_only_a_known_cutover_can_be_continued(request, sql, ask):
     assert ask(["west"])[0] == sql(query, request.node.name) == "hold"
 
 
-def test_a_subscriber_that_is_still_copying_is_unknown(installed, server):
-    source, copy = Server(installed, "source"), Server(installed, "copy")
-    with contextlib.ExitStack() as servers:
-        for each in (source, copy):
-            servers.callback(each.stop)
-            each.follow(server, "")
-            (each.data / "standby.signal").unlink()
-            each.set(wal_level="logical")
-            each.write(config().replace("lag = 0", "lag = 1000000000"))
-            each.start()
-            each.sql("CREATE TABLE t (n int)")
-        source.sql("INSERT INTO t VALUES (1); CREATE PUBLICATION p FOR TABLE t")
-        copy.sql(
-            """CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
-            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-            CREATE TRIGGER stall BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stall();
-            ALTER TABLE t ENABLE ALWAYS TRIGGER stall; SELECT pg_advisory_lock(1)"""
-        )
-        copy.sql(f"CREATE SUBSCRIPTION s CONNECTION 'host={source.folder}' PUBLICATION p")
-        eventually(lambda: copy.sql("SELECT count(*) FROM pg_locks WHERE NOT granted"))
-        query = """SELECT (tidegate.cutover('switch', 'copy', '{s}', probe => true)).reason
-                   FROM pg_stat_replication
-                   WHERE application_name = 's' AND replay_lsn <= sent_lsn"""
-        assert eventually(lambda: source.sql(query)) == "unknown"
-        copy.sql("SELECT pg_advisory_unlock(1)")
-        eventually(lambda: source.sql(query) == "ready")
-        assert copy.sql("SELECT count(*) FROM t") == 1
-
-
 def test_a_standby_refuses_to_judge_but_shows_its_status(standby):
     assert standby.sql("SELECT generation FROM tidegate.config") >= 1
     with pytest.raises(errors.ObjectNotInPrerequisiteState, match="is a standby"):
         standby.sql("SELECT tidegate.cutover('switch', 'a', '{b}')")
-
-
-@pytest.mark.usefixtures("ask")
-def test_standby_lag_stops_paced_work(server, sql, standby):
-    lag = "signals = { standby_lag = { busy = 100000; stop_at = 1000000; }; };"
-    server.configure(config(f"busy = 60000; {lag}"))
-    with replay_paused(standby):
-        write(sql)
-        eventually(lambda: status(sql, "action, governing") == ("stop", "standby_lag"))
-        assert sql("SELECT tidegate.pace('backfill', timeout => '0')") == 0
-    assert sql("SELECT tidegate.pace('backfill')") > 0
-    sql("RESET ALL")
 
 
 def test_a_standby_on_a_timeline_that_was_left_behind_is_unknown(installed, server):
@@ -224,7 +157,4 @@ def test_a_bad_list_of_standbys_is_an_error(ask, standbys, need):
 @pytest.mark.usefixtures("ask")
 def test_the_manuals_script_runs_with_the_shipped_file(server):
     server.configure((ROOT / "conf" / "postgres.conf").read_text().replace('"2s"', '"1ms"'))
-    manual = (ROOT / "docs" / "postgres.md").read_text()
-    script = re.search(r"```sh\n(ask=.*?)```", manual, re.DOTALL)[1]
-    output = server.run("/bin/sh", "-c", f"export PATH={server.programs}:/usr/bin:/bin\n{script}")
-    assert output == "east has caught up\n"
+    assert run_script(server, manual_block("sh", "to-east")) == "east has caught up\n"

@@ -3,7 +3,7 @@
 import pytest
 from cluster import Session
 from psycopg2 import errors
-from scenes import BACKFILL, make_items, status, touches
+from scenes import BACKFILL, config, make_items, seen, status, touches
 
 
 def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
@@ -19,7 +19,10 @@ def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
     for statement in [
         "SELECT tidegate.pause('backfill')",
         "SELECT tidegate.continue_cutover('switch', 'x', '{east}')",
+        "SELECT tidegate.report_copy('{}')",
         "TRUNCATE tidegate.backfills",
+        "TABLE tidegate.progress",
+        "DELETE FROM tidegate.copies",
         "CREATE TABLE tidegate.other ()",
     ]:
         with pytest.raises(errors.InsufficientPrivilege):
@@ -38,6 +41,9 @@ def test_an_update_from_1_0_keeps_records_grants_and_views(server, sql):
         """CREATE EXTENSION tidegate VERSION '1.0';
         GRANT EXECUTE ON FUNCTION tidegate.cutover TO migrator;
         CREATE VIEW readiness AS SELECT * FROM tidegate.cutover('switch', 'v', '{a}', NULL, true);
+        GRANT TRUNCATE ON tidegate.backfills TO migrator;
+        CREATE VIEW done WITH (security_barrier) AS SELECT name, rows_seen FROM tidegate.backfills;
+        CREATE VIEW limits AS SELECT "limit" FROM tidegate.status;
         CREATE TABLE kept AS SELECT tidegate.cutover('switch', 'updated', '{a}') answer"""
     )
     make_items(owner, 5)
@@ -53,6 +59,29 @@ def test_an_update_from_1_0_keeps_records_grants_and_views(server, sql):
     assert Session(server, "migrator", "updated")(ask) == ("rollback", True)
     with pytest.raises(errors.InsufficientPrivilege):
         Session(server, "plain", "updated")(ask)
+    options = "SELECT reloptions FROM pg_class WHERE relname = 'done'"
+    assert (owner("TABLE done"), owner(options)) == (("fill", 5), ["security_barrier=true"])
+    Session(server, "migrator", "updated")("TRUNCATE tidegate.backfills")
+    assert owner.rows("TABLE done") == []
+    owner("DROP VIEW done")
+
+
+def test_a_backfill_that_1_0_began_goes_on_after_the_update(server, sql):
+    server.configure(config(group='interval = "10ms"; max_batch = 7;'))
+    sql("CREATE DATABASE halfway")
+    owner = Session(server, dbname="halfway")
+    owner(
+        """CREATE EXTENSION tidegate VERSION '1.0';
+        CREATE TABLE items (a int, b int, touched int DEFAULT 0, PRIMARY KEY (a, b),
+                            CONSTRAINT snag CHECK (touched = 0 OR a < 3));
+        INSERT INTO items SELECT n / 10, n % 10 FROM generate_series(1, 50) n"""
+    )
+    with pytest.raises(errors.CheckViolation):
+        owner(BACKFILL)
+    owner("ALTER EXTENSION tidegate UPDATE; ALTER TABLE items DROP CONSTRAINT snag")
+    assert 0 < seen(owner) < 50
+    owner(BACKFILL)
+    assert (touches(owner), seen(owner)) == ({1: 50}, 50)
 
 
 def test_a_dump_by_an_ordinary_role_restores_with_its_grants(server, sql):

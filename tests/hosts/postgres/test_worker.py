@@ -25,6 +25,7 @@ CONTROLS = [
     "approve('switch', 'a')",
     "abort('switch', 'a')",
     "pace('backfill')",
+    "report_copy('{}')",
     "request('{}')",
     "exchange('{}')",
     "flush_wal()",
@@ -356,18 +357,6 @@ def test_commits_that_wait_for_a_standby_move_the_signal_while_reads_finish(
             eventually(lambda: sql(shown))
         finally:
             name_standby("")
-
-
-def test_a_session_that_paces_is_not_foreground(server, sql, background):
-    job = background("SELECT tidegate.pace('backfill'); SELECT pg_sleep(600)")
-    query = "SELECT now() - query_start > '200ms' FROM pg_stat_activity WHERE pid = %s"
-    eventually(lambda: sql(query, job.session.pid))
-    eventually(lambda: status(sql, "signal = 0"))
-    pooled = Session(server)
-    pooled("SELECT tidegate.pace('backfill')")
-    assert pooled("SHOW tidegate.foreground") == "off"
-    pooled("DISCARD ALL")
-    assert pooled("SHOW tidegate.foreground") == "on"
 
 
 def test_the_views_show_a_pause(server, sql):

@@ -1,0 +1,24 @@
+/* Each monitor's `standby_lag`. All of this is the worker's. */
+#ifndef POSTGRES_LAG_H
+#define POSTGRES_LAG_H
+
+#include "standbys.h"
+
+#include "dispatcher.h"
+
+#define LAG_SIGNAL "standby_lag"
+
+/* Reads what an earlier worker stored. */
+void lag_start(void);
+
+/* Takes the file's list of the standbys that do not count, and keeps the pointer. */
+void lag_ignore(const struct tidegate_value *names);
+
+struct tidegate_reading lag_read(const struct standbys *, struct tidegate_monitor *,
+                                 const char *name);
+
+/* For the dispatcher's hooks. */
+void lag_resumed(void *context, const char *monitor);
+void lag_extend_status(void *context, const char *monitor, yajl_gen out);
+
+#endif

@@ -216,6 +216,7 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     if (demand.known) {
         job.freed = demand_follow(&pacing->demand, demand.value, worst >= 1);
         job.expected = demand_expect(&pacing->demand);
+        job.relief = demand_relief(&pacing->demand);
         job.is_unsettled = pacing->demand.unsettled_for;
     }
     struct advice advice = ask_loops(pacing, tick, &job);
@@ -253,6 +254,6 @@ const struct tidegate_hook adaptive_monitor_hook = {
     .calls = &calls,
     .settings = step_unused_settings,
     .metrics = metrics,
-    .scratch_layout = "pacing/4",
+    .scratch_layout = "pacing/5",
     .scratch_size = sizeof(struct pacing),
 };

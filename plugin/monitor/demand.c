@@ -31,6 +31,9 @@ double demand_follow(struct demand *demand, double reading, bool is_strained)
     else if (demand->unsettled_for)
         demand->unsettled_for--;
 
+    if (is_strained)
+        blend(&demand->straining, reading, larger(STRAIN_RATE, 1 / ++demand->strains));
+
     /* A server under strain finishes fewer requests, though no fewer are wanted. */
     if (change < 0 && is_strained)
         return 0;
@@ -43,6 +46,11 @@ double demand_expect(const struct demand *demand)
 {
     return demand->mean_work -
            EXPECTED_SLOPE * displacement(demand) * (demand->level - demand->mean_level);
+}
+
+double demand_relief(const struct demand *demand)
+{
+    return demand->level < demand->straining ? 1 - larger(demand->level, 0) / demand->straining : 0;
 }
 
 void demand_learn(struct demand *demand, double work)

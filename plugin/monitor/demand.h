@@ -11,6 +11,8 @@ struct demand {
     double level; /* the readings, less their noise */
     double noise;
     int unsettled_for; /* ticks, after a steep rise */
+    double strains;    /* how many ticks have had a signal over `busy` */
+    double straining;  /* the mean demand at the recent ones */
 
     /* A fading regression of the work that fits on the demand. */
     double lessons; /* how many points it has had */
@@ -25,6 +27,9 @@ double demand_follow(struct demand *, double reading, bool is_strained);
 
 /* The work that should fit under the present demand, or 0 before any lesson. */
 double demand_expect(const struct demand *);
+
+/* How far the demand is under that at which signals have passed `busy`, from 0 to 1. */
+double demand_relief(const struct demand *);
 
 /* Records that this much work held a signal at its aim, under the present demand. */
 void demand_learn(struct demand *, double work);

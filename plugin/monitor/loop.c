@@ -27,6 +27,7 @@ static double margin_of(const struct loop *loop, bool is_backlog, struct news ne
     const struct profile *profile = &loop->profile;
     double inertia = loop->inertia;
     double height = quick_log(1 + loop->base / job->floor);
+    double harm = profile->harm * (1 - job->relief);
     double lasting = profile->offset * inertia;
     /* A backlog that runs empty wastes the server, so it is held high however much it flickers. */
     double margin = is_backlog ? MARGIN_BACKLOG + MARGIN_BACKLOG_OFFSET * lasting +
@@ -36,7 +37,7 @@ static double margin_of(const struct loop *loop, bool is_backlog, struct news ne
 
     /* A height of 5, about 150 times the floor, leaves it as it is. */
     margin *= height / (height + HALF_HEIGHT) * (1 + HALF_HEIGHT / 5);
-    margin += MARGIN_HARM * profile->harm * profile->harm;
+    margin += MARGIN_HARM * harm * harm;
     return smaller(margin, -profile_level(LOWEST_AIM));
 }
 
@@ -102,7 +103,8 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
 /* Errors within the noise get a small gain, and those that last a larger one: a surge of load, an
  * ebb that a clean signal shows, or a long climb. Wariness slows both directions alike, since any
  * difference would move the level that the loop settles at, and jobs would not share evenly. */
-static double gain_for(const struct loop *loop, double error, struct news news)
+static double gain_for(const struct loop *loop, double error, struct news news,
+                       const struct job *job)
 {
     double inertia = loop->inertia;
     double noise = profile_noise(&loop->profile);
@@ -115,7 +117,7 @@ static double gain_for(const struct loop *loop, double error, struct news news)
     }
     /* A signal that is flat between stalls has room at most ticks, however often it stalls. This
      * replaces a smaller wariness, since the two together would stop the rise altogether. */
-    double spikes = loop->profile.spikes / SPIKE_BUDGET;
+    double spikes = loop->profile.spikes * (1 - job->relief) / SPIKE_BUDGET;
     gain /= larger((1 + spikes * spikes * spikes) / (1 + loop->wariness), 1);
     double ebb = larger(-loop->recent_error - EBB_FROM * noise, 0);
     double climb = smaller(CLIMB_SQUARE * loop->climb * loop->climb, MOST_CLIMB_GAIN);
@@ -183,7 +185,8 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
     if (news.weight > 0 && news.period >= 2 && share >= 2 && loop->overloaded_for <= 1)
         loop->base *= ONSET_KEPT;
 
-    double step = step_scale(loop, sample->is_backlog, job) * gain_for(loop, error, news) * error;
+    double step =
+        step_scale(loop, sample->is_backlog, job) * gain_for(loop, error, news, job) * error;
     double limit = loop->base - step;
 
     return news.is_blind ? smaller(limit, blind_limit(loop, job)) : limit;

@@ -15,6 +15,7 @@
 #define LONE_ROOM 0.6
 #define SPIKE_BUDGET 0.05
 #define DEMAND_RIDGE 0.001
+#define STRAIN_RATE 0.05
 #define STEEP_RISE 0.2
 #define UNSETTLED_TICKS 4
 

@@ -309,6 +309,26 @@ STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
     assert_in_range(stalls, 0, 11 * phase / 20);
 }
 
+STORY(stalls_at_a_peak_do_not_slow_the_rise_after_it)
+{
+    int64_t limit = 100;
+    int64_t after_peak = 0;
+
+    start(MONITOR("min_limit = 100; max_limit = 1000000; limit = 5000; busy = 20;"));
+    for (int tick = 0; tick < 130; tick++) {
+        bool is_peak = tick < 100;
+        const struct tidegate_readings readings = {
+            .signal = {true, is_peak && tick % 4 == 0 ? 35 : 1 + (double)tick / 1000},
+            .used = {true, (double)limit},
+            .demand = {true, is_peak ? 650 : 150},
+        };
+
+        limit = tick_with("m", 1000L * tick, readings).limit;
+        after_peak = tick == 100 ? limit : after_peak;
+    }
+    assert_in_range(limit, 3 * after_peak, 1000000);
+}
+
 STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
 {
     int64_t limit = 100;
@@ -343,6 +363,7 @@ int main(void)
         TELL(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit),
         TELL(a_rise_in_demand_is_answered_before_the_signal_shows_it),
         TELL(when_demand_falls_the_limit_goes_back_to_what_fitted_before),
+        TELL(stalls_at_a_peak_do_not_slow_the_rise_after_it),
         TELL(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),
     };
 

@@ -6,6 +6,9 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.metrics.KafkaMetric;
+import org.apache.kafka.common.metrics.Metrics;
 import org.apache.kafka.common.metrics.Quota;
 import org.apache.kafka.image.loader.MetadataLoader;
 
@@ -18,6 +21,25 @@ final class Internals {
     record Limiter(Object manager) {
         void setBound(double bytesPerSecond) {
             call(manager, "updateQuota", Quota.upperBound(bytesPerSecond));
+        }
+
+        /** Multiplies the traffic that the quota's average remembers. */
+        void scalePast(double factor) {
+            var metrics = (Metrics) field(manager, "metrics");
+            KafkaMetric rate = metrics.metric((MetricName) field(manager, "rateMetricName"));
+            if (rate == null) {
+                return;
+            }
+            synchronized (field(rate, "lock")) {
+                for (Object sample : (List<?>) field(field(rate.measurable(), "stat"), "samples")) {
+                    try {
+                        Field bytes = open(sample, "value");
+                        bytes.setDouble(sample, factor * bytes.getDouble(sample));
+                    } catch (IllegalAccessException failure) {
+                        throw new IllegalStateException(failure.toString());
+                    }
+                }
+            }
         }
 
         void throttleAll(String topic) {
@@ -64,11 +86,25 @@ final class Internals {
 
     Collection<?> requestQueue() {
         Object channel = call(call(server, "socketServer"), "dataPlaneRequestChannel");
-        try {
-            return (Collection<?>) read(channel.getClass().getDeclaredField("requestQueue"), channel);
-        } catch (NoSuchFieldException | ClassCastException failure) {
-            throw new IllegalStateException(failure.toString());
+        if (field(channel, "requestQueue") instanceof Collection<?> queue) {
+            return queue;
         }
+        throw new IllegalStateException("requestQueue is not a collection");
+    }
+
+    private static Object field(Object owner, String name) {
+        return read(open(owner, name), owner);
+    }
+
+    private static Field open(Object owner, String name) {
+        for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (field.getName().equals(name) && field.trySetAccessible()) {
+                    return field;
+                }
+            }
+        }
+        throw new IllegalStateException(owner.getClass().getName() + " has no field " + name);
     }
 
     private static List<Object> fieldsOf(Object owner) {

@@ -9,6 +9,7 @@ import java.util.OptionalLong;
 import java.util.Properties;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 
@@ -24,17 +25,20 @@ final class Pacer implements Runnable {
     private final Pacing pacing;
     private final AdminLogin login;
     private final long pollMs;
+    private final BooleanSupplier appliesInMemory;
     private final Throttle throttle;
+    private final WrittenRate writtenRate = new WrittenRate();
     private final Semaphore news = new Semaphore(0);
     private volatile boolean isStopped;
     private Admin admin;
     private Properties adminSettings;
     private Class<?> lastFailure;
 
-    Pacer(Pacing pacing, int broker, AdminLogin login, long pollMs) {
+    Pacer(Pacing pacing, int broker, AdminLogin login, long pollMs, BooleanSupplier appliesInMemory) {
         this.pacing = pacing;
         this.login = login;
         this.pollMs = pollMs;
+        this.appliesInMemory = appliesInMemory;
         throttle = new Throttle(broker);
     }
 
@@ -93,7 +97,10 @@ final class Pacer implements Runnable {
 
     private OptionalLong rate() {
         Pace pace = pacing.pace();
-        return pace != null ? OptionalLong.of(pace.limit) : OptionalLong.empty();
+        if (pace == null) {
+            return OptionalLong.empty();
+        }
+        return OptionalLong.of(appliesInMemory.getAsBoolean() ? writtenRate.of(pace.limit) : pace.limit);
     }
 
     /** False after a failure. If even an Error ended this thread, the throttle would stand for ever. */

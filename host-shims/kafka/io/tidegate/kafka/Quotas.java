@@ -45,6 +45,8 @@ final class Quotas {
     private final List<MetadataPublisher> publishers = new ArrayList<>();
     /** The sides that differ from an operator's settings, with the topics marked for moves. */
     private final Map<Side, Set<String>> altered = new EnumMap<>(Side.class);
+    /** Each side's bound, while that is the limit and no pause. */
+    private final Map<Side, Long> rates = new EnumMap<>(Side.class);
     private Internals broker;
     private MetadataLoader loader;
     private Limit limit;
@@ -86,9 +88,16 @@ final class Quotas {
         limit = Limit.of(pacing.pace());
         if (!Objects.equals(old, limit)) {
             guarded(this::apply);
-            onNewLimit.run();
+            if (!isWorking() || old == null || limit == null || old.isFirm || limit.isFirm) {
+                onNewLimit.run();
+            }
         }
         return lastNote;
+    }
+
+    /** If not, only Kafka's settings throttle a move. */
+    synchronized boolean isWorking() {
+        return failure == null;
     }
 
     synchronized void close() {
@@ -169,7 +178,13 @@ final class Quotas {
                 limiter.throttleOnly(topic, partitions);
             }
         }
+        Long oldRate = isOurs && limit.rate > 0 ? rates.put(side, limit.rate) : rates.remove(side);
         if (isOurs) {
+            // Kafka bounds an average over some seconds. Left as it is, that would let a burst through
+            // after a rise, and stop the copy after a fall.
+            if (oldRate != null && limit.rate > 0 && limit.rate != oldRate) {
+                limiter.scalePast((double) limit.rate / oldRate);
+            }
             limiter.setBound(limit.rate == 0 ? CLOSED : limit.rate);
         } else {
             limiter.setBound(operators == null ? Long.MAX_VALUE : operators);

@@ -37,8 +37,9 @@ public final class Reporter implements MetricsReporter {
         Library shared = Library.acquire(broker);
         library = shared;
         reloadValue = settings.get(RELOAD_KEY);
-        pacer = new Pacer(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS));
-        quotas = new Quotas(shared.pacing, id, pacer::wake);
+        quotas = new Quotas(shared.pacing, id, () -> pacer.wake());
+        pacer = new Pacer(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS),
+            quotas::isWorking);
         shared.setQuotas(quotas);
         quotas.start();
         pacer.start();

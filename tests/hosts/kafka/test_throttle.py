@@ -74,6 +74,21 @@ def test_the_throttle_follows_the_load_and_goes_with_the_move(cluster):
     assert cluster.call("counts", topic="load")["failures"] == []
 
 
+def test_a_lower_limit_leaves_no_debt_from_the_higher_one(cluster, move):
+    """Kafka copies nothing while this average is over the limit."""
+
+    def average():
+        return move.target.jmx("attribute", "kafka.server:type=FollowerReplication", "byte-rate")
+
+    cluster.load(fixed(1_500_000))
+    move.start()
+    move.await_rate(1_500_000)
+    until(lambda: average() > 1_000_000)
+    assert "error" not in move.target.request("set_limit", name="reassignment", limit=10_000)
+    assert average() < 500_000
+    move.target.control("resume")
+
+
 def test_a_pause_holds_the_move_but_not_the_replicas_in_sync(cluster, move):
     move.start()
     assert "error" not in command(move.source, "pause", "drill é")

@@ -1,6 +1,5 @@
 #include "columns.h"
 
-#include "furniture.h"
 #include "small_file.h"
 #include "text.h"
 
@@ -227,6 +226,7 @@ static void end_table(struct columns *columns)
     for (; columns->ahead_count; columns->ahead_count--)
         skip(columns, row_ahead(columns, columns->ahead_count - 1));
     columns->is_under_header = true;
+    columns->tally = (struct tally){0};
 }
 
 /* Returns whether the line in hand was no row. */
@@ -253,6 +253,18 @@ static bool has_time(const struct columns *columns, const struct row *row)
     return time && is_digit(*time);
 }
 
+static enum summary summary_in_table(const struct columns *columns, const struct row *row)
+{
+    /* A row is no data if it is short or lacks the table's time, and hardly if it follows totals.
+     */
+    bool may_be_data = columns->time_position == COLUMNS_ABSENT &&
+                       row->width >= columns->header.width && !columns->ahead_count;
+
+    if (has_time(columns, row))
+        return SUMMARY_NONE;
+    return summary_of_row(row->cells, row->width, may_be_data ? &columns->tally : NULL);
+}
+
 /* Returns whether the rows ahead are now known to be data. */
 static bool read_ahead(struct columns *columns)
 {
@@ -264,8 +276,7 @@ static bool read_ahead(struct columns *columns)
         end_table(columns);
         return false;
     }
-    enum summary summary =
-        has_time(columns, row) ? SUMMARY_NONE : summary_of_row(row->cells, row->width);
+    enum summary summary = summary_in_table(columns, row);
     bool is_units = columns->is_under_header && is_units_row(row->cells, row->width);
     columns->is_under_header = false;
     if (is_units || summary == SUMMARY_ANYWHERE) {
@@ -286,6 +297,8 @@ const struct row *columns_next(struct columns *columns)
     const struct row *row = row_ahead(columns, 0);
     columns->first_ahead++;
     columns->ahead_count--;
+    if (columns->time_position == COLUMNS_ABSENT)
+        tally_add(&columns->tally, row->cells, row->width);
     if (row->width >= columns->header.width && row->filled <= columns->header.width)
         return row;
     lines_fault(columns->lines, row->line, "the header has %zu cells, but this row has %zu",

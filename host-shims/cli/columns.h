@@ -7,6 +7,7 @@
 #define CLI_COLUMNS_H
 
 #include "arena.h"
+#include "furniture.h"
 #include "lines.h"
 
 #include <csv.h>
@@ -47,6 +48,7 @@ struct columns {
     struct row ahead[COLUMNS_ROWS_AHEAD];
     size_t first_ahead;
     size_t ahead_count;
+    struct tally tally; /* of the rows given out, in a table with no time */
 };
 
 /* `names` ends with NULL. Faults go to `lines`. Close it even if this fails. */

@@ -1,10 +1,13 @@
 #include "furniture.h"
 
+#include "number.h"
 #include "text.h"
 
+#include <math.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define SEPARATORS ";,\t"
 
 static bool is_one_of(const char *text, size_t length, const char *const *words)
@@ -87,30 +90,76 @@ bool is_units_row(const char *const *cells, size_t count)
     return dashes < count;
 }
 
+static const char *const mean_words[] = {"average", "avg", "mean", NULL};
+
 static enum summary summary_of_label(const char *label)
 {
-    static const char *const words[] = {"total", "totals", "sum", "average", "avg", "mean", NULL};
+    static const char *const sum_words[] = {"total", "totals", "sum", NULL};
     static const char *const phrases[] = {"subtotal", "grand total", NULL};
     size_t length = strlen(label);
 
     length -= label[length - 1] == ':';
     if (is_one_of(label, length, phrases))
         return SUMMARY_ANYWHERE;
-    return is_one_of(label, length, words) ? SUMMARY_IF_LAST : SUMMARY_NONE;
+    return is_one_of(label, length, sum_words) || is_one_of(label, length, mean_words)
+               ? SUMMARY_IF_LAST
+               : SUMMARY_NONE;
 }
 
-enum summary summary_of_row(const char *const *cells, size_t count)
+static bool is_figure(const char *cell)
+{
+    return !cell[strspn(cell, DIGITS "+-.,% ")];
+}
+
+void tally_add(struct tally *tally, const char *const *cells, size_t count)
+{
+    double value = 0;
+
+    tally->rows++;
+    for (size_t index = 0; index < count && index < TALLY_COLUMNS_MAX; index++)
+        if (cells[index] && is_figure(cells[index]) && !real_parse(cells[index], &value))
+            tally->sums[index] += value;
+}
+
+static bool is_rounding_of(const char *figure, double exact)
+{
+    const char *point = strchr(figure, '.');
+    double half_step = 0.5 * pow(10, point ? -(double)strlen(point + 1) : 0);
+    double value = 0;
+
+    return !real_parse(figure, &value) && fabs(value - exact) <= half_step + 1e-9 * fabs(exact);
+}
+
+static bool adds_up(const char *const *cells, size_t count, const struct tally *above, bool is_mean)
+{
+    double rows = (double)above->rows;
+
+    for (size_t index = 0; rows > 0 && index < count && index < TALLY_COLUMNS_MAX; index++) {
+        const char *cell = cells[index];
+
+        if (cell && (is_rounding_of(cell, above->sums[index] / (is_mean ? rows : 1)) ||
+                     (!is_mean && is_rounding_of(cell, rows))))
+            return true;
+    }
+    return false;
+}
+
+enum summary summary_of_row(const char *const *cells, size_t count, const struct tally *above)
 {
     const char *label = NULL;
 
     for (size_t index = 0; index < count; index++) {
         const char *cell = cells[index];
 
-        if (!cell || !cell[strspn(cell, DIGITS "+-.,% ")])
+        if (!cell || is_figure(cell))
             continue;
         if (label)
             return SUMMARY_NONE;
         label = cell;
     }
-    return label ? summary_of_label(label) : SUMMARY_NONE;
+    enum summary summary = label ? summary_of_label(label) : SUMMARY_NONE;
+    if (summary != SUMMARY_IF_LAST || !above || label[strspn(label, LOWER_CASE)])
+        return summary;
+    return adds_up(cells, count, above, is_one_of(label, strlen(label), mean_words)) ? summary
+                                                                                     : SUMMARY_NONE;
 }

@@ -26,7 +26,21 @@ enum summary {
     SUMMARY_ANYWHERE,
 };
 
-/* A row of totals has a label, and otherwise only figures. */
-enum summary summary_of_row(const char *const *cells, size_t count);
+enum {
+    TALLY_COLUMNS_MAX = 128
+};
+
+/* The rows of a table so far. */
+struct tally {
+    size_t rows;
+    double sums[TALLY_COLUMNS_MAX];
+};
+
+void tally_add(struct tally *, const char *const *cells, size_t count);
+
+/* A row of totals has a label, and otherwise only figures. A bare word in lower case is as likely a
+ * value, so given a tally, such a row must have a figure that is the count, sum or mean above it.
+ */
+enum summary summary_of_row(const char *const *cells, size_t count, const struct tally *above);
 
 #endif

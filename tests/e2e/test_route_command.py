@@ -158,6 +158,8 @@ def test_a_row_of_totals_or_units_is_no_request(ask, text, skipped, line):
         ["total,1", "new,a"],
         ["sum,1"] * 9 + ["new,a"],
         ["new,a", "total,/cart"],
+        ["new,3", "old,4", "sum,12"],
+        ["new,3", "old,4", "sum,3.5", "avg,7", "total,"],
         ["-,-", "new,a"],
         ["new,a", "s,ms"],
     ],
@@ -165,6 +167,13 @@ def test_a_row_of_totals_or_units_is_no_request(ask, text, skipped, line):
 def test_a_request_that_only_looks_like_totals_or_units_counts(ask, rows):
     result = ask("--sample", "sample", "--json", sample="\n".join(["kind,url", *rows]).encode())
     assert (json.loads(result.stdout)["requests"], result.stderr) == (len(rows), "")
+
+
+@pytest.mark.parametrize("last", ["sum,0.7", "total,3", "avg,0.233", "total:,9", "total", "Sum,9"])
+def test_a_last_row_in_lower_case_is_skipped_if_it_adds_up(ask, last):
+    sample = f"kind,url\nnew,0.1\nnew,0.2\nold,0.4\n{last}\n"
+    answer = json.loads(ask("--sample", "sample", "--json", sample=sample.encode()).stdout)
+    assert (answer["requests"], answer["skipped"]) == (3, 1)
 
 
 @pytest.mark.parametrize("form", REFUSED)

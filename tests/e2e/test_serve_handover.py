@@ -102,6 +102,27 @@ def test_an_actuator_that_is_kept_or_halts_nothing_is_not_released(serve, tmp_pa
     assert text_of(tmp_path / "calls") == "[STOP]"
 
 
+@pytest.mark.parametrize("name", ["m", "n"], ids=["edited", "and renamed"])
+def test_a_command_that_is_edited_in_a_pause_releases_nothing_before_the_resume(
+    serve, tmp_path, name
+):
+    daemon = paused(serve(config(m=job(noting("{paused?STOP:CONT}")))))
+    replace(tmp_path / "calls", "")
+    for edit in ("a", "b"):
+        daemon.reload(config(**{name: job(noting(edit + "{paused?stop:cont}"))}))
+        settled(daemon, name)
+    assert text_of(tmp_path / "calls") == "[astop][bstop]"
+    assert daemon.log().count("stays halted") == 2
+
+    # The old words may have halted another job than the new ones.
+    assert daemon.command("resume", name).returncode == 0
+    eventually(lambda: daemon.log().count("has released it") == 2)
+    settled(daemon, name)
+    calls = text_of(tmp_path / "calls")
+    assert (calls.count("[CONT]"), calls.count("[acont]")) == (1, 1)
+    assert calls.endswith("[bcont]")
+
+
 NOTED = noting("{limit}") + 'on_pause = "zero";'
 ELSEWHERE = source(words("echo", "1"))
 

@@ -157,6 +157,40 @@ def test_a_counter_that_is_refreshed_slowly_has_its_true_rate(serve, site):
     assert max(filter(None, signals(daemon))) < 300
 
 
+@pytest.mark.parametrize("keys", ["rate = true;", 'per = "count"; idle = 0;'])
+def test_a_counter_that_has_yet_to_move_is_idle_only_if_it_is_fresh(serve, site, keys):
+    site.answer = lambda: (200, "lag 500\ncount 9\n")
+    daemon = serve(paced(scraped(site, keys)))
+    daemon.await_ticks(20)
+    assert set(signals(daemon)) == {None}
+    await_failure(daemon, "lag stands still")
+    daemon.reload(paced(scraped(site, keys + "fresh = true;")))
+    daemon.await_monitor(signal=0)
+
+
+def test_a_rate_that_lacks_a_new_series_vouches_for_no_read(serve, site):
+    def answer():
+        read = next(reads)
+        return 200, f'lag{{pod="a"}} {1e3 * (read + 1)}\nlag{{pod="{read}"}} 1\n'
+
+    reads, site.answer = itertools.count(), answer
+    daemon = serve(paced(scraped(site, EVERY_SERIES), "busy = 1;"))
+    eventually(lambda: daemon.monitor()["signal"])
+    assert daemon.http("HEAD", "/check-read/app/mysql/m/1e9").status == 500
+
+
+def test_a_mean_whose_counters_moved_only_once_is_not_repeated_for_long(serve, site):
+    def answer():
+        count = 1 + (next(reads) > 1)
+        return 200, f"lag {3 * count}\ncount {count}\n"
+
+    reads, site.answer = itertools.count(), answer
+    daemon = serve(paced(scraped(site, 'per = "count"; idle = 0;')))
+    await_failure(daemon, "lag stands still")
+    daemon.await_ticks(1)
+    assert (set(signals(daemon)), signals(daemon)[-1]) == ({None, 3}, None)
+
+
 def test_a_mean_is_not_idle_between_refreshes(serve, site):
     def answer():
         count = 1 + next(reads) // 6

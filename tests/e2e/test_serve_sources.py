@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from daemon import HANG, eventually, is_running, paced, replace, source, text_of, words
-from sources import expect_missing, scraped, signals
+from sources import await_failure, expect_missing, scraped, signals
 
 PAGE = """\
 # HELP lag Seconds behind.
@@ -203,6 +203,15 @@ def test_a_probe_that_times_out_reads_as_its_timeout(serve, deaf_url):
     assert "cannot show overload" not in daemon.log()
 
 
+@pytest.mark.parametrize("levels", ["busy = 71;", "busy = 71; stop_at = 500;"])
+def test_a_probe_that_times_out_under_busy_shows_no_room(serve, deaf_url, levels):
+    daemon = serve(paced(f'signal = {{ probe = "{deaf_url}"; timeout = "70ms"; }};', levels))
+    daemon.await_ticks(3)
+    assert set(signals(daemon)) == {None}
+    assert daemon.http("HEAD", "/check/app/mysql/m").status == 500
+    await_failure(daemon, "no answer in 70ms")
+
+
 def test_a_timeout_under_busy_is_pointed_out(serve, site):
     daemon = serve(paced(f'signal = {{ probe = "{site.url}"; }};'))
     eventually(lambda: "the probe's timeout is under busy" in daemon.log())
@@ -293,8 +302,8 @@ def test_a_prometheus_rate_is_per_second_and_skips_a_reset(serve, site):
     eventually(lambda: is_near(daemon, 300))
     assert signals(daemon)[0] is None
 
-    site.answer = lambda: (200, "served_total 1\n")
-    daemon.await_monitor(signal=0)
+    site.answer = lambda: (200, f"served_total {7 * time.monotonic()}\n")
+    eventually(lambda: is_near(daemon, 7))
     assert "the counter was reset" in daemon.log()
     assert None in signals(daemon)[1:]
 
@@ -309,6 +318,7 @@ def test_a_mean_is_one_counters_growth_over_anothers(serve, site, keys, when_idl
     mean = f'metric = "wait_sum"; per = "wait_count"; scale = 1000; {keys}'
     daemon = serve(paced(source(f'prometheus = "{site.url}"; {mean}')))
     daemon.await_monitor(signal=250)
+    daemon.await_ticks()  # until the counters have a rate
     site.step = 0
     daemon.await_monitor(signal=when_idle)
 

@@ -1,9 +1,11 @@
 """What `serve` tells a monitor of the work that its job does, when no source says."""
 
 import itertools
+import re
 
 import pytest
 from daemon import eventually, paced, replace, source, words
+from driver import ROOT
 
 CALM = source(words("echo", "0"))
 
@@ -43,6 +45,20 @@ def test_used_is_inferred_only_where_it_is_known(serve, job, used):
     daemon.await_ticks()
     eventually(lambda: last_tick(daemon).get("used") == used)
     assert ("used" in daemon.monitor()["sources"]) == (used == 7)
+
+
+def test_the_manuals_source_tells_a_running_job_from_none(serve, tmp_path):
+    (keys,) = re.findall(r"`used = \{(.*)\};`", (ROOT / "docs/serve.md").read_text())
+    actuator = 'actuators = ( { file = "copy.limit"; on_pause = "floor"; } );'
+    config = paced(CALM + source(keys, "used") + actuator, top='plugin = "adaptive";')
+    daemon = serve(config.replace("limit = 1000; ", ""))
+    daemon.await_ticks(30)
+    tick = last_tick(daemon)
+    assert (tick["used"], tick["limit"]) == (0, 100)
+    (tmp_path / "running").touch()
+    eventually(lambda: last_tick(daemon)["used"] > 200)
+    (tmp_path / "running").unlink()
+    eventually(lambda: last_tick(daemon)["used"] == 0)
 
 
 IO_STAT = "8:16 rbytes={0}000 wbytes=0\n8:0 rbytes=5 wbytes={0} rios={0}000 wios=1\n"

@@ -27,7 +27,7 @@ static double start_steadily(void)
 STORY(a_cached_counter_gives_about_its_true_rate_or_none)
 {
     for (int trial = 0; trial < 2000; trial++) {
-        double period = (double)random_between(100, trial % 2 ? 400 : 1500) / 100;
+        double period = (double)random_between(trial % 2 ? 30 : 100, trial % 2 ? 400 : 1500) / 100;
         double now = (double)random_between(10000, 20000) / 100;
 
         counter = (struct counter){0};
@@ -38,23 +38,39 @@ STORY(a_cached_counter_gives_about_its_true_rate_or_none)
             bool is_known = read_after(seconds, 8 * period * floor(now / period)) == COUNTER_KNOWN;
             assert_true(counter.rate < 2.05 * 8);
             assert_true(!is_known || counter.rate > 8 / 2.05);
-            /* Two refreshes within one read cannot be told from a rate that has doubled. */
-            if (read > 60 && period > 1.02)
+            if (read > 60)
                 assert_true(is_known && fabs(counter.rate - 8) < 0.35 * 8);
         }
     }
 }
 
-STORY(a_counter_refreshed_each_minute_is_right_once_it_has_moved_twice)
+STORY(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one)
 {
-    counter = (struct counter){0};
-    for (int second = 30; second < 1000; second++) {
-        enum counter_certainty certainty = read_after(1, 500 + 480 * floor(second / 60.0));
+    for (int trial = 0; trial < 200; trial++) {
+        int64_t period = random_between(17, 119);
+        int64_t start = random_between(0, period - 1);
 
-        assert_true(counter.rate <= 8);
-        if (second > 120)
-            assert_true(certainty == COUNTER_KNOWN && counter.rate == 8);
+        counter = (struct counter){0};
+        for (int64_t second = start; second < 1000; second++) {
+            int64_t refreshed_at = second - second % period;
+            bool is_known = read_after(1, 500 + 8 * (double)refreshed_at) == COUNTER_KNOWN;
+
+            assert_int_equal(is_known, second >= 2 * period);
+            assert_true(counter.rate == (is_known ? 8 : 0));
+        }
     }
+}
+
+STORY(a_rise_shows_at_once_and_is_whole_by_the_third_read)
+{
+    double value = start_steadily();
+
+    read_after(1, value + 10);
+    assert_int_equal(read_after(1, value + 910), COUNTER_KNOWN);
+    assert_true(counter.rate == 450);
+    read_after(1, value + 1810);
+    read_after(1, value + 2710);
+    assert_true(counter.rate == 900);
 }
 
 STORY(a_read_that_comes_late_makes_no_leap)
@@ -112,9 +128,9 @@ STORY(a_timestamp_does_not_show_that_a_still_counter_is_idle)
 
     counter = (struct counter){0};
     counter_take(&counter, &sample);
-    for (int seconds = 15; seconds <= 60; seconds += 15) {
+    for (int seconds = 15; seconds <= 120; seconds += 15) {
         counter_take(&counter, &sample);
-        assert_int_equal(counter.certainty, seconds < 60 ? COUNTER_QUIET : COUNTER_KNOWN);
+        assert_int_equal(counter.certainty, seconds < 120 ? COUNTER_QUIET : COUNTER_KNOWN);
     }
 }
 
@@ -181,7 +197,8 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_cached_counter_gives_about_its_true_rate_or_none),
-        TELL(a_counter_refreshed_each_minute_is_right_once_it_has_moved_twice),
+        TELL(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one),
+        TELL(a_rise_shows_at_once_and_is_whole_by_the_third_read),
         TELL(a_read_that_comes_late_makes_no_leap),
         TELL(no_run_of_low_values_makes_a_leap),
         TELL(a_zero_after_a_fall_is_not_idle_until_it_has_lasted),

@@ -24,6 +24,11 @@ static void settle_actuator(struct job_actuator *each, const struct tidegate_err
     errand_settle(&each->errand, fault);
 }
 
+static bool succeeds(const struct job *job, const struct job *old)
+{
+    return !strcmp(job->name, old->name) || job_is_renamed(old, job, old->pacer->jobs);
+}
+
 /* A retired actuator may have written an old limit over its successor's. */
 static void have_successors_apply_again(const struct job_actuator *retired)
 {
@@ -32,7 +37,7 @@ static void have_successors_apply_again(const struct job_actuator *retired)
     for (struct job *job = old->pacer->jobs; job; job = job->next)
         for (struct job_actuator *each = job->actuators;
              each < job->actuators + job->actuator_count; each++)
-            if (each->may_have_halted || !strcmp(job->name, old->name) ||
+            if (each->may_have_halted || succeeds(job, old) ||
                 !strcmp(each->actuator.target, retired->actuator.target))
                 each->has_tried = false;
 }
@@ -124,6 +129,41 @@ static void pass_halt_on(struct job_actuator *retired)
     }
 }
 
+/* A new command may be the retired one in other words, and a release would then undo its halt. */
+static bool may_stand_in(const struct job_actuator *each, const struct job_actuator *retired)
+{
+    struct order order;
+
+    return job_actuator_like(retired->errand.job, &each->actuator) < 0 &&
+           !actuator_file_template(&each->actuator) &&
+           !actuator_file_template(&retired->actuator) && job_order(each, &order) &&
+           actuator_halts(&each->actuator, order);
+}
+
+static bool has_stand_in(const struct job_actuator *retired)
+{
+    const struct job *old = retired->errand.job;
+
+    for (const struct job *job = old->pacer->jobs; job; job = job->next)
+        for (size_t index = 0; index < job->actuator_count; index++)
+            if (succeeds(job, old) && may_stand_in(&job->actuators[index], retired))
+                return true;
+    return false;
+}
+
+static bool release_must_wait(struct job_actuator *retired)
+{
+    bool must_wait = has_stand_in(retired);
+
+    if (must_wait && !retired->release_waits)
+        serve_log(TIDEGATE_LOG_WARNING,
+                  "monitor %s: the reload replaced %s, whose job stays halted until the pause or "
+                  "stop ends",
+                  retired->errand.job->name, retired->errand.label);
+    retired->release_waits = must_wait;
+    return must_wait;
+}
+
 static int64_t advance_release(struct job_actuator *each, int64_t now)
 {
     const struct job *job = each->errand.job;
@@ -131,7 +171,7 @@ static int64_t advance_release(struct job_actuator *each, int64_t now)
 
     if (each->may_have_halted)
         pass_halt_on(each);
-    if (!each->may_have_halted || each->errand.running)
+    if (!each->may_have_halted || each->errand.running || release_must_wait(each))
         return NEVER;
     if (each->release_attempts == RELEASE_ATTEMPTS) {
         serve_log(TIDEGATE_LOG_ERROR,

@@ -12,7 +12,8 @@ int64_t actuation_advance(struct job_actuator *, int64_t now);
 void actuation_retire(struct pacer *, struct job *list);
 
 /* No resume will reach work that a dropped actuator has halted, so this runs that actuator once
- * more, with the floor. It frees each retired job that has no such actuator left. */
+ * more, with the floor. If a new command may be halting the same work, that waits for the halt to
+ * end. It frees each retired job that has no such actuator left. */
 int64_t actuation_advance_retired(struct pacer *, int64_t now);
 
 #endif

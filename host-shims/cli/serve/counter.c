@@ -7,23 +7,24 @@
  * A page may be refreshed more slowly than it is read. The counter then stands still, and gains a
  * whole period's growth in one read. So growth is divided by the time between moves, and the rate
  * is repeated until the next move is overdue. A move is seen up to one read late, so a counter that
- * moves in steps is measured over several reads. Where a refresh cannot be told from a burst, the
- * rate is only a lower bound. */
+ * moves in steps is measured over several reads. One that moves at every read may take in two
+ * refreshes at once, so it is averaged over the last three. Where a refresh cannot be told from a
+ * burst, the rate is only a lower bound. */
 #include "serve/counter.h"
 
 #include <math.h>
 
 enum {
-    /* How long a counter with no rate yet must stand still to be idle: the sooner of these. */
-    QUIET_SAMPLES = 16,
-    QUIET_SECONDS = 60,
-    SLOWEST_REFRESH_SECONDS = 120,
+    /* A live counter that has fallen to 0 is idle, not misread, after the sooner of these. */
+    ZERO_SAMPLES = COUNTER_LONG_STILL_SAMPLES,
+    ZERO_SECONDS = 60,
     STEPPING_MOVES = 5,
 };
 
 static const double pauses_until_overdue = 2.5;
 /* A window of this many reads puts a rate within about a quarter of the truth. */
 static const double window_per_doubt = 3.5;
+static const double nearly_three = 2.5;
 /* Growth this much faster than the last rate is more than a move that was seen late. */
 static const double clear_rise = 1.5;
 
@@ -45,22 +46,24 @@ static bool is_overdue(const struct counter *counter, const struct counter_sampl
 {
     bool may_be_fault = counter->value == 0 && counter->peak > 0;
 
-    if (sample->is_live && !may_be_fault)
-        return true;
+    if (sample->is_live)
+        return !may_be_fault || counter->still_samples >= ZERO_SAMPLES ||
+               counter->still_for >= ZERO_SECONDS;
     if (counter->certainty <= COUNTER_QUIET)
-        return counter->still_samples >= QUIET_SAMPLES || counter->still_for >= QUIET_SECONDS;
+        return counter->still_for >= COUNTER_SLOWEST_REFRESH_SECONDS;
     return counter->still_for >=
-           fmin(pauses_until_overdue * counter->usual_pause, SLOWEST_REFRESH_SECONDS);
+           fmin(pauses_until_overdue * counter->usual_pause, COUNTER_SLOWEST_REFRESH_SECONDS);
 }
 
 static void stand_still(struct counter *counter, const struct counter_sample *sample)
 {
-    counter->still_samples += counter->still_samples < QUIET_SAMPLES;
+    counter->still_samples += counter->still_samples < COUNTER_LONG_STILL_SAMPLES;
     counter->still_for += sample->seconds;
     counter->window.seconds += sample->seconds;
     counter->stepping = STEPPING_MOVES;
     if (!counter->has_moved)
-        counter->window.is_open = sample->is_live || counter->still_for >= SLOWEST_REFRESH_SECONDS;
+        counter->window.is_open =
+            sample->is_live || counter->still_for >= COUNTER_SLOWEST_REFRESH_SECONDS;
 
     counter->is_idle |= is_overdue(counter, sample);
     if (counter->is_idle) {
@@ -75,6 +78,27 @@ static void stand_still(struct counter *counter, const struct counter_sample *sa
     counter->has_woken = false;
 }
 
+/* The window's rate, with the windows before it if it is shorter than three reads. */
+static double recent_rate(const struct counter *counter, const struct counter_sample *sample)
+{
+    struct counter_span span = {counter->window.growth, counter->window.seconds};
+    double enough = sample->is_live || sample->is_stamped ? 0 : nearly_three * sample->seconds;
+
+    for (int index = 0; index < COUNTER_EARLIER_WINDOWS && span.seconds < enough; index++) {
+        span.growth += counter->earlier[index].growth;
+        span.seconds += counter->earlier[index].seconds;
+    }
+    return span.growth / span.seconds;
+}
+
+static void close_window(struct counter *counter)
+{
+    counter->earlier[1] = counter->earlier[0];
+    counter->earlier[0] = (struct counter_span){counter->window.growth, counter->window.seconds};
+    if (counter->has_woken)
+        counter->earlier[0] = counter->earlier[1] = (struct counter_span){0};
+}
+
 static void measure(struct counter *counter, const struct counter_sample *sample)
 {
     double seconds = counter->window.seconds;
@@ -85,7 +109,8 @@ static void measure(struct counter *counter, const struct counter_sample *sample
         /* An average over a long silence would hide a burst that has just begun. */
         counter->has_woken = sample->follows_gap || (counter->is_idle && !sample->is_live);
         counter->certainty = counter->has_woken ? COUNTER_AT_LEAST : COUNTER_KNOWN;
-        counter->rate = counter->window.growth / seconds;
+        counter->rate = fmax(recent_rate(counter, sample), least);
+        close_window(counter);
         open_window(counter, sample->seconds);
     } else if (counter->certainty != COUNTER_KNOWN || least > clear_rise * counter->rate) {
         counter->certainty = COUNTER_AT_LEAST;

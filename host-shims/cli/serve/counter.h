@@ -4,6 +4,14 @@
 
 #include <stdbool.h>
 
+enum {
+    /* A counter that may be cached, and has no rate yet, is idle once it has been still this long.
+     */
+    COUNTER_SLOWEST_REFRESH_SECONDS = 120,
+    COUNTER_LONG_STILL_SAMPLES = 16,
+    COUNTER_EARLIER_WINDOWS = 2,
+};
+
 enum counter_certainty {
     COUNTER_UNKNOWN,
     COUNTER_QUIET,    /* it stands still, but may only be waiting for its next refresh */
@@ -19,6 +27,11 @@ struct counter_sample {
     bool follows_gap; /* samples were lost since the last */
 };
 
+struct counter_span {
+    double growth;
+    double seconds;
+};
+
 /* Zeroed, it has had no sample. */
 struct counter {
     enum counter_certainty certainty;
@@ -32,7 +45,7 @@ struct counter {
     bool is_idle;       /* it has stood still for longer than a refresh would explain */
     bool has_woken;     /* the last sample ended that, or a gap */
     int stepping;       /* above 0 for a few moves after it last stood still */
-    int still_samples;  /* since it last moved */
+    int still_samples;  /* since it last moved, up to COUNTER_LONG_STILL_SAMPLES */
     double still_for;   /* the same in seconds */
     double usual_pause; /* seconds between moves */
 
@@ -43,6 +56,7 @@ struct counter {
         double seconds;
         double doubt; /* how long before it was seen that move may have happened */
     } window;
+    struct counter_span earlier[COUNTER_EARLIER_WINDOWS]; /* the latest first */
 };
 
 enum counter_step {

@@ -24,7 +24,7 @@ static bool inherits(const struct job *heir, struct job *list, const struct job 
     const struct job *former_self = job_named(old_list, heir->name);
 
     return takes_an_actuator(heir, old, former_self) ||
-           (!former_self && !job_named(list, old->name) && job_has_same_signals(heir, old));
+           (!former_self && job_is_renamed(old, heir, list));
 }
 
 /* Of several, the lowest. */

@@ -262,6 +262,8 @@ static enum MHD_Result hand_to_worker(struct http_listener *listener,
     return MHD_YES;
 }
 
+/* What may wait for the disk goes to a worker. That includes /metrics, which takes the lock of each
+ * gate, held while it stores a decision. */
 static enum MHD_Result answer(struct http_listener *listener, struct MHD_Connection *connection,
                               const char *path, void **state)
 {

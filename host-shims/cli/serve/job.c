@@ -70,12 +70,17 @@ static bool is_signal(size_t index)
     return index == ROLE_SIGNAL || index >= ROLE_COUNT;
 }
 
-bool job_has_same_signals(const struct job *first, const struct job *second)
+static bool has_same_signals(const struct job *first, const struct job *second)
 {
     const struct tidegate_value *const *keys = first->settings->items;
 
     return value_trees_are_same(keys[ROLE_SIGNAL], second->settings->items[ROLE_SIGNAL]) &&
            value_trees_are_same(keys[SIGNALS], second->settings->items[SIGNALS]);
+}
+
+bool job_is_renamed(const struct job *old, const struct job *heir, struct job *heirs_list)
+{
+    return !job_named(heirs_list, old->name) && has_same_signals(heir, old);
 }
 
 int job_actuator_like(const struct job *job, const struct actuator *actuator)

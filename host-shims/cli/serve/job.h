@@ -32,7 +32,8 @@ struct job_source {
     struct source source;
     struct source_terms terms; /* for its next read */
     struct tidegate_reading reading;
-    bool gave_lower_bound; /* at the last tick */
+    bool is_lower_bound;   /* `reading` is */
+    bool gave_lower_bound; /* the last tick's reading was */
     bool is_timed;
     int64_t measured_at;
     int64_t next_read; /* until then, ticks repeat a known reading */
@@ -47,7 +48,9 @@ struct job_actuator {
     int64_t backoff;
     uint64_t runs;
     bool may_have_halted; /* since it was told to, no other order has been applied */
-    int release_attempts; /* once its job has retired */
+    /* Once its job has retired. */
+    bool release_waits;
+    int release_attempts;
 };
 
 /* An operator's, as the job last saw it. */
@@ -99,7 +102,8 @@ extern const struct tidegate_setting job_element;
 int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, struct job **);
 
 bool job_is_same(const struct job *, const struct job *);
-bool job_has_same_signals(const struct job *, const struct job *);
+/* Whether the old job's name is gone, and the heir reads the same signals. */
+bool job_is_renamed(const struct job *old, const struct job *heir, struct job *heirs_list);
 /* The index of the job's first actuator that is like this one, or -1. */
 int job_actuator_like(const struct job *, const struct actuator *);
 struct job *job_named(struct job *list, const char *name);

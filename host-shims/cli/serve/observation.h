@@ -16,7 +16,7 @@ struct observations {
     const char *name; /* for messages: the metric, file or command */
     struct observation *list;
     size_t count;
-    bool is_partial; /* a series is unusable, or could not be told from the others */
+    bool is_partial; /* a series is unusable or ambiguous, or a probe timed out */
 };
 
 #endif

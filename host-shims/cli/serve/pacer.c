@@ -40,6 +40,7 @@ static void *run_source(void *errand)
     pthread_mutex_lock(&job->pacer->lock);
     if (each->errand.awaited && !atomic_load(&job->cancelled)) {
         each->reading = reading;
+        each->is_lower_bound = each->source.gave_lower_bound;
         each->is_timed = source_measured_at(&each->source, &each->measured_at);
         errand_settle(&each->errand, &fault);
     }
@@ -50,7 +51,8 @@ static void give_up_on_source(struct job_source *each)
 {
     struct tidegate_error fault = errand_stuck(each->source.timeout_ms);
 
-    each->reading = source_timed_out(&each->source);
+    each->reading = source_abandoned(&each->source, &each->terms, each->errand.job->is_stopped);
+    each->is_lower_bound = true;
     each->is_timed = true;
     each->measured_at = monotonic_ms();
     errand_settle(&each->errand, &fault);
@@ -104,13 +106,6 @@ static struct tidegate_reading infer_used(const struct job *job)
     return (struct tidegate_reading){true, 0};
 }
 
-static bool is_lower_bound(const struct job_source *each)
-{
-    struct tidegate_reading timed_out = source_timed_out(&each->source);
-
-    return each->errand.fault.code || (timed_out.known && each->reading.value >= timed_out.value);
-}
-
 static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int64_t now)
 {
     struct tidegate_pace pace = {.size = sizeof pace};
@@ -132,7 +127,7 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
         /* Waiting for a slower source does not make this round's reading an old one. */
         int64_t age = each->measured_at < job->round_began ? now - each->measured_at : 0;
 
-        each->gave_lower_bound = each->signal && is_lower_bound(each);
+        each->gave_lower_bound = each->is_lower_bound;
         if (index >= ROLE_COUNT)
             signals[readings.signal_count++] =
                 (struct tidegate_signal){each->signal, each->reading};

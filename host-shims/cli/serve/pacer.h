@@ -47,8 +47,8 @@ bool pacer_is_stalled(const struct pacer *);
 /* Any monitor's status, or TIDEGATE_BUSY if the pacer has stalled, even inside that monitor. */
 int pacer_read_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
 
-/* The same, but a reading is missing if it is only a lower bound: a probe's timeout, or what a
- * source gave beside a fault. */
+/* The same, but a reading is missing if it is only a lower bound: a probe's timeout, or any
+ * other partial read. */
 int pacer_read_sure_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
 
 void pacer_limit_moved(struct pacer *, const char *monitor);

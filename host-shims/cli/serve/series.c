@@ -133,6 +133,8 @@ static void take_counter(struct update *update, struct series *series,
     update->total.growth += series->growth;
     update->total.is_unsure |= certainty == COUNTER_UNKNOWN || certainty == COUNTER_AT_LEAST;
     update->has_quiet_counter |= certainty == COUNTER_QUIET;
+    update->total.awaits_move |=
+        certainty == COUNTER_QUIET && series->counter.still_samples == COUNTER_LONG_STILL_SAMPLES;
     update->has_known_rate |= certainty == COUNTER_KNOWN;
     if (update->rules->kind == SERIES_RATE)
         series->level = certainty == COUNTER_KNOWN ? rate : fmax(series->level, rate);

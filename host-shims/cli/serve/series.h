@@ -32,11 +32,12 @@ struct series_rules {
 };
 
 struct series_total {
-    size_t count;   /* of the series that are in it */
-    double value;   /* scaled; of counters, their rate */
-    double growth;  /* of counters since the last read, not scaled */
-    bool has_gaps;  /* a series is not in it */
-    bool is_unsure; /* the counters' rate may be higher */
+    size_t count;     /* of the series that are in it */
+    double value;     /* scaled; of counters, their rate */
+    double growth;    /* of counters since the last read, not scaled */
+    bool has_gaps;    /* a series is not in it */
+    bool is_unsure;   /* the counters' rate may be higher */
+    bool awaits_move; /* a counter with no rate has stood still for many reads */
     bool is_stamped;
     double measured_at; /* the oldest, in monotonic seconds */
 };

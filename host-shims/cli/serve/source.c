@@ -1,12 +1,14 @@
 /* From what a source's reader found to the one reading that the monitor gets.
  *
- * Some reads are partial: a series is NaN, stale or lost, or a counter's rate is only a lower
- * bound. The rest of such a read can show overload, but never that there is room. So it is a
- * reading if it is high enough to hold the job back, and is missing otherwise. */
+ * Some reads are partial: a series is NaN, stale or lost, a probe has timed out, or a counter's
+ * rate is only a lower bound. Such a read can show overload, but never that there is room. So it is
+ * a reading if it is high enough to hold the job back, and is missing otherwise. */
 #include "serve/source.h"
 
 #include "error.h"
 #include "monotonic.h"
+#include "number.h"
+#include "serve/counter.h"
 #include "serve/source_readers.h"
 
 #include <math.h>
@@ -14,6 +16,7 @@
 struct estimate {
     struct tidegate_reading reading;
     bool is_partial;
+    bool awaits_move;
 };
 
 static struct series_rules rules_of(const struct source *source, const struct source_terms *terms,
@@ -71,16 +74,17 @@ static struct estimate take_mean(struct source *source, struct attempt *attempt,
     rules.stop_at.known = false;
     struct series_total counts =
         update(source, &source->divisors, &attempt->per, &rules, attempt->cause);
-    struct estimate mean = {.is_partial = sums->has_gaps || counts.has_gaps};
+    struct estimate mean = {.is_partial = sums->has_gaps || counts.has_gaps,
+                            .awaits_move = counts.awaits_move};
 
     series_note_means(&source->series, &source->divisors, counts.growth, rules.scale);
     /* A sum that has lost its count would be divided by too little. */
     if (counts.growth > 0)
         mean.reading = (struct tidegate_reading){!counts.has_gaps || sums->count <= counts.count,
                                                  sums->growth / counts.growth * rules.scale};
-    else if (counts.value > 0 || counts.is_unsure)
+    else if (counts.value > 0 || (counts.is_unsure && !counts.awaits_move))
         mean.reading = source->last_mean; /* the page may not have been refreshed */
-    else if (!mean.is_partial)
+    else if (!mean.is_partial && !counts.is_unsure)
         mean.reading = idle_reading(source, attempt->cause);
     source->last_mean = mean.reading;
     source->last_mean.known &= !mean.is_partial;
@@ -95,16 +99,16 @@ static struct estimate take_series(struct source *source, struct attempt *attemp
 
     if (rules->kind == SERIES_PART_OF_MEAN)
         return take_mean(source, attempt, *rules, &total);
-    return (struct estimate){{total.count > 0, total.value}, total.has_gaps || total.is_unsure};
+    return (struct estimate){
+        {total.count > 0, total.value}, total.has_gaps || total.is_unsure, total.awaits_move};
 }
 
-static bool holds_job_back(const struct source *source, const struct source_terms *terms,
-                           double value)
+static bool holds_job_back(const struct source_terms *terms, bool may_be_stopped, double value)
 {
     if (terms->stop_at.known && value >= terms->stop_at.value)
         return true;
     /* Anything lower would lift a stop. */
-    if (terms->stop_at.known && !source->is_under_stop_at)
+    if (terms->stop_at.known && may_be_stopped)
         return false;
     return terms->partial_from.known && value >= terms->partial_from.value;
 }
@@ -117,10 +121,25 @@ static struct tidegate_reading judge(struct source *source, const struct source_
     if (estimate.reading.known && !isfinite(value))
         error_format(cause, TIDEGATE_BAD_REQUEST, "the reading is not finite");
     if (!estimate.reading.known || !isfinite(value) ||
-        (estimate.is_partial && !holds_job_back(source, terms, value)))
+        (estimate.is_partial && !holds_job_back(terms, !source->is_under_stop_at, value)))
         return (struct tidegate_reading){0};
+    source->gave_lower_bound = estimate.is_partial;
     source->is_under_stop_at = !terms->stop_at.known || value < terms->stop_at.value;
     return estimate.reading;
+}
+
+/* For the missing readings that are no fault of the read. */
+static void explain_missing(const struct attempt *attempt, const struct estimate *estimate)
+{
+    if (attempt->source->kind == SOURCE_PROBE)
+        error_format(attempt->cause, TIDEGATE_BAD_REQUEST,
+                     "no answer in %s, and that timeout is under busy or stop_at",
+                     duration_format(attempt->source->timeout_ms).text);
+    else if (estimate->awaits_move)
+        error_format(attempt->cause, TIDEGATE_BAD_REQUEST,
+                     "%s stands still, and may be cached, so it counts as idle only after %ds "
+                     "(see the key fresh)",
+                     attempt->found.name, COUNTER_SLOWEST_REFRESH_SECONDS);
 }
 
 struct tidegate_reading source_read(struct source *source, const struct source_terms *terms,
@@ -150,8 +169,11 @@ struct tidegate_reading source_read(struct source *source, const struct source_t
         series_miss(&source->series);
         series_miss(&source->divisors);
     }
+    struct tidegate_reading reading = judge(source, terms, estimate, cause);
+    if (!reading.known && !cause->code)
+        explain_missing(&attempt, &estimate);
     arena_free(&attempt.arena);
-    return judge(source, terms, estimate, cause);
+    return reading;
 }
 
 bool source_measured_at(const struct source *source, int64_t *at)
@@ -165,6 +187,15 @@ struct tidegate_reading source_timed_out(const struct source *source)
     return (struct tidegate_reading){source->kind == SOURCE_PROBE,
                                      (double)source->timeout_ms *
                                          source->keys[SOURCE_SCALE]->number};
+}
+
+struct tidegate_reading source_abandoned(const struct source *source,
+                                         const struct source_terms *terms, bool is_stopped)
+{
+    struct tidegate_reading reading = source_timed_out(source);
+
+    reading.known &= holds_job_back(terms, is_stopped, reading.value);
+    return reading;
 }
 
 void source_forget(struct source *source)

@@ -60,6 +60,7 @@ struct source {
     struct series_table divisors; /* the series of `per` */
     struct tidegate_reading last_mean;
     bool is_under_stop_at; /* its last reading was */
+    bool gave_lower_bound; /* its last reading was partial */
     bool is_stamped;
     double measured_at; /* monotonic seconds */
 };
@@ -80,7 +81,11 @@ void source_forget(struct source *);
  * False if it may be a copy of an older one. */
 bool source_measured_at(const struct source *, int64_t *at);
 
-/* What a read that outlasts its timeout stands for. */
+/* The lower bound that a read gives by outlasting its timeout. Only a probe has one. */
 struct tidegate_reading source_timed_out(const struct source *);
+
+/* The reading in place of a read that has not returned: that bound, if it holds the job back. */
+struct tidegate_reading source_abandoned(const struct source *, const struct source_terms *,
+                                         bool is_stopped);
 
 #endif

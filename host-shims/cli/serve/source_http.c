@@ -90,6 +90,7 @@ bool observe_probe(struct attempt *attempt)
         return false;
     }
     attempt_found_one(attempt, "the probe", answered ? taken : (double)fetch->timeout_ms, NAN);
+    attempt->found.is_partial = !answered;
     return true;
 }
 

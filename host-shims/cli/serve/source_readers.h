@@ -19,7 +19,7 @@ struct attempt {
     struct arena arena;      /* for those of any other */
 };
 
-/* Each fills in `found`, or else returns false with the cause. A partial result has a cause too. */
+/* Each fills in `found`, or else returns false with the cause. A partial page has a cause too. */
 bool observe_file(struct attempt *);
 bool observe_command(struct attempt *);
 bool observe_pressure(struct attempt *);

@@ -5,8 +5,8 @@ add_library(tidegate SHARED
   catalogue.c kind.c library.c meters.c pacer.c wait_meter.c
   preparation.c refresh.c reload.c retirement.c sharing.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
-  cutover/audit.c cutover/controls.c cutover/decide.c cutover/kind.c cutover/ledger.c
-  cutover/starts.c cutover/status.c cutover/verdict.c
+  cutover/audit.c cutover/controls.c cutover/decide.c cutover/divergences.c cutover/kind.c
+  cutover/ledger.c cutover/starts.c cutover/status.c cutover/verdict.c
   gate/gate.c gate/reassign.c
   maintenance/book.c maintenance/kind.c maintenance/record.c maintenance/requests.c
   maintenance/runner.c maintenance/settler.c maintenance/status.c maintenance/step.c

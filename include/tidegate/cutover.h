@@ -59,8 +59,8 @@ struct tidegate_cutover {
     size_t collection_count;
     const char *const *collection_names; /* only for explanations; may be NULL */
 
-    /* Since 1.1. An earlier call on this id was answered, so a gate that has forgotten it says
-     * TIDEGATE_NOT_FOUND. Starting it afresh could undo an abort. */
+    /* Since 1.1. An earlier call on this id may have reached the gate, so one that does not know it
+     * says TIDEGATE_NOT_FOUND. Starting it afresh could undo an abort. */
     bool continues;
     char padding[7];
 };

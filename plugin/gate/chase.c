@@ -12,7 +12,6 @@ void chase_follow(struct chase *chase, const struct target_reading *target, bool
     if (target->standing == STANDING_READY ||
         (target->standing == STANDING_LAGGING && is_endless != chase->is_endless))
         *chase = (struct chase){.is_endless = is_endless};
-    chase->diverged_at = target->diverged_at;
     if (target->standing != STANDING_LAGGING || throttled) {
         chase->is_running = false;
         chase->was_held |= throttled || target->standing == STANDING_UNHYDRATED;

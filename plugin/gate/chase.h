@@ -6,7 +6,7 @@
 #include "gate/trend.h"
 
 /* Change it with the meaning of struct chase. */
-#define CHASE_LAYOUT "tidegate.chase/3"
+#define CHASE_LAYOUT "tidegate.chase/2"
 
 /* Zeroed, the target has not lagged yet. */
 struct chase {
@@ -16,7 +16,6 @@ struct chase {
     double paused_for;
     int64_t first_lag; /* samples are differences from it, which a double holds exactly */
     double shift;      /* takes out what the lag did while time did not count */
-    int64_t diverged_at;
     struct trend trend;
 };
 

@@ -115,21 +115,6 @@ static bool is_hopeless(const struct tidegate_cutover_call *call, const struct c
            trend_is_hopeless(&chase->trend, rules->window, goal);
 }
 
-static void assess(const struct tidegate_cutover_call *call, struct readiness *readiness)
-{
-    const struct cutover_rules *rules = call->config;
-    int64_t diverged_at[TIDEGATE_REPLICAS_MAX];
-    size_t count = 0;
-
-    for (size_t index = 0; index < call->cutover->replica_count; index++) {
-        if (call->cutover->replicas[index].role != TIDEGATE_TARGET)
-            continue;
-        diverged_at[count] = chase_of(call, count)->diverged_at;
-        count++;
-    }
-    readiness_assess(&rules->readiness, call->cutover, diverged_at, readiness);
-}
-
 /* Forcing accepts a lag, but not another history. */
 static int64_t count_forcible(const struct readiness *readiness)
 {
@@ -150,6 +135,7 @@ static void follow_targets(const struct tidegate_cutover_call *call,
         struct chase *chase = chase_of(call, index);
 
         chase_follow(chase, target, call->cutover->throttled, (double)call->elapsed, rules->window);
+        call->diverged_at[index] = target->diverged_at;
         verdict->ready += target->standing == STANDING_READY;
         verdict->lagging += target->standing == STANDING_LAGGING;
         verdict->unknown += target->standing >= STANDING_UNKNOWN;
@@ -244,7 +230,7 @@ static int decide_cutover(const struct tidegate_cutover_call *call,
     int64_t need = call->cutover->need;
     struct readiness readiness;
 
-    assess(call, &readiness);
+    readiness_assess(&rules->readiness, call->cutover, call->diverged_at, &readiness);
     follow_targets(call, &readiness, verdict);
     if (verdict->ready >= need) {
         rule_when_ready(call, &readiness, verdict);

@@ -16,8 +16,8 @@ struct sources {
 
 struct reference {
     uint64_t place;
-    int64_t named_by; /* an outgoing replica, or TIDEGATE_NONE */
-    bool is_fresh;
+    bool is_named;     /* by an outgoing replica */
+    int64_t unread;    /* one whose reading of it is unknown or old, or TIDEGATE_NONE */
     bool has_outgoing; /* one is listed, whether or not it names this collection */
 };
 
@@ -47,7 +47,7 @@ static void gather(const struct readiness_rules *rules, const struct tidegate_cu
 
 static struct reference find_reference(const struct sources *outgoing, size_t collection)
 {
-    struct reference reference = {.named_by = TIDEGATE_NONE, .has_outgoing = outgoing->count > 0};
+    struct reference reference = {.unread = TIDEGATE_NONE, .has_outgoing = outgoing->count > 0};
 
     for (size_t index = 0; index < outgoing->count; index++) {
         const struct source *source = &outgoing->members[index];
@@ -55,12 +55,11 @@ static struct reference find_reference(const struct sources *outgoing, size_t co
 
         if (position->mark == TIDEGATE_UNNAMED)
             continue;
-        reference.named_by = source->replica;
-        if (!is_known(position))
-            continue;
-        reference.is_fresh |= source->is_fresh;
-        reference.place =
-            place_of(position) > reference.place ? place_of(position) : reference.place;
+        reference.is_named = true;
+        if (!is_known(position) || !source->is_fresh)
+            reference.unread = source->replica;
+        else if (place_of(position) > reference.place)
+            reference.place = place_of(position);
     }
     return reference;
 }
@@ -124,11 +123,16 @@ static void compare(const struct tidegate_position *position, uint64_t reference
     }
 }
 
-/* With no outgoing replica, a snapshot is the only bar that there is. */
-static void require_snapshot(const struct tidegate_position *position, size_t collection,
+/* A collection that no outgoing replica names may be new, or its reading may be lost. Only a
+ * snapshot can show that the target has come far enough. */
+static void require_snapshot(const struct tidegate_position *position,
+                             const struct reference *reference, size_t collection,
                              struct target_reading *target)
 {
-    if (position->mark != TIDEGATE_UNNAMED && (!position->has_as_of || position->as_of < 0))
+    if (position->mark == TIDEGATE_UNNAMED ||
+        (position->mark == TIDEGATE_DONE && reference->has_outgoing))
+        return;
+    if (!position->has_as_of || position->as_of < 0)
         worsen(target, STANDING_UNKNOWN, collection);
 }
 
@@ -155,9 +159,9 @@ static void judge(const struct readiness_rules *rules, const struct tidegate_pos
                   struct target_reading *target)
 {
     compare(position, rules->lag_gate ? reference->place : 0, collection, target);
-    if (rules->lag_gate && !reference->has_outgoing)
-        require_snapshot(position, collection, target);
-    if (rules->lag_gate && rules->copies_bytes && reference->named_by != TIDEGATE_NONE)
+    if (rules->lag_gate && !reference->is_named)
+        require_snapshot(position, reference, collection, target);
+    if (rules->lag_gate && rules->copies_bytes && reference->is_named)
         check_lead(rules, position, reference->place, collection, target);
 }
 
@@ -197,11 +201,11 @@ void readiness_assess(const struct readiness_rules *rules, const struct tidegate
     for (size_t collection = 0; collection < cutover->collection_count; collection++) {
         struct reference reference = find_reference(&outgoing, collection);
 
-        if (reference.named_by == TIDEGATE_NONE && !any_names(&targets, collection))
+        if (!reference.is_named && !any_names(&targets, collection))
             continue;
         has_collections = true;
-        if (rules->lag_gate && reference.named_by != TIDEGATE_NONE && !reference.is_fresh) {
-            readiness->blind_replica = reference.named_by;
+        if (rules->lag_gate && reference.unread != TIDEGATE_NONE) {
+            readiness->blind_replica = reference.unread;
             readiness->blind_collection = (int64_t)collection;
             break;
         }

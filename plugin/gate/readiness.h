@@ -35,8 +35,8 @@ struct target_reading {
 };
 
 struct readiness {
-    /* No target can be judged: there are no collections, one has no fresh reference, or an outgoing
-     * replica reports nothing. */
+    /* No target can be judged: there are no collections, or an outgoing replica's reading is
+     * missing, unknown or old. */
     bool is_blind;
     int64_t blind_replica;
     int64_t blind_collection;

@@ -12,6 +12,7 @@ EDITS = {
     "UPDATE cutovers SET verdict = 'maybe'": "a word that this release does not know",
     "UPDATE cutovers SET reason = 'lagging'": "a cut-over's record is unreadable",
     "UPDATE cutover_endings SET targets = 'new'": "a cut-over's record is unreadable",
+    "INSERT INTO cutover_divergences VALUES ('c', 'x', 'new', 1)": "record is unreadable",
     "UPDATE runs SET state = 'paused'": "a word that this release does not know",
     "UPDATE run_units SET outcome = 'skipped'": "a word that this release does not know",
     "UPDATE run_details SET unit = 1": "a run's record is unreadable",

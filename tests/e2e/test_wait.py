@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -15,6 +16,7 @@ COMMIT, REFUSED, USAGE, UNREACHABLE, NOT_FOUND = range(5)
 FORCED, ROLLBACK = 10, 11
 FORCING = 'timeout = "0s"; on_timeout = "commit";'
 CAT = ("cat", "positions")
+HELD = ("sh", "-c", "until [ ! -e hold ]; do : >held; sleep 0.01; done; cat positions")
 
 
 @pytest.fixture(autouse=True)
@@ -286,8 +288,7 @@ def test_an_operator_ends_it(serve, start, folder, action, code):
 @pytest.mark.parametrize("options", [(), ("--id", "x")])
 def test_a_daemon_that_forgot_an_abort_does_not_let_it_commit(serve, start, folder, options):
     daemon = serve(gated(top=""))
-    held = ("sh", "-c", "until [ ! -e hold ]; do : >held; sleep 0.01; done; cat positions")
-    wait = start(*options, command=held)
+    wait = start(*options, command=HELD)
     name = wait.until("reason", "lagging")["id"]
     (folder / "hold").touch()
     eventually((folder / "held").exists)
@@ -299,6 +300,44 @@ def test_a_daemon_that_forgot_an_abort_does_not_let_it_commit(serve, start, fold
     assert "has forgotten the cut-over" in wait.complaint
     assert tidegate(*arguments("--id", name, "--resume")).returncode == NOT_FOUND
     assert (daemon.call("status")["gates"]["g"]["open"], events(daemon)) == ([], [])
+
+
+def test_an_id_that_was_there_at_the_start_is_continued(serve, start, folder):
+    daemon = serve(gated(top=""))
+    daemon.call("cutover", name="g", id="x", replicas=behind(500))
+    (folder / "hold").touch()
+    wait = start("--id", "x", command=HELD)
+    eventually((folder / "held").exists)
+    assert daemon.command("abort", "g", "x").returncode == 0
+    daemon.crash_and_restart()
+    report(folder, behind(0))
+    (folder / "hold").unlink()
+    assert wait.end() == NOT_FOUND
+
+
+@pytest.mark.parametrize(("is_sent", "code"), [(True, NOT_FOUND), (False, COMMIT)])
+def test_a_first_call_with_no_answer_is_continued_if_it_was_sent(
+    serve, start, folder, is_sent, code
+):
+    daemon = serve(gated(top=""))
+    (folder / "hold").touch()
+    wait = start(command=HELD)
+    eventually((folder / "held").exists)
+    daemon.crash()
+    daemon.socket.unlink()
+    with socket.socket(socket.AF_UNIX) as dying:
+        dying.settimeout(PATIENCE)
+        dying.bind(daemon.socket.name)
+        if is_sent:
+            dying.listen()
+        (folder / "hold").unlink()
+        if is_sent:
+            with dying.accept()[0] as connection:
+                assert connection.recv(4096).startswith(b"POST /v1/cutover")
+    wait.until("fault", "no daemon answers")
+    report(folder, behind(0))
+    daemon.start()
+    assert wait.end() == code
 
 
 def test_a_restart_of_the_daemon_keeps_the_start(serve, start, folder):

@@ -1,4 +1,6 @@
 /* The cut-over gate's settings, rules and explanations. */
+#include "caps.h"
+#include "support/disk.h"
 #include "support/gates.h"
 #include "support/story.h"
 
@@ -49,19 +51,19 @@ STORY(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance)
     expect_verdict(PROBE(1, OLD(AT(9), AT(9)), NEW("new", AT(9), UNNAMED)), "hold unhydrated");
     expect_verdict(PROBE(1, OLD(AT(162)), NEW("new", PAST(100, 101))), "hold lagging");
     expect_verdict(PROBE(1, OLD(AT(161)), NEW("new", PAST(100, 101))), "commit ready");
-    expect_verdict(PROBE(1, OLD(AT(0)), NEW("new", AT(0), AT(0))), "commit ready");
+    expect_verdict(PROBE(1, OLD(AT(0)), NEW("new", AT(0), PAST(0, 1))), "commit ready");
     reload(CUTOVER("allowed_lag = 0;"));
     expect_verdict(PROBE(1, OLD(AT(1)), NEW("new", AT(0))), "hold lagging");
 }
 
-STORY(only_outgoing_replicas_set_the_bar_and_old_readings_still_raise_it)
+STORY(the_furthest_outgoing_replica_sets_the_bar)
 {
     start(CUTOVER("allowed_lag = 60;"));
     expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(5)),
                          REPLICA("burst", TIDEGATE_OTHER, 0, AT(999), AT(9))),
                    "commit ready");
     assert_int_equal(
-        PROBE(1, OLD(AT(5)), NEW("new", AT(5)), REPLICA("stale", TIDEGATE_OUTGOING, 30001, AT(105)))
+        PROBE(1, OLD(AT(5)), NEW("new", AT(5)), REPLICA("ahead", TIDEGATE_OUTGOING, 30000, AT(105)))
             .lag,
         100);
 }
@@ -70,7 +72,7 @@ STORY(an_unknown_or_old_reading_never_counts_as_caught_up)
 {
     start(CUTOVER(""));
     expect_verdict(PROBE(1, OLD(AT(-1)), NEW("new", DONE)), "hold unknown");
-    expect_text(explanation(), "no outgoing replica has a known, fresh reading of orders");
+    expect_text(explanation(), "the outgoing replica old has no known, fresh reading of orders");
     expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(-2))), "hold unknown");
     expect_text(explanation(), "the frontier of new on orders is unknown");
     expect_verdict(PROBE(1, OLD(AT(5)), REPLICA("new", TIDEGATE_TARGET, 30001, AT(5))),
@@ -89,12 +91,37 @@ STORY(an_outgoing_replica_that_reports_nothing_holds_the_gate)
     start(CUTOVER(""));
     expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", PAST(1, 5))), "hold unknown");
     expect_text(explanation(), "the outgoing replica old reports no position");
-    expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(5)),
-                         REPLICA("mute", TIDEGATE_OUTGOING, 0, AT(-1), UNNAMED)),
-                   "hold unknown");
+    expect_verdict(
+        PROBE(1, OLD(AT(5)), NEW("new", AT(5)), REPLICA("mute", TIDEGATE_OUTGOING, 0, UNNAMED)),
+        "hold unknown");
     expect_text(explanation(), "the outgoing replica mute reports no position");
     reload(CUTOVER("lag_gate = false;"));
     expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", AT(5))), "commit ready");
+}
+
+STORY(one_outgoing_replicas_reading_does_not_stand_in_for_anothers)
+{
+    start(CUTOVER(""));
+    expect_verdict(
+        PROBE(1, REPLICA("stale", TIDEGATE_OUTGOING, 30001, AT(5)), OLD(AT(5)), NEW("new", AT(5))),
+        "hold unknown");
+    expect_text(explanation(), "the outgoing replica stale has no known, fresh reading of orders");
+    expect_verdict(PROBE(1, REPLICA("partial", TIDEGATE_OUTGOING, 0, AT(5), AT(-1)),
+                         OLD(AT(5), AT(5)), NEW("new", AT(5), AT(5))),
+                   "hold unknown");
+    expect_text(explanation(), "the outgoing replica partial has no known, fresh reading of users");
+    expect_verdict(PROBE(1, REPLICA("shard", TIDEGATE_OUTGOING, 0, UNNAMED, AT(5)), OLD(AT(5)),
+                         NEW("new", AT(5), AT(5))),
+                   "commit ready");
+}
+
+STORY(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot)
+{
+    start(CUTOVER(""));
+    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), AT(1))), "hold unknown");
+    expect_text(explanation(), "no outgoing replica reports users, and new has no as_of there");
+    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), PAST(0, 1))), "commit ready");
+    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), DONE)), "commit ready");
 }
 
 STORY(with_no_outgoing_replica_each_collection_needs_a_snapshot)
@@ -103,7 +130,7 @@ STORY(with_no_outgoing_replica_each_collection_needs_a_snapshot)
     expect_verdict(PROBE(1, NEW("new", DONE)), "hold unknown");
     expect_verdict(PROBE(1, NEW("new", PAST(-1, 5))), "hold unknown");
     expect_verdict(PROBE(1, NEW("new", PAST(1, 5), AT(5))), "hold unknown");
-    expect_text(explanation(), "no outgoing replica is listed, and new has no as_of on users");
+    expect_text(explanation(), "no outgoing replica reports users, and new has no as_of there");
     expect_verdict(PROBE(1, NEW("new", PAST(1, 5), PAST(4, 5))), "commit ready");
     reload(CUTOVER("lag_gate = false;"));
     expect_verdict(PROBE(1, NEW("new", AT(5))), "commit ready");
@@ -117,7 +144,7 @@ STORY(only_in_bytes_has_a_target_that_leads_diverged)
     expect_verdict(PROBE(1, OLD(AT(5), AT(100)), NEW("new", AT(5), AT(111))), "hold diverged");
     expect_text(explanation(), "new has diverged on users");
     expect_verdict(PROBE(1, OLD(AT(5), AT(100)), NEW("new", AT(5), AT(110))), "commit ready");
-    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), AT(111))), "commit ready");
+    expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), PAST(0, 111))), "commit ready");
     reload(IN_BYTES("lag_gate = false;"));
     expect_verdict(PROBE(1, OLD(AT(100)), NEW("new", AT(111))), "commit ready");
     reload(CUTOVER("unit = \"offsets\"; allowed_lag = 10;"));
@@ -147,6 +174,56 @@ STORY(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced)
     expect_verdict(ask_at("rewound", 1000, 105, 100), "commit ready");
     expect_verdict(ask_at("skewed", 1000, 100, 500), "hold diverged");
     expect_verdict(ask_at("skewed", 1000, 500, 500), "commit ready");
+}
+
+STORY(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart)
+{
+    start("state_dir = \"state\";" IN_BYTES(""));
+    expect_verdict(ask_at("stuck", 0, 100, 500), "hold diverged");
+    expect_verdict(ask_cutover(0, (struct tidegate_cutover){.id = "stuck"}), "hold unknown");
+    expect_verdict(ask_at("stuck", 0, 495, 500), "hold diverged");
+
+    expect_verdict(ask_at("rewound", 0, 100, 500), "hold diverged");
+    expect_verdict(ask_at("rewound", 0, 100, 50), "hold lagging");
+
+    const struct tidegate_replica ahead[] = {OLD(AT(100)), NEW("new", AT(500))};
+    const struct tidegate_cutover diverging = {
+        .replica_count = 2, .replicas = ahead, .collection_count = 1};
+    struct tidegate_verdict verdict;
+    expect_verdict(ask_at("x", 0, 100, 50), "hold lagging");
+    disk_break(DISK_FULL, 1, true);
+    assert_int_equal(try_cutover(0, diverging, &verdict), TIDEGATE_STORE_FAILED);
+    disk_mend();
+    expect_verdict(ask_at("x", 0, 495, 500), "hold diverged");
+
+    start(NULL);
+    expect_verdict(ask_at("stuck", 0, 505, 500), "hold diverged");
+    expect_verdict(ask_at("x", 0, 505, 500), "hold diverged");
+    expect_verdict(ask_at("rewound", 0, 505, 500), "commit ready");
+    expect_verdict(ask_at("stuck", 0, 505, 501), "commit ready");
+    start(NULL);
+    assert_true(ask_at("stuck", 0, 505, 500).confirmed);
+}
+
+STORY(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends)
+{
+    static const struct tidegate_position ahead = AT(500);
+    struct tidegate_replica replicas[TIDEGATE_REPLICAS_MAX / 2 + 1] = {OLD(AT(100))};
+    struct tidegate_cutover crowd = {
+        .replicas = replicas, .replica_count = COUNT_OF(replicas), .collection_count = 1};
+    struct tidegate_verdict verdict;
+
+    for (size_t index = 1; index < COUNT_OF(replicas); index++)
+        replicas[index] = (struct tidegate_replica){text("%zu", index), TIDEGATE_TARGET, 0, &ahead};
+    start(IN_BYTES(""));
+    for (size_t index = 0; index < TRACKED_TARGETS_MAX / (COUNT_OF(replicas) - 1); index++) {
+        crowd.id = text("%zu", index);
+        expect_verdict(ask_cutover(0, crowd), "hold diverged");
+    }
+    crowd.id = "x";
+    assert_int_equal(try_cutover(0, crowd, &verdict), TIDEGATE_TOO_LARGE);
+    assert_int_equal(try_abort("0", NULL), TIDEGATE_OK);
+    expect_verdict(ask_cutover(0, crowd), "hold diverged");
 }
 
 STORY(done_is_past_every_number)
@@ -304,12 +381,16 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance),
-        TELL(only_outgoing_replicas_set_the_bar_and_old_readings_still_raise_it),
+        TELL(the_furthest_outgoing_replica_sets_the_bar),
         TELL(an_unknown_or_old_reading_never_counts_as_caught_up),
         TELL(an_outgoing_replica_that_reports_nothing_holds_the_gate),
+        TELL(one_outgoing_replicas_reading_does_not_stand_in_for_anothers),
+        TELL(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot),
         TELL(with_no_outgoing_replica_each_collection_needs_a_snapshot),
         TELL(only_in_bytes_has_a_target_that_leads_diverged),
         TELL(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced),
+        TELL(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart),
+        TELL(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends),
         TELL(done_is_past_every_number),
         TELL(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
         TELL(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),
@@ -322,5 +403,6 @@ int main(void)
         TELL(near_misses_and_another_kinds_keys_are_refused),
     };
 
+    disk_install();
     return cmocka_run_group_tests(stories, NULL, NULL);
 }

@@ -63,15 +63,13 @@ static bool exists(const struct tidegate_cutover *cutover, size_t collection)
            is_named(cutover, collection, TIDEGATE_TARGET);
 }
 
-static wide furthest_outgoing(const struct tidegate_cutover *cutover, size_t collection,
-                              int64_t max_age)
+static wide furthest_outgoing(const struct tidegate_cutover *cutover, size_t collection)
 {
     wide furthest = -1;
 
     for (size_t index = 0; index < cutover->replica_count; index++) {
         const struct tidegate_replica *replica = &cutover->replicas[index];
-        if (replica->role == TIDEGATE_OUTGOING && replica->age <= max_age &&
-            place(&replica->positions[collection]) > furthest)
+        if (replica->role == TIDEGATE_OUTGOING && place(&replica->positions[collection]) > furthest)
             furthest = place(&replica->positions[collection]);
     }
     return furthest;
@@ -92,7 +90,7 @@ static bool has_diverged(const struct model *model, const struct tidegate_cutove
 {
     for (size_t collection = 0; collection < survey->collection_count; collection++) {
         wide at = place(&target->positions[collection]);
-        wide reference = furthest_outgoing(cutover, collection, INT64_MAX);
+        wide reference = furthest_outgoing(cutover, collection);
 
         if (reference < 0 || at <= 0 || at == done || at == reference ||
             (at - reference <= model->allowed_lag && at != *diverged_at))
@@ -107,7 +105,6 @@ static void survey_target(struct model *model, const struct tidegate_cutover *cu
                           struct survey *survey)
 {
     const struct tidegate_replica *target = &cutover->replicas[index];
-    bool needs_snapshot = model->lag_gate && !with_role(cutover, TIDEGATE_OUTGOING);
     bool diverged = model->lag_gate && model->in_bytes &&
                     has_diverged(model, cutover, target, survey, &model->diverged_at[index]);
     bool unknown = diverged || survey->blind || target->age > MAX_AGE;
@@ -116,7 +113,10 @@ static void survey_target(struct model *model, const struct tidegate_cutover *cu
 
     for (size_t collection = 0; collection < cutover->collection_count; collection++) {
         const struct tidegate_position *position = &target->positions[collection];
-        wide behind = furthest_outgoing(cutover, collection, INT64_MAX) - place(position);
+        wide behind = furthest_outgoing(cutover, collection) - place(position);
+        bool needs_snapshot =
+            model->lag_gate && !is_named(cutover, collection, TIDEGATE_OUTGOING) &&
+            !(position->mark == TIDEGATE_DONE && with_role(cutover, TIDEGATE_OUTGOING));
 
         if (!exists(cutover, collection))
             continue;
@@ -155,8 +155,14 @@ static struct survey survey_all(struct model *model, const struct tidegate_cutov
 
     for (size_t collection = 0; collection < cutover->collection_count; collection++) {
         any_exists |= exists(cutover, collection);
-        survey.blind |= model->lag_gate && is_named(cutover, collection, TIDEGATE_OUTGOING) &&
-                        furthest_outgoing(cutover, collection, MAX_AGE) < 0;
+        for (size_t index = 0; index < cutover->replica_count; index++) {
+            const struct tidegate_replica *replica = &cutover->replicas[index];
+            const struct tidegate_position *position = &replica->positions[collection];
+
+            survey.blind |= model->lag_gate && replica->role == TIDEGATE_OUTGOING &&
+                            position->mark != TIDEGATE_UNNAMED &&
+                            (place(position) < 0 || replica->age > MAX_AGE);
+        }
         survey.collection_count += !survey.blind;
     }
     survey.blind |= !any_exists;
@@ -164,12 +170,9 @@ static struct survey survey_all(struct model *model, const struct tidegate_cutov
         survey.blind |= model->lag_gate && cutover->replicas[index].role == TIDEGATE_OUTGOING &&
                         is_silent(cutover, &cutover->replicas[index]);
     model->targets = with_role(cutover, TIDEGATE_TARGET);
-    for (size_t index = 0; index < REPLICAS; index++) {
+    for (size_t index = 0; index < REPLICAS; index++)
         if (model->targets >> index & 1)
             survey_target(model, cutover, index, &survey);
-        else
-            model->diverged_at[index] = 0;
-    }
     return survey;
 }
 

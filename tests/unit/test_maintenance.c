@@ -275,6 +275,7 @@ STORY(an_override_is_overload_only_until_it_is_stale)
     reach("a", ACCEPTED);
     tick_with("m", 0, (struct tidegate_readings){.override = {true, 95}});
     tick_with("m", 500, (struct tidegate_readings){.override = {true, 95}});
+    tick_with("m", 1000, (struct tidegate_readings){.signal = {true, 0}});
     runs.now = 1499;
     expect_run(begin("a"), "busy");
     runs.now = 1500;

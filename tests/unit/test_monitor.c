@@ -113,12 +113,25 @@ STORY(the_override_forces_the_floor_with_or_without_a_signal)
 {
     start(CLASSIC_MONITOR("force_min_at = 90;"));
     expect_pace(tick_override(0, 0, 89.9), "up", 10000);
-    expect_pace(tick_override(1, 0, INFINITY), "up", 10000);
+    expect_pace(tick_override(1, 0, INFINITY), "hold", 10000);
     expect_pace(tick_override(2, 0, 90), "force_min", 100);
     expect_pace(tick_override(3, 0, 0), "up", 600);
     expect_pace(tick_override(4, NO_SIGNAL, 95), "force_min", 100);
     start(CLASSIC_MONITOR(""));
     expect_pace(tick_override(0, 0, 1e9), "up", 10000);
+}
+
+STORY(an_override_that_goes_missing_raises_no_limit)
+{
+    start(CLASSIC_MONITOR("force_min_at = 90;"));
+    expect_pace(tick_override(0, 0, NO_SIGNAL), "up", 10000);
+    expect_pace(tick_override(1, 0, 90), "force_min", 100);
+    expect_pace(tick_override(2, 0, NO_SIGNAL), "hold", 100);
+    expect_text(monitor_status(2).why, "the override is missing");
+    expect_pace(tick_override(3, 0, 0), "up", 600);
+    expect_pace(tick_override(4, 0, NO_SIGNAL), "hold", 600);
+    reload(CLASSIC_MONITOR(""));
+    expect_pace(tick_override(5, 0, NO_SIGNAL), "up", 1100);
 }
 
 STORY(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
@@ -180,6 +193,7 @@ int main(void)
         TELL(time_that_goes_back_or_is_left_out_stands_still),
         TELL(a_signal_that_is_negative_or_not_finite_is_missing),
         TELL(the_override_forces_the_floor_with_or_without_a_signal),
+        TELL(an_override_that_goes_missing_raises_no_limit),
         TELL(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one),
         TELL(a_signal_that_never_comes_goes_stale_from_the_first_tick),
         TELL(an_observer_decides_and_publishes_but_answers_the_static_limit),

@@ -27,7 +27,7 @@ struct heard {
 struct model {
     struct settings set;
     int64_t paced, answered, now;
-    bool ticked, has_lag, stopped;
+    bool ticked, has_lag, stopped, had_override, lacks_override;
     struct heard main, lag;
     double counts[TIDEGATE_STOP + 1];
 };
@@ -110,7 +110,7 @@ static uint32_t apply_steps(struct model *model, double worst, bool is_blind)
     }
     if (is_blind)
         return TIDEGATE_UNAVAILABLE;
-    if (worst > (double)set->healthy)
+    if (worst > (double)set->healthy || model->lacks_override)
         return TIDEGATE_HOLD;
     model->paced = clamp(set, model->paced + set->up);
     return TIDEGATE_UP;
@@ -127,8 +127,9 @@ static uint32_t apply_rule(struct model *model, double signal, double lag, doubl
     bool was_stopped = model->stopped;
     bool lacks_lag = model->has_lag && lag < 0;
 
-    if (lag >= 0)
-        model->stopped = lag >= (double)set->lag_stop_at;
+    model->lacks_override = model->had_override && override < 0;
+    model->had_override |= override >= 0;
+    model->stopped = model->lag.last >= (double)set->lag_stop_at;
     if (!set->enabled)
         return TIDEGATE_OFF;
     if (was_stopped || model->stopped || override >= (double)set->force_min_at)

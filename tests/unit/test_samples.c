@@ -100,10 +100,11 @@ STORY(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
 {
     start_noting(PACED("stop_at = 90;"));
     timed(0, 1, 0);
-    timed(59999, 1, 59999);
-    assert_int_equal(monitor_status(59999).limit, 1200);
-    assert_string_equal(timed(60000, 1, 60000), "");
-    assert_int_equal(monitor_status(60000).limit, 1000);
+    timed(1, 1, 0);
+    timed(60000, 1, 59999);
+    assert_int_equal(monitor_status(60000).limit, 1200);
+    assert_string_equal(timed(60001, 1, 60000), "");
+    assert_int_equal(monitor_status(60001).limit, 1000);
     timed(61000, 90, 0);
     timed(62000, 1, INT64_MAX);
     timed(63000, 1, INT64_MIN);
@@ -120,6 +121,28 @@ STORY(a_first_sample_that_is_old_raises_no_limit_until_another_comes)
     expect_text(monitor_status(1000).why, "waiting for a new sample");
     timed(2000, 1, 10000);
     assert_int_equal(monitor_status(2000).limit, 1100);
+}
+
+static struct tidegate_pace tick_guard(int64_t now, int64_t age)
+{
+    return tick_all(now, 3, 0, 1, &(struct tidegate_hint){"disk", age, .is_timed = true});
+}
+
+STORY(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard)
+{
+    start_noting(PACED("signals = { " DISK " };"));
+    expect_pace(tick_guard(0, 0), "up", 1100);
+    expect_pace(tick_guard(9999, 9999), "up", 1200);
+    expect_pace(tick_guard(10000, 10000), "hold", 1200);
+    /* Now it is known to come every 20 seconds. */
+    expect_pace(tick_guard(20000, 0), "up", 1300);
+    expect_pace(tick_guard(49999, 29999), "up", 1400);
+    expect_pace(tick_guard(50000, 30000), "hold", 1400);
+
+    start_noting(PACED(""));
+    timed(0, 1, 0);
+    timed(10000, 1, 10000);
+    assert_int_equal(monitor_status(10000).limit, 1100);
 }
 
 STORY(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old)
@@ -142,6 +165,14 @@ STORY(a_sample_from_before_a_stop_does_not_lift_it)
     assert_int_equal(monitor_status(2000).action, TIDEGATE_STOP);
     timed(3000, 1, 2000);
     assert_int_equal(monitor_status(3000).action, TIDEGATE_UP);
+}
+
+STORY(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading)
+{
+    start_noting(PACED("signals = { " DISK " };"));
+    expect_pace(tick_all(0, 3, 0, 80, NULL), "up", 1100);
+    reload(PACED("signals = { disk = { stop_at = 70; }; };"));
+    expect_pace(tick_all(1, 3, 0, NO_SIGNAL, NULL), "stop", 0);
 }
 
 STORY(a_guard_stops_the_work_and_never_sets_its_pace)
@@ -212,8 +243,10 @@ int main(void)
         TELL(a_hint_finds_its_signal_by_name),
         TELL(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop),
         TELL(a_first_sample_that_is_old_raises_no_limit_until_another_comes),
+        TELL(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard),
         TELL(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old),
         TELL(a_sample_from_before_a_stop_does_not_lift_it),
+        TELL(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading),
         TELL(a_guard_stops_the_work_and_never_sets_its_pace),
         TELL(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit),
         TELL(beside_a_signal_that_paces_the_main_one_can_be_a_guard),

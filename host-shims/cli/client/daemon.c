@@ -144,7 +144,8 @@ static bool post(struct daemon *daemon, const char *op, const char *request, str
         .body = body,
     };
     bool answered = fetch_run(&fetch, &daemon->fault);
-    if (answered || !fetch.nobody_listens)
+    daemon->may_have_arrived = answered || !fetch.nobody_listens;
+    if (daemon->may_have_arrived)
         daemon->fallback_config = NULL;
     if (answered)
         return true;

@@ -50,6 +50,7 @@ struct daemon {
     /* The last call's, until the next. */
     const struct json *answer;
     const char *answer_text;
+    bool may_have_arrived; /* the request, even if no answer came */
     struct tidegate_error fault;
 };
 

@@ -156,6 +156,19 @@ static int send_probe(const struct wait *wait)
     return daemon_send(wait->daemon, "cutover");
 }
 
+/* Probes, and learns whether an id that the user gave is already there to be continued. */
+static int probe_gate(struct wait *wait)
+{
+    if (wait->continues || *wait->fresh_id)
+        return send_probe(wait);
+    wait->continues = true;
+    int code = send_probe(wait);
+    if (code != EXIT_NOT_FOUND)
+        return code;
+    wait->continues = false;
+    return send_probe(wait);
+}
+
 static int fail(struct wait *wait, int code, const char *message)
 {
     progress_end_line(&wait->progress);
@@ -235,8 +248,11 @@ static int ask_once(struct wait *wait)
         error_prefix(&fault, "no reading: ");
         code = send_unknown(wait);
     }
-    if (code == EXIT_UNREACHABLE)
+    if (code == EXIT_UNREACHABLE) {
+        /* A call whose answer was lost may have opened the id, for an operator to abort. */
+        wait->continues |= wait->daemon->may_have_arrived;
         return bear_absence(wait);
+    }
     wait->is_over = code == EXIT_NOT_FOUND || was_refused_as(wait, code, "conflict");
     if (code)
         return fail(wait, code, wait->daemon->fault.message);
@@ -351,7 +367,7 @@ static int wait_for_verdict(struct daemon *daemon, const struct arguments *argum
     if (code)
         return code;
     daemon_allow_fallback(daemon, arguments);
-    code = send_probe(&wait);
+    code = probe_gate(&wait);
     /* The probe's target is made up, so an id that has ended is judged by the real ones. */
     if (was_refused_as(&wait, code, "conflict"))
         code = HOLDING;

@@ -25,7 +25,7 @@ struct cutover_rules {
 enum flaw {
     FLAW_UNHYDRATED,
     FLAW_UNKNOWN,
-    FLAW_NO_BAR,
+    FLAW_NO_REFERENCE,
     FLAW_DIVERGED,
 };
 
@@ -43,6 +43,7 @@ struct citation {
 struct target_set {
     size_t count;
     union tidegate_target_memory *memory;
+    int64_t *diverged_at;
     const char **ids;
 };
 
@@ -70,6 +71,8 @@ struct cutover_record {
     int64_t ready_since; /* TIDEGATE_NONE unless the last call was ready */
     struct target_set targets;
     struct citation citation;
+    struct id_table divergences;
+    bool has_unsaved_divergences;
 };
 
 struct record_queue {
@@ -84,6 +87,7 @@ struct cutover_state {
     struct record_queue open;  /* longest idle first */
     struct record_queue ended; /* oldest first */
     size_t target_count;       /* over the open ones */
+    size_t divergence_count;   /* likewise */
     bool has_unsaved_starts;   /* the clock stepped, and the store did not take the new ones */
     struct id_table milestones;
     struct audit audit;
@@ -122,6 +126,17 @@ int ledger_restore(struct binding *, struct store *);
 void ledger_touch(struct cutover_state *, struct cutover_record *, struct target_set);
 void ledger_start(struct cutover_state *);
 void ledger_free(struct cutover_state *);
+
+/* The frontier at which that target diverged, or 0. */
+int64_t divergence_find(const struct cutover_record *, const char *target);
+/* Takes up what a policy left in `diverged_at`. That stands even if it cannot be stored, and the
+ * next call then tries again. */
+int divergences_update(const struct binding *, struct cutover_record *, const struct target_set *,
+                       struct tidegate_error *);
+/* Part of the caller's transaction. */
+void divergences_delete(struct store *, const char *gate, const char *id);
+int divergences_restore(struct binding *, struct store *);
+void divergences_free(struct cutover_state *, struct cutover_record *);
 
 void cutover_correct_clock(const struct binding *);
 bool cutover_catch_up(struct instance *);

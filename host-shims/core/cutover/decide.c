@@ -49,12 +49,16 @@ static int check_cutover(const struct tidegate_cutover *cutover, struct tidegate
     return result;
 }
 
-static void recall_target(const struct target_set *known, const char *id,
-                          union tidegate_target_memory *memory)
+/* Fills in the target that is about to be added to the set. */
+static void recall_target(const struct cutover_record *record, const char *id,
+                          struct target_set *targets)
 {
+    const struct target_set *known = &record->targets;
+
+    targets->diverged_at[targets->count] = divergence_find(record, id);
     for (size_t index = 0; index < known->count; index++)
         if (!strcmp(known->ids[index], id))
-            *memory = known->memory[index];
+            targets->memory[targets->count] = known->memory[index];
 }
 
 static bool draft_targets(struct draft *draft)
@@ -68,13 +72,14 @@ static bool draft_targets(struct draft *draft)
         if (cutover->replicas[index].role != TIDEGATE_TARGET)
             continue;
         count++;
-        bytes += sizeof *targets->memory + sizeof *targets->ids +
+        bytes += sizeof *targets->memory + sizeof *targets->diverged_at + sizeof *targets->ids +
                  strlen(cutover->replicas[index].id) + 1;
     }
     targets->memory = calloc(1, bytes);
     if (!targets->memory)
         return false;
-    targets->ids = (const char **)(void *)(targets->memory + count);
+    targets->diverged_at = (int64_t *)(void *)(targets->memory + count);
+    targets->ids = (const char **)(void *)(targets->diverged_at + count);
 
     char *text = (char *)(targets->ids + count);
     for (size_t index = 0; index < cutover->replica_count; index++) {
@@ -83,7 +88,7 @@ static bool draft_targets(struct draft *draft)
         if (replica->role != TIDEGATE_TARGET)
             continue;
         if (draft->record)
-            recall_target(&draft->record->targets, replica->id, &targets->memory[targets->count]);
+            recall_target(draft->record, replica->id, targets);
         targets->ids[targets->count++] = text;
         text = stpcpy(text, replica->id) + 1;
     }
@@ -136,6 +141,7 @@ static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *e
         .targets = draft->targets.memory,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
+        .diverged_at = draft->targets.diverged_at,
     };
 
     *verdict = verdict_blank(binding);
@@ -175,9 +181,10 @@ static int record_hold(struct draft *draft, struct tidegate_error *error)
         record->ready_since = TIDEGATE_NONE;
     else if (record->ready_since == TIDEGATE_NONE)
         record->ready_since = state->clock.elapsed;
+    int result = divergences_update(draft->binding, record, &draft->targets, error);
     ledger_touch(state, record, draft->targets);
     draft->targets = (struct target_set){0};
-    return TIDEGATE_OK;
+    return result;
 }
 
 static int record_verdict(struct draft *draft, struct tidegate_error *error)

@@ -69,14 +69,17 @@ static void forget(struct cutover_state *state, struct cutover_record *record)
 {
     dequeue(state, record);
     replace_targets(state, record, (struct target_set){0});
+    divergences_free(state, record);
     id_remove(&state->records, record);
     free(record);
 }
 
 void ledger_free(struct cutover_state *state)
 {
-    EACH_ID (struct cutover_record, record, &state->records)
+    EACH_ID (struct cutover_record, record, &state->records) {
         free(record->targets.memory);
+        divergences_free(state, record);
+    }
     id_table_free(&state->records);
     id_table_free(&state->milestones);
     audit_free(&state->audit);
@@ -117,8 +120,10 @@ static void install(struct cutover_state *state, struct cutover_record *record,
     record->facts = *facts;
     enqueue(state, record);
     state->sequence = facts->sequence;
-    if (is_final(record))
+    if (is_final(record)) {
         replace_targets(state, record, (struct target_set){0});
+        divergences_free(state, record);
+    }
     if (milestone && facts->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
         atomic_store(milestone->reached, true);
 }
@@ -196,14 +201,18 @@ static int store_change(const struct instance *instance, const char *id,
                   "ttiiitti", instance->name, id, facts->sequence, facts->started,
                   (int64_t)facts->approved, tidegate_ruling_name(verdict->ruling),
                   tidegate_cutover_reason_name(verdict->reason), verdict->lag);
-    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD)
+    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
+        divergences_delete(store, instance->name, id);
         store_execute(store, "INSERT OR REPLACE INTO cutover_endings VALUES (?, ?, ?, ?)", "ttit",
                       instance->name, id, verdict->decided, facts->targets.text);
+    }
     if (entry)
         audit_store(store, instance->name, facts->sequence, entry);
     if (is_final(surplus))
         store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt",
                       instance->name, id_of(surplus));
+    else if (surplus)
+        divergences_delete(store, instance->name, id_of(surplus));
     if (surplus)
         store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", instance->name,
                       id_of(surplus));
@@ -289,5 +298,6 @@ int ledger_restore(struct binding *binding, struct store *store)
         else
             result = TIDEGATE_NO_MEMORY;
     }
+    result = result ? result : divergences_restore(binding, store);
     return result ? result : audit_restore(&state->audit, store, binding->instance->name);
 }

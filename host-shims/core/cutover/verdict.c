@@ -83,10 +83,11 @@ struct tidegate_verdict verdict_recall(const struct binding *binding,
     return verdict;
 }
 
-static bool has_outgoing(const struct tidegate_cutover *cutover)
+static bool has_reference(const struct tidegate_cutover *cutover, int64_t collection)
 {
     for (size_t index = 0; index < cutover->replica_count; index++)
-        if (cutover->replicas[index].role == TIDEGATE_OUTGOING)
+        if (cutover->replicas[index].role == TIDEGATE_OUTGOING &&
+            cutover->replicas[index].positions[collection].mark != TIDEGATE_UNNAMED)
             return true;
     return false;
 }
@@ -105,8 +106,8 @@ static enum flaw flaw_in(const struct tidegate_cutover *cutover,
     if (position->mark == TIDEGATE_UNNAMED ||
         (position->mark == TIDEGATE_AT && position->frontier < 0))
         return FLAW_UNKNOWN;
-    if (!has_outgoing(cutover))
-        return FLAW_NO_BAR;
+    if (!has_reference(cutover, verdict->collection))
+        return FLAW_NO_REFERENCE;
     /* An ending has taken the place of the hold's reason. */
     return verdict->ruling != TIDEGATE_CUTOVER_HOLD && verdict->unit == TIDEGATE_BYTES
                ? FLAW_DIVERGED
@@ -180,7 +181,8 @@ static void say_obstacle(const struct citation *cited, const struct tidegate_ver
     else if (cited->role == TIDEGATE_OUTGOING && !*cited->collection)
         say(out, "the outgoing replica %s reports no position", cited->replica);
     else if (cited->role == TIDEGATE_OUTGOING)
-        say(out, "no outgoing replica has a known, fresh reading of %s", cited->collection);
+        say(out, "the outgoing replica %s has no known, fresh reading of %s", cited->replica,
+            cited->collection);
     else if (!*cited->replica && verdict->reason == TIDEGATE_CUTOVER_UNKNOWN)
         say(out, "no replica names a collection");
     else if (!*cited->replica)
@@ -191,9 +193,9 @@ static void say_obstacle(const struct citation *cited, const struct tidegate_ver
         say(out, "the reading of %s is too old", cited->replica);
     else if (cited->flaw == FLAW_UNKNOWN)
         say(out, "the frontier of %s on %s is unknown", cited->replica, cited->collection);
-    else if (cited->flaw == FLAW_NO_BAR)
-        say(out, "no outgoing replica is listed, and %s has no as_of on %s", cited->replica,
-            cited->collection);
+    else if (cited->flaw == FLAW_NO_REFERENCE)
+        say(out, "no outgoing replica reports %s, and %s has no as_of there", cited->collection,
+            cited->replica);
     else if (cited->flaw == FLAW_DIVERGED)
         say(out, "%s has diverged on %s: it was ahead of its source by more than allowed_lag",
             cited->replica, cited->collection);

@@ -43,14 +43,14 @@ struct monitor_state {
     bool has_ticked;
     bool has_heard;
     bool is_stopped;
-    /* A signal with a `stop_at` has never been read. Unlike a stop, that leaves the course alone.
-     */
+    /* A signal with a `stop_at` has never been read. Unlike a stop, this keeps `paced.limit`. */
     bool awaits_reading;
     /* Since the last tick, whose reason then no longer explains the limit. */
     bool moved_by_reload;
     bool has_new_rules;
-    int64_t heard_at; /* when any signal last came */
-    int64_t ticked_at;
+    int64_t heard_at;                 /* when any signal last came */
+    struct tidegate_reading override; /* the last known, while there is a `force_min_at` */
+    int64_t override_at;
     int64_t manual_since;
     struct history history;
     int64_t stored_through; /* the store has the actions up to this sequence number */
@@ -148,6 +148,13 @@ static inline void monitor_unlock(struct instance *instance)
 static inline const struct signal_state *monitor_governing(const struct monitor_state *state)
 {
     return &state->signals.members[state->signals.governing];
+}
+
+static inline bool monitor_forces_min(const struct monitor_rules *rules,
+                                      struct tidegate_reading override)
+{
+    return rules->force_min_at.known && override.known &&
+           override.value >= rules->force_min_at.value;
 }
 
 static inline bool monitor_allows_no_work(const struct monitor_state *state)

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 enum {
+    /* No younger sample is overdue. */
     RECENT_MS = 10000
 };
 
@@ -50,7 +51,7 @@ static double in_main_unit(const struct signal_rule *rule, double value)
 
 static bool reaches_stop(const struct signal_rule *rule, const struct signal_state *signal)
 {
-    return rule->stop_at.known && signal->last.value >= rule->stop_at.value;
+    return rule->stop_at.known && signal->last.known && signal->last.value >= rule->stop_at.value;
 }
 
 /* A sample that is repeated has aged by the time between the two ticks. The host's clock is not
@@ -107,14 +108,27 @@ static struct tidegate_signal_sample take_sample(const struct signal_rules *rule
     sample.is_new =
         !signal->last.known || (hint.is_timed ? is_measured_later(signal, hint.age, since)
                                               : signal->raw.value != signal->last.value);
+    /* An outage must not pass for the source's period, so the estimate at most triples. */
+    if (hint.is_timed && sample.is_new && signal->last.known)
+        signal->usual_age = sample.age / 3 > MAX(signal->usual_age, RECENT_MS)
+                                ? 3 * MAX(signal->usual_age, RECENT_MS)
+                                : sample.age;
     if (hint.is_timed || sample.is_new)
         sample.age = hint.is_timed ? hint.age : 0;
-    signal->is_alive |= sample.age < RECENT_MS || (sample.is_new && signal->last.known);
     signal->last = signal->raw;
     signal->last_at = elapsed;
     signal->last_age = sample.age;
-    signal->has_stopped = reaches_stop(rule, signal);
     return sample;
+}
+
+/* At 1.5 times the usual age. A first sample that is already old counts too, since its source may
+ * have died long ago. */
+static bool is_overdue(const struct tidegate_signal_sample *sample,
+                       const struct signal_state *signal)
+{
+    if (!sample->is_timed || (sample->is_new && signal->usual_age))
+        return false;
+    return sample->age >= RECENT_MS && sample->age - signal->usual_age >= signal->usual_age / 2;
 }
 
 static void merge_sample(const struct signal_rules *rules, int index,
@@ -140,13 +154,14 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
     summary->worst = summary->missing = summary->stopped = TIDEGATE_NONE;
     summary->raw = summary->smoothed = 0;
     summary->pacing_count = 0;
-    summary->may_be_dead = false;
+    summary->is_overdue = false;
     for (int index = 0; index < (int)rules->count; index++) {
         const struct signal_rule *rule = &rules->members[index];
         struct signal_state *signal = &states->members[index];
 
         summary->samples[index] = take_sample(rules, rule, readings, elapsed, signal);
-        summary->may_be_dead |= signal->raw.known && !signal->is_alive;
+        summary->is_overdue |= is_overdue(&summary->samples[index], signal);
+        signal->has_stopped = reaches_stop(rule, signal);
         if (signal->has_stopped)
             summary->stopped = index;
         if (!signal->raw.known && (summary->missing == TIDEGATE_NONE ||

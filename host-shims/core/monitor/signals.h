@@ -33,8 +33,8 @@ struct signal_state {
     struct tidegate_reading last;
     int64_t last_at;
     int64_t last_age;
+    int64_t usual_age; /* what a sample reaches before the next comes; 0 until two have */
     bool has_ticked;
-    bool is_alive;    /* it has given a recent sample, or more than one */
     bool has_stopped; /* its last known reading reached `stop_at` */
 };
 
@@ -48,8 +48,8 @@ struct signal_summary {
     int worst;   /* among those that came and set the pace */
     int missing; /* the longest silent */
     int stopped;
-    bool may_be_dead; /* a signal has only ever given one sample, and that an old one */
-    int unread;       /* as signals_first_unread */
+    bool is_overdue; /* a signal's next sample should have come by now */
+    int unread;      /* as signals_first_unread */
     /* The highest of each, in the main signal's unit. */
     double raw;
     double smoothed;

@@ -271,8 +271,8 @@ static const char *pressure_on(const struct binding *binding, const struct insta
     if (state->awaits_reading && !state->is_stopped)
         return "has not yet read a signal that has a stop_at";
     bool is_overloaded =
-        state->is_stopped || (state->paced.action == TIDEGATE_FORCE_MIN &&
-                              clock.elapsed - state->ticked_at < rules->signals.stale_after);
+        state->is_stopped || (monitor_forces_min(rules, state->override) &&
+                              clock.elapsed - state->override_at < rules->signals.stale_after);
     for (size_t index = 0; index < rules->signals.count; index++) {
         const struct signal_state *signal = &state->signals.members[index];
 

@@ -46,6 +46,14 @@ static bool is_possible(const struct tidegate_decision *decision, int64_t limit)
            (decision->action == TIDEGATE_DOWN && decision->limit <= limit);
 }
 
+/* NULL if there is none. An override is optional, so only a host that has given one can lose it. */
+static const char *reason_not_to_rise(const struct facts *facts)
+{
+    if (facts->state->override.known && !facts->readings.override.known)
+        return "the override is missing";
+    return facts->signals.is_overdue ? "waiting for a new sample" : NULL;
+}
+
 static uint32_t ask_policy(const struct binding *binding, const struct facts *facts,
                            struct course *course)
 {
@@ -75,8 +83,8 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
     if (course->is_failing ||
         (facts->signals.missing != TIDEGATE_NONE && decision.action != TIDEGATE_DOWN))
         return TIDEGATE_UNAVAILABLE;
-    if (facts->signals.may_be_dead && decision.action == TIDEGATE_UP) {
-        course->reason = "waiting for a new sample";
+    if (decision.action == TIDEGATE_UP && reason_not_to_rise(facts)) {
+        course->reason = reason_not_to_rise(facts);
         return TIDEGATE_HOLD;
     }
     course->limit = within_bounds(&facts->rules->bounds, decision.limit);
@@ -101,9 +109,7 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     /* Work restarts from the floor, even if a resume or a reload has moved the course since. */
     if (state->is_stopped)
         course->limit = rules->bounds.min_limit;
-    if (signals->stopped != TIDEGATE_NONE ||
-        (rules->force_min_at.known && facts->readings.override.known &&
-         facts->readings.override.value >= rules->force_min_at.value)) {
+    if (signals->stopped != TIDEGATE_NONE || monitor_forces_min(rules, facts->readings.override)) {
         course->limit = rules->bounds.min_limit;
         return signals->stopped == TIDEGATE_NONE && signals->unread == TIDEGATE_NONE
                    ? TIDEGATE_FORCE_MIN
@@ -132,8 +138,8 @@ static size_t governing_signal(const struct signal_summary *signals, const struc
     return (size_t)(is_blind ? signals->missing : signals->worst);
 }
 
-/* A policy that was told of the wait for a first reading would go on from 0, and not from `limit`.
- */
+/* What a policy is told was in force. The 0 before a first reading is hidden from it, so that it
+ * starts from `limit`. */
 static int64_t applied_limit(const struct monitor_rules *rules, const struct monitor_state *state)
 {
     bool only_awaits = state->awaits_reading && !state->is_stopped && monitor_enforces(rules) &&
@@ -162,6 +168,12 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         .remaining = reading_usable(given->remaining),
     };
 
+    if (facts.readings.override.known) {
+        state->override = facts.readings.override;
+        state->override_at = state->clock.elapsed;
+    }
+    state->override.known &= rules->force_min_at.known;
+
     uint64_t failures = state->paced.failures;
     state->paced.action = decide(binding, &facts, &state->paced);
     if (binding->shadow)
@@ -178,7 +190,6 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
     state->awaits_reading = facts.signals.unread != TIDEGATE_NONE;
     state->has_ticked = state->has_answered = true;
-    state->ticked_at = state->clock.elapsed;
     state->moved_by_reload = state->has_new_rules = false;
     state->ticks[state->paced.action]++;
     state->answered = monitor_limit(rules, state);

@@ -17,6 +17,14 @@
     "  targets TEXT NOT NULL," \
     "  PRIMARY KEY (gate, id)" \
     ") STRICT, WITHOUT ROWID;" \
+    /* The diverged targets of open cut-overs. */ \
+    "CREATE TABLE " database ".cutover_divergences (" \
+    "  gate TEXT NOT NULL," \
+    "  id TEXT NOT NULL," \
+    "  target TEXT NOT NULL," \
+    "  frontier INTEGER NOT NULL," \
+    "  PRIMARY KEY (gate, id, target)" \
+    ") STRICT, WITHOUT ROWID;" \
     /* Backends that an operator closed, and that have had no other state since. */ \
     "CREATE TABLE " database ".closed_backends (" \
     "  router TEXT NOT NULL," \

@@ -39,6 +39,10 @@ struct tidegate_cutover_call {
     /* Writable, and shared by the gate's cut-overs. Leave them alone in a probe. */
     void *scratch;
     double *metrics;
+    /* Since 1.1. Writable; for each of `targets`, the frontier at which the policy found that it
+     * had diverged, or 0. Each change is stored, and lasts through swaps, restarts and calls that
+     * leave the target out. */
+    int64_t *diverged_at;
 };
 
 struct tidegate_cutover_calls {

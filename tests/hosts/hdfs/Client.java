@@ -16,9 +16,11 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.FsShell;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.tools.DFSAdmin;
+import org.apache.hadoop.hdfs.tools.DFSHAAdmin;
 import org.apache.hadoop.hdfs.tools.DFSck;
 import org.apache.hadoop.util.ToolRunner;
 
@@ -60,6 +62,8 @@ public final class Client {
             case "load" -> load(Double.parseDouble(words[0]));
             case "rest" -> rest(Double.parseDouble(words[0]));
             case "dfsadmin" -> ToolRunner.run(new DFSAdmin(conf), words);
+            case "haadmin" -> ToolRunner.run(conf, new DFSHAAdmin(), words);
+            case "dfs" -> ToolRunner.run(new FsShell(conf), words);
             case "fsck" -> fsck();
             default -> throw new IllegalArgumentException(command);
         };

@@ -13,6 +13,7 @@ from pathlib import Path
 from daemon import replace, text_of
 from monitored import ticks_of
 
+ROOT = Path(__file__).parents[3]
 BUILD = Path(os.environ["TIDEGATE_BUILD"])
 VERSIONS = os.environ["HADOOP_VERSIONS"].split()
 JAR = BUILD / "share/java/tidegate-hdfs.jar"
@@ -64,12 +65,12 @@ QUICK = {
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def free_addresses(count):
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+def free_addresses(count, avoided=()):
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count + len(avoided))]
     addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in listeners]
     for each in listeners:
         each.close()
-    return addresses
+    return [address for address in addresses if address not in avoided][:count]
 
 
 def paced(keys, plugin="classic", top=""):
@@ -86,6 +87,8 @@ class Cluster:
         self.folder = folder
         self.java = [*JAVA, *java, f"-Djava.io.tmpdir={folder}"]
         self.processes = {}
+        # The NameNode that the methods below act on.
+        self.name = "name"
         self.conf = folder / "conf"
         self.rpc, service, self.http, self.leaver, self.stayer = free_addresses(5)
         self.class_path = f"{self.conf}:{BUILD.parent}/jars/hadoop-{version}/*"
@@ -128,17 +131,23 @@ class Cluster:
 
     def start(self, blocks):
         self.blocks = blocks
-        self.spawn("format", BUILD / "test-classes", NAME_NODE, "-format", "-force")
+        self.spawn("format", BUILD / "test-classes", *self.name_node(), "-format", "-force")
         self.start_data_node("leaver", self.leaver, reserved=0)
         assert self.processes.pop("format").wait(PATIENCE) == 0, self.log("format")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.spawn("client", BUILD / "test-classes", "Client", **pipes)
-        self.start_name_node()
+        self.bring_up()
         self.until(lambda: self.held(self.leaver) is not None)
         assert int(self.ask(f"write {blocks}")) == blocks
         # A surplus copy is taken from the fuller node, so a recommission restores the start.
         self.start_data_node("stayer", self.stayer, shutil.disk_usage(self.folder).free // 2)
         self.until(self.is_at_start)
+
+    def name_node(self):
+        return [NAME_NODE]
+
+    def bring_up(self):
+        self.start_name_node()
 
     def start_data_node(self, name, address, reserved):
         settings = {
@@ -151,28 +160,36 @@ class Cluster:
 
     def start_name_node(self, *flags):
         """From a lone copy of the jar, which must bring all that it needs."""
-        class_path = f"{shutil.copy(JAR, self.folder)}:{BUILD}/test-classes"
-        self.spawn("name", class_path, *flags, NAME_NODE)
+        jar = shutil.copy(JAR, self.folder / f"{self.name}.jar")
+        self.spawn(self.name, f"{jar}:{BUILD}/test-classes", *flags, *self.name_node())
 
     def restart_name_node(self, *flags):
         self.stop_name_node()
         self.start_name_node(*flags)
-        self.until(lambda: self.is_at_start() and self.info()["Safemode"] == "")
+        self.until(self.has_heard_all)
+
+    def has_heard_all(self):
+        has_both = self.held(self.leaver) == self.blocks and self.held(self.stayer) is not None
+        return has_both and self.info()["Safemode"] == ""
 
     def stop_name_node(self):
-        process = self.processes.pop("name")
+        process = self.processes.pop(self.name)
         process.terminate()
         assert process.wait(PATIENCE) == 143, self.log()
-        assert not re.search("WARNING in native|WARNING: JNI|FATAL ERROR", self.log()), self.log()
+        self.check_log()
         assert not list(self.folder.glob("tidegate-*/"))
+
+    def check_log(self):
+        faults = "WARNING in native|WARNING: JNI|FATAL ERROR|tidegate failed|a timer failed"
+        assert not re.search(faults, self.log()), self.log()
 
     def stop(self):
         for process in self.processes.values():
             process.kill()
             process.communicate()
 
-    def log(self, name="name"):
-        return text_of(self.folder / f"{name}.log")
+    def log(self, name=None):
+        return text_of(self.folder / f"{name or self.name}.log")
 
     def until(self, look):
         deadline = time.monotonic() + PATIENCE
@@ -229,9 +246,9 @@ class Cluster:
     def is_at_start(self):
         return (self.held(self.leaver), self.held(self.stayer)) == (self.blocks, 0)
 
-    def has_no_copy_queued(self):
+    def queued(self):
         counts = self.bean("Hadoop:service=NameNode,name=FSNamesystemState")
-        return counts["UnderReplicatedBlocks"] + counts["PendingReplicationBlocks"] == 0
+        return counts["UnderReplicatedBlocks"] + counts["PendingReplicationBlocks"]
 
     def has_left(self):
         return self.node(self.leaver)["adminState"] == "Decommissioned"
@@ -242,13 +259,16 @@ class Cluster:
 
     def recommission(self):
         self.exclude("")
-        self.until(self.has_no_copy_queued)
+        self.until(lambda: self.queued() == 0)
         self.until(self.is_at_start)
         # A block cannot be copied to a node that has yet to delete its last copy.
         self.until(lambda: not any((self.folder / "stayer").rglob("blk_*")))
 
     def write(self, text):
-        replace(self.conf / "tidegate.conf", text)
+        replace(self.file(), text)
+
+    def file(self):
+        return self.conf / "tidegate.conf"
 
     def reload(self, text):
         generation = self.status()["generation"]
@@ -256,7 +276,7 @@ class Cluster:
         self.until(lambda: self.status()["generation"] > generation)
 
     def command(self, *words):
-        return run_jar(self.processes["name"].pid, *words)
+        return run_jar(self.processes[self.name].pid, *words)
 
     def answer(self, *words):
         result = self.command(*words)
@@ -272,3 +292,19 @@ class Cluster:
             r"are (\d+) blocks pending replication and the limit is (\d+)", self.log()
         )
         return [(int(pending), int(limit)) for pending, limit in found]
+
+    def await_runs(self, count):
+        """Gives the limits of the next runs, but for one that may have begun already."""
+        earlier = len(self.runs()) + 1
+        self.until(lambda: len(self.runs()) >= earlier + count)
+        return {limit for _, limit in self.runs()[earlier:]}
+
+    def copies(self):
+        """Counted on the disk, so that it needs no NameNode."""
+        return sum(1 for _ in (self.folder / "stayer").rglob("blk_*.meta"))
+
+    def assert_keeps_to(self, limit):
+        """Hadoop alone would copy every block in the time of these runs."""
+        assert self.await_runs(2) == {limit}
+        self.until(lambda: self.queued() <= limit)
+        assert self.copies() < self.blocks / 2

@@ -6,10 +6,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hadoop import STOCK_LIMIT, VERSIONS, Cluster, paced
+from hadoop import ROOT, STOCK_LIMIT, VERSIONS, Cluster, paced
 from monitored import FORGETTING, freeze
 
 BLOCKS = 600
+BLOCKS_PER_FILE = 50
 STOCK = 300
 BROKEN = "monitors = { decommission = { enabled = true; busy = ; }; };\n"
 STEPS = "enabled = true; min_limit = 2; busy = 2; healthy = 1; ramp_up = 6; ramp_down = 100;"
@@ -210,22 +211,109 @@ def test_hadoops_own_limit_is_the_ceiling(cluster):
     cluster.sees(pending_limit=200, ceiling=STOCK)
 
 
-def test_readings_do_not_wait_for_hadoops_cache_of_its_metrics(cluster):
-    cluster.write(paced("enabled = true;"))
+def test_a_monitor_that_observes_leaves_the_stock_limit(cluster):
+    cluster.reload(paced("enabled = true; observe = true; limit = 7; min_limit = 7;"))
+    cluster.sees(pacing=0, job_held=0, pending_limit=STOCK)
+    assert limits_of_a_decommission(cluster) == {STOCK}
+
+
+def test_a_pause_takes_back_what_is_queued_and_outlives_its_monitor(cluster):
+    cluster.reload(paced("enabled = false;"))
+    cluster.exclude(f"{cluster.leaver}\n{cluster.stayer}")
+    cluster.until(lambda: cluster.runs()[-1] == (STOCK, STOCK))
+    cluster.answer("pause")
+    cluster.sees(deferred_blocks=STOCK)
+    cluster.reload(FORGETTING)
+    cluster.exclude(cluster.leaver)
+    cluster.assert_keeps_to(0)
+    cluster.sees(pacing=0, job_held=1)
+    assert cluster.status()["job"]["held"] == 'no accepted file has a monitor named "decommission"'
+
+    cluster.reload(paced("enabled = false;"))
+    cluster.sees(pacing=1, job_held=0, manual=1)
+    assert cluster.copies() == 0
+    cluster.answer("resume")
+    cluster.until(cluster.has_left)
+
+
+def test_a_pause_in_safe_mode_is_recorded_once_that_ends(cluster):
+    cluster.reload(paced("enabled = true;"))
+    assert cluster.ask("dfsadmin -safemode enter") == "0"
+    paused = json.loads(cluster.command("pause").stdout)
+    assert cluster.ask("dfsadmin -safemode leave") == "0"
+    assert (paused["limit"], paused["durable"]) == (0, False)
+    assert "safe mode" in paused["job"]["record_error"]
+    cluster.until(lambda: cluster.status()["monitors"]["decommission"]["durable"])
+    cluster.answer("resume")
+
+
+def test_a_restart_on_a_broken_file_keeps_a_limit(cluster):
+    cluster.reload(paced("enabled = true; min_limit = 2; limit = 3; max_limit = 3;"))
+    cluster.sees(pending_limit=3)
+    cluster.exclude(cluster.leaver)
+    cluster.until(cluster.copies)
+    cluster.write(BROKEN)
+    # The blocks are then queued as lost before the leaving node reports, as in a large cluster.
+    cluster.configure({"dfs.namenode.safemode.threshold-pct": 0})
+    cluster.restart_name_node()
+    cluster.configure({"dfs.namenode.safemode.threshold-pct": 0.999})
+    cluster.assert_keeps_to(2)
+    cluster.sees(generation=0, pacing=0, job_held=1, pending_limit=2)
+
+
+def test_a_pause_under_the_shipped_file_survives_a_restart_and_lets_repairs_through(cluster):
+    cluster.reload((ROOT / "conf/hdfs.conf").read_text())
+    assert cluster.answer("pause", "upgrade")["durable"]
+    cluster.sees(pending_limit=0)
+    cluster.exclude(cluster.leaver)
+    # For the next two tests, which are spared a restart of their own.
     cluster.cache_metrics(seconds=3600)
+    cluster.configure({"rpc.metrics.timeunit": "MILLISECONDS"})
     cluster.restart_name_node()
     cluster.cache_metrics(seconds=1)
-    assert cluster.bean("Hadoop:service=NameNode,name=RpcActivityForPort*")
-    cluster.ask("load 20")
-    cluster.until(lambda: len({tick["override"] for tick in cluster.ticks()}) >= 5)
-    cluster.rest()
+    cluster.assert_keeps_to(0)
+    assert cluster.copies() == 0
+    status = cluster.status()["monitors"]["decommission"]
+    assert (status["action"], status["reason"], status["durable"]) == ("manual", "upgrade", True)
+
+    assert cluster.ask("dfs -setrep 2 /data/0") == "0"
+    cluster.until(lambda: cluster.copies() == BLOCKS_PER_FILE)
+    assert cluster.ask("dfs -setrep 1 /data/0") == "0"
+    cluster.exclude("")
+    cluster.answer("resume")
 
 
-def test_with_no_native_library_the_stock_monitor_runs(cluster):
+def test_readings_do_not_wait_for_hadoops_cache_of_its_metrics(loaded):
+    cached = loaded.bean("Hadoop:service=NameNode,name=RpcActivityForPort*")
+    loaded.until(lambda: len({tick["override"] for tick in loaded.ticks()}) >= 5)
+    assert loaded.bean(cached["name"]) == cached
+
+
+def test_times_under_hadoops_unit_do_not_read_as_calm(loaded):
+    keys = "enabled = true; min_limit = 5; signals = { queue_time = { busy = 0.9; }; };"
+    loaded.reload(paced(keys))
+
+    def times():
+        ticks = [tick for tick in loaded.ticks() if tick["demand"] and "signals" in tick]
+        return [tick["signals"]["queue_time"] for tick in ticks]
+
+    loaded.until(lambda: len(times()) >= 3)
+    assert min(times()) >= 0.9
+
+
+def test_with_no_native_library_a_pause_holds_until_its_record_is_removed(cluster):
+    cluster.answer("pause")
     cluster.restart_name_node(f"-Dtidegate.native.dir={cluster.folder}/absent")
-    assert limits_of_a_decommission(cluster) == {STOCK}
-    cluster.sees(pacing=0, pending_limit=STOCK)
+    cluster.exclude(cluster.leaver)
+    cluster.assert_keeps_to(0)
+    assert cluster.copies() == 0
+    cluster.sees(pacing=0, job_held=1, pending_limit=0)
     assert re.search("ERROR .* cannot load the native library: .*/absent/", cluster.log())
-    refused = cluster.command("pause")
+    refused = cluster.command("resume")
     assert refused.returncode == 1
     assert "cannot load the native library" in json.loads(refused.stdout)["error"]["message"]
+
+    cluster.recommission()
+    assert cluster.ask("dfs -setfattr -x trusted.tidegate /") == "0"
+    cluster.sees(pacing=0, job_held=0, pending_limit=STOCK)
+    assert limits_of_a_decommission(cluster) == {STOCK}

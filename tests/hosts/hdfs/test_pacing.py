@@ -153,7 +153,9 @@ def test_ticks_write_nothing(host):
     assert host.record.stat().st_mtime_ns == written.st_mtime_ns
 
 
-@pytest.mark.parametrize("text", ["", "fallback=9", f"fallback={'9' * 20} manual=0 until=0 reason="])
+@pytest.mark.parametrize(
+    "text", ["", "fallback=9", f"fallback={'9' * 20} manual=0 until=0 reason="]
+)
 def test_a_damaged_record_is_a_pause_until_a_resume(host, text):
     host.record.write_text(text)
     assert (host.restart("broken"), host.restart("on")) == (0, 0)

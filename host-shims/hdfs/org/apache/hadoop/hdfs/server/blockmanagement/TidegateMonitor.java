@@ -81,7 +81,9 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         try {
             if (pacer != null) {
                 limit = pacer.tick(stockLimit);
-            } else if (!hasPlugin) {
+            } else if (hasPlugin) {
+                LOG.warn("tidegate's plugin is not running, so the limit stays as it was");
+            } else {
                 limit = OptionalInt.empty();
             }
             queue.follow(limit);

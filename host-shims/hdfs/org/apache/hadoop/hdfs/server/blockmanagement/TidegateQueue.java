@@ -12,10 +12,10 @@ import org.apache.hadoop.hdfs.server.namenode.Namesystem;
 /**
  * The NameNode's queue of blocks to copy, which leaves a leaving node's blocks to the monitor.
  *
- * <p>After a restart or failover, or when a leaving DataNode registers again, Hadoop queues every
- * block that is short of live replicas, and asks no monitor. While tidegate has a limit, this queue
- * defers each that would be whole if no node were leaving. The stock monitor has those on its own
- * list, and queues them in turn. A block that has really lost a replica is never deferred.
+ * <p>After a restart or failover, Hadoop queues every block that is short of live replicas, and
+ * asks no monitor. While tidegate has a limit, this queue defers each that would be whole if no node
+ * were leaving. The stock monitor has those on its own list, and queues them in turn. A block that
+ * has really lost a replica is never deferred.
  *
  * <p>Nothing is forgotten: when a node stops leaving or the limit ends, Hadoop judges the deferred
  * blocks again.
@@ -113,7 +113,7 @@ final class TidegateQueue extends LowRedundancyBlocks {
 
     private boolean defers(BlockInfo block) {
         boolean isAdmitted = !isLimited || Thread.currentThread() == monitor && !isPaused;
-        if (isAdmitted || contains(block) || !lacksOnlyLeavingReplicas(block)) {
+        if (isAdmitted || !lacksOnlyLeavingReplicas(block)) {
             deferred.remove(block);
             return false;
         }
@@ -121,7 +121,9 @@ final class TidegateQueue extends LowRedundancyBlocks {
         return true;
     }
 
+    /** It may be queued already: it looked lost until the leaving node reported. */
     private void defer(BlockInfo block) {
+        remove(block, LEVEL);
         deferred.add(block);
         for (DatanodeStorageInfo storage : blocks.getStorages(block)) {
             if (isLeaving(storage.getDatanodeDescriptor())) {
@@ -158,7 +160,6 @@ final class TidegateQueue extends LowRedundancyBlocks {
 
     private synchronized void withdraw(BlockInfo block) {
         if (contains(block) && !block.isDeleted() && lacksOnlyLeavingReplicas(block)) {
-            remove(block, LEVEL);
             defer(block);
         }
     }

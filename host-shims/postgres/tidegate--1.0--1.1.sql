@@ -254,25 +254,24 @@ RETURNS text STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_key_range';
 CREATE FUNCTION key_literal(target regclass, column_number smallint, value text) RETURNS text
 STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_key_literal';
 
--- Takes keys after the last one done, among those within `bounds` and up to `up_to`, and queries
--- them: they are the FROM clause between `before` and `after`. The query's rows, which are arrays,
--- come back as one array, in text that any session reads alike.
+-- Takes keys after the last one done, and queries them: they are the FROM clause between `before`
+-- and `after`. The query's rows are arrays, and come back as one, which any session reads alike.
 -- The planner judges a composite key by its first column, and might sort all that share it.
-CREATE FUNCTION read_ahead(job backfills, up_to text[], bounds text, skipped bigint, taken bigint,
-                           before text, after text) RETURNS text[]
+CREATE FUNCTION read_ahead(job backfills, skipped bigint, taken bigint, before text, after text)
+RETURNS text[]
 SET DateStyle = ISO SET IntervalStyle = iso_8601 SET extra_float_digits = 3
 SET enable_sort = off SET enable_incremental_sort = off SET jit = off LANGUAGE plpgsql AS $$
 DECLARE
     answer text[];
     part text[];
 BEGIN
-    IF up_to IS NOT NULL THEN
+    IF job.end_key IS NOT NULL THEN
         FOR part IN EXECUTE before || pg_catalog.format(
-            '(SELECT %1$s FROM %2$s WHERE %3$s %4$s ORDER BY %1$s OFFSET %5$s LIMIT %6$s) keys
-             WHERE (%1$s) <= (%7$s)', job.key_columns, job.target::regclass, bounds,
-            'AND (' || job.key_columns || ') > (' ||
+            '(SELECT %1$s FROM %2$s %3$s ORDER BY %1$s OFFSET %4$s LIMIT %5$s) keys
+             WHERE (%1$s) <= (%6$s)', job.key_columns, job.target::regclass,
+            'WHERE (' || job.key_columns || ') > (' ||
                 tidegate.key_literals(job.target, job.last_key) || ')',
-            skipped, taken, tidegate.key_literals(job.target, up_to)) || after LOOP
+            skipped, taken, tidegate.key_literals(job.target, job.end_key)) || after LOOP
             answer := answer || part;
         END LOOP;
     END IF;
@@ -281,7 +280,8 @@ END $$;
 
 -- The next keys of a partitioned table. Any partition may hold the next key, so all are searched,
 -- but only once for many batches. Those then name `bounds`, which prunes the other partitions.
-CREATE TYPE stretch AS (keys_left bigint, end_key text[], bounds text);
+-- `keys` has each key's columns in turn.
+CREATE TYPE stretch AS (keys text[], bounds text);
 
 CREATE FUNCTION find_stretch(job backfills, size bigint) RETURNS stretch LANGUAGE plpgsql AS $$
 DECLARE
@@ -302,13 +302,12 @@ BEGIN
                             pg_catalog.pg_partitioned_table, pg_catalog.pg_attribute
         WHERE NOT isleaf AND partrelid = relid AND attrelid = relid AND attnum = ANY (partattrs));
     answer := tidegate.read_ahead(
-        job, job.end_key, 'true', 0, least(32 * size, size + 20000),
-        'WITH ahead AS (SELECT * FROM ',
-        pg_catalog.format(') SELECT ARRAY[(SELECT count(*) FROM ahead)::text, %s, %s]
-                           FROM (TABLE ahead ORDER BY %s LIMIT 1) last', bounds,
-                          tidegate.key_names(job.target, '::text'),
-                          tidegate.key_names(job.target, ' DESC')));
-    RETURN (answer[1]::bigint, answer[3:], answer[2]);
+        job, 0, least(32 * size, size + 20000), 'WITH ahead AS (SELECT * FROM ',
+        pg_catalog.format(
+            ') SELECT (%s) || ARRAY(SELECT pg_catalog.unnest(ARRAY[%s])
+                                    FROM (TABLE ahead ORDER BY %s) sorted)',
+            bounds, tidegate.key_names(job.target, '::text'), job.key_columns));
+    RETURN (answer[2:], answer[1]);
 END $$;
 
 -- The backfill.
@@ -384,21 +383,23 @@ BEGIN
         SET LOCAL enable_seqscan = off;
         SET LOCAL jit = off;
     END IF;
-    IF is_partitioned AND coalesce(stretch.keys_left, 0) < size THEN
+    -- A huge batch dwarfs the cost of the partitions, and its keys would fill memory.
+    IF is_partitioned AND size <= 100000
+       AND coalesce(pg_catalog.cardinality(stretch.keys), 0) < size * width THEN
         stretch := tidegate.find_stretch(job, size);
     END IF;
 
     LOOP
         -- The batch's last key, and then the next.
-        ends := tidegate.read_ahead(
-            job, coalesce(stretch.end_key, job.end_key), coalesce(stretch.bounds, 'true'), size - 1,
-            2, 'SELECT ARRAY[' || tidegate.key_names(job.target, '::text') || '] FROM ', '');
-        batch_end := ends[:width];
-        -- Only a search of the whole table can show that the job is at its end.
-        IF batch_end IS NULL AND stretch.bounds IS NOT NULL THEN
+        IF pg_catalog.cardinality(stretch.keys) >= size * width THEN
+            ends := stretch.keys[(size - 1) * width + 1:(size + 1) * width];
+        ELSE
             stretch := NULL;
-            CONTINUE;
+            ends := tidegate.read_ahead(
+                job, size - 1, 2,
+                'SELECT ARRAY[' || tidegate.key_names(job.target, '::text') || '] FROM ', '');
         END IF;
+        batch_end := ends[:width];
         is_last := batch_end IS NULL;
         batch_end := coalesce(batch_end, job.end_key);
         keys := tidegate.key_range(job.target, job.last_key, batch_end,
@@ -413,7 +414,9 @@ BEGIN
         size := greatest(size / 8, 1);
     END LOOP;
 
-    stretch.keys_left := stretch.keys_left - size;
+    IF stretch.keys IS NOT NULL THEN
+        stretch.keys := stretch.keys[size * width + 1:];
+    END IF;
     job.last_key := batch_end;
     job.rows_seen := job.rows_seen + size;
     job.rows_changed := job.rows_changed + changed;

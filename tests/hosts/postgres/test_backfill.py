@@ -34,6 +34,7 @@ def test_sessions_share_a_budget_and_wait_for_what_was_spent(server, sql):
     assert Session(server)("SELECT tidegate.pace('backfill', timeout => '50ms')") == 0
     sql("SELECT tidegate.set_limit('backfill', 100000)")
     assert Session(server)("SELECT tidegate.pace('backfill')") == 2500
+    assert Session(server, "migrator")("CALL tidegate.next_batch('backfill', 500)") == 2500
 
 
 @pytest.mark.parametrize(

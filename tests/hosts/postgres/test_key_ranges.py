@@ -1,10 +1,12 @@
 """A batch covers exactly its keys, and costs what its rows do."""
 
+import contextlib
 import itertools
 import random
 
 import pytest
 from cluster import Session
+from psycopg2 import errors
 from scenes import BACKFILL, config, seen, touches
 
 
@@ -18,7 +20,7 @@ def partition(sql, column, bounds):
         sql(f"CREATE TABLE {column}{low} PARTITION OF items FOR VALUES FROM ({low}) TO ({high})")
 
 
-def cost_of_backfill(server, query):
+def cost_of_backfill(server, query, ending=()):
     """How far that sum of the server's statistics moves."""
     job = Session(server)
 
@@ -27,7 +29,8 @@ def cost_of_backfill(server, query):
         return session(query)
 
     before = read(server.sql)
-    job(BACKFILL)
+    with contextlib.suppress(ending):
+        job(BACKFILL)
     return read(job) - before
 
 
@@ -90,6 +93,24 @@ def test_a_batch_leaves_other_partitions_alone(server, sql, key, column):
     assert touches(sql) == {1: 6000}
 
 
+@pytest.mark.parametrize(
+    ("key", "column"), [("id, ts", "ts"), ("tenant, ts", "ts"), ("tenant, id", "tenant")]
+)
+def test_a_batch_reads_no_more_for_a_long_partition(server, sql, key, column):
+    sql(
+        f"""CREATE TABLE items (tenant int, id int, ts int, touched int DEFAULT 0,
+                                PRIMARY KEY ({key})) PARTITION BY RANGE ({column});
+        CREATE TABLE whole PARTITION OF items DEFAULT WITH (autovacuum_enabled = off);
+        INSERT INTO items SELECT 1, n, n FROM generate_series(1, 100000) n; ANALYZE items;
+        ALTER TABLE items ADD CHECK (touched = 0 OR id <= 1000) NOT VALID"""
+    )
+    size_batches(server, 1)
+    pages = "SELECT idx_blks_read + idx_blks_hit FROM pg_statio_user_tables WHERE relname = 'whole'"
+    # A descent each to plan, find, change and index the new version. The index has 270 pages.
+    assert cost_of_backfill(server, pages, errors.CheckViolation) < 1000 * 12
+    assert seen(sql) == 1000
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_scattered_partitions_change_each_row_once_while_rows_are_deleted(server, sql, seed):
     chance = random.Random(seed)
@@ -106,5 +127,5 @@ def test_scattered_partitions_change_each_row_once_while_rows_are_deleted(server
     sql("INSERT INTO items VALUES " + ", ".join(map(str, rows)))
     size_batches(server, seed + 1)
     sql(BACKFILL)
-    assert touches(sql) == {1: seen(sql)}
-    assert 200 < seen(sql) < 400
+    changed = sql("SELECT rows_changed FROM tidegate.backfills")
+    assert (touches(sql), 200 < changed < 400) == ({1: changed}, True)

@@ -36,7 +36,7 @@ final class Load {
     private long inAtRead;
     private long outAtRead;
 
-    /** A node that is also a controller has two pools and two queues, and the gauge is of that one's. */
+    /** A node that is also a controller has two pools and two queues, and the gauge is the controller's. */
     void configure(BrokerSettings settings) {
         boolean isCombined = settings.hasRole("controller");
         handlerPools = isCombined ? 2 : 1;

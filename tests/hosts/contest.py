@@ -38,7 +38,7 @@ REQUIRED_GAIN = 1.5
 BUSY_SHARE = 0.8
 CAPACITY_SECONDS = 5
 UNTHROTTLED = 10**12
-# The best fixed limit is sought between the unthrottled rate and this share of it.
+# The best fixed limit is sought between the highest to try and this share of it.
 LOWEST_SHARE = 1 / 16
 CONTENDERS = ("none", "unthrottled", "fixed", "on-off", "adaptive")
 
@@ -56,6 +56,7 @@ class Terms:
     warm_up_rounds: int = 1  # not counted: a real job is far longer than its start
     rounds: int = 2  # of `adaptive`; a rival has nothing to learn, and gets one
     bisections: int = 5
+    fixed_reach: float = 1  # the highest fixed limit to try, over the unthrottled rate
     rival_share: float = 1  # of a phase's length: a rival settles at once, so less will do
 
 
@@ -162,7 +163,8 @@ class Contest:
         return self.rival("Unthrottled", self.stage.job(fixed_keys(UNTHROTTLED)))
 
     def fixed(self, unthrottled):
-        low, high = LOWEST_SHARE * unthrottled.rate, unthrottled.rate
+        high = self.terms.fixed_reach * unthrottled.rate
+        low = LOWEST_SHARE * high
         tallies = []
         for _ in range(self.terms.bisections):
             limit = math.ceil(math.sqrt(low * high))

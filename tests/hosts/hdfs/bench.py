@@ -22,15 +22,18 @@ SETTINGS = {"dfs.namenode.replication.work.multiplier.per.iteration": 20}
 FULL_SPEED = 400
 TERMS = Terms(
     f"Hadoop {VERSIONS[-1]}",
-    # The limit is in blocks a run, and there is a run each second.
+    # The limit is in blocks an interval, and the interval is a second.
     "blocks/s",
     bound=25,
-    tick=1,
+    tick=0.1,
     floor=4,
     ceiling=STOCK,
     thresholds=(20,),
+    phase_ticks=200,
     rounds=1,
-    rival_share=0.2,
+    rival_share=0.4,
+    # Unthrottled, the NameNode spends its time on blocks that it cannot yet hand out.
+    fixed_reach=2,
 )
 
 

@@ -304,7 +304,7 @@ class Cluster:
         return sum(1 for _ in (self.folder / "stayer").rglob("blk_*.meta"))
 
     def assert_keeps_to(self, limit):
-        """Hadoop alone would copy every block in the time of these runs."""
-        assert self.await_runs(2) == {limit}
+        """Hadoop alone would copy every block in the two intervals that these runs take."""
+        assert max(self.await_runs(2 * (limit + 1))) <= limit
         self.until(lambda: self.queued() <= limit)
         assert self.copies() < self.blocks / 2

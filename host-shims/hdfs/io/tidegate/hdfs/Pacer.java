@@ -35,7 +35,7 @@ public final class Pacer implements MetricsSource {
         this.pacing = pacing;
         load = hasLibrary ? new RpcLoad(nameNode) : null;
         blocks = nameNode.getNamesystem().getBlockManager();
-        progress = new Progress(blocks);
+        progress = new Progress(blocks, new Slices(nameNode.getConf()).count);
         apply(pacing.pace(), stockLimit);
     }
 
@@ -51,7 +51,7 @@ public final class Pacer implements MetricsSource {
         }
     }
 
-    /** Gives the limit for one run of the monitor. With none, Hadoop runs as it would alone. */
+    /** Gives the limit for one slice. With none, Hadoop runs as it would alone. */
     public OptionalInt tick(int stockLimit) {
         // The NameNode that was active may have left a pause a moment ago.
         pacing.sync();
@@ -68,8 +68,8 @@ public final class Pacer implements MetricsSource {
         return pacing.mayLimit();
     }
 
-    public void afterRun() {
-        progress.afterRun(applied);
+    public void noteReleased(int released) {
+        progress.noteReleased(released);
     }
 
     private void apply(Pace pace, int stockLimit) {
@@ -95,14 +95,14 @@ public final class Pacer implements MetricsSource {
 
     private Readings readings() {
         Readings readings = load.read();
-        progress.read(readings);
+        progress.read(readings, applied);
         return readings;
     }
 
     @Override
     public void getMetrics(MetricsCollector collector, boolean all) {
         MetricsRecordBuilder record = collector.addRecord("Tidegate").setContext("dfs")
-            .addGauge(info("tidegate_hdfs_pending_limit", "The limit of the last run"), applied)
+            .addGauge(info("tidegate_hdfs_pending_limit", "The limit in force"), applied)
             .addGauge(info("tidegate_hdfs_ceiling", "Hadoop's own pending limit"), ceiling)
             .addGauge(info("tidegate_hdfs_pacing", "1 while the monitor gives the limit"),
                 isPacing ? 1 : 0)

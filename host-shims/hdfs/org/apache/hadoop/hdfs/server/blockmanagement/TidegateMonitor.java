@@ -2,8 +2,15 @@ package org.apache.hadoop.hdfs.server.blockmanagement;
 
 import io.tidegate.hdfs.NameNodePlugin;
 import io.tidegate.hdfs.Pacer;
+import io.tidegate.hdfs.Slices;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.OptionalInt;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.hdfs.server.namenode.Namesystem;
+import org.apache.hadoop.util.Daemon;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,16 +25,25 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     private volatile int stockLimit;
     private boolean hasPlugin;
     private TidegateQueue queue;
+    private Slices slices;
+    private ScheduledExecutorService timer;
     /** Until the plugin has started, there may be a pause that it has yet to read. */
     private OptionalInt limit = OptionalInt.of(0);
 
     /** The public counts of these two queues are updated only every few seconds. */
-    public static int blocksAwaitingCopy(BlockManager blocks) {
-        return blocks.neededReconstruction.size();
+    public static int blocksOutstanding(BlockManager blocks) {
+        return blocks.neededReconstruction.size() + blocksBeingCopied(blocks);
     }
 
     public static int blocksBeingCopied(BlockManager blocks) {
         return blocks.pendingReconstruction.size();
+    }
+
+    public static List<DatanodeDescriptor> leavingNodes(BlockManager blocks) {
+        DatanodeManager nodes = blocks.getDatanodeManager();
+        List<DatanodeDescriptor> leaving = new ArrayList<>(nodes.getDecommissioningNodes());
+        leaving.addAll(nodes.getEnteringMaintenanceNodes());
+        return leaving;
     }
 
     public static boolean guardsQueueOf(BlockManager blocks) {
@@ -43,7 +59,9 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         super.processConf();
         stockLimit = super.getPendingRepLimit();
         hasPlugin = NameNodePlugin.isListedIn(conf);
+        slices = new Slices(conf);
         if (!hasPlugin) {
+            limit = OptionalInt.empty();
             LOG.error("tidegate paces nothing: add {} to dfs.namenode.plugins",
                 NameNodePlugin.class.getName());
         }
@@ -75,31 +93,63 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         return stockLimit;
     }
 
+    /** Hadoop's own runs go on beside the slices, to track nodes and to serve with no limit. */
     @Override
-    public void run() {
+    public synchronized void run() {
+        if (timer == null && hasPlugin) {
+            timer = Executors.newSingleThreadScheduledExecutor(new Daemon.DaemonFactory());
+            timer.scheduleWithFixedDelay(this::runSlice, slices.nanos(), slices.nanos(),
+                TimeUnit.NANOSECONDS);
+            runSlice();
+        }
+        if (hasPlugin && NameNodePlugin.pacerOf(namesystem) == null) {
+            LOG.warn("tidegate's plugin is not running, so the limit stays as it was");
+        }
+        runStock();
+    }
+
+    private synchronized void runSlice() {
         Pacer pacer = NameNodePlugin.pacerOf(namesystem);
         try {
-            if (pacer != null) {
+            if (!namesystem.isRunning()) {
+                timer.shutdown();
+            } else if (pacer != null) {
                 limit = pacer.tick(stockLimit);
-            } else if (hasPlugin) {
-                LOG.warn("tidegate's plugin is not running, so the limit stays as it was");
-            } else {
-                limit = OptionalInt.empty();
+                queue.follow(limit);
             }
-            queue.follow(limit);
         } catch (Throwable failure) {
             // Anything that escaped would cancel this task, and no node would ever leave.
-            LOG.error("tidegate failed, so this run has the last one's limit", failure);
+            LOG.error("tidegate failed, so this slice has the last one's limit", failure);
+        }
+        boolean hasWork =
+            blockManager.isPopulatingReplQueues() && !leavingNodes(blockManager).isEmpty();
+        slices.earn(hasWork ? limit.orElse(0) : 0);
+        if (slices.due() > 0) {
+            runStock();
+        }
+    }
+
+    private void runStock() {
+        int before = blocksOutstanding(blockManager);
+        // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
+        super.setPendingRepLimit(pendingLimit(before));
+        queue.runAsMonitor(super::run);
+        int released = Math.max(blocksOutstanding(blockManager) - before, 0);
+        slices.spend(released);
+        Pacer pacer = NameNodePlugin.pacerOf(namesystem);
+        if (pacer != null) {
+            pacer.noteReleased(released);
+        }
+    }
+
+    private int pendingLimit(int outstanding) {
+        if (!limit.isPresent()) {
+            return stockLimit;
         }
         // A standby copies nothing, but would queue all its pending blocks on taking over. It needs
         // one, or it would never find that a node has left.
-        boolean isStandingBy = limit.isPresent() && !blockManager.isPopulatingReplQueues();
-        // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
-        super.setPendingRepLimit(isStandingBy ? 1 : limit.orElse(stockLimit));
-        queue.runAsMonitor(super::run);
-        if (pacer != null) {
-            pacer.afterRun();
-        }
+        return blockManager.isPopulatingReplQueues()
+            ? (int) Math.min((long) outstanding + slices.due(), limit.getAsInt()) : 1;
     }
 
     private boolean mayLimit() {

@@ -13,7 +13,9 @@ from monitored import FORGETTING, on_off_keys, tick_rows
 from quota import cpu_quota
 
 MB = 1_000_000
-PARTITION_MB = 6000
+PARTITION_MB = 8000
+# On a disk, the kernel would write back a long run's copy, and not a short one's.
+IN_MEMORY = "/dev/shm"
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
 RECORD_BYTES = 70_000
@@ -88,7 +90,6 @@ class Stage:
         cluster.call("move", topic="moved")
         until(lambda: not any(broker.rates() for broker in cluster.brokers))
         until(lambda: not any(self.copy.parent.glob(f"{self.copy.name}*")))
-        os.sync()
 
     def on_off(self, threshold):
         return self.job(on_off_keys(threshold, TERMS.floor, TERMS.ceiling), "classic")
@@ -105,7 +106,7 @@ def main():
     with (
         cpu_quota(CORES) as sender,
         cpu_quota(CORES) as receiver,
-        tempfile.TemporaryDirectory(prefix="tidegate-kafka-") as folder,
+        tempfile.TemporaryDirectory(prefix="tidegate-kafka-", dir=IN_MEMORY) as folder,
         Cluster(Path(folder), 2, FORGETTING, SETTINGS, options) as cluster,
     ):
         stage = Stage(cluster)

@@ -219,7 +219,7 @@ def test_a_monitor_that_observes_leaves_the_stock_limit(cluster):
 def test_a_pause_takes_back_what_is_queued_and_outlives_its_monitor(cluster):
     cluster.reload(paced("enabled = false;"))
     cluster.exclude(f"{cluster.leaver}\n{cluster.stayer}")
-    cluster.until(lambda: cluster.runs()[-1] == (STOCK, STOCK))
+    cluster.until(lambda: cluster.queued() == STOCK)
     cluster.answer("pause")
     cluster.sees(deferred_blocks=STOCK)
     cluster.reload(FORGETTING)

@@ -34,6 +34,15 @@ static PlannedStmt *truncate_records(const PlannedStmt *statement)
     return command->relations ? rest : NULL;
 }
 
+/* A refresh would put the records back as its snapshot saw them, or empty them WITH NO DATA. A
+ * backfill would then change rows twice. */
+static bool refreshes_records(const Node *command)
+{
+    return IsA(command, RefreshMatViewStmt) &&
+           records_are_in(
+               RangeVarGetRelid(((const RefreshMatViewStmt *)command)->relation, NoLock, true));
+}
+
 static void run_command(PlannedStmt *statement, const char *text, bool is_read_only,
                         ProcessUtilityContext context, ParamListInfo parameters,
                         QueryEnvironment *environment, DestReceiver *receiver,
@@ -43,6 +52,8 @@ static void run_command(PlannedStmt *statement, const char *text, bool is_read_o
         foreground_skip_statement();
     if (IsA(statement->utilityStmt, TruncateStmt))
         statement = truncate_records(statement);
+    else if (refreshes_records(statement->utilityStmt))
+        statement = NULL;
     if (statement)
         (next_hook ? next_hook : standard_ProcessUtility)(
             statement, text, is_read_only, context, parameters, environment, receiver, completion);

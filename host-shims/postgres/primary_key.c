@@ -125,6 +125,10 @@ static bool are_equal(const struct key *key, int place, char *one, char *other)
     Datum right = OidInputFunctionCall(input, other, parameter, modifier);
     FmgrInfo *compare = &lookup_type_cache(type, TYPECACHE_CMP_PROC_FINFO)->cmp_proc_finfo;
 
+    /* The server accepts a primary key on any array, even of a type with no order. */
+    if (!OidIsValid(compare->fn_oid))
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+                errmsg("keys of type %s cannot be compared", format_type_be(type)));
     return !DatumGetInt32(FunctionCall2Coll(compare, collation, left, right));
 }
 

@@ -15,6 +15,7 @@
 #include <catalog/dependency.h>
 #include <catalog/indexing.h>
 #include <catalog/namespace.h>
+#include <commands/extension.h>
 #include <executor/tuptable.h>
 #include <funcapi.h>
 #include <miscadmin.h>
@@ -228,11 +229,30 @@ Datum tidegate_sql_write_record(PG_FUNCTION_ARGS)
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
+/* In a database without the extension, anyone may have used its names. */
+static bool is_ours(Oid relation, const char *name)
+{
+    if (!OidIsValid(relation) || relation != relation_named(name))
+        return false;
+    Oid extension = get_extension_oid("tidegate", true);
+
+    return OidIsValid(extension) && getExtensionOfObject(RelationRelationId, relation) == extension;
+}
+
 bool records_is_view(Oid relation)
 {
-    return OidIsValid(relation) && relation == relation_named("backfills") &&
-           get_rel_relkind(relation) == RELKIND_VIEW &&
-           OidIsValid(getExtensionOfObject(RelationRelationId, relation));
+    return is_ours(relation, "backfills") && get_rel_relkind(relation) == RELKIND_VIEW;
+}
+
+bool records_are_in(Oid relation)
+{
+    if (!is_ours(relation, "progress"))
+        return false;
+    Relation progress = table_open(relation, AccessShareLock);
+    bool is_populated = RelationIsPopulated(progress);
+
+    table_close(progress, AccessShareLock);
+    return is_populated;
 }
 
 void records_truncate(void)

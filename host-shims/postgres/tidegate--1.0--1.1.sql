@@ -17,6 +17,8 @@ CREATE UNLOGGED TABLE copies (
     publications name[] NOT NULL,
     ready text[] NOT NULL
 );
+-- With no policy, so that not even pg_write_all_data can open a gate.
+ALTER TABLE copies ENABLE ROW LEVEL SECURITY;
 
 -- The tables that are published to a subscriber now, and that its report does not cover.
 CREATE FUNCTION uncopied(report copies) RETURNS text[] STABLE
@@ -182,7 +184,8 @@ LOCK backfills;
 -- Under an older snapshot, this fails if a batch has committed since.
 SELECT FROM backfills FOR UPDATE;
 
--- What uses the table or its row type is made again for the view, users' own views too.
+-- What uses the table or its row type is made again for the view, superusers' own views too.
+-- Parsing another role's view could run its code with our rights, through a domain's check.
 CREATE TEMPORARY TABLE remade AS
 SELECT pg_get_functiondef(kept) AS statement
 FROM unnest('{update_statement, check_backfill}'::regproc[]) kept
@@ -192,11 +195,12 @@ SELECT format('ALTER EXTENSION tidegate ADD VIEW %1$s; CREATE OR REPLACE VIEW %1
               'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(class.oid))
 FROM pg_depend JOIN pg_rewrite rule ON rule.oid = objid JOIN pg_class class ON class.oid = ev_class
 WHERE (classid, refclassid, refobjid, relkind)
-    = ('pg_rewrite'::regclass, 'pg_class'::regclass, 'backfills'::regclass, 'v');
+    = ('pg_rewrite'::regclass, 'pg_class'::regclass, 'backfills'::regclass, 'v')
+  AND relowner IN (SELECT oid FROM pg_roles WHERE rolsuper);
 DROP FUNCTION run_batch, begin_backfill, check_backfill, update_statement, key_range;
 ALTER TABLE backfills RENAME TO old_backfills;
 
--- The view's query reads the view itself, so that a REFRESH loses nothing.
+-- The library skips a REFRESH. Where it is not preloaded, one gets the rows that are there.
 CREATE FUNCTION kept_progress() RETURNS SETOF record LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY TABLE tidegate.progress;
@@ -475,8 +479,6 @@ DECLARE
                            read_ahead, find_stretch, update_statement,
                            check_backfill, begin_backfill, is_same_work, run_batch';
     role text;
-    privilege text;
-    is_grantable boolean;
 BEGIN
     FOR role IN SELECT grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl)
                 WHERE grantee NOT IN (0, defaclrole) AND pg_get_userbyid(defaclrole) = current_user
@@ -485,8 +487,19 @@ BEGIN
                         REVOKE ALL ON copies, progress, backfills FROM %3$s', granted, open, role);
     END LOOP;
     EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', open);
-    GRANT USAGE ON TYPE stretch, backfills TO PUBLIC;
+END $$;
+GRANT USAGE ON TYPE stretch, backfills TO PUBLIC;
+GRANT SELECT, INSERT, UPDATE, DELETE ON backfills TO PUBLIC;
 
+-- The view takes the table's grants in place of those defaults.
+DO $$
+DECLARE
+    defaults constant aclitem[] := (SELECT relacl FROM pg_class WHERE oid = 'backfills'::regclass);
+    role text;
+    privilege text;
+    is_grantable boolean;
+BEGIN
+    REVOKE ALL ON backfills FROM PUBLIC;
     FOR role, privilege, is_grantable IN
         SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, privilege_type,
                given.is_grantable
@@ -494,5 +507,25 @@ BEGIN
         EXECUTE format('GRANT %s ON backfills TO %s %s', privilege, role,
                        CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END);
     END LOOP;
+    -- The server takes whatever this script grants for the extension's defaults. pg_dump leaves
+    -- those out, and from version 17 a role that they name cannot be dropped.
+    UPDATE pg_init_privs SET initprivs = defaults
+    WHERE (classoid, objoid) = ('pg_class'::regclass, 'backfills'::regclass);
+    DELETE FROM pg_shdepend
+    WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND (classid, objid, deptype) = ('pg_class'::regclass, 'backfills'::regclass, 'i')
+      AND refobjid NOT IN (SELECT grantee FROM aclexplode(defaults));
 END $$;
-DROP TABLE old_backfills;
+
+DO $$
+DECLARE
+    dependents text;
+BEGIN
+    DROP TABLE old_backfills;
+EXCEPTION WHEN dependent_objects_still_exist THEN
+    GET STACKED DIAGNOSTICS dependents = PG_EXCEPTION_DETAIL;
+    RAISE dependent_objects_still_exist USING
+        MESSAGE = 'tidegate.backfills becomes a view, and other objects depend on the table',
+        DETAIL = replace(dependents, 'old_backfills', 'tidegate.backfills'),
+        HINT = 'Drop them, update, and create them again.';
+END $$;

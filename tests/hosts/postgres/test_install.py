@@ -1,7 +1,9 @@
-"""The extension in other databases: default privileges, an update, dumps and encodings."""
+"""The extension in other databases: default privileges, updates, dumps and encodings."""
+
+import contextlib
 
 import pytest
-from cluster import Session
+from cluster import Server, Session
 from psycopg2 import errors
 from scenes import BACKFILL, config, make_items, seen, status, touches
 
@@ -66,22 +68,108 @@ def test_an_update_from_1_0_keeps_records_grants_and_views(server, sql):
     owner("DROP VIEW done")
 
 
-def test_a_backfill_that_1_0_began_goes_on_after_the_update(server, sql):
-    server.configure(config(group='interval = "10ms"; max_batch = 7;'))
-    sql("CREATE DATABASE halfway")
-    owner = Session(server, dbname="halfway")
+def test_an_update_runs_no_part_of_another_roles_view(server, sql):
+    """Parsing this view again would run the domain's check as the superuser."""
+    sql("CREATE DATABASE viewed OWNER plain")
+    owner, plain = Session(server, dbname="viewed"), Session(server, "plain", "viewed")
+    owner("CREATE EXTENSION tidegate VERSION '1.0'")
+    plain(
+        """CREATE DOMAIN own AS int CHECK (current_user = 'plain');
+        CREATE VIEW mine AS SELECT name, '{1}'::own[] FROM tidegate.backfills"""
+    )
+    with pytest.raises(errors.DependentObjectsStillExist, match=r"(?s)public.mine.*create them"):
+        owner("ALTER EXTENSION tidegate UPDATE")
+    plain("DROP VIEW mine")
+    owner("ALTER EXTENSION tidegate UPDATE")
+
+
+def test_a_dump_has_the_grants_that_an_update_kept(server, sql):
+    sql("CREATE ROLE keeper LOGIN")
+    for name in ("granted", "regranted"):
+        sql(f"CREATE DATABASE {name}")
+    owner = Session(server, dbname="granted")
     owner(
         """CREATE EXTENSION tidegate VERSION '1.0';
+        REVOKE ALL ON tidegate.backfills FROM PUBLIC;
+        GRANT TRUNCATE ON tidegate.backfills TO keeper;
+        ALTER EXTENSION tidegate UPDATE"""
+    )
+    server.run("pg_dump", "-Fc", "-f", "grants", "granted")
+    server.run("pg_restore", "--exit-on-error", "-d", "regranted", "grants")
+    for name in ("granted", "regranted"):
+        keeper = Session(server, "keeper", name)
+        keeper("TRUNCATE tidegate.backfills")
+        with pytest.raises(errors.InsufficientPrivilege):
+            keeper("TABLE tidegate.backfills")
+        Session(server, dbname=name)("REVOKE ALL ON tidegate.backfills FROM keeper")
+    sql("DROP ROLE keeper")
+
+
+def test_a_role_that_writes_all_data_cannot_report_a_copy(server, sql):
+    sql("CREATE ROLE writer LOGIN IN ROLE pg_write_all_data")
+    with pytest.raises(errors.InsufficientPrivilege):
+        Session(server, "writer")("INSERT INTO tidegate.copies VALUES ('east', now(), '{a}', '{}')")
+
+
+def test_relations_with_our_names_are_left_to_the_server(server, sql):
+    sql("CREATE DATABASE namesakes")
+    owner = Session(server, dbname="namesakes")
+    owner(
+        """CREATE SCHEMA tidegate;
+        CREATE MATERIALIZED VIEW tidegate.progress AS SELECT 1 n;
+        CREATE VIEW tidegate.backfills AS TABLE tidegate.progress;
+        ALTER EXTENSION plpgsql ADD MATERIALIZED VIEW tidegate.progress;
+        ALTER EXTENSION plpgsql ADD VIEW tidegate.backfills"""
+    )
+    with pytest.raises(errors.WrongObjectType):
+        owner("TRUNCATE tidegate.backfills")
+    owner("REFRESH MATERIALIZED VIEW tidegate.progress WITH NO DATA")
+    assert owner("SELECT ispopulated FROM pg_matviews") is False
+
+
+def stop_halfway_in_1_0(server, owner):
+    server.write(config(group='interval = "10ms"; max_batch = 7;'))
+    owner(
+        """CREATE EXTENSION tidegate VERSION '1.0'; SELECT tidegate.reload();
         CREATE TABLE items (a int, b int, touched int DEFAULT 0, PRIMARY KEY (a, b),
                             CONSTRAINT snag CHECK (touched = 0 OR a < 3));
         INSERT INTO items SELECT n / 10, n % 10 FROM generate_series(1, 50) n"""
     )
     with pytest.raises(errors.CheckViolation):
         owner(BACKFILL)
-    owner("ALTER EXTENSION tidegate UPDATE; ALTER TABLE items DROP CONSTRAINT snag")
+    owner("ALTER TABLE items DROP CONSTRAINT snag")
+
+
+def go_on_to_the_end(owner):
     assert 0 < seen(owner) < 50
     owner(BACKFILL)
     assert (touches(owner), seen(owner)) == ({1: 50}, 50)
+
+
+def test_a_backfill_that_1_0_began_goes_on_after_the_update(server, sql):
+    sql("CREATE DATABASE halfway")
+    owner = Session(server, dbname="halfway")
+    stop_halfway_in_1_0(server, owner)
+    owner("ALTER EXTENSION tidegate UPDATE")
+    go_on_to_the_end(owner)
+
+
+def test_a_backfill_goes_on_after_pg_upgrade(installed):
+    old, new = Server(installed, "before"), Server(installed, "after")
+    with contextlib.ExitStack() as stack:
+        for each in (old, new):
+            stack.callback(each.stop)
+            each.create(fsync="off")
+            each.write(config())
+        old.start()
+        stop_halfway_in_1_0(old, old.sql)
+        old.sql("ALTER EXTENSION tidegate UPDATE")
+        old.stop()
+        new.run("pg_upgrade", "--no-sync", "-b", old.programs, "-d", old.data, "-D", new.data)
+        new.start()
+        go_on_to_the_end(new.sql)
+        new.sql("TRUNCATE tidegate.backfills; DROP EXTENSION tidegate")
+        assert new.sql("DROP SCHEMA tidegate; SELECT count(*) FROM pg_matviews") == 0
 
 
 def test_a_dump_by_an_ordinary_role_restores_with_its_grants(server, sql):

@@ -57,6 +57,12 @@ def test_a_range_is_what_a_comparison_of_rows_gives(sql):
         assert found == keys[low + 1 : high + 1], condition
 
 
+def test_a_key_that_cannot_be_compared_is_an_error(sql):
+    sql("CREATE TABLE items (a json[], b int, PRIMARY KEY (a, b))")
+    with pytest.raises(errors.UndefinedFunction, match="cannot be compared"):
+        sql("SELECT tidegate.key_range('items', %s, %s, NULL)", ["{1}", "1"], ["{2}", "1"])
+
+
 @pytest.mark.parametrize("second", ["n", "n % 10000"])
 def test_a_batch_reads_no_more_for_a_long_first_column(server, sql, second):
     sql(

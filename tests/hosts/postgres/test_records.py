@@ -33,11 +33,29 @@ def test_a_record_that_is_removed_starts_the_job_over(sql, statement):
     assert touches(sql) == {2: 5}
 
 
-@pytest.mark.parametrize("command", ["REFRESH MATERIALIZED VIEW", "VACUUM FULL", "REINDEX TABLE"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "REFRESH MATERIALIZED VIEW {}",
+        "REFRESH MATERIALIZED VIEW CONCURRENTLY {}",
+        "REFRESH MATERIALIZED VIEW {} WITH NO DATA",
+        "VACUUM FULL {}",
+        "REINDEX TABLE {}",
+        "REINDEX TABLE CONCURRENTLY {}",
+    ],
+)
 def test_maintenance_keeps_the_records(sql, command):
-    sql(f"{command} tidegate.progress")
+    sql(command.format("tidegate.progress"))
     sql(BACKFILL)
     assert touches(sql) == {1: 5}
+
+
+def test_a_refresh_under_an_old_snapshot_undoes_no_progress(server, sql):
+    refresher = Session(server)
+    refresher("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    sql("UPDATE tidegate.backfills SET rows_seen = 6")
+    refresher("REFRESH MATERIALIZED VIEW tidegate.progress; COMMIT")
+    assert seen(sql) == 6
 
 
 @pytest.mark.parametrize(

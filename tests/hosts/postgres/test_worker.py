@@ -110,9 +110,13 @@ def test_a_pause_that_cannot_be_stored_takes_effect_and_says_so(server, sql):
     eventually(lambda: status(sql, "detail ->> 'durable'") == "true")
 
 
-def test_without_preloading_calls_say_so(server):
+def test_without_preloading_calls_say_so_and_records_stay(server):
+    make_items(server.sql, 5)
+    server.sql(BACKFILL)
     server.restart(shared_preload_libraries="")
     try:
+        server.sql("REFRESH MATERIALIZED VIEW tidegate.progress")
+        assert server.sql("SELECT rows_seen FROM tidegate.backfills") == 5
         for statement in ["SELECT tidegate.pace('backfill')", "TABLE tidegate.status"]:
             with pytest.raises(errors.ObjectNotInPrerequisiteState, match="shared_preload"):
                 server.sql(statement)

@@ -14,10 +14,10 @@ enum {
 static const double QUANTILE = 0.99;
 
 /* Waits are weighed by time, since few requests end when a daemon is slow, though as many are due.
- */
+ * A short tick must weigh enough for the quantile, or the meter would add earlier ticks' waits. */
 static double weight_of(int64_t time)
 {
-    return (double)time / 1000;
+    return (double)time / 100;
 }
 
 /* What stops the looking thread stops the daemon's own: a CPU quota, a wait for a core, or the

@@ -71,6 +71,18 @@ STORY(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate)
     }
 }
 
+STORY(a_stall_does_not_linger_in_the_short_ticks_after_it)
+{
+    struct daemon daemon;
+
+    start_up(&daemon, 1);
+    daemon.now += 60L * MILLISECOND;
+    serve(&daemon, 4L * PERIOD, 1);
+    assert_float_equal(take(&daemon).signal.value, 60, 10);
+    serve(&daemon, 10L * PERIOD, 1);
+    assert_float_equal(take(&daemon).signal.value, 1, 0.1);
+}
+
 STORY(a_rare_pause_or_one_with_no_clients_does_not_count)
 {
     struct daemon daemon;
@@ -143,6 +155,7 @@ int main(void)
     const struct CMUnitTest stories[] = {
         TELL(totals_give_the_wait_the_demand_and_the_work),
         TELL(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate),
+        TELL(a_stall_does_not_linger_in_the_short_ticks_after_it),
         TELL(a_rare_pause_or_one_with_no_clients_does_not_count),
         TELL(a_stuck_handler_counts_whether_or_not_others_finish),
         TELL(a_queue_counts_only_while_it_does_not_move),

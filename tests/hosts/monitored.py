@@ -5,6 +5,8 @@ import time
 
 # A monitor that leaves the file forgets what it has learned.
 FORGETTING = "monitors = { other = {}; };"
+# On a disk, the kernel would write back a long run's copies, and not a short one's.
+IN_MEMORY = "/dev/shm"
 COLUMNS = ("now", "signal", "used", "demand", "limit", "action")
 
 

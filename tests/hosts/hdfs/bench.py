@@ -8,7 +8,7 @@ from pathlib import Path
 
 from contest import Terms, compare
 from hadoop import VERSIONS, Cluster, paced
-from monitored import FORGETTING, on_off_keys, tick_rows
+from monitored import FORGETTING, IN_MEMORY, on_off_keys, tick_rows
 from quota import cpu_quota
 
 BLOCKS = 14_000
@@ -72,7 +72,10 @@ class Stage:
 
 
 def main():
-    with cpu_quota(CORES) as quota, tempfile.TemporaryDirectory(prefix="tidegate-hdfs-") as folder:
+    with (
+        cpu_quota(CORES) as quota,
+        tempfile.TemporaryDirectory(prefix="tidegate-hdfs-", dir=IN_MEMORY) as folder,
+    ):
         cluster = Cluster(Path(folder), VERSIONS[-1], STOCK)
         try:
             cluster.configure(SETTINGS)

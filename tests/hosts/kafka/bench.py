@@ -9,13 +9,11 @@ from pathlib import Path
 
 from cluster import Cluster, until
 from contest import Terms, compare
-from monitored import FORGETTING, on_off_keys, tick_rows
+from monitored import FORGETTING, IN_MEMORY, on_off_keys, tick_rows
 from quota import cpu_quota
 
 MB = 1_000_000
 PARTITION_MB = 8000
-# On a disk, the kernel would write back a long run's copy, and not a short one's.
-IN_MEMORY = "/dev/shm"
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
 RECORD_BYTES = 70_000

@@ -1,5 +1,6 @@
 package org.apache.hadoop.hdfs.server.blockmanagement;
 
+import io.tidegate.Timers;
 import io.tidegate.hdfs.NameNodePlugin;
 import io.tidegate.hdfs.Pacer;
 import io.tidegate.hdfs.Slices;
@@ -98,9 +99,9 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     public synchronized void run() {
         if (timer == null && hasPlugin) {
             timer = Executors.newSingleThreadScheduledExecutor(new Daemon.DaemonFactory());
-            timer.scheduleWithFixedDelay(this::runSlice, slices.nanos(), slices.nanos(),
-                TimeUnit.NANOSECONDS);
-            runSlice();
+            Runnable slice = Timers.surviving(this::runSlice, (level, line) -> LOG.error("{}", line));
+            timer.scheduleWithFixedDelay(slice, slices.nanos(), slices.nanos(), TimeUnit.NANOSECONDS);
+            slice.run();
         }
         if (hasPlugin && NameNodePlugin.pacerOf(namesystem) == null) {
             LOG.warn("tidegate's plugin is not running, so the limit stays as it was");
@@ -118,7 +119,7 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
                 queue.follow(limit);
             }
         } catch (Throwable failure) {
-            // Anything that escaped would cancel this task, and no node would ever leave.
+            // The slice must still release its blocks, or no node would ever leave.
             LOG.error("tidegate failed, so this slice has the last one's limit", failure);
         }
         boolean hasWork =

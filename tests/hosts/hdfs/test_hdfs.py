@@ -222,6 +222,13 @@ def test_a_pause_takes_back_what_is_queued_and_outlives_its_monitor(cluster):
     cluster.until(lambda: cluster.queued() == STOCK)
     cluster.answer("pause")
     cluster.sees(deferred_blocks=STOCK)
+    # The stock monitor offers them all again at once, and they must come back at the new pace.
+    cluster.answer("set-limit", "1", "3600")
+    cluster.sees(pending_limit=1)
+    cluster.await_runs(2)
+    assert cluster.until(cluster.queued) < STOCK / 2
+    cluster.answer("pause")
+    cluster.sees(pending_limit=0, deferred_blocks=STOCK)
     cluster.reload(FORGETTING)
     cluster.exclude(cluster.leaver)
     cluster.assert_keeps_to(0)

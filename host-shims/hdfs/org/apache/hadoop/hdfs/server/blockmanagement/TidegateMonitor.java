@@ -134,7 +134,7 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
         int before = blocksOutstanding(blockManager);
         // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
         super.setPendingRepLimit(pendingLimit(before));
-        queue.runAsMonitor(super::run);
+        queue.runAsMonitor(super::run, slices.due());
         int released = Math.max(blocksOutstanding(blockManager) - before, 0);
         slices.spend(released);
         Pacer pacer = NameNodePlugin.pacerOf(namesystem);

@@ -33,6 +33,8 @@ final class TidegateQueue extends LowRedundancyBlocks {
     private volatile boolean isLimited;
     private volatile boolean isPaused;
     private volatile Thread monitor;
+    /** How many more blocks the monitor may queue in this run. Only its thread uses it. */
+    private int allowance;
 
     TidegateQueue(BlockManager blocks, Namesystem namesystem, BooleanSupplier mayLimit) {
         this.blocks = blocks;
@@ -65,8 +67,13 @@ final class TidegateQueue extends LowRedundancyBlocks {
         }
     }
 
-    /** What the stock monitor adds is within its limit already. */
-    void runAsMonitor(Runnable run) {
+    /**
+     * Under a limit, the stock monitor may queue `due` blocks. It would queue more when the queue also
+     * holds blocks that are not its own, or when its own were withdrawn. Those are deferred, and it
+     * offers them again in its next run.
+     */
+    void runAsMonitor(Runnable run, int due) {
+        allowance = due;
         monitor = Thread.currentThread();
         try {
             run.run();
@@ -112,12 +119,19 @@ final class TidegateQueue extends LowRedundancyBlocks {
     }
 
     private boolean defers(BlockInfo block) {
-        boolean isAdmitted = !isLimited || Thread.currentThread() == monitor && !isPaused;
-        if (isAdmitted || !lacksOnlyLeavingReplicas(block)) {
+        if (!isLimited || !lacksOnlyLeavingReplicas(block) || spendAllowance()) {
             deferred.remove(block);
             return false;
         }
         defer(block);
+        return true;
+    }
+
+    private boolean spendAllowance() {
+        if (Thread.currentThread() != monitor || isPaused || allowance == 0) {
+            return false;
+        }
+        allowance--;
         return true;
     }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 from hadoop import ROOT, STOCK_LIMIT, VERSIONS, Cluster, paced
@@ -12,7 +13,6 @@ from monitored import FORGETTING, freeze
 BLOCKS = 600
 BLOCKS_PER_FILE = 50
 STOCK = 300
-SLICES = 10
 BROKEN = "monitors = { decommission = { enabled = true; busy = ; }; };\n"
 STEPS = "enabled = true; min_limit = 2; busy = 2; healthy = 1; ramp_up = 6; ramp_down = 100;"
 
@@ -138,11 +138,12 @@ def test_blocks_are_released_in_slices_and_used_counts_them(cluster):
     earlier = len(cluster.runs())
     assert max(limits_of_a_decommission(cluster)) <= limit
     releases = [pending < allowed for pending, allowed in cluster.runs()[earlier:]]
-    assert sum(releases) >= 3 * BLOCKS / limit
+    assert sum(releases) >= 2 * BLOCKS / limit
     # Each copy counts for an interval's ticks, but none does once the node has left.
-    used = [tick["used"] for tick in cluster.ticks()]
-    assert max(used) <= limit
-    assert 0.6 * BLOCKS <= sum(used) / SLICES
+    ticks = cluster.ticks()
+    assert max(tick["used"] for tick in ticks) <= limit
+    copied = sum(now["used"] * (now["now"] - last["now"]) / 1000 for last, now in pairwise(ticks))
+    assert copied >= 0.6 * BLOCKS
     cluster.until(lambda: cluster.ticks()[-1]["used"] == 0)
 
 

@@ -26,11 +26,13 @@ double demand_follow(struct demand *demand, double reading, bool is_strained)
     double jump = miss - ordinary;
     double change = jump + DEMAND_RATE * ordinary;
 
-    if (jump > STEEP_RISE * demand->level)
+    /* A rise that follows a stall is the clients catching up. */
+    if (jump > STEEP_RISE * demand->level && !demand->was_strained)
         demand->unsettled_for = UNSETTLED_TICKS;
     else if (demand->unsettled_for)
         demand->unsettled_for--;
 
+    demand->was_strained = is_strained;
     if (is_strained)
         blend(&demand->straining, reading, larger(STRAIN_RATE, 1 / ++demand->strains));
 

@@ -10,6 +10,7 @@ struct demand {
     double last;
     double level; /* the readings, less their noise */
     double noise;
+    bool was_strained;
     int unsettled_for; /* ticks, after a steep rise */
     double strains;    /* how many ticks have had a signal over `busy` */
     double straining;  /* the mean demand at the recent ones */

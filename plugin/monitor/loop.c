@@ -82,6 +82,14 @@ static void grow_wary(struct loop *loop, double error, struct news news, const s
                       (1 + WARY_SATURATES * loop->wariness);
 }
 
+/* How often the signal has lately been far over `busy`, where 1 is as often as it may be. A host
+ * that times its samples has measured them itself, so its spikes are more surely stalls. */
+static double spikiness(const struct loop *loop, const struct job *job)
+{
+    return loop->profile.spikes * (1 - job->relief) /
+           (loop->is_timed ? TIMED_SPIKE_BUDGET : SPIKE_BUDGET);
+}
+
 static void follow_work(struct loop *loop, struct news news, const struct job *job)
 {
     /* Work that is not running says nothing of what the limit should be. */
@@ -89,9 +97,10 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
         blend(&loop->base, job->applied, 1 / loop->delay);
     loop->base = clamp(loop->base + job->freed, loop->base / 4, loop->base * 2);
     /* A signal that is flat until it stalls does not show the room, but the past does. */
-    if (loop->last_error < 0 && !job->is_short && loop->base < EXPECTED_SHARE * job->expected)
-        blend(&loop->base, EXPECTED_SHARE * job->expected,
-              EXPECTED_PULL * smaller(-loop->last_error, 1) / loop->delay);
+    double known_room =
+        EXPECTED_SHARE * job->expected / (1 + EXPECTED_SPIKES * spikiness(loop, job));
+    if (loop->last_error < 0 && !job->is_short && loop->base < known_room)
+        blend(&loop->base, known_room, EXPECTED_PULL * smaller(-loop->last_error, 1) / loop->delay);
     loop->base = clamp(loop->base, job->floor, job->floor + 1e4 * job->applied);
 
     blend(&loop->peak, loop->base, loop->base < loop->peak ? PEAK_FADE / news.period : 1);
@@ -117,7 +126,7 @@ static double gain_for(const struct loop *loop, double error, struct news news,
     }
     /* A signal that is flat between stalls has room at most ticks, however often it stalls. This
      * replaces a smaller wariness, since the two together would stop the rise altogether. */
-    double spikes = loop->profile.spikes * (1 - job->relief) / SPIKE_BUDGET;
+    double spikes = spikiness(loop, job);
     gain /= larger((1 + spikes * spikes * spikes) / (1 + loop->wariness), 1);
     double ebb = larger(-loop->recent_error - EBB_FROM * noise, 0);
     double climb = smaller(CLIMB_SQUARE * loop->climb * loop->climb, MOST_CLIMB_GAIN);
@@ -178,6 +187,7 @@ double loop_decide(struct loop *loop, const struct tidegate_signal_sample *sampl
     struct news news = cadence_hear(&loop->cadence, sample);
     double error = judge(loop, share, sample->is_backlog, news, job);
 
+    loop->is_timed = sample->is_timed;
     loop->is_overdue = news.is_overdue && sample->is_timed;
     follow_work(loop, news, job);
     loop->borne = sample->is_new ? 0 : larger(loop->borne, smaller(loop->base, job->applied));

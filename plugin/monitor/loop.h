@@ -33,6 +33,7 @@ struct loop {
     double inertia; /* the profile's, or more if the host says that the signal is a backlog */
     double margin;
     double delay; /* in ticks */
+    bool is_timed;
     bool is_overdue;
 };
 

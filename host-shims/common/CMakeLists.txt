@@ -1,7 +1,7 @@
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
-add_library(tidegate_common STATIC arena.c core_wait.c error.c id_table.c moment.c
+add_library(tidegate_common STATIC arena.c cgroup.c core_wait.c error.c id_table.c moment.c
   number.c path.c spelling.c text.c)
 # As -iquote, so that error.h here never stands in for the system's.
 target_compile_options(tidegate_common PUBLIC -iquote${CMAKE_CURRENT_SOURCE_DIR})

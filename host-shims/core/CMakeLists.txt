@@ -2,7 +2,7 @@ pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3
 
 add_library(tidegate SHARED
   binding.c binding_build.c describe.c generation.c generation_build.c given_text.c instance.c
-  catalogue.c kind.c library.c meters.c pacer.c wait_meter.c
+  catalogue.c kind.c library.c meters.c pacer.c quota_meter.c wait_meter.c
   preparation.c refresh.c reload.c retirement.c sharing.c trusted_file.c
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   cutover/audit.c cutover/controls.c cutover/decide.c cutover/divergences.c cutover/kind.c

@@ -20,6 +20,7 @@ enum {
     USED,
     DEMAND,
     REMAINING,
+    QUOTA_USE,
     FURTHER_SIGNALS
 };
 
@@ -210,7 +211,8 @@ static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char
                                                .signal_count = signal_count,
                                                .signals = signals,
                                                .hint_count = 1 + signal_count,
-                                               .hints = hints};
+                                               .hints = hints,
+                                               .quota_use = reading_of(values[QUOTA_USE])};
     if (tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL))
         return NULL;
     struct number_text limit = integer_format(pace.limit);
@@ -302,7 +304,7 @@ static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor
     (void)class;
     sensor_take((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(), &readings);
     const double values[] = {value_of(readings.signal), value_of(readings.demand),
-                             value_of(readings.used)};
+                             value_of(readings.used), value_of(readings.quota_use)};
     const jsize count = sizeof values / sizeof *values;
     jdoubleArray array = (*env)->NewDoubleArray(env, count);
     if (array)

@@ -80,6 +80,7 @@ void sensor_take(struct sensor *sensor, int64_t now, struct tidegate_readings *r
     tidegate_meter_take(&sensor->requests, now, QUANTILE, readings);
     tidegate_meter_take(&sensor->moments, now, QUANTILE, &moments);
     tidegate_pacer_take(&sensor->pacer, now, readings);
+    readings->quota_use = tidegate_quota_meter_take(&sensor->quota, now);
 
     /* A stall harms nobody if there are no clients. It can hide them for one tick. */
     bool has_requests = readings->demand.value > 0;

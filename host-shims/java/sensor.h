@@ -23,6 +23,7 @@ struct look {
 struct sensor {
     struct tidegate_meter requests;
     struct tidegate_meter moments;
+    struct tidegate_quota_meter quota;
     struct tidegate_pacer pacer;
     struct tidegate_ticker ticker;
     struct look last;
@@ -37,7 +38,7 @@ void sensor_look(struct sensor *, int64_t now, struct look);
 /* How long to sleep before the next look. With an `interval`, 0 means that a tick is due. */
 int64_t sensor_wait(struct sensor *, int64_t now, int64_t interval);
 
-/* Sets `signal`, `demand` and `used`. */
+/* Sets `signal`, `demand`, `used` and `quota_use`. */
 void sensor_take(struct sensor *, int64_t now, struct tidegate_readings *);
 
 #endif

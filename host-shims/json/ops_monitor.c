@@ -110,6 +110,7 @@ int op_tick(struct request *request)
     readings.used = field_reading(fields, "used");
     readings.demand = field_reading(fields, "demand");
     readings.remaining = field_reading(fields, "remaining");
+    readings.quota_use = field_reading(fields, "quota_use");
     read_signals(request, &readings);
     read_ages(request, &readings);
     struct tidegate_monitor *monitor = open_monitor(request);
@@ -270,6 +271,7 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
         reply_if_known(out, "used", entry->readings->used);
         reply_if_known(out, "demand", entry->readings->demand);
         reply_if_known(out, "remaining", entry->readings->remaining);
+        reply_if_known(out, "quota_use", entry->readings->quota_use);
         reply_past_signals(out, entry->readings);
         if (entry->governing)
             reply_text(out, "governing", entry->governing);

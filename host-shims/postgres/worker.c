@@ -21,6 +21,7 @@ struct worker {
     int64 interval; /* in microseconds */
     double quantile;
     struct tidegate_ticker ticker;
+    struct tidegate_quota_meter quota;
     struct dispatcher dispatcher;
 };
 
@@ -100,6 +101,7 @@ static void tick(struct worker *worker)
                                          .hints = hints};
 
     foreground_read(worker->quantile, &readings);
+    readings.quota_use = tidegate_quota_meter_take(&worker->quota, monotonic_us());
     bool has_work = jobs_tick(worker->dispatcher.library, readings, standbys_read());
     foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
                              worker->quantile, has_work);

@@ -18,6 +18,7 @@ static const double QUANTILE = 0.99;
 
 static struct {
     struct tidegate_meter meter;
+    struct tidegate_quota_meter quota;
     struct tidegate_ticker ticker;
     struct tidegate_pacer pacer;
     bool is_watching;
@@ -36,6 +37,7 @@ static struct tidegate_readings take_foreground(struct context *context, int64_t
     redis.FreeServerInfo(context, info);
     tidegate_meter_count(&pacing.meter, (uint64_t)MAX(commands - pacing.commands, 0));
     tidegate_meter_take(&pacing.meter, now, QUANTILE, &readings);
+    readings.quota_use = tidegate_quota_meter_take(&pacing.quota, now);
     /* CONFIG RESETSTAT loses the count. */
     readings.demand.known &= commands >= pacing.commands;
     pacing.commands = commands;

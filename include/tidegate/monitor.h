@@ -44,6 +44,8 @@ struct tidegate_readings {
     /* Since 1.1. At most one for each signal, the main one included. */
     size_t hint_count;
     const struct tidegate_hint *hints;
+    /* Since 1.1. The share of its CPU quota that the whole server uses, where 1 is all of it. */
+    struct tidegate_reading quota_use;
 };
 
 /* The rule that fired, even when a bound kept the limit from moving. */

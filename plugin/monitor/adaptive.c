@@ -4,6 +4,7 @@
 #include "monitor/arithmetic.h"
 #include "monitor/demand.h"
 #include "monitor/loop.h"
+#include "monitor/quota.h"
 #include "monitor/rounding.h"
 #include "monitor/step.h"
 #include "monitor/tuning.h"
@@ -49,6 +50,7 @@ struct pacing {
     int idle_for;
     struct rounding rounding;
     struct demand demand;
+    struct quota quota;
     uint64_t names[LOOPS]; /* hashed, since a reload may reorder the signals */
     struct loop loops[LOOPS];
 };
@@ -56,8 +58,10 @@ struct pacing {
 /* What the loops want, taken together. */
 struct advice {
     double limit;
+    double quota_limit;
     struct loop *governing;
     bool lacks_evidence; /* a signal is missing, or its next sample is overdue */
+    bool is_quota_bound; /* the CPU quota allows less than any loop */
 };
 
 /* Brings the signal's loop to `index`. Those before it are taken. */
@@ -88,10 +92,17 @@ static bool is_policys_action(uint32_t action)
     return action == TIDEGATE_HOLD || action == TIDEGATE_UP || action == TIDEGATE_DOWN;
 }
 
+static struct tidegate_reading quota_use_of(const struct tidegate_readings *readings)
+{
+    bool has_member = readings->size > offsetof(struct tidegate_readings, quota_use);
+
+    return has_member ? readings->quota_use : (struct tidegate_reading){0};
+}
+
 static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick *tick,
                                const struct job *job)
 {
-    struct advice advice = {INFINITY, pacing->loops};
+    struct advice advice = {.limit = INFINITY, .governing = pacing->loops};
 
     for (size_t index = 0; index < tick->sample_count; index++) {
         const struct tidegate_signal_sample *sample = tick->samples[index];
@@ -108,7 +119,11 @@ static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick
             advice.governing = loop;
         }
     }
-    advice.governing->governs = true;
+    advice.quota_limit =
+        quota_limit(&pacing->quota, quota_use_of(tick->readings), tick->readings->used, job);
+    advice.is_quota_bound = advice.quota_limit < advice.limit;
+    advice.limit = smaller(advice.limit, advice.quota_limit);
+    advice.governing->governs = !advice.is_quota_bound;
     return advice;
 }
 
@@ -143,10 +158,15 @@ static void take_over(struct pacing *pacing, int64_t limit)
         loop_restart(&pacing->loops[index], (double)limit);
 }
 
-static bool is_at_capacity(const struct loop *loop, const struct job *job)
+static bool is_at_capacity(const struct pacing *pacing, const struct advice *advice,
+                           const struct job *job)
 {
-    return loop->has_met_aim && fabs(loop->recent_error) < DEMAND_SETTLED && !job->is_short &&
-           !job->is_at_ceiling;
+    const struct loop *loop = advice->governing;
+    bool is_settled = advice->is_quota_bound
+                          ? pacing->quota.use > QUOTA_FILLED
+                          : loop->has_met_aim && fabs(loop->recent_error) < DEMAND_SETTLED;
+
+    return is_settled && !job->is_short && !job->is_at_ceiling;
 }
 
 static int streak(int ticks, bool goes_on)
@@ -186,6 +206,8 @@ static const char *reason_for(double worst, const struct job *job, const struct 
 {
     if (worst >= 1)
         return "the signal is at or over busy";
+    if (advice->is_quota_bound)
+        return "keeping within the server's CPU quota";
     if (wants_more)
         return "the signal has room under busy";
     if (job->is_short)
@@ -220,7 +242,7 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
         job.is_unsettled = pacing->demand.unsettled_for;
     }
     struct advice advice = ask_loops(pacing, tick, &job);
-    if (demand.known && is_at_capacity(advice.governing, &job))
+    if (demand.known && is_at_capacity(pacing, &advice, &job))
         demand_learn(&pacing->demand, job.applied);
 
     double limit = (double)tick->limit;
@@ -229,6 +251,8 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
         larger(0.999 * pacing->proven, worst < 1 ? smaller(limit, advice.governing->base) : 0);
     wanted = restrain(pacing, wanted, limit, worst,
                       worst < 1 && !job.is_short && !advice.lacks_evidence);
+    /* An idle signal is no reason to spend the rest of the quota. */
+    wanted = smaller(wanted, larger(advice.quota_limit, is_taking_over ? 0.8 * limit : 0));
 
     decision->limit = rounding_step(&pacing->rounding, tick->limit, wanted, worst);
     if (decision->limit != tick->limit)
@@ -254,6 +278,6 @@ const struct tidegate_hook adaptive_monitor_hook = {
     .calls = &calls,
     .settings = step_unused_settings,
     .metrics = metrics,
-    .scratch_layout = "pacing/5",
+    .scratch_layout = "pacing/6",
     .scratch_size = sizeof(struct pacing),
 };

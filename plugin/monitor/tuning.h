@@ -31,6 +31,18 @@
  * times between two scrapes. */
 #define BLIND_GROWTH 1.015
 
+/* Of the CPU quota. The aim falls by the second for each factor of e that a job is over its floor.
+ */
+#define QUOTA_AIM 0.95
+#define QUOTA_AIM_HEIGHT 0.005
+#define QUOTA_RATE 0.35
+#define QUOTA_CAPACITY_KEPT 0.999
+#define QUOTA_CREEP 0.1
+#define QUOTA_MEMORY 10
+#define QUOTA_FILLED 0.8
+#define LEAST_QUOTA_USE 0.4
+#define MOST_QUOTA_USE 1.2
+
 /* These were fitted together on random model servers, by `./run fit`. */
 #define FITTED_CONSTANTS(X)                                                                        \
     /* A signal that stands still is taken as sampled at this share of the time that it has. */    \

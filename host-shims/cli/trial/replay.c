@@ -11,12 +11,13 @@ enum field {
     USED,
     DEMAND,
     REMAINING,
+    QUOTA_USE,
     LIMIT,
     FIRST_NAMED_SIGNAL,
 };
 
-static const char *const field_names[FIRST_NAMED_SIGNAL] = {"signal", "override",  "used",
-                                                            "demand", "remaining", "limit"};
+static const char *const field_names[FIRST_NAMED_SIGNAL] = {
+    "signal", "override", "used", "demand", "remaining", "quota_use", "limit"};
 
 /* A contender's share of the recording. */
 struct player {
@@ -40,6 +41,7 @@ static double play(struct player *player, const struct recording *recording, siz
         .remaining = recording_value(recording, row, REMAINING),
         .signal_count = status->signal_count,
         .signals = signals,
+        .quota_use = recording_value(recording, row, QUOTA_USE),
     };
     double worst = -1;
 
@@ -170,7 +172,7 @@ const struct command replay_command = {
         "monitor that is off or observing as enforcing.\n\n"
         "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV\n"
         "with a time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may\n"
-        "have override, used, demand, remaining and limit too. - is stdin.\n",
+        "have override, used, demand, remaining, quota_use and limit too. - is stdin.\n",
     .options = {TRIAL_OPTIONS("")},
     .run = run_replay,
 };

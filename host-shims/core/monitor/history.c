@@ -57,6 +57,7 @@ void history_add_tick(struct history *history, int64_t at, const struct tidegate
         .used = pack(readings->used),
         .demand = pack(readings->demand),
         .remaining = pack(readings->remaining),
+        .quota_use = pack(readings->quota_use),
         .shadow = pace->shadow,
         .smoothed = pack(pace->smoothed),
         .action = pace->action,
@@ -209,6 +210,7 @@ static void visit_ticks_before(struct walk *walk, uint64_t end)
             .remaining = unpack(tick->remaining),
             .signal_count = read_signals(walk->history->signals, walk->next_tick, signals),
             .signals = signals,
+            .quota_use = unpack(tick->quota_use),
         };
         const struct tidegate_pace pace = {sizeof pace, tick->action,           tick->limit,
                                            tick->would, unpack(tick->smoothed), tick->shadow};

@@ -22,6 +22,7 @@ struct past_tick {
     double used;
     double demand;
     double remaining;
+    double quota_use;
     int64_t shadow;
     double smoothed;
     uint32_t action;

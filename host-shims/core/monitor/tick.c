@@ -166,6 +166,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         .used = reading_usable(given->used),
         .demand = reading_usable(given->demand),
         .remaining = reading_usable(given->remaining),
+        .quota_use = reading_usable(SIZED_GET(given, quota_use)),
     };
 
     if (facts.readings.override.known) {

@@ -1,6 +1,7 @@
 /* All that a host needs around a monitor, since ABI 1.1:
  *
  *   a meter   turns the foreground's requests into `signal` and `demand`, and tells idle from stuck
+ *             (a quota meter adds `quota_use`)
  *   a ticker  says when to take those readings and tick
  *   a pacer   keeps one job to the limit, sizes its batches, and gives `used` and `remaining`
  *
@@ -70,6 +71,23 @@ TIDEGATE_API void tidegate_meter_add_unfinished(struct tidegate_meter *,
  * those it repeats once, since a gap may be the start of a stall, and is then 0. */
 TIDEGATE_API void tidegate_meter_take(struct tidegate_meter *, int64_t now, double quantile,
                                       struct tidegate_readings *);
+
+/* For a host that runs inside the server. For one thread. */
+struct tidegate_quota_meter {
+    int64_t searched_at;
+    int64_t taken_at;
+    int64_t usage;
+    int64_t period;
+    double cores;
+    struct tidegate_reading last;
+    char folder[512];
+    uint64_t reserved[4];
+};
+
+/* Gives `quota_use` since the last take, for the calling process's cgroup. It is missing if there
+ * is no CPU quota, and at the first take. It reads the kernel's files, never a disk. */
+TIDEGATE_API struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *,
+                                                               int64_t now);
 
 /* For one thread. */
 struct tidegate_ticker {

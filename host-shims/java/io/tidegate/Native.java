@@ -37,7 +37,7 @@ final class Native {
 
     static native long sensorWait(ByteBuffer sensor, long interval);
 
-    /** The signal, the demand and what was used. */
+    /** The signal, the demand, what was used, and the share of the CPU quota in use. */
     static native double[] sensorTake(ByteBuffer sensor);
 
     static native byte[] route(long handle, byte[] text, int[] valueLengths);

@@ -10,6 +10,7 @@ public final class Readings {
     public double used = Double.NaN;
     public double demand = Double.NaN;
     public double remaining = Double.NaN;
+    public double quotaUse = Double.NaN;
     /** Up to seven further signals, by name. */
     public final Map<String, Double> signals = new LinkedHashMap<>();
 

@@ -50,7 +50,7 @@ public final class Sensor implements AutoCloseable {
         }).start();
     }
 
-    /** Has `signal`, `demand` and `used` since the last take, unless the daemon has no totals. */
+    /** The readings since the last take, unless the daemon has no totals. */
     public synchronized Readings take() {
         Readings readings = new Readings();
         handlers.find();
@@ -59,6 +59,7 @@ public final class Sensor implements AutoCloseable {
             readings.signal = values[0];
             readings.demand = values[1];
             readings.used = values[2];
+            readings.quotaUse = values[3];
         }
         return readings;
     }

@@ -65,7 +65,7 @@ public final class Tidegate implements AutoCloseable {
         DoubleStream.Builder values = DoubleStream.builder();
         append(names, Native.field(monitor));
         values.add(readings.signal).add(readings.override).add(readings.used);
-        values.add(readings.demand).add(readings.remaining);
+        values.add(readings.demand).add(readings.remaining).add(readings.quotaUse);
         readings.signals.forEach((name, value) -> {
             append(names, Native.field(name));
             values.add(value);

@@ -1,0 +1,24 @@
+/* The limit that keeps a server just inside its CPU quota.
+ *
+ * Under a quota, latency stays flat until the quota is spent, and then the whole server stalls. A
+ * loop on latency can find that edge only by going over it. The share of the quota in use rises in
+ * step with the work, so it shows the edge beforehand. It only ever lowers the loops' limit, since
+ * room on the processor says nothing of the disk. */
+#ifndef PLUGIN_MONITOR_QUOTA_H
+#define PLUGIN_MONITOR_QUOTA_H
+
+#include "monitor/loop.h"
+
+/* Starts as zeros. */
+struct quota {
+    double use; /* this and `work` are moving averages over the same ticks */
+    double work;
+    double capacity; /* the whole quota would do at least this much work */
+    int trusted_for; /* the ticks that these may still stand in for a missing reading */
+};
+
+/* INFINITY if the quota sets no limit. */
+double quota_limit(struct quota *, struct tidegate_reading use, struct tidegate_reading used,
+                   const struct job *);
+
+#endif

@@ -46,6 +46,13 @@ static bool lists_cpu(char *controllers)
     return false;
 }
 
+/* A process that was moved out of its cgroup namespace has a path that starts with "/..". The
+ * quotas that it can see are then not its own. */
+static bool is_out_of_sight(const char *path)
+{
+    return !strcmp(path, "/..") || !strncmp(path, "/../", strlen("/../"));
+}
+
 /* Each line of the list is ID:CONTROLLERS:PATH. Version 2's names no controller, and counts only if
  * no line of version 1 names the processor. Gives the length of the mount point, or 0. */
 static size_t find_own_folder(const char *root, char folder[CGROUP_FOLDER_SIZE])
@@ -68,7 +75,8 @@ static size_t find_own_folder(const char *root, char folder[CGROUP_FOLDER_SIZE])
         path[strcspn(path, "\n")] = '\0';
         int length = snprintf(folder, CGROUP_FOLDER_SIZE, "%s/sys/fs/cgroup%s%s", root,
                               is_v1 ? "/cpu" : "", path);
-        mount_length = length < CGROUP_FOLDER_SIZE ? (size_t)length - strlen(path) : 0;
+        bool is_usable = length < CGROUP_FOLDER_SIZE && !is_out_of_sight(path);
+        mount_length = is_usable ? (size_t)length - strlen(path) : 0;
     }
     if (list)
         fclose(list);
@@ -92,7 +100,8 @@ static void read_quota(struct cpu_quota *quota)
 }
 
 /* A container may have its own cgroup at the mount point, while the list gives the machine's path
- * for it. The walk up reaches that too. */
+ * for it. The walk up reaches that too. Of equal quotas the outer fills first, since it is shared.
+ */
 struct cpu_quota cgroup_find_quota(const char *root)
 {
     struct cpu_quota tightest = {0};
@@ -101,7 +110,7 @@ struct cpu_quota cgroup_find_quota(const char *root)
 
     while (mount_length && strlen(each.folder) >= mount_length) {
         read_quota(&each);
-        if (each.cores > 0 && (tightest.cores <= 0 || each.cores < tightest.cores))
+        if (each.cores > 0 && (tightest.cores <= 0 || each.cores <= tightest.cores))
             tightest = each;
         *strrchr(each.folder, '/') = '\0';
     }

@@ -61,7 +61,8 @@ struct advice {
     double quota_limit;
     struct loop *governing;
     bool lacks_evidence; /* a signal is missing, or its next sample is overdue */
-    bool is_quota_bound; /* the CPU quota allows less than any loop */
+    bool is_quota_bound; /* the CPU quota allows less than any loop, and than `max_limit` */
+    bool lacks_quota_use;
 };
 
 /* Brings the signal's loop to `index`. Those before it are taken. */
@@ -119,9 +120,12 @@ static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick
             advice.governing = loop;
         }
     }
-    advice.quota_limit =
-        quota_limit(&pacing->quota, quota_use_of(tick->readings), tick->readings->used, job);
-    advice.is_quota_bound = advice.quota_limit < advice.limit;
+    struct tidegate_reading use = quota_use_of(tick->readings);
+
+    advice.quota_limit = quota_limit(&pacing->quota, use, tick->readings->used, job);
+    advice.is_quota_bound =
+        advice.quota_limit < smaller(advice.limit, (double)tick->bounds->max_limit);
+    advice.lacks_quota_use = advice.is_quota_bound && !use.known;
     advice.limit = smaller(advice.limit, advice.quota_limit);
     advice.governing->governs = !advice.is_quota_bound;
     return advice;
@@ -206,6 +210,8 @@ static const char *reason_for(double worst, const struct job *job, const struct 
 {
     if (worst >= 1)
         return "the signal is at or over busy";
+    if (advice->lacks_quota_use)
+        return "the reading of the CPU quota is missing";
     if (advice->is_quota_bound)
         return "keeping within the server's CPU quota";
     if (wants_more)
@@ -249,8 +255,8 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
     double wanted = is_taking_over ? clamp(advice.limit, 0.8 * limit, 1.1 * limit) : advice.limit;
     pacing->proven =
         larger(0.999 * pacing->proven, worst < 1 ? smaller(limit, advice.governing->base) : 0);
-    wanted = restrain(pacing, wanted, limit, worst,
-                      worst < 1 && !job.is_short && !advice.lacks_evidence);
+    bool may_rise = worst < 1 && !job.is_short && !advice.lacks_evidence && !advice.lacks_quota_use;
+    wanted = restrain(pacing, wanted, limit, worst, may_rise);
     /* An idle signal is no reason to spend the rest of the quota. */
     wanted = smaller(wanted, larger(advice.quota_limit, is_taking_over ? 0.8 * limit : 0));
 

@@ -13,6 +13,7 @@
 struct quota {
     double use; /* this and `work` are moving averages over the same ticks */
     double work;
+    double last;     /* the last reading of the use */
     double capacity; /* the whole quota would do at least this much work */
     int trusted_for; /* the ticks that these may still stand in for a missing reading */
 };

@@ -40,8 +40,12 @@
 #define QUOTA_CREEP 0.1
 #define QUOTA_MEMORY 10
 #define QUOTA_FILLED 0.8
+#define QUOTA_LONE_ROOM 0.3
+#define QUOTA_CLEAR_FALL 0.2
 #define LEAST_QUOTA_USE 0.4
 #define MOST_QUOTA_USE 1.2
+/* In multiples of the limit, or of the recent work. A higher `used` is not believed. */
+#define MOST_QUOTA_WORK 4
 
 /* These were fitted together on random model servers, by `./run fit`. */
 #define FITTED_CONSTANTS(X)                                                                        \

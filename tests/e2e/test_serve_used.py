@@ -61,6 +61,13 @@ def test_the_manuals_source_tells_a_running_job_from_none(serve, tmp_path):
     eventually(lambda: last_tick(daemon)["used"] == 0)
 
 
+def test_a_source_of_quota_use_holds_the_job_back(serve):
+    job = CALM + "infer_used = false;" + source(words("echo", "0.99"), "quota_use")
+    daemon = serve(paced(job, top='plugin = "adaptive";'))
+    eventually(lambda: daemon.monitor()["limit"] < 500)
+    assert last_tick(daemon)["quota_use"] == 0.99
+
+
 IO_STAT = "8:16 rbytes={0}000 wbytes=0\n8:0 rbytes=5 wbytes={0} rios={0}000 wios=1\n"
 
 

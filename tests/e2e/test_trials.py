@@ -139,6 +139,24 @@ def test_a_saved_history_replays_to_the_hosts_own_limits(config):
         assert (policy["mean_limit"], policy["last_limit"]) == (sum(limits) / 40, limits[-1])
 
 
+def test_quota_use_is_taken_recorded_and_replayed(config):
+    file = config('enabled = true; plugin = "adaptive"; limit = 1000; max_limit = 30000;')
+    uses = [0.97 + n / 1000 for n in range(20)]
+    requests = [
+        {"op": "tick", "name": "job", "now": 1000 * n, "signal": 1, "quota_use": use}
+        for n, use in enumerate(uses)
+    ] + [{"op": "history", "name": "job"}]
+    lines = "".join(json.dumps(each) + "\n" for each in requests)
+    *ticks, history = tidegate("pipe", "-c", file, input=lines).stdout.splitlines()
+    limit = json.loads(ticks[-1])["limit"]
+    assert limit < 1000
+    assert [each["quota_use"] for each in json.loads(history)["entries"]] == uses
+    table = "time,signal,quota_use\n" + "".join(f"{n},1,{use}\n" for n, use in enumerate(uses))
+    for text in (history, table):
+        assert replayed(file, text)["policies"][0]["last_limit"] == limit
+    assert replayed(file, history.replace("quota_use", "other"))["policies"][0]["last_limit"] > 1000
+
+
 @pytest.mark.parametrize("state", ["", "enabled = true; observe = true;"])
 @pytest.mark.parametrize("plugin", ["classic", "adaptive"])
 def test_a_monitor_that_does_not_enforce_is_tried_as_if_it_did(config, tmp_path, state, plugin):

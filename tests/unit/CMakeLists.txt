@@ -14,6 +14,7 @@ function(unit_test name)
 endfunction()
 
 unit_test(adaptive LIBRARIES m)
+unit_test(adaptive_quota LIBRARIES m)
 unit_test(adaptive_signals LIBRARIES tidegate_model)
 unit_test(caps)
 unit_test(config_syntax LABELS threads)
@@ -69,6 +70,10 @@ endfunction()
 
 no_memory_test(no_memory)
 no_memory_test(no_memory_requests tidegate_json)
+
+unit_test(cgroup)
+target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/core/quota_meter.c)
+target_link_options(test_cgroup PRIVATE LINKER:--wrap=cgroup_find_quota)
 
 unit_test(giving_up LIBRARIES m)
 target_sources(test_giving_up PRIVATE ../bench/lag_series.c)

@@ -29,6 +29,9 @@ static const struct tidegate_setting job_settings[] = {
                                      .help = "The foreground's request rate."),
     [ROLE_REMAINING] = TIDEGATE_SETTING("remaining", TIDEGATE_GROUP, .members = source_settings,
                                         .help = "The work that is left, for the forecast."),
+    [ROLE_QUOTA_USE] =
+        TIDEGATE_SETTING("quota_use", TIDEGATE_GROUP, .members = source_settings,
+                         .help = "The share of its CPU quota that the server uses; 1 is all."),
     [SIGNALS] = TIDEGATE_SETTING("signals", TIDEGATE_MAP, .members = &signal_element,
                                  .help = "A source for each of the monitor's further signals."),
     [INTERVAL] = TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .preset = "1s", .at_least = "10ms",

@@ -21,6 +21,7 @@ enum role {
     ROLE_USED,
     ROLE_DEMAND,
     ROLE_REMAINING,
+    ROLE_QUOTA_USE,
     ROLE_COUNT,
     /* Further signals follow the roles. */
     JOB_SOURCES_MAX = ROLE_COUNT + TIDEGATE_SIGNALS_MAX,

@@ -120,6 +120,7 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
         .remaining = job->sources[ROLE_REMAINING].reading,
         .signals = signals,
         .hints = hints,
+        .quota_use = job->sources[ROLE_QUOTA_USE].reading,
     };
 
     for (size_t index = 0; index < job->source_count; index++) {

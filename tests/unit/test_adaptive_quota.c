@@ -75,7 +75,7 @@ static struct outcome serve(int ticks)
     for (int tick = 0; tick < ticks; tick++) {
         double work[JOBS] = {0};
 
-        for (int job = 0; job < server.job_count; job++)
+        for (int job = 0; job < JOBS && job < server.job_count; job++)
             work[job] = fmin((double)server.limits[job][server.delay], server.appetite);
         double background = (work[0] + work[1]) / server.capacity;
         double wanted = server.queued + noisy(server.load, 0.08) + noisy(background, 0.03);
@@ -89,7 +89,7 @@ static struct outcome serve(int ticks)
         double latency = noisy(4 / (1 - disk_use), 0.2) + 1000 * server.queued;
 
         outcome.stalled += (latency > 50) / (double)ticks;
-        for (int job = 0; job < server.job_count; job++) {
+        for (int job = 0; job < JOBS && job < server.job_count; job++) {
             outcome.work[job] += work[job] * done / server.capacity / ticks;
             feed(job, latency, work[job] * done, server.use);
         }

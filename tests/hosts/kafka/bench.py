@@ -1,6 +1,7 @@
 """A partition moves between two brokers that each have a third of a core, beside a producer."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cluster import Cluster, until
-from contest import Terms, compare
+from contest import Terms, compare, repeating
 from monitored import FORGETTING, IN_MEMORY, on_off_keys, tick_rows
 from quota import cpu_quota
 
@@ -16,6 +17,7 @@ MB = 1_000_000
 PARTITION_MB = 8000
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
+RECYCLE_SECONDS = 0.5
 RECORD_BYTES = 70_000
 TERMS = Terms(
     "Kafka",
@@ -69,6 +71,17 @@ class Stage:
     def copied(self):
         return sum(log.stat().st_size for log in self.copy.glob("*.log"))
 
+    def recycle_copy(self):
+        """Frees the memory of what has been copied, which nothing reads again.
+
+        In a virtual machine, writing to memory that has not been used lately can cost eight times
+        as much. Only the contender that copies the most would pay that.
+        """
+        time.sleep(RECYCLE_SECONDS)
+        for log in self.copy.glob("*.log"):
+            if (length := log.stat().st_size - MB) > 0:
+                subprocess.run(["fallocate", "--punch-hole", f"--length={length}", log], check=True)
+
     def control(self, operation):
         for broker in self.cluster.brokers:
             broker.invoke(operation, "benchmark")
@@ -83,7 +96,8 @@ class Stage:
         cluster.call("move", topic="moved", to=[1, 2])
         until(lambda: all(broker.rates() for broker in cluster.brokers))
         self.control("resume")
-        yield self.copied
+        with repeating(self.recycle_copy):
+            yield self.copied
         assert self.copied() < PARTITION_MB * MB, "the move ran out of bytes: raise PARTITION_MB"
         cluster.call("move", topic="moved")
         until(lambda: not any(broker.rates() for broker in cluster.brokers))

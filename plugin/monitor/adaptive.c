@@ -101,10 +101,17 @@ static struct tidegate_reading quota_use_of(const struct tidegate_readings *read
 }
 
 static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick *tick,
-                               const struct job *job)
+                               struct job *job, double worst)
 {
-    struct advice advice = {.limit = INFINITY, .governing = pacing->loops};
+    struct tidegate_reading use = quota_use_of(tick->readings);
+    struct advice advice = {
+        .limit = INFINITY,
+        .quota_limit = quota_limit(&pacing->quota, use, tick->readings->used, job),
+        .governing = pacing->loops,
+    };
 
+    if (quota_explains_stalls(&pacing->quota, worst >= 1) && isfinite(advice.quota_limit))
+        job->unspent = advice.quota_limit;
     for (size_t index = 0; index < tick->sample_count; index++) {
         const struct tidegate_signal_sample *sample = tick->samples[index];
         struct loop *loop = loop_for(pacing, index, sample->name, (double)tick->limit);
@@ -120,9 +127,6 @@ static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick
             advice.governing = loop;
         }
     }
-    struct tidegate_reading use = quota_use_of(tick->readings);
-
-    advice.quota_limit = quota_limit(&pacing->quota, use, tick->readings->used, job);
     advice.is_quota_bound =
         advice.quota_limit < smaller(advice.limit, (double)tick->bounds->max_limit);
     advice.lacks_quota_use = advice.is_quota_bound && !use.known;
@@ -247,7 +251,7 @@ static int decide_adaptively(const struct tidegate_tick *tick, struct tidegate_d
         job.relief = demand_relief(&pacing->demand);
         job.is_unsettled = pacing->demand.unsettled_for;
     }
-    struct advice advice = ask_loops(pacing, tick, &job);
+    struct advice advice = ask_loops(pacing, tick, &job, worst);
     if (demand.known && is_at_capacity(pacing, &advice, &job))
         demand_learn(&pacing->demand, job.applied);
 

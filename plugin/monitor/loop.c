@@ -99,6 +99,9 @@ static void follow_work(struct loop *loop, struct news news, const struct job *j
     /* A signal that is flat until it stalls does not show the room, but the past does. */
     double known_room =
         EXPECTED_SHARE * job->expected / (1 + EXPECTED_SPIKES * spikiness(loop, job));
+    /* So does the quota, and stalls that it explains are no reason to stay under its limit. */
+    if (loop->last_error - loop->margin < QUOTA_FLAT_LEVEL)
+        known_room = larger(known_room, job->unspent);
     if (loop->last_error < 0 && !job->is_short && loop->base < known_room)
         blend(&loop->base, known_room, EXPECTED_PULL * smaller(-loop->last_error, 1) / loop->delay);
     loop->base = clamp(loop->base, job->floor, job->floor + 1e4 * job->applied);

@@ -41,9 +41,10 @@ struct loop {
 struct job {
     double applied;
     double floor;
-    double freed;      /* by a fall in demand; negative after a rise */
-    double expected;   /* to fit under the present demand; 0 if unknown */
-    double relief;     /* the share of past harm that was due to a higher demand */
+    double freed;    /* by a fall in demand; negative after a rise */
+    double expected; /* to fit under the present demand; 0 if unknown */
+    double unspent;  /* the limit that the CPU quota allows, if that caused the last stall; or 0 */
+    double relief;   /* the share of past harm that was due to a higher demand */
     bool is_unsettled; /* demand has just risen steeply */
     bool reports_use;
     bool is_short; /* the work takes under half of the limit */

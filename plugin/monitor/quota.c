@@ -71,3 +71,17 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
     /* The second is for a job that always does somewhat less than its limit. */
     return room > 0 ? larger(fitting, job->applied * (1 + QUOTA_CREEP * room)) : fitting;
 }
+
+bool quota_explains_stalls(struct quota *quota, bool is_stalled)
+{
+    /* A stall is judged by its first fresh reading, since the cut that follows frees the quota. */
+    if (quota->trusted_for == QUOTA_MEMORY) {
+        if (is_stalled && !quota->was_stalled)
+            quota->is_to_blame = larger(quota->use, quota->last) > QUOTA_BLAMED;
+        quota->was_stalled = is_stalled;
+    } else if (!quota->trusted_for) {
+        quota->is_to_blame = false;
+    }
+    blend(&quota->stalled, is_stalled, HARM_RATE);
+    return quota->is_to_blame && quota->stalled < QUOTA_STALL_BUDGET;
+}

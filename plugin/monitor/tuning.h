@@ -40,6 +40,10 @@
 #define QUOTA_CREEP 0.1
 #define QUOTA_MEMORY 10
 #define QUOTA_FILLED 0.8
+#define QUOTA_STALL_BUDGET 0.06
+#define QUOTA_BLAMED 0.85
+/* A signal under this level, about a quarter of `busy`, shows nothing of the room. */
+#define QUOTA_FLAT_LEVEL (-1.0)
 #define QUOTA_LONE_ROOM 0.3
 #define QUOTA_CLEAR_FALL 0.2
 #define LEAST_QUOTA_USE 0.4

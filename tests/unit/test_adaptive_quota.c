@@ -155,6 +155,34 @@ STORY(it_stalls_less_than_without_the_reading_and_still_fills_the_quota)
     }
 }
 
+/* The mean work between brief stalls, each of which comes with this reading of the quota. */
+static double work_between_stalls(int stalls, double use_in_stall)
+{
+    double work = 0;
+
+    for (int stall = 0; stall < stalls; stall++) {
+        feed(0, 500, (double)limit(), use_in_stall);
+        feed(0, 500, (double)limit(), use_in_stall);
+        work += serve(12).work[0] / stalls;
+    }
+    return work;
+}
+
+STORY(it_returns_quickly_only_after_stalls_that_the_quota_explains)
+{
+    start_and_settle();
+    work_between_stalls(5, 0.5);
+    double unexplained = work_between_stalls(5, 0.5);
+    start_and_settle();
+    work_between_stalls(5, 1.3);
+    double explained = work_between_stalls(5, 1.3);
+    work_between_stalls(30, 1.3);
+    double lasting = work_between_stalls(5, 1.3);
+
+    if (explained < 1.5 * unexplained || explained < 2 * lasting)
+        story_fail("work %.3f, against %.3f and %.3f", explained, unexplained, lasting);
+}
+
 STORY(a_latecomer_gets_an_even_share)
 {
     for (int delay = 0; delay < 3; delay++) {
@@ -312,6 +340,7 @@ int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(it_stalls_less_than_without_the_reading_and_still_fills_the_quota),
+        TELL(it_returns_quickly_only_after_stalls_that_the_quota_explains),
         TELL(a_latecomer_gets_an_even_share),
         TELL(one_wild_reading_moves_the_limit_a_little),
         TELL(it_settles_again_when_the_work_becomes_far_dearer),

@@ -171,13 +171,13 @@ static double work_between_stalls(int stalls, double use_in_stall)
 STORY(it_returns_quickly_only_after_stalls_that_the_quota_explains)
 {
     start_and_settle();
-    work_between_stalls(5, 0.5);
-    double unexplained = work_between_stalls(5, 0.5);
+    work_between_stalls(9, 0.5);
+    double unexplained = work_between_stalls(3, 0.5);
     start_and_settle();
-    work_between_stalls(5, 1.3);
-    double explained = work_between_stalls(5, 1.3);
+    work_between_stalls(9, 1.3);
+    double explained = work_between_stalls(3, 1.3);
     work_between_stalls(30, 1.3);
-    double lasting = work_between_stalls(5, 1.3);
+    double lasting = work_between_stalls(3, 1.3);
 
     if (explained < 1.5 * unexplained || explained < 2 * lasting)
         story_fail("work %.3f, against %.3f and %.3f", explained, unexplained, lasting);

@@ -33,7 +33,16 @@ target_include_directories(tidegate_headers INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 add_subdirectory(plugin)
-add_subdirectory(host-shims)
+add_subdirectory(lib)
+if(TIDEGATE_COMMAND)
+  add_subdirectory(cli)
+endif()
+if(TIDEGATE_DEMO)
+  add_subdirectory(examples/migration)
+endif()
+if(TIDEGATE_HOSTS)
+  add_subdirectory(host-shims)
+endif()
 include(cmake/Install.cmake)
 
 if(TIDEGATE_TESTS)

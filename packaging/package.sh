@@ -13,7 +13,7 @@ stage_source() {
 
     mkdir -p "$1"
     (cd "$ROOT" && cp -r CMakeLists.txt CHANGELOG.md LICENSE README.md cmake conf docs examples \
-        host-shims include packaging plugin packaging/debian "$1")
+        cli host-shims include lib packaging plugin packaging/debian "$1")
     cp "$ROOT/LICENSE" "$1/debian/copyright"
     printf '%s\n' "tidegate ($version) unstable; urgency=medium" "" \
         "  * Release $version. CHANGELOG.md in the tidegate package has the changes." "" \

@@ -4,10 +4,12 @@ set(monitor_rules ${monitor_rules} PARENT_SCOPE)
 
 # The rules, compiled once. Each shipped policy is a descriptor that picks among them.
 add_library(tidegate_rules STATIC
-  gate/bounds.c gate/chase.c gate/cutover.c gate/maintenance.c gate/readiness.c gate/reassign.c
-  gate/trend.c gate/walk.c
+  gate/cutover/cutover.c gate/cutover/lag_tracker.c gate/cutover/readiness.c gate/cutover/trend.c
+  gate/maintenance/bounds.c gate/maintenance/maintenance.c gate/maintenance/walk.c
+  gate/reassign/reassign.c
   ${monitor_rules}
-  router/compile.c router/index.c router/lint.c router/route.c router/sieve.c router/split.c)
+  router/compile.c router/index.c router/lint.c router/prefilter.c router/route.c
+  router/split.c)
 pkg_check_modules(xxhash REQUIRED libxxhash>=0.8)
 target_include_directories(tidegate_rules SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(tidegate_rules PUBLIC .)

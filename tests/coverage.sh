@@ -17,7 +17,7 @@ run_coverage() {
     TIDEGATE_BUILD=$folder /usr/bin/python3 -m pytest -q tests/e2e \
         --ignore tests/e2e/test_limits.py
 
-    for part in plugin host-shims/core; do
+    for part in plugin lib; do
         mkdir -p "$folder/report/$part"
         echo "$part"
         gcovr --root "$ROOT" --filter "$ROOT/$part/" --print-summary \

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "error.h"
+#include "util/error.h"
 #include "worker.h"
 
 static bool become_worker(ngx_cycle_t *cycle)

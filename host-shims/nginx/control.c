@@ -1,8 +1,8 @@
 #include "control.h"
 
-#include "dispatcher.h"
 #include "page.h"
-#include "reply.h"
+#include "requests/dispatcher.h"
+#include "requests/reply.h"
 #include "worker.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "routers.h"
 
-#include "error.h"
+#include "util/error.h"
 
 struct router *routers_add(ngx_array_t *routers, const char *name)
 {

@@ -1,8 +1,8 @@
 #include "zone.h"
 
-#include "error.h"
 #include "handover.h"
 #include "log_limit.h"
+#include "util/error.h"
 
 /* One configuration's hold on the zone. */
 struct hold {

@@ -1,7 +1,7 @@
 #include "foreground.h"
 
 #include "activity.h"
-#include "core_wait.h"
+#include "util/core_wait.h"
 
 #include <access/xact.h>
 #include <common/pg_prng.h>

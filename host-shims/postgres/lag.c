@@ -6,7 +6,7 @@
  * when an operator resumes that monitor. Holds are kept in a file, so that no restart ends one. */
 #include "lag.h"
 
-#include "reply.h"
+#include "requests/reply.h"
 
 #include <access/xlog.h>
 #include <nodes/pg_list.h>

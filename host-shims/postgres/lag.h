@@ -4,7 +4,7 @@
 
 #include "standbys.h"
 
-#include "dispatcher.h"
+#include "requests/dispatcher.h"
 
 #define LAG_SIGNAL "standby_lag"
 

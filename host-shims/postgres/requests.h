@@ -4,7 +4,7 @@
 
 #include "shared.h"
 
-#include "dispatcher.h"
+#include "requests/dispatcher.h"
 
 /* For the worker. It never waits for a backend. */
 void requests_answer(struct dispatcher *);

@@ -2,7 +2,7 @@
 #ifndef POSTGRES_SHARED_H
 #define POSTGRES_SHARED_H
 
-#include "monotonic.h"
+#include "util/monotonic.h"
 
 #include <postgres.h>
 

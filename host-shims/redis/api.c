@@ -1,6 +1,6 @@
 #include "api.h"
 
-#include "text.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <string.h>

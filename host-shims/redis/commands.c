@@ -1,14 +1,14 @@
 #include "commands.h"
 
-#include "error.h"
 #include "failover.h"
 #include "jobs.h"
 #include "loop.h"
-#include "number.h"
 #include "pacing.h"
 #include "requests.h"
 #include "shim.h"
-#include "text.h"
+#include "util/error.h"
+#include "util/number.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <string.h>

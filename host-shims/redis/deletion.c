@@ -1,6 +1,6 @@
 #include "deletion.h"
 
-#include "monotonic.h"
+#include "util/monotonic.h"
 
 #include <errno.h>
 #include <inttypes.h>

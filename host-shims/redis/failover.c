@@ -1,7 +1,7 @@
 #include "failover.h"
 
-#include "error.h"
 #include "shim.h"
+#include "util/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>

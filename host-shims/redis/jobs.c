@@ -1,8 +1,8 @@
 #include "jobs.h"
 
 #include "deletion.h"
-#include "error.h"
 #include "shim.h"
+#include "util/error.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

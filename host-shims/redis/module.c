@@ -1,7 +1,6 @@
 /* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
 #include "commands.h"
 #include "declarations.h"
-#include "error.h"
 #include "failover.h"
 #include "info.h"
 #include "interruptions.h"
@@ -9,6 +8,7 @@
 #include "loop.h"
 #include "requests.h"
 #include "shim.h"
+#include "util/error.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "replication.h"
 
-#include "error.h"
+#include "util/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

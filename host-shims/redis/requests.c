@@ -1,11 +1,11 @@
 #include "requests.h"
 
-#include "dispatcher.h"
-#include "error.h"
 #include "failover.h"
-#include "number.h"
-#include "reply.h"
+#include "requests/dispatcher.h"
+#include "requests/reply.h"
 #include "shim.h"
+#include "util/error.h"
+#include "util/number.h"
 
 #include <stdio.h>
 #include <string.h>

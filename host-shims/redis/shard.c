@@ -1,6 +1,6 @@
 #include "shard.h"
 
-#include "error.h"
+#include "util/error.h"
 
 #include <stdlib.h>
 #include <string.h>

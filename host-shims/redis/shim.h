@@ -4,7 +4,7 @@
 #define REDIS_SHIM_H
 
 #include "api.h"
-#include "monotonic.h"
+#include "util/monotonic.h"
 
 #include <tidegate/host.h>
 

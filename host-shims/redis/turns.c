@@ -1,7 +1,7 @@
 #include "turns.h"
 
-#include "core_wait.h"
 #include "shim.h"
+#include "util/core_wait.h"
 
 #include <sys/param.h>
 

@@ -3,7 +3,7 @@
 #define PLUGIN_ROUTER_TABLE_H
 
 #include "router/index.h"
-#include "router/sieve.h"
+#include "router/prefilter.h"
 #include "router/split.h"
 
 struct routing_table {

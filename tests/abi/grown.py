@@ -33,7 +33,7 @@ def grow(include):
 
 def build_grown(folder):
     """Its command is today's, and so is a host with older headers."""
-    for part in ("cmake", "host-shims", "include", "plugin"):
+    for part in ("cmake", "include", "lib", "plugin"):
         shutil.copytree(ROOT / part, folder / part)
     shutil.copy(ROOT / "CMakeLists.txt", folder)
     grow(folder / "include")

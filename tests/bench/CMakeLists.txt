@@ -5,8 +5,8 @@ add_dependencies(bench_support tidegate_cli)
 
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 add_executable(bench_calls main.c pipe.c reload.c route.c route_rivals.c tick.c
-  ${PROJECT_SOURCE_DIR}/host-shims/core/config/guard.c)
-target_include_directories(bench_calls PRIVATE ${PROJECT_SOURCE_DIR}/host-shims/core)
+  ${PROJECT_SOURCE_DIR}/lib/config/guard.c)
+target_include_directories(bench_calls PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(bench_calls PRIVATE
   bench_support tidegate_common PkgConfig::luajit ${core_needs_LDFLAGS})
 

@@ -1,6 +1,6 @@
 /* `./run bench pacing`: `adaptive` and tuned rivals, in closed loop on model servers. */
 #include "bench.h"
-#include "rivals.h"
+#include "simulate/model/rivals.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

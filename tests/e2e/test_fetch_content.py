@@ -8,7 +8,7 @@ import pytest
 from driver import ROOT
 from installed import cached, run
 
-SOURCES = ["CMakeLists.txt", "cmake", "host-shims", "include", "plugin"]
+SOURCES = ["CMakeLists.txt", "cmake", "cli", "include", "lib", "plugin"]
 HOST = r"""
 #include <stdio.h>
 #include <tidegate/host.h>

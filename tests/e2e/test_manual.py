@@ -7,7 +7,7 @@ import pytest
 from driver import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-SOURCE_FOLDERS = ["include", "plugin", "host-shims", "tests"]
+SOURCE_FOLDERS = ["include", "plugin", "lib", "cli", "host-shims", "tests"]
 
 
 def prose(page):

@@ -2,7 +2,7 @@
 #ifndef FIT_CASES_H
 #define FIT_CASES_H
 
-#include "server.h"
+#include "simulate/model/server.h"
 
 enum {
     FAMILY_COUNT = 12,

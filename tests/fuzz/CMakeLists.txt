@@ -1,17 +1,17 @@
 # Only `./run fuzz` builds these, with clang. The linker wraps only calls that it resolves itself,
 # so each takes the library's objects.
-set(cli ${PROJECT_SOURCE_DIR}/host-shims/cli)
+set(cli ${PROJECT_SOURCE_DIR}/cli)
 
 add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   fuzz.c requests.c stand_ins.c
-  ${cli}/capture.c ${cli}/fetch.c ${cli}/small_file.c
+  ${cli}/capture.c ${cli}/fetch.c ${cli}/input/small_file.c
   ${cli}/serve/actuator.c ${cli}/serve/command_line.c ${cli}/serve/control_file.c
   ${cli}/serve/cgroup_usage.c
   ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c
   ${cli}/serve/counter.c ${cli}/serve/interval.c ${cli}/serve/label_set.c ${cli}/serve/series.c
   ${cli}/serve/source_http.c ${cli}/serve/source_local.c
   ${cli}/serve/source.c ${cli}/serve/source_settings.c)
-target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/host-shims/core)
+target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(fuzz_support PUBLIC tidegate_json tidegate_rules Threads::Threads
   ${core_needs_LDFLAGS} ${cli_needs_LDFLAGS} ${CMAKE_DL_LIBS})
 foreach(function trusted_file_read policy_load token_read fetch_run process_run)

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "stand_ins.h"
-#include "text.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -33,8 +33,8 @@ fuzz_dictionary() {
     printf '"%s"\n' 9223372036854775807 9223372036854775808 4294967296 1e308 1e-308 1e999 -1 0.5 \
         null true false NaN +Inf '\xEF\xBB\xBF' '\x0D\x0A' '\\u0000' '\\ud800' '/*' '*/'
     case $1 in
-    config) grep -rhoP 'SETTING\(\s*\K"\w+"' "$ROOT/host-shims" "$ROOT/plugin" ;;
-    dispatcher) grep -rhoP '"[a-z_]{2,20}"' "$ROOT/host-shims/json" ;;
+    config) grep -rhoP 'SETTING\(\s*\K"\w+"' "$ROOT"/{cli,host-shims,lib,plugin} ;;
+    dispatcher) grep -rhoP '"[a-z_]{2,20}"' "$ROOT/lib/requests" ;;
     esac | sort -u
 }
 

@@ -1,6 +1,6 @@
 /* An input is a policy's file. It is only examined, never loaded. */
 #include "fuzz.h"
-#include "policy/elf_check.h"
+#include "reload/elf_check.h"
 
 #include <link.h>
 

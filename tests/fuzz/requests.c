@@ -1,8 +1,8 @@
 #include "requests.h"
 
-#include "dispatcher.h"
 #include "fuzz.h"
-#include "text.h"
+#include "requests/dispatcher.h"
+#include "util/text.h"
 
 #include <string.h>
 #include <yajl/yajl_parse.h>

@@ -1,11 +1,11 @@
 #include "stand_ins.h"
 
-#include "error.h"
 #include "fetch.h"
 #include "fuzz.h"
-#include "policy/loader.h"
+#include "input/small_file.h"
 #include "process.h"
-#include "small_file.h"
+#include "reload/loader.h"
+#include "util/error.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The adaptive policy on signals as operators have them, on the model server. */
-#include "server.h"
+#include "simulate/model/server.h"
 #include "support/story.h"
 
 #include <inttypes.h>

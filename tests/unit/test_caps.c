@@ -1,7 +1,7 @@
 /* Each stated limit admits its last value and refuses the next. */
 #include "support/story.h"
 
-#include "caps.h"
+#include "util/caps.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* The cgroup reader and the quota meter, on made-up /proc and /sys folders. */
-#include "cgroup.h"
 #include "support/story.h"
+#include "util/cgroup.h"
 
 #include <sys/stat.h>
 #include <tidegate/host/pacer.h>

@@ -1,8 +1,8 @@
 /* The cut-over gate's settings, rules and explanations. */
-#include "caps.h"
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/story.h"
+#include "util/caps.h"
 
 #define DONE                                                                                       \
     {                                                                                              \

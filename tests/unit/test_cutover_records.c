@@ -1,7 +1,7 @@
 /* What a cut-over gate remembers, through operators' actions, swaps, restarts and its caps. */
-#include "caps.h"
 #include "support/gates.h"
 #include "support/story.h"
+#include "util/caps.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* The JVM shims' sensor, on a simulated daemon. */
-#include "java/sensor.h"
+#include "jvm/binding/sensor.h"
 #include "support/story.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Each allocation behind a conversation with the dispatcher fails in turn. A request that it
  * strikes must say so and change nothing: asked again, it and all the rest get the usual answers.
  */
-#include "dispatcher.h"
+#include "requests/dispatcher.h"
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/no_memory.h"

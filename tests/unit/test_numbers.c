@@ -1,7 +1,7 @@
 /* Numbers and durations as text, at the edges and at random. */
 #include "support/story.h"
 
-#include "number.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Rules that wait for a cut-over. Each quick story is told through a caller, then by name. */
-#include "caps.h"
 #include "support/gates.h"
 #include "support/routers.h"
 #include "support/story.h"
+#include "util/caps.h"
 
 #include <sys/inotify.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #include "support/gates.h"
 #include "support/routers.h"
 #include "support/story.h"
-#include "text.h"
+#include "util/text.h"
 
 enum {
     RULES_MAX = 4000,

@@ -11,7 +11,7 @@ bench_calls() {
         "-DTIDEGATE_HOSTS=postgres;redis;java" "-DTIDEGATE_PG_CONFIG=$(command -v pg_config)"
     build calls bench_calls calls_in_c empty_jni tidegate_{cli,jni,postgres,redis}
     javac -Xlint:all -Werror -encoding UTF-8 -d "$build/classes" \
-        "$ROOT"/host-shims/java/io/tidegate/*.java "$ROOT/tests/bench/calls/Calls.java"
+        "$ROOT"/host-shims/jvm/binding/io/tidegate/*.java "$ROOT/tests/bench/calls/Calls.java"
     PATH=$ROOT/build/nginx:$PATH TIDEGATE_BUILD=$build PG_TREE=$POSTGRES_DEBIAN \
         PG_CONFIG=$(command -v pg_config) \
         PYTHONPATH=$(printf '%s:' "$ROOT"/tests/{e2e,bench/serve,hosts/postgres})$ROOT/tests/hosts/redis \

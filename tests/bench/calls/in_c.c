@@ -2,8 +2,8 @@
  * input is then a file's number, or -1 for the baseline, and how often to make its calls. */
 #include "bench.h"
 
-#include "number.h"
-#include "replicas.h"
+#include "requests/replicas.h"
+#include "util/number.h"
 
 #include <pthread.h>
 #include <stdlib.h>

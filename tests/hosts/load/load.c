@@ -4,7 +4,7 @@
  * a pool, and are timed from when they were due. A rate of 0 keeps the whole pool busy. The answer
  * is a line with the number of requests, and of those that took longer than the bound. */
 #include "client.h"
-#include "monotonic.h"
+#include "util/monotonic.h"
 
 #include <err.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "support/story.h"
 
-#include "text.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 

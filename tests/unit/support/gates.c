@@ -1,7 +1,7 @@
 #include "support/gates.h"
 
 #include "support/story.h"
-#include "text.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "support/no_memory.h"
 
-#include "arena.h"
 #include "support/story.h"
+#include "util/arena.h"
 
 #include <errno.h>
 

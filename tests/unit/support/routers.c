@@ -1,7 +1,7 @@
 #include "support/routers.h"
 
 #include "support/story.h"
-#include "text.h"
+#include "util/text.h"
 
 struct routing routing;
 const char *const route_attributes[] = {"x", "y", "z", NULL};

@@ -1,7 +1,7 @@
 #include "support/story.h"
 
-#include "arena.h"
-#include "text.h"
+#include "util/arena.h"
+#include "util/text.h"
 
 #include <ftw.h>
 #include <sys/stat.h>

@@ -1,0 +1,28 @@
+pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+add_subdirectory(simulate/model)
+
+add_executable(tidegate_cli
+  answer.c capture.c check.c choice.c command.c fetch.c main.c pipe.c process.c
+  client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
+  client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
+  input/columns.c input/lines.c input/non_data.c input/small_file.c input/utf16.c
+  reference/reference.c reference/tables.c
+  route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
+  route/shares.c
+  serve/actuation.c serve/actuator.c serve/advice.c serve/cgroup_usage.c serve/command_line.c
+  serve/connections.c serve/control_file.c serve/counter.c serve/duty_cycle.c serve/exposition.c
+  serve/folder.c serve/freno.c serve/handover.c serve/http.c serve/interval.c serve/job.c
+  serve/label_set.c serve/log.c serve/pacer.c serve/pacer_report.c serve/series.c serve/serve.c
+  serve/settings.c serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c
+  serve/source_settings.c serve/task.c serve/work_queue.c
+  simulate/candidate.c simulate/cells.c simulate/chart.c simulate/labels.c simulate/read_csv.c
+  simulate/read_json.c simulate/read_prometheus.c simulate/reader.c simulate/recording.c
+  simulate/replay.c simulate/report.c simulate/simulate.c simulate/simulation.c
+  ../host-shims/postgres/declarations.c ../host-shims/redis/declarations.c)
+target_include_directories(tidegate_cli PRIVATE .)
+target_link_libraries(tidegate_cli PRIVATE
+  tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
+set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
+add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

@@ -1,0 +1,12 @@
+/* Reading a host's JSON answer, live or saved. */
+#ifndef CLI_ANSWER_H
+#define CLI_ANSWER_H
+
+#include "requests/json_tree.h"
+
+/* A member of an answer as text; NULL when it is absent or null. */
+const char *answer_text(const struct json *object, const char *key);
+int64_t answer_integer(const struct json *object, const char *key);
+bool answer_flag(const struct json *object, const char *key);
+
+#endif

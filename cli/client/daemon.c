@@ -1,0 +1,241 @@
+#include "client/daemon.h"
+
+#include "fetch.h"
+#include "requests/reply.h"
+#include "serve/settings.h"
+#include "util/error.h"
+#include "util/path.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MS = 30000,
+    ANSWER_BYTES_MAX = 64 << 20,
+};
+
+struct socket_search {
+    const char *config_path;
+    char *socket;
+};
+
+/* Refuses the file once it has the socket, so that no policy is loaded. A mistake further on in
+ * the file then cannot keep an operator from pausing. */
+static int note_socket(void *context, struct tidegate_prepare *prepare)
+{
+    struct socket_search *search = context;
+
+    search->socket = serve_socket_path(search->config_path, prepare->settings);
+    return TIDEGATE_BAD_CONFIG;
+}
+
+static char *socket_of_config(struct daemon *daemon, const char *config_path)
+{
+    static const struct tidegate_host_group group = {sizeof group, SERVE_GROUP, serve_settings,
+                                                     note_socket};
+    struct socket_search search = {config_path, NULL};
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = config_path,
+        .host_group = &group,
+        .context = &search,
+        .ignore_state_dir = true,
+    };
+
+    tidegate_close(tidegate_open(&options, &daemon->config_fault));
+    if (search.socket)
+        daemon->config_fault.code = TIDEGATE_OK;
+    else
+        search.socket = serve_socket_path(config_path, NULL);
+    char *path = search.socket ? path_beside(config_path, search.socket) : NULL;
+    free(search.socket);
+    return path;
+}
+
+static int find(struct daemon *daemon, const struct arguments *arguments)
+{
+    const char *const *options = arguments->options;
+    const char *socket = options[DAEMON_SOCKET];
+    int ways = !!options[DAEMON_CONFIG] + !!socket + !!options[DAEMON_URL];
+
+    if (!ways)
+        socket = getenv("TIDEGATE_SOCKET");
+    if (ways > 1 || (!ways && !socket))
+        return command_misused(arguments->command, "give one of -c FILE, -s PATH and --url URL");
+    if (!options[DAEMON_URL] != !options[DAEMON_TOKEN_FILE])
+        return command_misused(arguments->command, "--url and --token-file go together");
+    daemon->url = options[DAEMON_URL];
+    if (daemon->url && !fetch_url_is_valid(daemon->url))
+        return command_misused(arguments->command, "--url must start with http:// or https://");
+    if (daemon->url)
+        return token_read(options[DAEMON_TOKEN_FILE], &daemon->token, &daemon->fault)
+                   ? EXIT_OK
+                   : command_fail(EXIT_REFUSED, "%s", daemon->fault.message);
+
+    daemon->socket = socket ? strdup(socket) : socket_of_config(daemon, options[DAEMON_CONFIG]);
+    char *folder = daemon->socket ? path_beside(daemon->socket, ".") : NULL;
+    if (!folder)
+        return command_fail(EXIT_REFUSED, "out of memory");
+    daemon->socket_folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    free(folder);
+    return EXIT_OK;
+}
+
+int daemon_session(const struct arguments *arguments,
+                   int (*talk)(struct daemon *, const struct arguments *))
+{
+    struct daemon daemon = {
+        .prints_json = arguments->options[DAEMON_JSON] != NULL,
+        .socket_folder = -1,
+        .request = yajl_gen_alloc(NULL),
+    };
+
+    if (!daemon.request || !fetch_start(NULL))
+        return command_fail(EXIT_REFUSED, "out of memory");
+    int code = find(&daemon, arguments);
+    if (code == EXIT_OK)
+        code = talk(&daemon, arguments);
+    if (daemon.socket_folder >= 0)
+        close(daemon.socket_folder);
+    dispatcher_stop(&daemon.local);
+    tidegate_close(daemon.local.library);
+    free(daemon.socket);
+    arena_free(&daemon.arena);
+    yajl_gen_free(daemon.request);
+    return code;
+}
+
+void daemon_allow_fallback(struct daemon *daemon, const struct arguments *arguments)
+{
+    daemon->fallback_config = arguments->options[DAEMON_CONFIG];
+}
+
+yajl_gen daemon_request(struct daemon *daemon, const char *name)
+{
+    yajl_gen_reset(daemon->request, NULL);
+    yajl_gen_clear(daemon->request);
+    yajl_gen_map_open(daemon->request);
+    if (name)
+        reply_text(daemon->request, "name", name);
+    return daemon->request;
+}
+
+static bool post(struct daemon *daemon, const char *op, const char *request, struct capture *body)
+{
+    const char *base = daemon->url ? daemon->url : "http://localhost";
+    char socket[PATH_MAX];
+    char url[PATH_MAX];
+
+    snprintf(url, sizeof url, "%s%sv1/%s", base, base[strlen(base) - 1] == '/' ? "" : "/", op);
+    if (daemon->socket)
+        snprintf(socket, sizeof socket, "/proc/self/fd/%d/%s", daemon->socket_folder,
+                 basename(daemon->socket));
+
+    struct fetch fetch = {
+        .url = url,
+        .timeout_ms = PATIENCE_MS,
+        .unix_socket = daemon->socket ? socket : NULL,
+        .post = request,
+        .bearer_token = daemon->url ? daemon->token.text : NULL,
+        .body = body,
+    };
+    bool answered = fetch_run(&fetch, &daemon->fault);
+    daemon->may_have_arrived = answered || !fetch.nobody_listens;
+    if (daemon->may_have_arrived)
+        daemon->fallback_config = NULL;
+    if (answered)
+        return true;
+    error_prefix(&daemon->fault,
+                 "no daemon answers at %s: ", daemon->socket ? daemon->socket : "--url");
+    if (daemon->config_fault.code)
+        error_format(&daemon->fault, TIDEGATE_BAD_CONFIG,
+                     "%s. That is the default socket; if the file names another, give it with -s, "
+                     "because the file is unreadable: %s",
+                     daemon->fault.message, daemon->config_fault.message);
+    return false;
+}
+
+static bool stand_in(struct daemon *daemon)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = daemon->fallback_config,
+        .peek_state_dir = daemon->only_peeks,
+    };
+    struct tidegate *library = tidegate_open(&options, &daemon->fault);
+
+    daemon->store_is_taken = daemon->fault.code == TIDEGATE_BUSY;
+    if (library && !daemon->fault.code && !dispatcher_start(&daemon->local))
+        (void)error_no_memory(&daemon->fault);
+    if (!library || daemon->fault.code) {
+        tidegate_close(library);
+        return false;
+    }
+    daemon->local.library = library;
+    return true;
+}
+
+/* Gets the request answered into `body`, and returns an exit code. */
+static int exchange(struct daemon *daemon, const char *op, struct capture *body)
+{
+    const unsigned char *request = NULL;
+    size_t length = 0;
+
+    yajl_gen_map_close(daemon->request);
+    yajl_gen_get_buf(daemon->request, &request, &length);
+    if (!daemon->local.library) {
+        if (post(daemon, op, (const char *)request, body))
+            return EXIT_OK;
+        if (!daemon->fallback_config)
+            return EXIT_UNREACHABLE;
+        if (!stand_in(daemon))
+            return EXIT_REFUSED;
+    }
+    struct response response = dispatch(&daemon->local, op, (const char *)request, length);
+    capture_append(body, response.text, response.length);
+    return EXIT_OK;
+}
+
+int daemon_send(struct daemon *daemon, const char *op)
+{
+    struct capture body = {.most = ANSWER_BYTES_MAX};
+    int failure = exchange(daemon, op, &body);
+
+    arena_reset(&daemon->arena);
+    daemon->answer_text = failure ? NULL : arena_copy(&daemon->arena, capture_text(&body));
+    free(body.bytes);
+    if (failure)
+        return failure;
+    if (!daemon->answer_text ||
+        json_parse(&daemon->arena, daemon->answer_text, body.length, &daemon->answer, NULL) ||
+        daemon->answer->type != JSON_OBJECT) {
+        daemon->answer_text = NULL;
+        error_format(&daemon->fault, TIDEGATE_BAD_REQUEST,
+                     "what answered is not a tidegate daemon");
+        return EXIT_UNREACHABLE;
+    }
+
+    const struct json *error = json_member(daemon->answer, "error");
+    const char *code = answer_text(error, "code");
+    const char *message = answer_text(error, "message");
+    if (!error)
+        return EXIT_OK;
+    error_format(&daemon->fault, TIDEGATE_BAD_REQUEST, "%s", message ? message : "refused");
+    return code && !strcmp(code, "not_found") ? EXIT_NOT_FOUND : EXIT_REFUSED;
+}
+
+int daemon_report(const struct daemon *daemon, int code)
+{
+    if (daemon->prints_json && daemon->answer_text)
+        puts(daemon->answer_text);
+    return code ? command_fail(code, "%s", daemon->fault.message) : EXIT_OK;
+}
+
+int daemon_call(struct daemon *daemon, const char *op)
+{
+    return daemon_report(daemon, daemon_send(daemon, op));
+}

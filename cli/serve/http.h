@@ -1,0 +1,38 @@
+/* One listening socket and its threads. Each has its own, so that a flood over TCP cannot keep an
+ * operator from the Unix socket.
+ *
+ * One thread talks to every client, and answers the checks, ticks and routes itself. Any other
+ * request may wait for the disk, so its connection is set aside while a worker answers it. */
+#ifndef CLI_SERVE_HTTP_H
+#define CLI_SERVE_HTTP_H
+
+#include "input/small_file.h"
+#include "requests/dispatcher.h"
+#include "serve/connections.h"
+#include "serve/pacer.h"
+#include "serve/work_queue.h"
+
+/* The bearer token, which a reload may replace while requests are being checked. */
+struct token_keeper {
+    pthread_mutex_t lock;
+    struct token token;
+};
+
+struct http_listener {
+    struct dispatcher dispatcher;
+    struct pacer *pacer;
+    struct token_keeper *keeper; /* NULL where the socket's own permissions are the guard */
+
+    struct MHD_Daemon *daemon;
+    size_t buffered_bytes;
+    struct connections connections;
+    struct work_queue workers;
+};
+
+/* Set the members above `daemon` first. Takes the descriptor. */
+bool http_start(struct http_listener *, int descriptor, size_t connections_max,
+                struct tidegate_error *);
+/* Waits for the requests that workers have. */
+void http_stop(struct http_listener *);
+
+#endif

@@ -1,0 +1,385 @@
+#include "serve/pacer.h"
+
+#include "serve/actuation.h"
+#include "serve/advice.h"
+#include "util/error.h"
+#include "util/monotonic.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_SLEEP_MS = 60000,
+    STALL_MS = 2000,
+    STOP_CHECK_US = 5000,
+};
+
+static struct tidegate_reading read_source(struct job_source *each, struct tidegate_error *fault)
+{
+    struct job *job = each->errand.job;
+
+    pthread_mutex_lock(&job->pacer->lock);
+    const struct source_terms terms = each->terms;
+    each->terms.forgets_lost_series = false;
+    pthread_mutex_unlock(&job->pacer->lock);
+    return source_read(&each->source, &terms, &job->cancelled, fault);
+}
+
+static void *run_source(void *errand)
+{
+    struct job_source *each = errand;
+    struct job *job = each->errand.job;
+    struct tidegate_error fault = {0};
+    struct tidegate_reading reading = job_source_is_written(each)
+                                          ? read_source(each, &fault)
+                                          : cgroup_usage_read(job->cgroups, job->cgroup_count);
+
+    pthread_mutex_lock(&job->pacer->lock);
+    if (each->errand.awaited && !atomic_load(&job->cancelled)) {
+        each->reading = reading;
+        each->is_lower_bound = each->source.gave_lower_bound;
+        each->is_timed = source_measured_at(&each->source, &each->measured_at);
+        errand_settle(&each->errand, &fault);
+    }
+    return errand_land(&each->errand);
+}
+
+static void give_up_on_source(struct job_source *each)
+{
+    struct tidegate_error fault = errand_stuck(each->source.timeout_ms);
+
+    each->reading = source_abandoned(&each->source, &each->terms, each->errand.job->is_stopped);
+    each->is_lower_bound = true;
+    each->is_timed = true;
+    each->measured_at = monotonic_ms();
+    errand_settle(&each->errand, &fault);
+}
+
+static void begin_round(struct job *job, int64_t now)
+{
+    job->collecting = true;
+    job->round_began = now;
+    job->next_round = MAX(job->next_round, now - job->interval_ms / 2) + job->interval_ms;
+    for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+        struct tidegate_error fault;
+
+        if (each->reading.known && now + job->interval_ms / 2 < each->next_read)
+            continue;
+        each->next_read = now + each->source.keys[SOURCE_INTERVAL]->integer;
+        each->reading.known = false;
+        if (each->errand.running)
+            give_up_on_source(each);
+        else if (each->errand.job &&
+                 !errand_launch(&each->errand, run_source, now + each->source.timeout_ms, &fault))
+            errand_settle(&each->errand, &fault);
+    }
+}
+
+/* Returns when the next awaited source is overdue, or NEVER if the round is complete. */
+static int64_t await_sources(struct job *job, int64_t now)
+{
+    int64_t due = NEVER;
+
+    for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+        if (each->errand.awaited && now >= each->errand.deadline)
+            give_up_on_source(each);
+        if (each->errand.awaited)
+            due = MIN(due, each->errand.deadline);
+    }
+    return due;
+}
+
+/* Without it a policy would raise the limit while no job runs, and the next job would start at
+ * that. A job that no actuator hands the limit to can only have asked /check. */
+static struct tidegate_reading infer_used(const struct job *job)
+{
+    if (duty_is_wanted(job->pacer->ledger, job->name, monotonic_seconds(),
+                       (double)job->interval_ms / 1000))
+        return (struct tidegate_reading){true, (double)job->limit};
+    for (const struct job_actuator *each = job->actuators;
+         each < job->actuators + job->actuator_count; each++)
+        if (each->actuator.on_pause && !each->errand.fault.code)
+            return job->sources[ROLE_USED].reading;
+    return (struct tidegate_reading){true, 0};
+}
+
+static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int64_t now)
+{
+    struct tidegate_pace pace = {.size = sizeof pace};
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
+    struct tidegate_hint hints[TIDEGATE_SIGNALS_MAX + 1];
+    struct tidegate_readings readings = {
+        .size = sizeof readings,
+        .signal = job->sources[ROLE_SIGNAL].reading,
+        .override = job->sources[ROLE_OVERRIDE].reading,
+        .used = job->infers_used ? infer_used(job) : job->sources[ROLE_USED].reading,
+        .demand = job->sources[ROLE_DEMAND].reading,
+        .remaining = job->sources[ROLE_REMAINING].reading,
+        .signals = signals,
+        .hints = hints,
+        .quota_use = job->sources[ROLE_QUOTA_USE].reading,
+    };
+
+    for (size_t index = 0; index < job->source_count; index++) {
+        struct job_source *each = &job->sources[index];
+        /* Waiting for a slower source does not make this round's reading an old one. */
+        int64_t age = each->measured_at < job->round_began ? now - each->measured_at : 0;
+
+        each->gave_lower_bound = each->is_lower_bound;
+        if (index >= ROLE_COUNT)
+            signals[readings.signal_count++] =
+                (struct tidegate_signal){each->signal, each->reading};
+        if (each->signal && each->is_timed)
+            hints[readings.hint_count++] =
+                (struct tidegate_hint){.name = each->signal, .age = age, .is_timed = true};
+    }
+    pthread_mutex_lock(&job->pacer->ticking);
+    (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+    pthread_mutex_unlock(&job->pacer->ticking);
+}
+
+/* The limit before a restart may have been far below `limit`, and nothing yet shows room for more.
+ */
+static int64_t limit_to_apply(const struct tidegate_monitor_status *status)
+{
+    if (status->action == TIDEGATE_MANUAL || status->action == TIDEGATE_OFF ||
+        status->action == TIDEGATE_OBSERVE)
+        return status->limit;
+    for (size_t index = 0; index < status->signal_count; index++)
+        if (!status->signals[index].raw.known && !status->signals[index].smoothed.known)
+            return MIN(status->limit, status->min_limit);
+    return status->limit;
+}
+
+static void note_manual_limit(struct manual_limit *manual,
+                              const struct tidegate_monitor_status *status, int64_t now)
+{
+    manual->is_set = status->action == TIDEGATE_MANUAL;
+    manual->limit = status->limit;
+    manual->ends_at = status->remaining ? now + MIN(status->remaining, NEVER - now) : 0;
+    memcpy(manual->reason, status->reason, sizeof manual->reason);
+}
+
+/* Learns the limit in force, after a tick if `tick` is set and one is needed. */
+static void look(struct job *job, bool tick, int64_t now)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    job->next_look = NEVER;
+    if (!monitor)
+        return;
+    /* Ticks that come through the API may stop, and the stale rule fires only on a tick. */
+    if (tick && !job->reads_signals)
+        tick = !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) && status.stale;
+    if (tick)
+        tick_monitor(job, monitor, now);
+    if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
+        job->limit = limit_to_apply(&status);
+        job->min_limit = status.min_limit;
+        job->is_stopped = status.action == TIDEGATE_STOP;
+        if (status.remaining)
+            job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
+        note_manual_limit(&job->manual, &status, now);
+        job_set_terms(job, &status);
+        advise_on_job(job, &status);
+    }
+    tidegate_monitor_close(monitor);
+}
+
+static int64_t advance_job(struct job *job, int64_t now)
+{
+    if (!job->collecting && now >= job->next_round)
+        begin_round(job, now);
+    int64_t due = await_sources(job, now);
+    bool round_is_complete = job->collecting && due == NEVER;
+    if (round_is_complete || now >= job->next_look)
+        look(job, round_is_complete, now);
+    job->collecting = due != NEVER;
+
+    due = MIN(job->collecting ? due : job->next_round, job->next_look);
+    for (size_t index = 0; index < job->actuator_count; index++) {
+        int64_t actuator_due = actuation_advance(&job->actuators[index], now);
+        due = MIN(due, actuator_due);
+    }
+    return due;
+}
+
+/* Does what is due, and returns when more is. */
+static int64_t advance(struct pacer *pacer)
+{
+    eventfd_t wakes = 0;
+
+    eventfd_read(pacer->wake, &wakes);
+    pthread_mutex_lock(&pacer->lock);
+    int64_t now = monotonic_ms();
+    int64_t due = now + LONGEST_SLEEP_MS;
+    for (struct job *job = pacer->jobs; job; job = job->next) {
+        int64_t job_due = advance_job(job, now);
+        due = MIN(due, job_due);
+    }
+    int64_t retired_due = actuation_advance_retired(pacer, now);
+    due = MIN(due, retired_due);
+    pthread_mutex_unlock(&pacer->lock);
+    return due;
+}
+
+static void *keep_schedule(void *context)
+{
+    struct pacer *pacer = context;
+
+    for (;;) {
+        atomic_store(&pacer->due, monotonic_ms());
+        int64_t due = advance(pacer);
+        int64_t now = monotonic_ms();
+
+        if (atomic_load(&pacer->is_stopping))
+            return NULL;
+        atomic_store(&pacer->due, MAX(due, now));
+        poll(&(struct pollfd){pacer->wake, POLLIN}, 1, (int)MAX(due - now, 0));
+    }
+}
+
+bool pacer_start(struct pacer *pacer, struct tidegate_error *error)
+{
+    atomic_store(&pacer->due, monotonic_ms());
+    int cause = pthread_create(&pacer->thread, NULL, keep_schedule, pacer);
+    if (!cause)
+        return true;
+    atomic_store(&pacer->due, 0);
+    return error_false(error, "cannot start a thread: %s", strerrordesc_np(cause));
+}
+
+bool pacer_is_stalled(const struct pacer *pacer)
+{
+    int64_t due = atomic_load(&pacer->due);
+
+    return due && monotonic_ms() - due >= STALL_MS;
+}
+
+static bool lock_unless_stalled(const struct pacer *pacer, pthread_mutex_t *lock)
+{
+    const struct timespec deadline = wall_deadline(STALL_MS);
+
+    return !pacer_is_stalled(pacer) && !pthread_mutex_timedlock(lock, &deadline);
+}
+
+int pacer_read_status(struct pacer *pacer, const char *name, struct tidegate_monitor_status *status)
+{
+    if (!lock_unless_stalled(pacer, &pacer->ticking))
+        return TIDEGATE_BUSY;
+    struct tidegate_monitor *monitor = tidegate_monitor_open(pacer->library, name);
+    int result =
+        monitor ? tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL) : TIDEGATE_NO_MEMORY;
+    pthread_mutex_unlock(&pacer->ticking);
+    tidegate_monitor_close(monitor);
+    return result;
+}
+
+int pacer_read_sure_status(struct pacer *pacer, const char *name,
+                           struct tidegate_monitor_status *status)
+{
+    if (!lock_unless_stalled(pacer, &pacer->lock))
+        return TIDEGATE_BUSY;
+    int result = pacer_read_status(pacer, name, status);
+    const struct job *job = result ? NULL : job_named(pacer->jobs, name);
+    for (size_t index = 0; job && index < job->source_count; index++) {
+        const struct job_source *each = &job->sources[index];
+        const struct tidegate_signal_status *signal = job_source_signal(each, status);
+
+        if (signal && each->gave_lower_bound)
+            status->signals[signal - status->signals].raw.known = false;
+    }
+    pthread_mutex_unlock(&pacer->lock);
+    return result;
+}
+
+void pacer_limit_moved(struct pacer *pacer, const char *monitor)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *job = job_named(pacer->jobs, monitor);
+    if (job) {
+        look(job, false, monotonic_ms());
+        eventfd_write(pacer->wake, 1);
+    }
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+void pacer_resumed(struct pacer *pacer, const char *monitor)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *job = job_named(pacer->jobs, monitor);
+    if (job)
+        job_forget_lost_series(job);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+/* Takes the job out of the list, if the list has one with the same settings. */
+static struct job *take_same(struct job **list, const struct job *wanted)
+{
+    while (*list && !job_is_same(*list, wanted))
+        list = &(*list)->next;
+    struct job *same = *list;
+    if (same)
+        *list = same->next;
+    return same;
+}
+
+void pacer_replace_jobs(struct pacer *pacer, struct job *list)
+{
+    pthread_mutex_lock(&pacer->lock);
+    struct job *retired = pacer->jobs;
+    pacer->jobs = list;
+    for (struct job **link = &pacer->jobs; *link; link = &(*link)->next) {
+        struct job *same = take_same(&retired, *link);
+
+        if (same) {
+            same->next = (*link)->next;
+            job_forget_lost_series(same);
+            job_release(*link);
+            *link = same;
+        } else {
+            (*link)->pacer = pacer;
+        }
+        (*link)->next_look = 0;
+    }
+    actuation_retire(pacer, retired);
+    eventfd_write(pacer->wake, 1);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+void pacer_apply_again(struct pacer *pacer)
+{
+    pthread_mutex_lock(&pacer->lock);
+    for (struct job *job = pacer->jobs; job; job = job->next)
+        for (size_t index = 0; index < job->actuator_count; index++)
+            job->actuators[index].has_tried = false;
+    eventfd_write(pacer->wake, 1);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+static bool has_errands(struct pacer *pacer)
+{
+    pthread_mutex_lock(&pacer->lock);
+    bool has_any = pacer->running_errands > 0;
+    pthread_mutex_unlock(&pacer->lock);
+    return has_any;
+}
+
+void pacer_stop(struct pacer *pacer)
+{
+    atomic_store(&pacer->is_stopping, true);
+    pthread_mutex_lock(&pacer->lock);
+    jobs_release(pacer->jobs);
+    jobs_release(pacer->retired);
+    pacer->jobs = pacer->retired = NULL;
+    pthread_mutex_unlock(&pacer->lock);
+    eventfd_write(pacer->wake, 1);
+    if (atomic_load(&pacer->due))
+        pthread_join(pacer->thread, NULL);
+    while (has_errands(pacer))
+        usleep(STOP_CHECK_US);
+}

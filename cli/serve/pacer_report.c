@@ -1,0 +1,129 @@
+/* How sources, actuators and the log are doing, in `status` and in the metrics. */
+#include "requests/reply.h"
+#include "serve/log.h"
+#include "serve/pacer.h"
+
+#include <stdio.h>
+
+enum {
+    SOURCE_OK,
+    SOURCE_FAILURES,
+    ACTUATOR_OK,
+    ACTUATOR_FAILURES,
+    ACTUATOR_RUNS,
+    LOG_DROPPED,
+};
+
+const struct tidegate_metric pacer_metrics[] = {
+    [SOURCE_OK] = TIDEGATE_METRIC("tidegate_source_ok", TIDEGATE_GAUGE,
+                                  "0 while a source's last read stands failed, by `monitor` and "
+                                  "`reading`, such as used or signals.lag."),
+    [SOURCE_FAILURES] = TIDEGATE_METRIC("tidegate_source_failures_total", TIDEGATE_COUNTER,
+                                        "Reads that failed or hung, by `monitor` and `reading`."),
+    [ACTUATOR_OK] = TIDEGATE_METRIC("tidegate_actuator_ok", TIDEGATE_GAUGE,
+                                    "0 while the last attempt stands failed, by `monitor` and "
+                                    "`actuator`: its place in the list, from 0."),
+    [ACTUATOR_FAILURES] = TIDEGATE_METRIC(
+        "tidegate_actuator_failures_total", TIDEGATE_COUNTER,
+        "Attempts to apply a limit that failed or hung, by `monitor` and `actuator`."),
+    [ACTUATOR_RUNS] = TIDEGATE_METRIC("tidegate_actuator_runs_total", TIDEGATE_COUNTER,
+                                      "Attempts to apply a limit, by `monitor` and `actuator`."),
+    [LOG_DROPPED] = TIDEGATE_METRIC("tidegate_log_dropped_lines_total", TIDEGATE_COUNTER,
+                                    "Lines that were lost because nothing was reading the log."),
+    {0},
+};
+
+static void reply_errand(yajl_gen out, const struct errand *errand)
+{
+    reply_integer(out, "failures", (int64_t)errand->failures);
+    reply_text(out, "error", errand->fault.code ? errand->fault.message : NULL);
+    yajl_gen_map_close(out);
+}
+
+static void reply_job(yajl_gen out, const struct job *job)
+{
+    reply_object(out, "sources");
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
+         each++) {
+        if (!job_source_is_written(each))
+            continue;
+        reply_object(out, each->errand.label);
+        reply_text(out, "kind", each->source.keys[each->source.kind]->name);
+        reply_errand(out, &each->errand);
+    }
+    yajl_gen_map_close(out);
+
+    reply_array(out, "actuators");
+    for (size_t index = 0; index < job->actuator_count; index++) {
+        const struct job_actuator *each = &job->actuators[index];
+
+        reply_object(out, NULL);
+        reply_text(out, "target", each->actuator.target);
+        reply_text(out, "on_pause", each->actuator.on_pause);
+        reply_boolean(out, "signals_pause", each->actuator.shows_paused);
+        reply_boolean(out, "pending", each->errand.running || job_actuator_is_behind(each));
+        reply_errand(out, &each->errand);
+    }
+    yajl_gen_array_close(out);
+}
+
+void pacer_reply_status(struct pacer *pacer, const char *monitor, yajl_gen out)
+{
+    pthread_mutex_lock(&pacer->lock);
+    const struct job *job = job_named(pacer->jobs, monitor);
+    if (job)
+        reply_job(out, job);
+    pthread_mutex_unlock(&pacer->lock);
+}
+
+struct publisher {
+    void (*add)(void *sink, const struct tidegate_sample *);
+    void *sink;
+    struct tidegate_label labels[2];
+};
+
+static void publish(const struct publisher *publisher, int metric, double value)
+{
+    const struct tidegate_sample sample = {sizeof sample, &pacer_metrics[metric], publisher->labels,
+                                           2, value};
+
+    publisher->add(publisher->sink, &sample);
+}
+
+static void publish_job(struct publisher *publisher, const struct job *job)
+{
+    publisher->labels[0] = (struct tidegate_label){"monitor", job->name};
+    for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
+         each++) {
+        if (!job_source_is_written(each))
+            continue;
+        publisher->labels[1] = (struct tidegate_label){"reading", each->errand.label};
+        publish(publisher, SOURCE_OK, !each->errand.fault.code);
+        publish(publisher, SOURCE_FAILURES, (double)each->errand.failures);
+    }
+    for (size_t index = 0; index < job->actuator_count; index++) {
+        const struct job_actuator *each = &job->actuators[index];
+        char position[24];
+
+        /* A position, because a path or a command does not belong on an open page. */
+        snprintf(position, sizeof position, "%zu", index);
+        publisher->labels[1] = (struct tidegate_label){"actuator", position};
+        publish(publisher, ACTUATOR_OK, !each->errand.fault.code);
+        publish(publisher, ACTUATOR_FAILURES, (double)each->errand.failures);
+        publish(publisher, ACTUATOR_RUNS, (double)each->runs);
+    }
+}
+
+void pacer_publish(struct pacer *pacer, void (*add)(void *sink, const struct tidegate_sample *),
+                   void *sink)
+{
+    struct publisher publisher = {add, sink};
+    const struct tidegate_sample dropped = {sizeof dropped, &pacer_metrics[LOG_DROPPED],
+                                            .value = (double)serve_log_dropped()};
+
+    add(sink, &dropped);
+    pthread_mutex_lock(&pacer->lock);
+    for (const struct job *job = pacer->jobs; job; job = job->next)
+        publish_job(&publisher, job);
+    pthread_mutex_unlock(&pacer->lock);
+}

@@ -1,0 +1,91 @@
+/* Where `serve` gets a monitor's readings. */
+#ifndef CLI_SERVE_SOURCE_H
+#define CLI_SERVE_SOURCE_H
+
+#include "serve/series.h"
+
+#include <stdatomic.h>
+#include <tidegate/monitor.h>
+#include <tidegate/settings.h>
+
+enum source_key {
+    /* A source has exactly one of these. */
+    SOURCE_PRESSURE,
+    SOURCE_FILE,
+    SOURCE_COMMAND,
+    SOURCE_PROBE,
+    SOURCE_PROMETHEUS,
+    SOURCE_KIND_COUNT,
+
+    SOURCE_TIMEOUT = SOURCE_KIND_COUNT,
+    SOURCE_SCALE,
+    SOURCE_RATE,
+    SOURCE_STALL,
+    SOURCE_MAX_AGE,
+    SOURCE_METRIC,
+    SOURCE_LABELS,
+    SOURCE_COMBINE,
+    SOURCE_PER,
+    SOURCE_IDLE,
+    SOURCE_INTERVAL,
+    SOURCE_FRESH,
+    SOURCE_TIMESTAMPS,
+    SOURCE_TOKEN_FILE,
+    SOURCE_CA_FILE,
+};
+
+enum combine {
+    COMBINE_NONE,
+    COMBINE_SUM,
+    COMBINE_MAX,
+};
+
+extern const struct tidegate_setting source_settings[];
+
+/* What the monitor asks of one read. */
+struct source_terms {
+    int64_t stale_after;
+    struct tidegate_reading stop_at;
+    /* A read that is only a lower bound counts from this level up. */
+    struct tidegate_reading partial_from;
+    bool forgets_lost_series; /* an operator has resumed or reloaded since the last read */
+};
+
+struct source {
+    enum source_key kind;
+    const struct tidegate_value *const *keys;
+    int64_t timeout_ms;
+    /* Only a read touches these. */
+    struct series_table series;
+    struct series_table divisors; /* the series of `per` */
+    struct tidegate_reading last_mean;
+    bool is_under_stop_at; /* its last reading was */
+    bool gave_lower_bound; /* its last reading was partial */
+    bool is_stamped;
+    double measured_at; /* monotonic seconds */
+};
+
+/* `keys` then points into `settings`. */
+int source_prepare(struct tidegate_prepare *, const struct tidegate_value *settings,
+                   int64_t interval_ms, bool is_signal, struct source *);
+
+/* Blocks, so it runs on a thread of its own. A missing reading comes with its cause, unless a
+ * counter only needs more samples. A partial read may give both a reading and a cause. */
+struct tidegate_reading source_read(struct source *, const struct source_terms *,
+                                    const atomic_bool *cancelled, struct tidegate_error *cause);
+
+/* Frees all that reads have left in it. */
+void source_forget(struct source *);
+
+/* When the value of the read that has just returned was measured, in monotonic milliseconds.
+ * False if it may be a copy of an older one. */
+bool source_measured_at(const struct source *, int64_t *at);
+
+/* The lower bound that a read gives by outlasting its timeout. Only a probe has one. */
+struct tidegate_reading source_timed_out(const struct source *);
+
+/* The reading in place of a read that has not returned: that bound, if it holds the job back. */
+struct tidegate_reading source_abandoned(const struct source *, const struct source_terms *,
+                                         bool is_stopped);
+
+#endif

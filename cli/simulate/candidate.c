@@ -1,0 +1,170 @@
+/* The settings in effect have one key a line, indented by depth. They are edited and reloaded. */
+#include "simulate/candidate.h"
+
+#include "choice.h"
+#include "util/path.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define KEY_INDENT "    "
+
+static void log_unless_quiet(void *context, enum tidegate_log_level level, const char *message)
+{
+    if (!((struct contender *)context)->is_quiet)
+        command_log(NULL, level, message);
+}
+
+static bool sets(const char *line, const char *key)
+{
+    return !strncmp(line, key, strlen(key)) && !strncmp(line + strlen(key), " = ", 3);
+}
+
+/* Defaults go, since they may depend on the policy and on whether the monitor enforces. */
+static bool is_replaced(const char *line, const char *end, bool swaps)
+{
+    static const char remark[] = ";  # default\n";
+    size_t length = strlen(remark);
+
+    if (sets(line, KEY_INDENT "enabled") || sets(line, KEY_INDENT "observe"))
+        return true;
+    if (swaps && (sets(line, KEY_INDENT "plugin") || sets(line, KEY_INDENT "plugin_sha256") ||
+                  sets(line, KEY_INDENT "shadow")))
+        return true;
+    return !strchr(" })", line[strlen(KEY_INDENT)]) && (size_t)(end - line) > length &&
+           !memcmp(end - length, remark, length);
+}
+
+/* The policy that is replaced stays on as the shadow, so that its keys are still known. */
+static void write_swap(FILE *out, const char *plugin, const char *replaced_line)
+{
+    const char *replaced = replaced_line ? strchr(replaced_line, '"') : "\"adaptive\";";
+
+    fputs("plugin = \"", out);
+    for (; *plugin; plugin++)
+        fprintf(out, "\\x%02x", (unsigned char)*plugin);
+    fprintf(out, "\";\nshadow = %.*s\n", (int)strcspn(replaced, "\n"), replaced);
+}
+
+static char *enforcing_settings(const char *settings, const char *name, const char *plugin)
+{
+    char opening[TIDEGATE_NAME_MAX + sizeof "\n   = {\n"];
+    const char *section = strstr(settings, "\nmonitors = {\n");
+    const char *plugin_line = strstr(settings, "\nplugin = ");
+    struct text_stream stream;
+
+    snprintf(opening, sizeof opening, "\n  %s = {\n", name);
+    const char *line = section ? strstr(section, opening) : NULL;
+    if (!line || !text_stream_open(&stream))
+        return NULL;
+    line += strlen(opening);
+    fprintf(stream.file, "%.*senabled = true;\n", (int)(line - settings), settings);
+    for (const char *end = NULL; strspn(line, " ") >= strlen(KEY_INDENT); line = end) {
+        end = strchr(line, '\n') + 1;
+        plugin_line = sets(line, KEY_INDENT "plugin") ? line : plugin_line;
+        if (!is_replaced(line, end, plugin))
+            fprintf(stream.file, "%.*s", (int)(end - line), line);
+    }
+    if (plugin)
+        write_swap(stream.file, plugin, plugin_line);
+    fputs(line, stream.file);
+    return text_stream_finish(&stream);
+}
+
+/* The line number is of the edited text, so it would mislead. */
+static const char *without_place(const char *message, const char *path)
+{
+    if (strncmp(message, path, strlen(path)) != 0)
+        return message;
+    return message + strlen(path) + strspn(message + strlen(path), ":0123456789 ");
+}
+
+static int enforce(struct contender *contender, const char *path, const char *plugin)
+{
+    char *absolute = plugin && strpbrk(plugin, "/.") ? path_absolute(plugin) : NULL;
+    char *settings = tidegate_describe(contender->library);
+    char *edited = settings
+                       ? enforcing_settings(settings, contender->name, absolute ? absolute : plugin)
+                       : NULL;
+    struct tidegate_error error;
+    int code = EXIT_OK;
+
+    contender->is_quiet = true;
+    if (!edited)
+        code = command_fail(EXIT_REFUSED, "out of memory");
+    else if (tidegate_reload_bytes(contender->library, edited, strlen(edited), &error))
+        code = command_fail(EXIT_REFUSED, "cannot try %s: %s", plugin ? plugin : path,
+                            without_place(error.message, path));
+    else if (plugin && strstr(settings, "another policy's subgroup"))
+        command_fail(EXIT_OK,
+                     "a subgroup of a policy that %s does not load is left out; to try "
+                     "its keys, compare a second file",
+                     path);
+    contender->is_quiet = false;
+    free(absolute);
+    free(settings);
+    free(edited);
+    return code;
+}
+
+int contender_open(struct contender *contender, const struct command *command, const char *path,
+                   const char *name, const char *plugin)
+{
+    const struct tidegate_options options = {
+        .size = sizeof options,
+        .config_path = path,
+        .log = log_unless_quiet,
+        .context = contender,
+        .ignore_state_dir = true,
+    };
+
+    *contender = (struct contender){.status.size = sizeof contender->status, .is_quiet = plugin};
+    contender->library = command_open(&options);
+    if (!contender->library)
+        return EXIT_REFUSED;
+    int code = instance_choose(command, contender->library, path, "monitor", name, contender->name);
+    code = code ? code : enforce(contender, path, plugin);
+    if (code)
+        return code;
+    contender->monitor = tidegate_monitor_open(contender->library, contender->name);
+    if (!contender->monitor ||
+        tidegate_monitor_status(contender->monitor, 0, &contender->status, NULL))
+        return command_fail(EXIT_REFUSED, "out of memory");
+    contender->limit = contender->status.limit;
+    snprintf(contender->label, sizeof contender->label, "%s", contender->status.plugin);
+    return EXIT_OK;
+}
+
+void contender_open_rival(struct contender *contender, const struct contender *other,
+                          const char *name)
+{
+    *contender = (struct contender){.status = other->status};
+    snprintf(contender->label, sizeof contender->label, "%s", name);
+    snprintf(contender->status.plugin, sizeof contender->status.plugin, "%s", name);
+    snprintf(contender->status.version, sizeof contender->status.version, "%s", tidegate_version());
+}
+
+void contender_close(struct contender *contender)
+{
+    tidegate_close(contender->library);
+}
+
+void contender_tick(struct contender *contender, int64_t now,
+                    const struct tidegate_readings *readings)
+{
+    struct tidegate_pace pace = {.size = sizeof pace};
+
+    /* It fails only on a wrong size or name. */
+    (void)tidegate_monitor_tick(contender->monitor, now, readings, &pace, NULL);
+    contender_record(contender, pace.limit, pace.action);
+}
+
+void contender_record(struct contender *contender, int64_t limit, uint32_t action)
+{
+    contender->limit = limit;
+    contender->ticks++;
+    contender->ticks_at_floor += limit <= contender->status.min_limit;
+    contender->actions[action]++;
+    contender->limit_sum += (double)limit;
+}

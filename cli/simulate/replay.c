@@ -1,0 +1,178 @@
+/* `tidegate replay`. */
+#include "simulate/simulation.h"
+#include "timestamp.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum field {
+    SIGNAL,
+    OVERRIDE,
+    USED,
+    DEMAND,
+    REMAINING,
+    QUOTA_USE,
+    LIMIT,
+    FIRST_NAMED_SIGNAL,
+};
+
+static const char *const field_names[FIRST_NAMED_SIGNAL] = {
+    "signal", "override", "used", "demand", "remaining", "quota_use", "limit"};
+
+/* A contender's share of the recording. */
+struct player {
+    struct contender *contender;
+    size_t fields[TIDEGATE_SIGNALS_MAX + 1]; /* by signal */
+    double busy_ticks;
+    double busy_limit_sum;
+};
+
+/* Returns the worst signal as a multiple of its `busy`, or -1 if none but guards came. */
+static double play(struct player *player, const struct recording *recording, size_t row)
+{
+    const struct tidegate_monitor_status *status = &player->contender->status;
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
+    const struct tidegate_readings readings = {
+        .size = sizeof readings,
+        .signal = recording_value(recording, row, SIGNAL),
+        .override = recording_value(recording, row, OVERRIDE),
+        .used = recording_value(recording, row, USED),
+        .demand = recording_value(recording, row, DEMAND),
+        .remaining = recording_value(recording, row, REMAINING),
+        .signal_count = status->signal_count,
+        .signals = signals,
+        .quota_use = recording_value(recording, row, QUOTA_USE),
+    };
+    double worst = -1;
+
+    for (size_t index = 0; index < status->signal_count; index++) {
+        struct tidegate_reading reading = recording_value(recording, row, player->fields[index]);
+
+        signals[index] = (struct tidegate_signal){status->signals[index].name, reading};
+        if (reading.known && status->signals[index].busy > 0)
+            worst = MAX(worst, reading.value / status->signals[index].busy);
+    }
+    contender_tick(player->contender, recording_time(recording, row), &readings);
+    player->busy_ticks += worst >= 1;
+    player->busy_limit_sum += worst >= 1 ? (double)player->contender->limit : 0;
+    return worst;
+}
+
+static void chart_field(struct trial *trial, enum trial_chart chart, enum field field)
+{
+    const struct recording *recording = &trial->recording;
+    struct chart_line *line = &trial->charts[chart].lines[REFERENCE_LINE];
+
+    line->label = recording->has_values[field] ? "recorded" : NULL;
+    for (size_t row = 0; line->label && row < recording->row_count; row++) {
+        struct tidegate_reading reading = recording_value(recording, row, field);
+        chart_add(line, &trial->axis, recording_time(recording, row),
+                  reading.known ? reading.value : -1);
+    }
+}
+
+static void play_all(struct trial *trial, struct player *players)
+{
+    const struct recording *recording = &trial->recording;
+    const struct tidegate_monitor_status *first = &trial->contenders->status;
+    struct chart *signal = &trial->charts[SIGNAL_CHART];
+
+    signal->title = first->signal_count > 1 ? "Worst signal, in percent of its busy" : "Signal";
+    signal->busy = first->signal_count > 1 ? 100 : first->signals->busy;
+    signal->lines[REFERENCE_LINE].label = "recorded";
+    for (size_t index = 0; index < trial->contender_count; index++) {
+        for (size_t row = 0; row < recording->row_count; row++) {
+            int64_t now = recording_time(recording, row);
+            double worst = play(&players[index], recording, row);
+
+            chart_add(&trial->charts[LIMIT_CHART].lines[index], &trial->axis, now,
+                      (double)trial->contenders[index].limit);
+            if (!index)
+                chart_add(&signal->lines[REFERENCE_LINE], &trial->axis, now, worst * signal->busy);
+        }
+    }
+    chart_field(trial, LIMIT_CHART, LIMIT);
+    chart_field(trial, LOAD_CHART, DEMAND);
+    trial->charts[LOAD_CHART].title = recording->has_values[DEMAND] ? "Demand" : NULL;
+}
+
+static void describe(struct trial *trial, const struct player *players, const char *path)
+{
+    const struct recording *recording = &trial->recording;
+    double *busy = trial_figure(
+        trial, (struct figure){"busy", "BUSY", "Ticks with a signal at or above its busy.", true});
+    double *limit = trial_figure(trial, (struct figure){"limit_when_busy", "LIMIT WHEN BUSY",
+                                                        "The mean limit on those ticks, or 0."});
+    char columns[200] = "time";
+
+    for (size_t index = 0; index < trial->contender_count; index++) {
+        busy[index] = players[index].busy_ticks / (double)recording->row_count;
+        limit[index] = players[index].busy_limit_sum / MAX(players[index].busy_ticks, 1);
+    }
+    for (size_t field = 0; field < recording->field_count; field++)
+        if (recording->has_values[field])
+            snprintf(columns + strlen(columns), sizeof columns - strlen(columns), ", %s",
+                     recording->fields[field]);
+    trial_note(trial, "Columns read: %s.", columns);
+    snprintf(trial->subject, sizeof trial->subject, "from %s, in %.900s",
+             timestamp(trial->axis.start).text, strcmp(path, "-") ? path : "stdin");
+    trial->caveat = "A replay cannot show how the server would have answered: the readings stay as "
+                    "recorded, whatever the limit. To close the loop on a model, use simulate.";
+}
+
+static int replay(struct trial *trial)
+{
+    const char *path = trial->arguments->operands[0];
+    struct recording *recording = &trial->recording;
+    struct player players[CONTENDERS_MAX] = {{&trial->contenders[0]}, {&trial->contenders[1]}};
+    size_t signal_count = 0;
+
+    if (trial->rival != RIVAL_COUNT)
+        return command_misused(
+            &replay_command, "%s is tuned on a model server, so only simulate can compare with it",
+            trial->contenders[1].label);
+    for (size_t field = 0; field < FIRST_NAMED_SIGNAL; field++)
+        recording_want(recording, field_names[field]);
+    for (struct player *player = players; player < players + trial->contender_count; player++) {
+        const struct tidegate_monitor_status *status = &player->contender->status;
+
+        for (size_t index = 0; index < status->signal_count; index++) {
+            player->fields[index] = recording_want(recording, status->signals[index].name);
+            signal_count += !recording->is_needed[player->fields[index]];
+            recording->is_needed[player->fields[index]] = true;
+        }
+    }
+    if (signal_count == 1)
+        recording->sole_field = recording->fields[*players->fields];
+    int code = trial_read(trial, path);
+    if (code)
+        return code;
+    for (size_t field = 0; field < recording->field_count; field++)
+        if ((recording->is_needed[field] || recording->columns[field]) &&
+            !recording->has_values[field])
+            return trial_lacks(trial, path, "no readings", recording_column(recording, field));
+    play_all(trial, players);
+    describe(trial, players, path);
+    return EXIT_OK;
+}
+
+static int run_replay(const struct arguments *arguments)
+{
+    return trial_main(arguments, replay);
+}
+
+const struct command replay_command = {
+    .name = "replay",
+    .operands = "RECORDING",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Run recorded readings through a monitor, and show what it would answer.",
+    .details =
+        "It cannot show how the server would have answered. It changes nothing, and treats a\n"
+        "monitor that is off or observing as enforcing.\n\n"
+        "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV\n"
+        "with a time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may\n"
+        "have override, used, demand, remaining, quota_use and limit too. - is stdin.\n",
+    .options = {TRIAL_OPTIONS("")},
+    .run = run_replay,
+};

@@ -1,9 +1,0 @@
-/* The demo's calls return false on failure, and leave the cause in a tidegate_error. */
-#ifndef DEMO_FAILURE_H
-#define DEMO_FAILURE_H
-
-#include "error.h"
-
-#define failure(error, ...) (error_format((error), TIDEGATE_STORE_FAILED, __VA_ARGS__), false)
-
-#endif

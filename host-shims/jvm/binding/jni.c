@@ -1,0 +1,445 @@
+/* The native methods of io.tidegate.Native.
+ *
+ * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
+#include "requests/dispatcher.h"
+#include "sensor.h"
+#include "util/monotonic.h"
+#include "util/number.h"
+#include "util/text.h"
+
+#include <jni.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The order of Readings.values, which go on with the further signals. */
+enum {
+    SIGNAL,
+    OVERRIDE,
+    USED,
+    DEMAND,
+    REMAINING,
+    QUOTA_USE,
+    FURTHER_SIGNALS
+};
+
+struct session {
+    struct tidegate *library;
+    jobject log;
+};
+
+static JavaVM *machine;
+static jmethodID log_method;
+
+static struct session *session_of(jlong handle)
+{
+    return (struct session *)(intptr_t)handle; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void *raise_error(JNIEnv *env, const char *type, const char *message)
+{
+    jclass class = (*env)->FindClass(env, type);
+
+    if (class)
+        (void)(*env)->ThrowNew(env, class, message);
+    return NULL;
+}
+
+static void *raise_no_memory(JNIEnv *env)
+{
+    return raise_error(env, "java/lang/OutOfMemoryError", "tidegate is out of native memory");
+}
+
+static jbyteArray to_java(JNIEnv *env, const char *bytes, size_t length)
+{
+    if (length > INT32_MAX)
+        return raise_no_memory(env);
+    jbyteArray array = (*env)->NewByteArray(env, (jsize)length);
+    if (array)
+        (*env)->SetByteArrayRegion(env, array, 0, (jsize)length, (const jbyte *)bytes);
+    return array;
+}
+
+/* A copy with a NUL added, for the caller to free. NULL leaves an exception pending. */
+static char *from_java(JNIEnv *env, jbyteArray array)
+{
+    jsize length = (*env)->GetArrayLength(env, array);
+    char *bytes = calloc((size_t)length + 1, 1);
+
+    if (!bytes)
+        return raise_no_memory(env);
+    (*env)->GetByteArrayRegion(env, array, 0, length, (jbyte *)bytes);
+    return bytes;
+}
+
+static const char *next_field(const char *field)
+{
+    return field + strlen(field) + 1;
+}
+
+/* A stream that could not open has no file, and is reported at its end. */
+static void add_text(struct text_stream *fields, const char *text)
+{
+    if (fields->file)
+        (void)fwrite_unlocked(text, 1, strlen(text) + 1, fields->file);
+}
+
+static void add_integer(struct text_stream *fields, int64_t value)
+{
+    add_text(fields, integer_format(value).text);
+}
+
+static jbyteArray fields_end(JNIEnv *env, struct text_stream *fields)
+{
+    char *bytes = fields->file ? text_stream_finish(fields) : NULL;
+    jbyteArray array = bytes ? to_java(env, bytes, fields->length) : raise_no_memory(env);
+
+    free(bytes);
+    return array;
+}
+
+/* The library starts no thread, so this is always on one of Java's. */
+static void forward_log(void *context, enum tidegate_log_level level, const char *message)
+{
+    const struct session *session = context;
+    JNIEnv *env = NULL;
+
+    if ((*machine)->GetEnv(machine, (void **)&env, JNI_VERSION_1_8))
+        return;
+    jbyteArray bytes = to_java(env, message, strlen(message));
+    if (bytes)
+        (*env)->CallVoidMethod(env, session->log, log_method, (jint)level, bytes);
+    (*env)->ExceptionClear(env);
+    (*env)->DeleteLocalRef(env, bytes);
+}
+
+static void native_close(JNIEnv *env, jclass class, jlong handle)
+{
+    struct session *session = session_of(handle);
+
+    (void)class;
+    tidegate_close(session->library);
+    (*env)->DeleteGlobalRef(env, session->log);
+    free(session);
+}
+
+static jlong native_open(JNIEnv *env, jclass class, jbyteArray path, jlong default_limit,
+                         jobject log)
+{
+    struct session *session = calloc(1, sizeof *session);
+    struct tidegate_error error = {0};
+
+    if (!session) {
+        (void)raise_no_memory(env);
+        return 0;
+    }
+    session->log = (*env)->NewGlobalRef(env, log);
+    char *config_path = session->log ? from_java(env, path) : NULL;
+    if (config_path) {
+        const struct tidegate_options options = {.size = sizeof options,
+                                                 .config_path = config_path,
+                                                 .default_limit = default_limit,
+                                                 .log = forward_log,
+                                                 .context = session,
+                                                 .uses_library_clock = true};
+        session->library = tidegate_open(&options, &error);
+        if (!session->library)
+            forward_log(session, TIDEGATE_LOG_ERROR, error.message);
+    }
+    free(config_path);
+    if (session->library)
+        return (jlong)(intptr_t)session;
+    native_close(env, class, (jlong)(intptr_t)session);
+    return 0;
+}
+
+/* Null, or why the file was refused. */
+static jbyteArray native_reload(JNIEnv *env, jclass class, jlong handle, jboolean only_if_changed)
+{
+    struct tidegate_error error;
+
+    (void)class;
+    if (!(only_if_changed ? tidegate_refresh : tidegate_reload)(session_of(handle)->library,
+                                                                &error))
+        return NULL;
+    return to_java(env, error.message, strlen(error.message));
+}
+
+/* A stream would be most of the cost of a tick or a route, whose few fields fit in this. */
+static jbyteArray short_fields(JNIEnv *env, const char *const *texts)
+{
+    char bytes[sizeof(struct tidegate_route)];
+    char *end = bytes;
+
+    for (; *texts; texts++)
+        end = stpcpy(end, *texts) + 1;
+    return to_java(env, bytes, (size_t)(end - bytes));
+}
+
+static struct tidegate_reading reading_of(double value)
+{
+    return (struct tidegate_reading){.known = !isnan(value), .value = value};
+}
+
+static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char *name,
+                       jdoubleArray array)
+{
+    double values[FURTHER_SIGNALS + TIDEGATE_SIGNALS_MAX];
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
+    /* A shim measures at each tick, so a value that repeats is new all the same. */
+    struct tidegate_hint hints[1 + TIDEGATE_SIGNALS_MAX] = {{.is_timed = true}};
+    struct tidegate_pace pace = {.size = sizeof pace};
+    jsize count = (*env)->GetArrayLength(env, array);
+
+    if (count < FURTHER_SIGNALS || count > FURTHER_SIGNALS + TIDEGATE_SIGNALS_MAX)
+        return raise_error(env, "java/lang/IllegalArgumentException", "too many signals");
+    (*env)->GetDoubleArrayRegion(env, array, 0, count, values);
+    size_t signal_count = (size_t)(count - FURTHER_SIGNALS);
+    for (size_t index = 0; index < signal_count; index++) {
+        name = next_field(name);
+        signals[index] =
+            (struct tidegate_signal){name, reading_of(values[FURTHER_SIGNALS + index])};
+        hints[1 + index] = (struct tidegate_hint){.name = name, .is_timed = true};
+    }
+    const struct tidegate_readings readings = {.size = sizeof readings,
+                                               .signal = reading_of(values[SIGNAL]),
+                                               .override = reading_of(values[OVERRIDE]),
+                                               .used = reading_of(values[USED]),
+                                               .demand = reading_of(values[DEMAND]),
+                                               .remaining = reading_of(values[REMAINING]),
+                                               .signal_count = signal_count,
+                                               .signals = signals,
+                                               .hint_count = 1 + signal_count,
+                                               .hints = hints,
+                                               .quota_use = reading_of(values[QUOTA_USE])};
+    if (tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL))
+        return NULL;
+    struct number_text limit = integer_format(pace.limit);
+    return short_fields(env, (const char *[]){limit.text, tidegate_action_name(pace.action), NULL});
+}
+
+static jbyteArray look(JNIEnv *env, struct tidegate_monitor *monitor)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+    struct text_stream fields;
+
+    if (tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL))
+        return NULL;
+    (void)text_stream_open(&fields);
+    add_integer(&fields, status.limit);
+    add_text(&fields, tidegate_action_name(status.action));
+    add_integer(&fields, status.min_limit);
+    add_integer(&fields, status.remaining);
+    add_text(&fields, status.reason);
+    return fields_end(env, &fields);
+}
+
+/* `names` has the monitor's, then each further signal's. With no `values` it only looks. */
+static jbyteArray native_pace(JNIEnv *env, jclass class, jlong handle, jbyteArray names,
+                              jdoubleArray values)
+{
+    char *name = from_java(env, names);
+
+    (void)class;
+    if (!name)
+        return NULL;
+    struct tidegate_monitor *monitor = tidegate_monitor_open(session_of(handle)->library, name);
+    jbyteArray pace = NULL;
+    if (!monitor)
+        (void)raise_no_memory(env);
+    else
+        pace = values ? tick(env, monitor, name, values) : look(env, monitor);
+    tidegate_monitor_close(monitor);
+    free(name);
+    return pace;
+}
+
+static jlong native_limit(JNIEnv *env, jclass class, jlong handle, jbyteArray monitor_name)
+{
+    char *name = from_java(env, monitor_name);
+    struct tidegate_monitor *monitor =
+        name ? tidegate_monitor_open(session_of(handle)->library, name) : NULL;
+    int64_t limit = 0;
+
+    (void)class;
+    if (monitor)
+        (void)tidegate_monitor_limit(monitor, TIDEGATE_NOW, &limit, NULL);
+    tidegate_monitor_close(monitor);
+    free(name);
+    return limit;
+}
+
+/* A sensor lives in a direct buffer of this size, which Java zeroes and frees. */
+static jint native_sensor_size(JNIEnv *env, jclass class)
+{
+    (void)env;
+    (void)class;
+    return sizeof(struct sensor);
+}
+
+static void native_sensor_look(JNIEnv *env, jclass class, jobject sensor, jlong requests,
+                               jlong waited, jlong work, jlong stuck, jboolean has_queue)
+{
+    (void)class;
+    sensor_look((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(),
+                (struct look){requests, waited, work, stuck, has_queue});
+}
+
+static jlong native_sensor_wait(JNIEnv *env, jclass class, jobject sensor, jlong interval)
+{
+    (void)class;
+    return sensor_wait((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(), interval);
+}
+
+static double value_of(struct tidegate_reading reading)
+{
+    return reading.known ? reading.value : NAN;
+}
+
+static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor)
+{
+    struct tidegate_readings readings = {.size = sizeof readings};
+
+    (void)class;
+    sensor_take((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(), &readings);
+    const double values[] = {value_of(readings.signal), value_of(readings.demand),
+                             value_of(readings.used), value_of(readings.quota_use)};
+    const jsize count = sizeof values / sizeof *values;
+    jdoubleArray array = (*env)->NewDoubleArray(env, count);
+    if (array)
+        (*env)->SetDoubleArrayRegion(env, array, 0, count, values);
+    return array;
+}
+
+/* `text` has the router's name, then each attribute's name and value. A value may hold a NUL, so
+ * it has a length instead, which is negative if the value is absent. */
+static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray text,
+                               jintArray value_lengths)
+{
+    const char *names[TIDEGATE_ATTRIBUTES_MAX];
+    struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
+    jint lengths[TIDEGATE_ATTRIBUTES_MAX];
+    struct tidegate_route route = {.size = sizeof route};
+    jsize count = (*env)->GetArrayLength(env, value_lengths);
+
+    (void)class;
+    if (count > TIDEGATE_ATTRIBUTES_MAX)
+        return raise_error(env, "java/lang/IllegalArgumentException", "too many attributes");
+    (*env)->GetIntArrayRegion(env, value_lengths, 0, count, lengths);
+    char *name = from_java(env, text);
+    if (!name)
+        return NULL;
+    const char *field = next_field(name);
+    for (jsize index = 0; index < count; index++) {
+        names[index] = field;
+        field = next_field(field);
+        values[index] = (struct tidegate_text){0};
+        if (lengths[index] >= 0)
+            values[index] = (struct tidegate_text){field, (size_t)lengths[index]};
+        field += values[index].length;
+    }
+    struct tidegate_router *router = tidegate_router_open(session_of(handle)->library, name);
+    bool is_routed =
+        router && !tidegate_router_route(router, (size_t)count, names, values, NULL, &route, NULL);
+    tidegate_router_close(router);
+    free(name);
+    if (!is_routed)
+        return NULL;
+    return short_fields(env, (const char *[]){tidegate_routing_name(route.routing), route.backend,
+                                              route.reason, NULL});
+}
+
+static jbyteArray answer(JNIEnv *env, struct dispatcher *dispatcher, jbyteArray request)
+{
+    size_t length = (size_t)(*env)->GetArrayLength(env, request);
+    char *bytes = from_java(env, request);
+
+    if (!bytes)
+        return NULL;
+    if (!dispatcher_start(dispatcher)) {
+        free(bytes);
+        return raise_no_memory(env);
+    }
+    struct response response = dispatch(dispatcher, NULL, bytes, length);
+    jbyteArray text = to_java(env, response.text, response.length);
+    dispatcher_stop(dispatcher);
+    free(bytes);
+    return text;
+}
+
+/* `controls_refusal` may be null. */
+static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request,
+                                 jbyteArray controls_refusal)
+{
+    char *refusal = controls_refusal ? from_java(env, controls_refusal) : NULL;
+    struct dispatcher dispatcher = {
+        .library = session_of(handle)->library, .keeps_time = true, .controls_refusal = refusal};
+
+    (void)class;
+    if (controls_refusal && !refusal)
+        return NULL;
+    jbyteArray text = answer(env, &dispatcher, request);
+    free(refusal);
+    return text;
+}
+
+static void add_sample(void *fields, const struct tidegate_sample *sample)
+{
+    int64_t bits = 0;
+
+    /* A JVM sets the locale, which would reach a printed fraction. */
+    memcpy(&bits, &sample->value, sizeof bits);
+    add_text(fields, sample->metric->name);
+    add_text(fields, sample->metric->help ? sample->metric->help : "");
+    add_text(fields, sample->metric->type == TIDEGATE_COUNTER ? "counter" : "gauge");
+    add_integer(fields, bits);
+    add_integer(fields, (int64_t)sample->label_count);
+    for (size_t index = 0; index < sample->label_count; index++) {
+        add_text(fields, sample->labels[index].name);
+        add_text(fields, sample->labels[index].value);
+    }
+}
+
+static jbyteArray native_samples(JNIEnv *env, jclass class, jlong handle)
+{
+    struct text_stream fields;
+
+    (void)class;
+    (void)text_stream_open(&fields);
+    int result = tidegate_each_sample(session_of(handle)->library, add_sample, &fields);
+    jbyteArray samples = fields_end(env, &fields);
+    return samples && result ? raise_no_memory(env) : samples;
+}
+
+JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
+{
+    static const JNINativeMethod methods[] = {
+        {"open", "([BJLio/tidegate/Native$Relay;)J", (void *)native_open},
+        {"close", "(J)V", (void *)native_close},
+        {"reload", "(JZ)[B", (void *)native_reload},
+        {"pace", "(J[B[D)[B", (void *)native_pace},
+        {"limit", "(J[B)J", (void *)native_limit},
+        {"sensorSize", "()I", (void *)native_sensor_size},
+        {"sensorLook", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_look},
+        {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
+        {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
+        {"route", "(J[B[I)[B", (void *)native_route},
+        {"request", "(J[B[B)[B", (void *)native_request},
+        {"samples", "(J)[B", (void *)native_samples},
+    };
+    JNIEnv *env = NULL;
+
+    (void)reserved;
+    machine = vm;
+    if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8))
+        return JNI_ERR;
+    jclass native = (*env)->FindClass(env, "io/tidegate/Native");
+    if (!native || (*env)->RegisterNatives(env, native, methods, sizeof methods / sizeof *methods))
+        return JNI_ERR;
+    if ((*env)->ExceptionCheck(env))
+        return JNI_ERR;
+    jclass relay = (*env)->FindClass(env, "io/tidegate/Native$Relay");
+    log_method = relay ? (*env)->GetMethodID(env, relay, "write", "(I[B)V") : NULL;
+    return log_method ? JNI_VERSION_1_8 : JNI_ERR;
+}

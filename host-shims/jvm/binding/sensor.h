@@ -1,0 +1,44 @@
+/* Makes readings from frequent looks at a daemon that shows only totals of its ended requests.
+ *
+ * Totals miss most of a stall: clients hold back all but a few requests, and the daemon starts no
+ * clock for one that it has not read. So there are two meters. One has the ended requests. The
+ * other has every moment, with how long the daemon had then been held up. The signal is the worse.
+ *
+ * It starts as zeros. One thread at a time may use it. Times are microseconds. */
+#ifndef JVM_BINDING_SENSOR_H
+#define JVM_BINDING_SENSOR_H
+
+#include <tidegate/host/pacer.h>
+
+struct look {
+    /* These three are totals since any fixed time. */
+    int64_t requests;
+    int64_t waited;
+    int64_t work; /* of the job, in the unit that its limit is a rate of */
+
+    int64_t stuck; /* the longest that a handler has had a request and not run */
+    bool has_queue;
+};
+
+struct sensor {
+    struct tidegate_meter requests;
+    struct tidegate_meter moments;
+    struct tidegate_quota_meter quota;
+    struct tidegate_pacer pacer;
+    struct tidegate_ticker ticker;
+    struct look last;
+    int64_t looked_at;
+    int64_t ended_at;
+    int64_t queue_moved_at;
+    bool had_requests;
+};
+
+void sensor_look(struct sensor *, int64_t now, struct look);
+
+/* How long to sleep before the next look. With an `interval`, 0 means that a tick is due. */
+int64_t sensor_wait(struct sensor *, int64_t now, int64_t interval);
+
+/* Sets `signal`, `demand`, `used` and `quota_use`. */
+void sensor_take(struct sensor *, int64_t now, struct tidegate_readings *);
+
+#endif

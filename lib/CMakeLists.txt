@@ -1,0 +1,43 @@
+add_subdirectory(util)
+
+pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3.37)
+
+add_library(tidegate SHARED
+  instance.c kind.c library.c sharing.c
+  config/binder.c config/catalogue.c config/declarations.c config/describe.c config/document.c
+  config/guard.c config/scalar.c config/trusted_file.c
+  gate/gate.c
+  gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
+  gate/cutover/divergences.c gate/cutover/kind.c gate/cutover/starts.c gate/cutover/status.c
+  gate/cutover/verdict.c
+  gate/maintenance/kind.c gate/maintenance/record.c gate/maintenance/recovery.c
+  gate/maintenance/requests.c gate/maintenance/run_table.c gate/maintenance/runner.c
+  gate/maintenance/status.c gate/maintenance/step.c gate/maintenance/stored_runs.c
+  gate/maintenance/submit.c gate/maintenance/words.c
+  gate/reassign/reassign.c
+  metrics/prometheus.c metrics/snapshot.c
+  monitor/controls.c monitor/forecast.c monitor/history.c monitor/kind.c monitor/meters.c
+  monitor/metrics.c monitor/pacer.c monitor/quota_meter.c monitor/settings.c monitor/signals.c
+  monitor/status.c monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
+  reload/binding.c reload/binding_build.c reload/descriptor.c reload/elf_check.c reload/generation.c
+  reload/generation_build.c reload/loader.c reload/policy_set.c reload/preparation.c
+  reload/refresh.c reload/reload.c reload/retirement.c
+  router/answer.c router/backend_table.c router/caller.c router/closures.c router/commits.c
+  router/kind.c router/pins.c router/queue.c router/route.c router/settings.c router/status.c
+  store/commit.c store/open.c store/schema.c store/statement.c)
+add_library(tidegate::tidegate ALIAS tidegate)
+target_link_libraries(tidegate
+  PUBLIC tidegate::headers
+  PRIVATE tidegate_common PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tidegate PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map
+  LINKER:--no-undefined-version LINKER:-Bsymbolic)
+set_target_properties(tidegate PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH ""
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map)
+# A project that builds only its own host still needs the policies when it runs.
+add_dependencies(tidegate tidegate_adaptive tidegate_classic)
+
+if(TIDEGATE_COMMAND OR TIDEGATE_HOSTS)
+  add_subdirectory(requests)
+endif()

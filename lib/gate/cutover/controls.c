@@ -1,0 +1,103 @@
+/* An operator's hand on a cut-over. */
+#include "gate/cutover/cutover.h"
+#include "util/error.h"
+#include "util/given_text.h"
+
+struct action {
+    bool aborts; /* or else approves */
+    const char *id;
+    const char *note;
+    bool changed_something;
+};
+
+static const char *event_of(const struct action *action)
+{
+    return action->aborts ? "abort" : "approve";
+}
+
+static int change(const struct binding *binding, const struct cutover_record *record,
+                  struct action *action, struct tidegate_error *error)
+{
+    struct cutover_state *state = binding_state(binding);
+    struct cutover_facts facts = record->facts;
+
+    if (action->aborts) {
+        facts.verdict.ruling = TIDEGATE_CUTOVER_ROLLBACK;
+        facts.verdict.reason = TIDEGATE_CUTOVER_ABORTED;
+        facts.verdict.decided = state->clock.now;
+        facts.targets = target_set_digest(&record->targets);
+    } else if (facts.approved) {
+        return TIDEGATE_OK;
+    } else {
+        facts.approved = true;
+    }
+    int result = ledger_write(binding, action->id, facts, event_of(action), action->note, error);
+    action->changed_something = !result;
+    state->verdicts[TIDEGATE_CUTOVER_ROLLBACK][TIDEGATE_CUTOVER_ABORTED] +=
+        !result && action->aborts;
+    return result;
+}
+
+static int act(const struct binding *binding, int64_t now, struct action *action,
+               struct tidegate_verdict *verdict, struct tidegate_error *error)
+{
+    struct cutover_state *state = binding_state(binding);
+    const struct cutover_record *record = id_find(&state->records, action->id);
+
+    clock_advance(&state->clock, binding->instance->library, now);
+    /* A mistyped id must not pass for a cut-over that was stopped. */
+    if (!record)
+        return error_set(error, TIDEGATE_NOT_FOUND, "the gate %s has seen no cut-over \"%s\"",
+                         binding->instance->name, action->id);
+    bool had_ended = is_final(record);
+    int result = had_ended ? TIDEGATE_OK : change(binding, record, action, error);
+    verdict_give(verdict,
+                 is_final(record) ? verdict_recall(binding, record) : record->facts.verdict);
+    verdict->replica = verdict->collection = TIDEGATE_NONE;
+    verdict->recalled = had_ended;
+
+    if (verdict->ruling == (action->aborts ? TIDEGATE_CUTOVER_COMMIT : TIDEGATE_CUTOVER_ROLLBACK))
+        return error_set(error, TIDEGATE_CONFLICT, "the cut-over \"%s\" has already ended: %s, %s",
+                         action->id, tidegate_ruling_name(verdict->ruling),
+                         tidegate_cutover_reason_name(verdict->reason));
+    return result;
+}
+
+static int control(struct tidegate_gate *gate, int64_t now, struct action action,
+                   struct tidegate_verdict *verdict, struct tidegate_error *error)
+{
+    const struct instance *instance = (struct instance *)gate;
+    const struct binding *binding = NULL;
+
+    if (!sized_is_whole(verdict))
+        return library_refuse_size("tidegate_verdict", error);
+    verdict_give(verdict, verdict_blank(NULL));
+    action.note = action.note ? action.note : "";
+    int result = given_name_check(action.id, "the id", TIDEGATE_ID_MAX, error);
+    result =
+        result ? result : given_text_check(action.note, "a reason", TIDEGATE_REASON_MAX, error);
+    result = result ? result : gate_lock(gate, &cutover_kind, &binding, error);
+    if (result)
+        return result;
+    result = act(binding, now, &action, verdict, error);
+    instance_unlock(binding->instance);
+    if (action.changed_something)
+        library_log(instance->library, TIDEGATE_LOG_INFO, "gate %s: an operator %s %s%s%s",
+                    instance->name, action.aborts ? "aborted" : "approved", action.id,
+                    *action.note ? ": " : "", action.note);
+    return result;
+}
+
+int tidegate_cutover_approve(struct tidegate_gate *gate, int64_t now, const char *id,
+                             const char *note, struct tidegate_verdict *verdict,
+                             struct tidegate_error *error)
+{
+    return control(gate, now, (struct action){false, id, note}, verdict, error);
+}
+
+int tidegate_cutover_abort(struct tidegate_gate *gate, int64_t now, const char *id,
+                           const char *note, struct tidegate_verdict *verdict,
+                           struct tidegate_error *error)
+{
+    return control(gate, now, (struct action){true, id, note}, verdict, error);
+}

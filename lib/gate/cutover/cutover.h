@@ -1,0 +1,147 @@
+/* The library's half of a cut-over gate: what holds whichever policy is loaded. */
+#ifndef LIB_GATE_CUTOVER_CUTOVER_H
+#define LIB_GATE_CUTOVER_CUTOVER_H
+
+#include "clock.h"
+#include "gate/cutover/audit.h"
+#include "gate/gate.h"
+#include "util/id_table.h"
+
+#include <sys/queue.h>
+#include <tidegate/host/cutover.h>
+
+enum {
+    RULING_COUNT = TIDEGATE_CUTOVER_ROLLBACK + 1,
+    CUTOVER_REASON_COUNT = TIDEGATE_CUTOVER_DIVERGED + 1,
+    CITED_NAME_MAX = 95,
+};
+
+struct cutover_rules {
+    uint32_t unit;
+    bool manual;
+};
+
+/* What is wrong with a target's position, when that is not its lag. */
+enum flaw {
+    FLAW_UNHYDRATED,
+    FLAW_UNKNOWN,
+    FLAW_NO_REFERENCE,
+    FLAW_DIVERGED,
+};
+
+/* The names behind a verdict's indexes, cut short, so that it can be explained later. */
+struct citation {
+    int64_t need;
+    uint32_t role;
+    char replica[CITED_NAME_MAX + 1];
+    char collection[CITED_NAME_MAX + 1];
+    bool is_unread;
+    enum flaw flaw;
+};
+
+/* The targets of one call, in one allocation. */
+struct target_set {
+    size_t count;
+    union tidegate_target_memory *memory;
+    int64_t *diverged_at;
+    const char **ids;
+};
+
+/* Stands for a set of targets' ids. Empty for no targets, or if they were not recorded. */
+struct target_digest {
+    char text[17];
+};
+
+/* What the store keeps of a cut-over. */
+struct cutover_facts {
+    int64_t sequence; /* the gate's count of changes, when this one last changed */
+    int64_t started;
+    bool approved;
+    struct tidegate_verdict verdict; /* the last; final unless a hold */
+    struct target_digest targets;    /* once it is final */
+};
+
+struct cutover_record {
+    struct id_link link;
+    TAILQ_ENTRY(cutover_record) queued;
+    struct cutover_facts facts;
+
+    /* These matter only while it is open. Times are the gate's elapsed time. */
+    int64_t called_at;
+    int64_t ready_since; /* TIDEGATE_NONE unless the last call was ready */
+    struct target_set targets;
+    struct citation citation;
+    struct id_table divergences;
+    bool has_unsaved_divergences;
+};
+
+struct record_queue {
+    TAILQ_HEAD(, cutover_record) records;
+    size_t count;
+};
+
+struct cutover_state {
+    struct instance_clock clock;
+    int64_t sequence;
+    struct id_table records;
+    struct record_queue open;  /* longest idle first */
+    struct record_queue ended; /* oldest first */
+    size_t target_count;       /* over the open ones */
+    size_t divergence_count;   /* likewise */
+    bool has_unsaved_starts;   /* the clock stepped, and the store did not take the new ones */
+    struct id_table milestones;
+    struct audit audit;
+
+    uint64_t verdicts[RULING_COUNT][CUTOVER_REASON_COUNT];
+    uint64_t forgotten_open;
+    uint64_t policy_failures;
+};
+
+static inline bool is_final(const struct cutover_record *record)
+{
+    return record && record->facts.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
+}
+
+struct target_digest target_set_digest(const struct target_set *);
+
+/* A hold for an unknown reading. */
+struct tidegate_verdict verdict_blank(const struct binding *);
+/* Writes it to a host's struct, which keeps its `size`. */
+void verdict_give(struct tidegate_verdict *hosts, struct tidegate_verdict);
+bool verdict_finds_ready(const struct tidegate_verdict *);
+bool verdict_is_coherent(uint32_t ruling, uint32_t reason);
+/* A final verdict as later calls get it. */
+struct tidegate_verdict verdict_recall(const struct binding *, const struct cutover_record *);
+
+struct citation citation_of(const struct tidegate_cutover *, const struct tidegate_verdict *);
+void verdict_explain(const struct citation *, const struct tidegate_verdict *,
+                     struct tidegate_explanation *);
+
+/* Stores new facts about an id, with an audit entry unless `event` is NULL, and then installs
+ * them. On failure nothing has changed. */
+int ledger_write(const struct binding *, const char *id, struct cutover_facts, const char *event,
+                 const char *why, struct tidegate_error *);
+int ledger_restore(struct binding *, struct store *);
+/* Takes the set, and counts the record as just called. */
+void ledger_touch(struct cutover_state *, struct cutover_record *, struct target_set);
+void ledger_start(struct cutover_state *);
+void ledger_free(struct cutover_state *);
+
+/* The frontier at which that target diverged, or 0. */
+int64_t divergence_find(const struct cutover_record *, const char *target);
+/* Takes up what a policy left in `diverged_at`. That stands even if it cannot be stored, and the
+ * next call then tries again. */
+int divergences_update(const struct binding *, struct cutover_record *, const struct target_set *,
+                       struct tidegate_error *);
+/* Part of the caller's transaction. */
+void divergences_delete(struct store *, const char *gate, const char *id);
+int divergences_restore(struct binding *, struct store *);
+void divergences_free(struct cutover_state *, struct cutover_record *);
+
+void cutover_correct_clock(const struct binding *);
+bool cutover_catch_up(struct instance *);
+
+extern const struct tidegate_metric cutover_metrics[];
+void cutover_publish(const struct binding *, struct sample_writer *);
+
+#endif

@@ -1,0 +1,303 @@
+/* A gate's records, in memory and in the store, and which of them go when there are too many. */
+#include "gate/cutover/cutover.h"
+#include "gate/cutover/milestone.h"
+#include "util/caps.h"
+#include "util/error.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <sha2.h>
+#include <stdio.h>
+
+/* A sum, so that their order does not matter. It is stored, so it is part of the store's format. */
+struct target_digest target_set_digest(const struct target_set *targets)
+{
+    struct target_digest digest = {0};
+    uint64_t sum = 0;
+
+    for (size_t index = 0; index < targets->count; index++) {
+        uint64_t hash[SHA256_DIGEST_LENGTH / sizeof(uint64_t)];
+        SHA2_CTX context;
+
+        SHA256Init(&context);
+        SHA256Update(&context, (const uint8_t *)targets->ids[index], strlen(targets->ids[index]));
+        SHA256Final((uint8_t *)hash, &context);
+        sum += be64toh(*hash);
+    }
+    if (targets->count)
+        snprintf(digest.text, sizeof digest.text, "%016" PRIx64, sum);
+    return digest;
+}
+
+void ledger_start(struct cutover_state *state)
+{
+    TAILQ_INIT(&state->open.records);
+    TAILQ_INIT(&state->ended.records);
+}
+
+static struct record_queue *queue_of(struct cutover_state *state,
+                                     const struct cutover_record *record)
+{
+    return is_final(record) ? &state->ended : &state->open;
+}
+
+static void enqueue(struct cutover_state *state, struct cutover_record *record)
+{
+    struct record_queue *queue = queue_of(state, record);
+
+    TAILQ_INSERT_TAIL(&queue->records, record, queued);
+    queue->count++;
+}
+
+static void dequeue(struct cutover_state *state, struct cutover_record *record)
+{
+    struct record_queue *queue = queue_of(state, record);
+
+    TAILQ_REMOVE(&queue->records, record, queued);
+    queue->count--;
+}
+
+static void replace_targets(struct cutover_state *state, struct cutover_record *record,
+                            struct target_set targets)
+{
+    state->target_count += targets.count - record->targets.count;
+    free(record->targets.memory);
+    record->targets = targets;
+}
+
+static void forget(struct cutover_state *state, struct cutover_record *record)
+{
+    dequeue(state, record);
+    replace_targets(state, record, (struct target_set){0});
+    divergences_free(state, record);
+    id_remove(&state->records, record);
+    free(record);
+}
+
+void ledger_free(struct cutover_state *state)
+{
+    EACH_ID (struct cutover_record, record, &state->records) {
+        free(record->targets.memory);
+        divergences_free(state, record);
+    }
+    id_table_free(&state->records);
+    id_table_free(&state->milestones);
+    audit_free(&state->audit);
+}
+
+void ledger_touch(struct cutover_state *state, struct cutover_record *record,
+                  struct target_set targets)
+{
+    dequeue(state, record);
+    enqueue(state, record);
+    replace_targets(state, record, targets);
+    record->called_at = state->clock.elapsed;
+
+    /* Losing a trend only puts off giving up, so the records themselves stay. */
+    for (struct cutover_record *idle = TAILQ_FIRST(&state->open.records);
+         state->target_count > TRACKED_TARGETS_MAX; idle = TAILQ_NEXT(idle, queued))
+        replace_targets(state, idle, (struct target_set){0});
+}
+
+static struct cutover_record *add_record(struct cutover_state *state, const char *id)
+{
+    struct cutover_record *record = id_create(&state->records, sizeof *record, id);
+
+    if (record) {
+        record->ready_since = TIDEGATE_NONE;
+        record->called_at = state->clock.elapsed;
+        enqueue(state, record);
+    }
+    return record;
+}
+
+static void install(struct cutover_state *state, struct cutover_record *record,
+                    const struct cutover_facts *facts)
+{
+    struct milestone *milestone = id_find(&state->milestones, id_of(record));
+
+    dequeue(state, record);
+    record->facts = *facts;
+    enqueue(state, record);
+    state->sequence = facts->sequence;
+    if (is_final(record)) {
+        replace_targets(state, record, (struct target_set){0});
+        divergences_free(state, record);
+    }
+    if (milestone && facts->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+        atomic_store(milestone->reached, true);
+}
+
+static struct milestone *add_milestone(const struct binding *gate, const char *id)
+{
+    struct cutover_state *state = binding_state(gate);
+    struct instance *instance = gate->instance;
+    atomic_bool *shared = NULL;
+
+    if (instance->library->options.shared_memory) {
+        shared = commons_commit_flag(instance->library, instance->name, id);
+        if (!shared)
+            return NULL;
+    }
+    struct milestone *milestone = id_create(&state->milestones, sizeof *milestone, id);
+    if (milestone) {
+        milestone->gate = instance->name;
+        milestone->reached = shared ? shared : &milestone->reached_here;
+    }
+    return milestone;
+}
+
+struct milestone *milestone_watch(const struct binding *gate, const char *id)
+{
+    struct cutover_state *state = binding_state(gate);
+
+    instance_lock(gate->instance);
+    struct milestone *milestone = id_find(&state->milestones, id);
+    const struct cutover_record *record = id_find(&state->records, id);
+    if (!milestone)
+        milestone = add_milestone(gate, id);
+    if (milestone) {
+        atomic_fetch_add(&milestone->watchers, 1);
+        if (record && record->facts.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+            atomic_store(milestone->reached, true);
+    }
+    instance_unlock(gate->instance);
+    return milestone;
+}
+
+static bool is_watched(const struct cutover_state *state, const struct cutover_record *record)
+{
+    const struct milestone *milestone = id_find(&state->milestones, id_of(record));
+
+    return milestone && atomic_load(&milestone->watchers);
+}
+
+/* The record that must go before another can stand as `ruling`, or NULL. */
+static struct cutover_record *choose_surplus(const struct cutover_state *state, uint32_t ruling)
+{
+    struct cutover_record *record = NULL;
+
+    if (ruling == TIDEGATE_CUTOVER_HOLD)
+        return state->open.count > OPEN_CUTOVERS_MAX ? TAILQ_FIRST(&state->open.records) : NULL;
+    if (state->ended.count < VERDICTS_MAX)
+        return NULL;
+    TAILQ_FOREACH (record, &state->ended.records, queued)
+        if (!is_watched(state, record))
+            break;
+    return record;
+}
+
+static int store_change(const struct instance *instance, const char *id,
+                        const struct cutover_facts *facts, const struct audit_entry *entry,
+                        const struct cutover_record *surplus, struct tidegate_error *error)
+{
+    struct store *store = instance->library->store;
+    const struct tidegate_verdict *verdict = &facts->verdict;
+
+    if (!store)
+        return TIDEGATE_OK;
+    store_begin(store);
+    store_execute(store, "INSERT OR REPLACE INTO cutovers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                  "ttiiitti", instance->name, id, facts->sequence, facts->started,
+                  (int64_t)facts->approved, tidegate_ruling_name(verdict->ruling),
+                  tidegate_cutover_reason_name(verdict->reason), verdict->lag);
+    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
+        divergences_delete(store, instance->name, id);
+        store_execute(store, "INSERT OR REPLACE INTO cutover_endings VALUES (?, ?, ?, ?)", "ttit",
+                      instance->name, id, verdict->decided, facts->targets.text);
+    }
+    if (entry)
+        audit_store(store, instance->name, facts->sequence, entry);
+    if (is_final(surplus))
+        store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt",
+                      instance->name, id_of(surplus));
+    else if (surplus)
+        divergences_delete(store, instance->name, id_of(surplus));
+    if (surplus)
+        store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", instance->name,
+                      id_of(surplus));
+    return store_end(store, error);
+}
+
+int ledger_write(const struct binding *binding, const char *id, struct cutover_facts facts,
+                 const char *event, const char *why, struct tidegate_error *error)
+{
+    struct cutover_state *state = binding_state(binding);
+    struct cutover_record *known = id_find(&state->records, id);
+    struct cutover_record *record = known ? known : add_record(state, id);
+    struct audit_entry *entry = event ? audit_draft(state->clock.now, id, event, why) : NULL;
+    struct cutover_record *surplus = choose_surplus(state, facts.verdict.ruling);
+
+    facts.sequence = state->sequence + 1;
+    surplus = surplus == record ? NULL : surplus;
+    int result = !record || (event && !entry)
+                     ? error_no_memory(error)
+                     : store_change(binding->instance, id, &facts, entry, surplus, error);
+    if (result) {
+        if (record && !known)
+            forget(state, record);
+        free(entry);
+        return result;
+    }
+    install(state, record, &facts);
+    if (entry)
+        audit_add(&state->audit, entry);
+    if (surplus) {
+        state->forgotten_open += !is_final(surplus);
+        forget(state, surplus);
+    }
+    return TIDEGATE_OK;
+}
+
+static struct cutover_facts read_facts(const struct binding *binding, struct store *store,
+                                       sqlite3_stmt *row)
+{
+    struct cutover_facts facts = {
+        .sequence = sqlite3_column_int64(row, 1),
+        .started = sqlite3_column_int64(row, 2),
+        .approved = sqlite3_column_int64(row, 3),
+        .verdict = verdict_blank(binding),
+    };
+    uint32_t ruling = store_choice(store, row, 4, tidegate_ruling_name);
+    uint32_t reason = store_choice(store, row, 5, tidegate_cutover_reason_name);
+    const char *targets = store_text(row, 8);
+
+    if (!verdict_is_coherent(ruling, reason) || facts.started < 0 || facts.sequence == INT64_MAX ||
+        (*targets && strlen(targets) != sizeof facts.targets.text - 1)) {
+        store_reject(store, "a cut-over's record is unreadable");
+    } else if (ruling != TIDEGATE_CUTOVER_HOLD) {
+        facts.verdict.ruling = ruling;
+        facts.verdict.reason = reason;
+        facts.verdict.lag = sqlite3_column_int64(row, 6);
+        facts.verdict.decided = sqlite3_column_int64(row, 7);
+        snprintf(facts.targets.text, sizeof facts.targets.text, "%s", targets);
+    }
+    return facts;
+}
+
+int ledger_restore(struct binding *binding, struct store *store)
+{
+    struct cutover_state *state = binding_state(binding);
+    /* A verdict of format 1 has no ending, but the audit may still know its time. */
+    sqlite3_stmt *rows =
+        store_query(store,
+                    "SELECT cutovers.id, sequence, started, approved, verdict, reason, lag, "
+                    "  coalesce(decided, at, -1), targets "
+                    "FROM cutovers LEFT JOIN cutover_endings USING (gate, id) "
+                    "  LEFT JOIN gate_audit USING (gate, sequence) "
+                    "WHERE gate = ? ORDER BY sequence",
+                    "t", binding->instance->name);
+    int result = TIDEGATE_OK;
+
+    while (store_row(store, rows)) {
+        struct cutover_facts facts = read_facts(binding, store, rows);
+        struct cutover_record *record = add_record(state, store_text(rows, 0));
+
+        if (record)
+            install(state, record, &facts);
+        else
+            result = TIDEGATE_NO_MEMORY;
+    }
+    result = result ? result : divergences_restore(binding, store);
+    return result ? result : audit_restore(&state->audit, store, binding->instance->name);
+}

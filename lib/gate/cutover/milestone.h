@@ -1,0 +1,27 @@
+/* A cut-over's commit, as something that a route can read with no lock. */
+#ifndef LIB_GATE_CUTOVER_MILESTONE_H
+#define LIB_GATE_CUTOVER_MILESTONE_H
+
+#include "library.h"
+#include "reload/binding.h"
+#include "util/id_table.h"
+
+/* Owned by the gate's state. While it has watchers, the id's verdict is never forgotten. */
+struct milestone {
+    struct id_link link;
+    atomic_size_t watchers;
+    const char *gate;
+    atomic_bool *reached; /* in the shared memory if there is any, or else `reached_here` */
+    atomic_bool reached_here;
+};
+
+/* `gate` is of the generation being built. NULL means no memory. */
+struct milestone *milestone_watch(const struct binding *gate, const char *id);
+
+/* Needs no lock, but the gate's state must still be alive. */
+static inline void milestone_unwatch(struct milestone *milestone)
+{
+    atomic_fetch_sub(&milestone->watchers, 1);
+}
+
+#endif

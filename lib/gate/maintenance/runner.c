@@ -1,0 +1,136 @@
+/* Taking one run from submission to its end. */
+#include "gate/maintenance/maintenance.h"
+#include "util/error.h"
+
+#include <tidegate/host/runner.h>
+
+struct runner {
+    struct tidegate_gate *gate;
+    const struct tidegate_maintainer *host;
+    const struct tidegate_run *run; /* the latest record */
+    struct tidegate_error error;
+};
+
+static int take_step(struct runner *runner, struct tidegate_run_event event,
+                     struct tidegate_error *error)
+{
+    const struct tidegate_run *after = NULL;
+
+    event.size = sizeof event;
+    event.id = runner->run->id;
+    /* Otherwise two threads with one id would both be handed its first unit. */
+    event.is_no_retry = true;
+    int result = tidegate_run_step(runner->gate, TIDEGATE_NOW, &event, &after, error);
+    if (!result) {
+        tidegate_run_release(runner->run);
+        runner->run = after;
+    }
+    return result;
+}
+
+static int work_through(struct runner *runner)
+{
+    int result = TIDEGATE_OK;
+
+    while (!result && runner->run->progress->state == TIDEGATE_RUN_RUNNING &&
+           !runner->run->progress->exhausted) {
+        const struct tidegate_work_unit *unit =
+            &runner->run->submission->units[runner->run->progress->unit];
+        uint32_t outcome = runner->host->work(runner->host->context, unit);
+
+        result = take_step(runner,
+                           (struct tidegate_run_event){
+                               .op = TIDEGATE_RUN_NEXT, .unit = unit->name, .outcome = outcome},
+                           &runner->error);
+    }
+    return result;
+}
+
+static int work_and_publish(struct runner *runner, const char *head, uint32_t *publication)
+{
+    int result = work_through(runner);
+
+    if (result || runner->run->progress->state != TIDEGATE_RUN_RUNNING)
+        return result;
+    result =
+        take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_PUBLISH, .head = head},
+                  &runner->error);
+    if (!result)
+        *publication =
+            runner->host->publish(runner->host->context, runner->run->head, runner->run->nonce);
+    if (!tidegate_publication_name(*publication))
+        *publication = TIDEGATE_MAYBE_COMMITTED;
+    return result;
+}
+
+static int run_under_hold(struct runner *runner, uint32_t *publication)
+{
+    const struct tidegate_maintainer *host = runner->host;
+    struct tidegate_commit_id head = {0};
+    struct tidegate_error cause = {0};
+
+    if (!host->hold(host->context, runner->run->submission, &head, &cause))
+        return error_set(&runner->error, TIDEGATE_HOST_FAILED,
+                         "cannot hold the writers of %.300s: %.600s",
+                         runner->run->submission->resource, cause.message);
+    int result = work_and_publish(runner, head.text, publication);
+    host->release(host->context);
+    return result;
+}
+
+static int drive(struct runner *runner)
+{
+    uint32_t publication = TIDEGATE_MAYBE_COMMITTED;
+    int result =
+        take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_NEXT}, &runner->error);
+
+    if (result || runner->run->progress->state != TIDEGATE_RUN_RUNNING)
+        return result;
+    result = run_under_hold(runner, &publication);
+    if (result && take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_CANCEL}, NULL))
+        run_forsake(runner->gate, runner->run->id);
+    if (result || runner->run->progress->state != TIDEGATE_RUN_PUBLISHING)
+        return result;
+
+    /* The writers do not wait for this record: history can always make it again. */
+    result = take_step(
+        runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_FINISH, .publication = publication},
+        &runner->error);
+    if (result)
+        run_forsake(runner->gate, runner->run->id);
+    /* A slow commit may have been abandoned meanwhile, and then finish is refused. */
+    if (result || runner->run->progress->unresolved)
+        (void)tidegate_settle(runner->gate, runner->host, NULL);
+    return result;
+}
+
+int tidegate_maintain(struct tidegate_gate *gate, const struct tidegate_maintainer *host,
+                      const struct tidegate_submission *submission, const struct tidegate_run **run,
+                      struct tidegate_error *error)
+{
+    const struct instance *instance = (struct instance *)gate;
+    struct runner runner = {gate, host};
+
+    *run = NULL;
+    if (!sized_is_understood(host))
+        return library_refuse_size("tidegate_maintainer", error);
+    if (!host->hold || !host->release || !host->work || !host->publish || !host->read_history)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "the maintainer lacks one of its calls");
+    /* One resource's unreadable history must not stop work on another. */
+    if (tidegate_settle(gate, host, &runner.error) == TIDEGATE_HOST_FAILED)
+        library_log(instance->library, TIDEGATE_LOG_WARNING, "gate %s: %s", instance->name,
+                    runner.error.message);
+
+    int result = tidegate_run_submit(gate, TIDEGATE_NOW, submission, &runner.run, error);
+    if (result)
+        return result;
+    if (runner.run->progress->state == TIDEGATE_RUN_ACCEPTED)
+        result = drive(&runner);
+    tidegate_run_release(runner.run);
+    /* A conflict means that someone else has moved the run on, and the record says how. */
+    if (!result || result == TIDEGATE_CONFLICT)
+        return tidegate_run_lookup(gate, submission->id, run, error);
+    if (error)
+        *error = runner.error;
+    return result;
+}

@@ -1,0 +1,191 @@
+/* The library's half of a monitor: what holds whichever policy is loaded. */
+#ifndef LIB_MONITOR_MONITOR_H
+#define LIB_MONITOR_MONITOR_H
+
+#include "clock.h"
+#include "instance.h"
+#include "monitor/forecast.h"
+#include "monitor/history.h"
+
+enum {
+    ACTION_COUNT = TIDEGATE_STOP + 1
+};
+
+struct monitor_rules {
+    struct tidegate_bounds bounds;
+    bool enabled;
+    bool observe;
+    int64_t static_limit; /* answered while off or observing */
+    int64_t start_limit;  /* the same, within bounds */
+
+    int64_t stale_limit;
+    struct tidegate_reading force_min_at;
+    int64_t deadline; /* Unix milliseconds, or TIDEGATE_NONE */
+    struct signal_rules signals;
+};
+
+/* Where one policy has taken the limit. */
+struct course {
+    int64_t limit;      /* always within bounds */
+    int64_t before;     /* the limit that the last tick found; 0 in a stop */
+    bool is_capped;     /* that tick lowered it as `on_stale` says */
+    uint32_t action;    /* the rule that last fired, which `observe` does not mask */
+    const char *reason; /* in the policy's memory, so a swap clears it */
+    bool is_failing;
+    uint64_t failures;
+};
+
+struct monitor_state {
+    struct instance_clock clock;
+    struct course paced;
+    int64_t answered; /* to the last tick or operator */
+    bool has_answered;
+    bool has_ticked;
+    bool has_heard;
+    bool is_stopped;
+    /* A signal with a `stop_at` has never been read. Unlike a stop, this keeps `paced.limit`. */
+    bool awaits_reading;
+    /* Since the last tick, whose reason then no longer explains the limit. */
+    bool moved_by_reload;
+    bool has_new_rules;
+    int64_t heard_at;                 /* when any signal last came */
+    struct tidegate_reading override; /* the last known, while there is a `force_min_at` */
+    int64_t override_at;
+    int64_t manual_since;
+    struct history history;
+    int64_t stored_through; /* the store has the actions up to this sequence number */
+    bool has_news;          /* the call in progress has left it something more to store */
+    struct tidegate_error store_fault; /* why it lacks the later ones, if a write was tried */
+    uint64_t ticks[ACTION_COUNT];
+    struct forecast forecast;
+    struct course shadow;
+    struct signal_states signals;
+};
+
+extern const struct kind monitor_kind;
+extern const struct tidegate_setting monitor_settings[];
+
+int monitor_prepare(struct preparation *, struct binding *);
+extern const struct tidegate_metric monitor_metrics[];
+void monitor_publish(const struct binding *, struct sample_writer *);
+int monitor_restore(struct binding *, struct store *);
+/* Stores the actions that the store lacks, and then `draft` unless that is NULL. It needs the
+ * control lock and the instance's, and lets go of the second during the write: a tick may come in
+ * between, and a reload may leave the instance with another binding or with none. */
+int monitor_save(struct instance *, const struct past_action *draft, struct tidegate_error *);
+bool monitor_catch_up(struct instance *);
+void monitor_save_news(struct instance *);
+void monitor_correct_clock(const struct binding *);
+void monitor_expire(const struct binding *);
+
+/* Whether it is paused or sees overload at the asker's time, with the cause in `why`. It takes
+ * the monitor's lock, which ranks after a gate's, and changes nothing. */
+bool monitor_is_pressed(struct instance *, const struct instance_clock *asker,
+                        struct tidegate_error *why);
+
+static inline struct monitor_state *monitor_state(const struct binding *binding)
+{
+    return binding_state(binding);
+}
+
+static inline bool monitor_enforces(const struct monitor_rules *rules)
+{
+    return rules->enabled && !rules->observe;
+}
+
+/* The operator's limit that is in force, or NULL. */
+static inline const struct past_action *monitor_manual(const struct monitor_state *state)
+{
+    const struct past_action *action = state->history.newest_action;
+
+    return action && action->event == TIDEGATE_EVENT_SET_LIMIT ? action : NULL;
+}
+
+static inline void monitor_advance(const struct binding *binding, int64_t now)
+{
+    struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+    int64_t before = state->clock.now;
+
+    clock_advance(&state->clock, binding->instance->library, now);
+    /* The system's clock costs as much to read as the rest of a tick. */
+    if (!state->clock.host_keeps_time && state->clock.now != before)
+        monitor_correct_clock(binding);
+    if (manual && manual->duration &&
+        state->clock.elapsed - state->manual_since >= manual->duration)
+        monitor_expire(binding);
+}
+
+/* A question with no `now` must not start the clock, or a host that keeps its own time would see
+ * a restored limit expire by the wall's. */
+static inline bool monitor_has_a_clock(const struct binding *binding)
+{
+    return monitor_state(binding)->has_answered ||
+           binding->instance->library->options.uses_library_clock;
+}
+
+static inline const struct binding *monitor_lock_to_read(struct instance *instance, int64_t now)
+{
+    const struct binding *binding = instance_lock(instance);
+
+    if (binding && (now >= 0 || monitor_has_a_clock(binding)))
+        monitor_advance(binding, now);
+    return binding;
+}
+
+/* As instance_unlock, for a call that has advanced the clock. */
+static inline void monitor_unlock(struct instance *instance)
+{
+    bool has_news = instance->binding && monitor_state(instance->binding)->has_news;
+
+    if (has_news)
+        monitor_state(instance->binding)->has_news = false;
+    instance_unlock(instance);
+    if (has_news)
+        monitor_save_news(instance);
+}
+
+static inline const struct signal_state *monitor_governing(const struct monitor_state *state)
+{
+    return &state->signals.members[state->signals.governing];
+}
+
+static inline bool monitor_forces_min(const struct monitor_rules *rules,
+                                      struct tidegate_reading override)
+{
+    return rules->force_min_at.known && override.known &&
+           override.value >= rules->force_min_at.value;
+}
+
+static inline bool monitor_allows_no_work(const struct monitor_state *state)
+{
+    return state->is_stopped || state->awaits_reading;
+}
+
+/* What the monitor would answer if it enforced that course. */
+static inline int64_t monitor_would(const struct monitor_rules *rules,
+                                    const struct monitor_state *state, const struct course *course)
+{
+    if (!rules->enabled)
+        return rules->static_limit;
+    return monitor_allows_no_work(state) ? 0 : course->limit;
+}
+
+static inline int64_t monitor_limit(const struct monitor_rules *rules,
+                                    const struct monitor_state *state)
+{
+    const struct past_action *manual = monitor_manual(state);
+
+    if (manual)
+        return manual->limit;
+    return rules->observe ? rules->static_limit : monitor_would(rules, state, &state->paced);
+}
+
+static inline int64_t within_bounds(const struct tidegate_bounds *bounds, int64_t limit)
+{
+    if (limit < bounds->min_limit)
+        return bounds->min_limit;
+    return limit > bounds->max_limit ? bounds->max_limit : limit;
+}
+
+#endif

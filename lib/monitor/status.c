@@ -1,0 +1,297 @@
+/* Answering "why is the limit what it is?" */
+#include "instance.h"
+#include "monitor/monitor.h"
+#include "store/store.h"
+#include "util/error.h"
+#include "util/number.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    QUOTED_REASON_MAX = 300
+};
+
+static void explain_manual(const struct tidegate_monitor_status *status, char *out, size_t room)
+{
+    char reason[QUOTED_REASON_MAX];
+
+    text_printable(reason, sizeof reason, status->reason);
+    snprintf(out, room, "%s by an operator %s%s%s%s%s", status->limit ? "set" : "paused",
+             status->remaining ? "for another " : "until resumed",
+             status->remaining ? duration_round(status->remaining).text : "",
+             status->store_doubt.code ? " (not stored, so it will not survive a restart)" : "",
+             *reason ? ": " : "", reason);
+}
+
+static int64_t silence_of(const struct monitor_state *state)
+{
+    return state->clock.elapsed - monitor_governing(state)->heard_at;
+}
+
+static bool is_stale(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    return state->has_ticked && silence_of(state) > 0 &&
+           silence_of(state) >= rules->signals.stale_after;
+}
+
+/* What the last tick did to the limit, whichever way its rule pointed. */
+static const char *movement(const struct monitor_rules *rules, const struct course *course)
+{
+    if (course->action == TIDEGATE_UP && course->limit == rules->bounds.max_limit)
+        return "at the ceiling";
+    if (course->action != TIDEGATE_UP && course->limit == rules->bounds.min_limit &&
+        (course->action == TIDEGATE_DOWN || !course->before))
+        return "at the floor";
+    if (course->limit == course->before)
+        return course->action == TIDEGATE_UNAVAILABLE ? "holding" : "steady";
+    if (!course->before && course->action != TIDEGATE_UP)
+        return "starting";
+    return course->limit > course->before ? "rising" : "falling";
+}
+
+static void explain_missing(const struct monitor_rules *rules, const struct monitor_state *state,
+                            char *out, size_t room)
+{
+    const char *name = rules->signals.members[state->signals.governing].name;
+    bool is_overdue = silence_of(state) >= rules->signals.stale_after;
+    char lack[TIDEGATE_NAME_MAX + 64];
+
+    snprintf(lack, sizeof lack, "no signal%s%s for %s", name ? " " : "", name ? name : "",
+             duration_round(silence_of(state)).text);
+    if (!is_overdue)
+        snprintf(out, room, "%s: %s", movement(rules, &state->paced), lack);
+    else if (state->paced.limit <= rules->stale_limit)
+        snprintf(out, room, "%s, so at most %" PRId64 " (on_stale)", lack, rules->stale_limit);
+    else
+        snprintf(out, room, "%s; the next tick applies on_stale", lack);
+}
+
+/* The number is the one that the policy went by, and rounding never takes it across `busy`. */
+static void explain_decision(const struct monitor_rules *rules, const struct monitor_state *state,
+                             char *out, size_t room)
+{
+    const struct signal_rule *rule = &rules->signals.members[state->signals.governing];
+    const struct signal_state *signal = monitor_governing(state);
+    double value = rules->signals.worst_is_raw ? signal->raw.value : signal->smoothed.value;
+    bool is_close = !strcmp(real_round(value).text, real_round(rule->busy).text);
+
+    snprintf(out, room, "%s: %.200s (%s %s%s, busy %s)", movement(rules, &state->paced),
+             state->paced.reason ? state->paced.reason : "the policy's last decision",
+             signal_name(rule), value == signal->raw.value ? "" : "averages ",
+             (is_close ? real_format(value) : real_round(value)).text,
+             real_format(rule->busy).text);
+}
+
+static void explain_pacing(const struct monitor_rules *rules, const struct monitor_state *state,
+                           char *out, size_t room)
+{
+    const struct signal_rule *signal = &rules->signals.members[state->signals.governing];
+    bool is_known = monitor_governing(state)->raw.known;
+
+    if (state->is_stopped)
+        snprintf(out, room, "stopped: %s reached stop_at (%s)%s", signal_name(signal),
+                 real_format(signal->stop_at.value).text, is_known ? "" : ", and is now missing");
+    else if (state->awaits_reading)
+        snprintf(out, room, "stopped: %s has a stop_at (%s), and has not been read yet",
+                 signal_name(signal), real_format(signal->stop_at.value).text);
+    else if (state->paced.action == TIDEGATE_MANUAL)
+        snprintf(out, room, "going on from an operator's limit; no tick since");
+    else if (!state->has_ticked)
+        snprintf(out, room, "at its start; no tick yet");
+    else if (state->moved_by_reload)
+        snprintf(out, room, "set by a reload; no tick since");
+    else if (state->has_new_rules)
+        snprintf(out, room, "kept through a reload; no tick since");
+    else if (state->paced.action == TIDEGATE_FORCE_MIN)
+        snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
+                 real_format(rules->force_min_at.value).text);
+    else if (!is_known || is_stale(rules, state))
+        explain_missing(rules, state, out, room);
+    else if (state->paced.action == TIDEGATE_UNAVAILABLE)
+        snprintf(out, room, "%s: the policy failed or gave an impossible answer",
+                 movement(rules, &state->paced));
+    else
+        explain_decision(rules, state, out, room);
+}
+
+static void explain(const struct monitor_rules *rules, const struct monitor_state *state,
+                    struct tidegate_monitor_status *status)
+{
+    char why[sizeof status->why] = "off (enabled = false): the static limit applies";
+    size_t length = 0;
+
+    if (status->action == TIDEGATE_OBSERVE)
+        length = (size_t)snprintf(why, sizeof why,
+                                  "observing only; pacing would give %" PRId64 ", ", status->would);
+    if (status->action == TIDEGATE_MANUAL)
+        explain_manual(status, why, sizeof why);
+    else if (status->action != TIDEGATE_OFF)
+        explain_pacing(rules, state, why + length, sizeof why - length);
+    text_printable(status->why, sizeof status->why, why);
+}
+
+static uint32_t standing_action(const struct monitor_rules *rules,
+                                const struct monitor_state *state)
+{
+    if (monitor_manual(state))
+        return TIDEGATE_MANUAL;
+    if (!monitor_enforces(rules))
+        return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
+    if (monitor_allows_no_work(state))
+        return TIDEGATE_STOP;
+    uint32_t action = state->paced.action;
+    bool is_a_move = action == TIDEGATE_UP || action == TIDEGATE_DOWN;
+    bool has_lapsed = !state->has_ticked || action == TIDEGATE_MANUAL || action == TIDEGATE_OFF ||
+                      action == TIDEGATE_STOP || (is_a_move && state->moved_by_reload);
+    if (!has_lapsed)
+        return action;
+    return monitor_governing(state)->raw.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
+}
+
+static void copy_text(char *out, size_t room, const char *text)
+{
+    size_t length = strnlen(text, room - 1);
+
+    memcpy(out, text, length);
+    out[length] = '\0';
+}
+
+static void read_status(const struct binding *binding, struct tidegate_monitor_status *status)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+
+    *status = (struct tidegate_monitor_status){
+        .size = sizeof *status,
+        .action = standing_action(rules, state),
+        .limit = monitor_limit(rules, state),
+        .would = monitor_would(rules, state, &state->paced),
+        .min_limit = rules->bounds.min_limit,
+        .max_limit = rules->bounds.max_limit,
+        .busy = rules->signals.members[state->signals.governing].busy,
+        .signal = monitor_governing(state)->raw,
+        .smoothed = monitor_governing(state)->smoothed,
+        .stale = is_stale(rules, state),
+        .durable = binding->instance->library->store != NULL,
+        .signal_count = rules->signals.count,
+        .governing = state->signals.governing,
+        .work_remaining = state->forecast.remaining,
+        .finish = forecast_finish(&state->forecast, &state->clock),
+        .deadline = rules->deadline,
+        .deadline_at_risk = forecast_misses(&state->forecast, &state->clock, rules->deadline),
+        .shadow = TIDEGATE_NONE,
+        .stale_after = rules->signals.stale_after,
+    };
+    if (manual && state->store_fault.code) {
+        status->durable = false;
+        status->store_doubt = state->store_fault;
+    }
+    if (manual && manual->duration)
+        status->remaining = manual->duration - (state->clock.elapsed - state->manual_since);
+    copy_text(status->reason, sizeof status->reason, manual ? manual->reason : "");
+    copy_text(status->plugin, sizeof status->plugin, binding->policy->descriptor->name);
+    copy_text(status->version, sizeof status->version, binding->policy->descriptor->version);
+    for (size_t index = 0; index < rules->signals.count; index++) {
+        const struct signal_rule *rule = &rules->signals.members[index];
+        struct tidegate_signal_status *signal = &status->signals[index];
+
+        copy_text(signal->name, sizeof signal->name, signal_name(rule));
+        signal->busy = rule->busy;
+        signal->stop_at = rule->stop_at;
+        signal->raw = state->signals.members[index].raw;
+        signal->smoothed = state->signals.members[index].smoothed;
+    }
+    if (binding->shadow) {
+        const struct tidegate_policy *shadow = binding->shadow->policy->descriptor;
+
+        status->shadow = monitor_would(rules, state, &state->shadow);
+        status->shadow_action = state->shadow.action;
+        copy_text(status->shadow_plugin, sizeof status->shadow_plugin, shadow->name);
+        copy_text(status->shadow_version, sizeof status->shadow_version, shadow->version);
+    }
+    explain(rules, state, status);
+}
+
+int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
+                            struct tidegate_monitor_status *status, struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)monitor;
+
+    if (!sized_is_whole(status))
+        return library_refuse_size("tidegate_monitor_status", error);
+    const struct binding *binding = monitor_lock_to_read(instance, now);
+    struct store *store = binding ? instance->library->store : NULL;
+    struct tidegate_monitor_status whole;
+    if (binding)
+        read_status(binding, &whole);
+    monitor_unlock(instance);
+    if (!binding)
+        return instance_not_found(instance, error);
+    /* The limit still stands, so this is no failure. Ticks must not wait for the disk. */
+    if (store_try_confirm(store, &whole.store_doubt))
+        whole.durable = false;
+    sized_give(status, &whole);
+    return TIDEGATE_OK;
+}
+
+int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
+                             void (*visit)(void *context, const struct tidegate_history_entry *),
+                             void *context, struct tidegate_error *error)
+{
+    struct instance *instance = (struct instance *)monitor;
+    struct history copy = {0};
+
+    const struct binding *binding = monitor_lock_to_read(instance, now);
+    bool copied = binding && history_copy(&monitor_state(binding)->history, &copy);
+    monitor_unlock(instance);
+    if (copied)
+        history_visit(&copy, visit, context);
+    history_free(&copy);
+    if (!binding)
+        return instance_not_found(instance, error);
+    return copied ? TIDEGATE_OK : error_no_memory(error);
+}
+
+static const char *pressure_on(const struct binding *binding, const struct instance_clock *asker)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    const struct past_action *manual = monitor_manual(state);
+    struct instance_clock clock = clock_peek(state->clock, binding->instance->library,
+                                             asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
+
+    if (manual && !manual->limit &&
+        (!manual->duration || clock.elapsed - state->manual_since < manual->duration))
+        return "is paused";
+    if (!monitor_enforces(rules))
+        return NULL;
+    if (state->awaits_reading && !state->is_stopped)
+        return "has not yet read a signal that has a stop_at";
+    bool is_overloaded =
+        state->is_stopped || (monitor_forces_min(rules, state->override) &&
+                              clock.elapsed - state->override_at < rules->signals.stale_after);
+    for (size_t index = 0; index < rules->signals.count; index++) {
+        const struct signal_state *signal = &state->signals.members[index];
+
+        is_overloaded |= !signal_is_guard(&rules->signals.members[index]) &&
+                         clock.elapsed - signal->heard_at < rules->signals.stale_after &&
+                         signal->smoothed.known &&
+                         signal->smoothed.value >= rules->signals.members[index].busy;
+    }
+    return is_overloaded ? "sees overload" : NULL;
+}
+
+bool monitor_is_pressed(struct instance *instance, const struct instance_clock *asker,
+                        struct tidegate_error *why)
+{
+    const struct binding *binding = instance_lock(instance);
+    const char *pressure = binding ? pressure_on(binding, asker) : NULL;
+
+    instance_unlock(instance);
+    if (pressure)
+        error_format(why, TIDEGATE_BUSY, "the monitor %s %s", instance->name, pressure);
+    return pressure != NULL;
+}

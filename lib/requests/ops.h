@@ -1,0 +1,59 @@
+/* The handlers behind each `op`. */
+#ifndef LIB_REQUESTS_OPS_H
+#define LIB_REQUESTS_OPS_H
+
+#include "requests/dispatcher.h"
+#include "requests/fields.h"
+#include "requests/reply.h"
+
+struct request {
+    struct dispatcher *dispatcher;
+    struct tidegate *library;
+    struct fields fields;
+    const char *name; /* NULL only for an op that needs none */
+    int64_t now;
+    yajl_gen out; /* inside the answer's object; thrown away if the handler fails */
+    struct tidegate_error *error;
+    /* These are closed after the handler. */
+    struct tidegate_gate *gate;
+    struct tidegate_router *router;
+};
+
+/* Each reads its fields, calls fields_end before it acts, and returns a result. */
+int op_abort(struct request *);
+int op_approve(struct request *);
+int op_audit(struct request *);
+int op_backend(struct request *);
+int op_cancel(struct request *);
+int op_cutover(struct request *);
+int op_finish(struct request *);
+int op_history(struct request *);
+int op_lookup(struct request *);
+int op_metrics(struct request *);
+int op_next(struct request *);
+int op_publish(struct request *);
+int op_reassign(struct request *);
+int op_reload(struct request *);
+int op_resolve(struct request *);
+int op_resume(struct request *);
+int op_route(struct request *);
+int op_runs(struct request *);
+int op_set_limit(struct request *);
+int op_status(struct request *);
+int op_submit(struct request *);
+int op_sweep(struct request *);
+int op_tick(struct request *);
+int op_unpin(struct request *);
+
+/* Adds one instance to a section of the status, or returns false if it is not defined. Running
+ * out of memory sets the request's error. */
+bool reply_monitor_status(struct request *, const char *name);
+bool reply_gate_status(struct request *, const char *name);
+bool reply_router_status(struct request *, const char *name);
+void reply_maintenance_status(struct request *, struct tidegate_gate *);
+void reply_cutover_status(struct request *, struct tidegate_gate *);
+
+/* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
+struct tidegate_gate *request_gate(struct request *);
+
+#endif

@@ -1,0 +1,182 @@
+#include "sharing.h"
+
+#include "reload/generation.h"
+#include "router/backend_table.h"
+#include "util/error.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct commit_flag {
+    struct id_link link;
+    atomic_bool is_set;
+};
+
+/* The sizes tell apart most builds that lie between two releases. */
+uint64_t tidegate_sharing_layout(void)
+{
+    static const size_t sizes[] = {
+        sizeof(struct commons), sizeof(struct snapshot), sizeof(struct commit_flag),
+        sizeof(struct board),   sizeof(struct backend),  sizeof(struct tally),
+        sizeof(struct pin),     sizeof(UT_hash_table),
+    };
+
+    return XXH64(sizes, sizeof sizes, XXH64(TIDEGATE_VERSION, strlen(TIDEGATE_VERSION), 0));
+}
+
+bool commons_join(struct tidegate *library)
+{
+    const struct tidegate_shared_memory *heap = library->options.shared_memory;
+
+    heap_lock(heap);
+    library->commons =
+        heap && *heap->root ? *heap->root : heap_allocate(heap, sizeof(struct commons));
+    if (heap)
+        *heap->root = library->commons;
+    heap_unlock(heap);
+    return library->commons != NULL;
+}
+
+void commons_leave(struct tidegate *library)
+{
+    if (!library->options.shared_memory)
+        free(library->commons);
+}
+
+struct commons *commons_lock(struct tidegate *library)
+{
+    pthread_mutex_lock(&library->lock);
+    heap_lock(library->options.shared_memory);
+    return library->commons;
+}
+
+void commons_unlock(struct tidegate *library)
+{
+    heap_unlock(library->options.shared_memory);
+    pthread_mutex_unlock(&library->lock);
+}
+
+atomic_bool *commons_commit_flag(struct tidegate *library, const char *gate, const char *id)
+{
+    char key[TIDEGATE_NAME_MAX + sizeof " " + TIDEGATE_ID_MAX];
+
+    /* A gate's name has no space. */
+    snprintf(key, sizeof key, "%s %s", gate, id);
+    struct id_table *flags = &commons_lock(library)->commit_flags;
+    struct commit_flag *flag = id_find(flags, key);
+    if (!flag)
+        flag = id_create_in(library->options.shared_memory, flags, sizeof *flag, key);
+    commons_unlock(library);
+    return flag ? &flag->is_set : NULL;
+}
+
+bool commons_is_current(const struct tidegate *library)
+{
+    return atomic_load(&library->commons->publications) == atomic_load(&library->publication);
+}
+
+/* A policy's bytes are read in place as ELF structs. */
+static size_t padded(size_t length)
+{
+    return roundup(length, _Alignof(max_align_t));
+}
+
+static size_t heading_size(const char *name)
+{
+    return padded(strlen(name) + 1 + sizeof(size_t));
+}
+
+static size_t entry_size(const char *name, size_t length)
+{
+    return heading_size(name) + padded(length);
+}
+
+/* Gives where the bytes go. */
+static char *begin_entry(char *out, const char *name, size_t length)
+{
+    stpcpy(out, name);
+    return mempcpy(out + heading_size(name) - sizeof length, &length, sizeof length);
+}
+
+static bool fill(struct snapshot *snapshot, const struct file_bytes *file,
+                 const struct policy_set *policies)
+{
+    char *out = snapshot->files + entry_size("", file->length);
+
+    memcpy(begin_entry(snapshot->files, "", file->length), file->bytes, file->length);
+    for (size_t index = 0; index < policies->count; index++) {
+        const struct policy *policy = policies->members[index].policy;
+
+        out = begin_entry(out, policies->members[index].plugin, policy->length);
+        if (pread(policy->memory_file, out, policy->length, 0) != (ssize_t)policy->length)
+            return false;
+        out += padded(policy->length);
+    }
+    return true;
+}
+
+int snapshot_publish(struct tidegate *library, uint64_t before, const struct file_bytes *file,
+                     const struct generation *generation, struct tidegate_error *error)
+{
+    const struct tidegate_shared_memory *heap = library->options.shared_memory;
+    const struct policy_set *policies = &generation->policies;
+    size_t size = sizeof(struct snapshot) + entry_size("", file->length);
+
+    if (!heap)
+        return TIDEGATE_OK;
+    for (size_t index = 0; index < policies->count; index++)
+        size +=
+            entry_size(policies->members[index].plugin, policies->members[index].policy->length);
+
+    struct commons *commons = commons_lock(library);
+    if (atomic_load(&commons->publications) != before) {
+        commons_unlock(library);
+        return OVERTAKEN;
+    }
+    struct snapshot *snapshot = heap_allocate(heap, size);
+    bool is_whole = snapshot && fill(snapshot, file, policies);
+    if (is_whole) {
+        struct snapshot *replaced = commons->snapshot;
+
+        *snapshot = (struct snapshot){size, generation->number};
+        commons->snapshot = snapshot;
+        snapshot = replaced;
+        atomic_store(&library->publication, atomic_fetch_add(&commons->publications, 1) + 1);
+    }
+    heap_release(heap, snapshot);
+    commons_unlock(library);
+    if (is_whole)
+        return TIDEGATE_OK;
+    return error_set(error, TIDEGATE_NO_MEMORY,
+                     "%s: the shared memory has no room for it and its policies, %zu KiB",
+                     library->options.config_path, size >> 10);
+}
+
+struct snapshot *snapshot_fetch(struct tidegate *library, uint64_t *publication)
+{
+    const struct commons *commons = commons_lock(library);
+    struct snapshot *copy = malloc(commons->snapshot->size);
+
+    if (copy)
+        memcpy(copy, commons->snapshot, commons->snapshot->size);
+    *publication = atomic_load(&commons->publications);
+    commons_unlock(library);
+    return copy;
+}
+
+struct file_bytes snapshot_file(const struct snapshot *snapshot, const char *plugin)
+{
+    for (const char *name = snapshot->files; name < (const char *)snapshot + snapshot->size;) {
+        struct file_bytes file = {.bytes = (char *)name + heading_size(name)};
+
+        memcpy(&file.length, file.bytes - sizeof file.length, sizeof file.length);
+        if (!strcmp(name, plugin))
+            return file;
+        name = file.bytes + padded(file.length);
+    }
+    return (struct file_bytes){0};
+}

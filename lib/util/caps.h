@@ -1,0 +1,28 @@
+/* Limits on what the library takes in. docs/limits.md states each of them. */
+#ifndef LIB_UTIL_CAPS_H
+#define LIB_UTIL_CAPS_H
+
+enum {
+    CONFIG_BYTES_MAX = 8 << 20,
+    CONFIG_DEPTH_MAX = 16,
+    CONFIG_VALUES_MAX = 500000,
+    CONFIG_GROUP_KEYS_MAX = 50000,
+    CONFIG_TEXT_MAX = 4096,
+    INSTANCES_MAX = 20000,
+    POLICIES_MAX = 32,
+    POLICY_BYTES_MAX = 64 << 20,
+    LOGGED_WARNINGS_MAX = 20,
+
+    /* Per cut-over gate. */
+    OPEN_CUTOVERS_MAX = 10000,
+    VERDICTS_MAX = 10000,
+    TRACKED_TARGETS_MAX = 32768,
+    AUDIT_SHOWN_MAX = 1000,
+    AUDIT_STORED_CHANGES = 100000,
+
+    /* Per maintenance gate. */
+    RUN_RECORD_BYTES_MAX = 1 << 20,
+    ENDED_RECORDS_BYTES_MAX = 4 << 20,
+};
+
+#endif

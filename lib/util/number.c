@@ -1,0 +1,324 @@
+#include "util/number.h"
+
+#include "util/text.h"
+
+#include <errno.h>
+#include <float.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+__extension__ typedef unsigned __int128 wide;
+
+enum {
+    EXPONENT_CAP = 100000000
+};
+
+/* digits * 10^power, where digits has no trailing zero. */
+struct decimal {
+    wide digits;
+    int64_t power;
+    bool too_many_digits;
+};
+
+/* Each is exact, both as a double and in 64 bits. */
+static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+static const struct {
+    const char *name;
+    int64_t milliseconds;
+} units[] = {{"d", 86400000}, {"h", 3600000}, {"min", 60000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
+
+enum {
+    UNIT_COUNT = sizeof units / sizeof *units
+};
+
+static void append_digit(struct decimal *decimal, int64_t zeros_before, int digit)
+{
+    for (int64_t shift = 0; shift <= zeros_before && !decimal->too_many_digits; shift++) {
+        decimal->digits *= 10;
+        decimal->too_many_digits = decimal->digits > UINT64_MAX;
+    }
+    if (!decimal->too_many_digits)
+        decimal->digits += (wide)digit;
+}
+
+static const char *scan_exponent(const char *at, int64_t *power)
+{
+    bool negative = *at == '-';
+    int64_t exponent = 0;
+
+    at += *at == '-' || *at == '+';
+    if (!is_digit(*at))
+        return NULL;
+    for (; is_digit(*at); at++)
+        if (exponent < EXPONENT_CAP)
+            exponent = exponent * 10 + (*at - '0');
+    *power += negative ? -exponent : exponent;
+    return at;
+}
+
+/* Returns where the unsigned decimal at `at` ends, or NULL if there is none. */
+static const char *scan_decimal(const char *at, struct decimal *decimal)
+{
+    bool in_fraction = false;
+    bool any_digit = false;
+    int64_t zeros = 0;
+
+    *decimal = (struct decimal){0};
+    for (; is_digit(*at) || (*at == '.' && !in_fraction); at++) {
+        if (*at == '.') {
+            in_fraction = true;
+            continue;
+        }
+        any_digit = true;
+        decimal->power -= in_fraction;
+        if (*at == '0') {
+            zeros++;
+        } else {
+            append_digit(decimal, zeros, *at - '0');
+            zeros = 0;
+        }
+    }
+    decimal->power += zeros;
+    if (!any_digit)
+        return NULL;
+    return *at == 'e' || *at == 'E' ? scan_exponent(at + 1, &decimal->power) : at;
+}
+
+static enum number_fault multiply(struct decimal decimal, int64_t factor, wide most, wide *whole)
+{
+    if (decimal.too_many_digits)
+        return decimal.power < 0 ? NUMBER_FRACTIONAL : NUMBER_OUT_OF_RANGE;
+    *whole = decimal.digits * (wide)factor;
+    for (; *whole && decimal.power < 0; decimal.power++) {
+        if (*whole % 10)
+            return NUMBER_FRACTIONAL;
+        *whole /= 10;
+    }
+    for (; *whole && *whole <= most && decimal.power > 0; decimal.power--)
+        *whole *= 10;
+    return *whole > most ? NUMBER_OUT_OF_RANGE : NUMBER_OK;
+}
+
+static bool scan_signed(const char *text, struct decimal *decimal)
+{
+    const char *end = scan_decimal(text + (*text == '-' || *text == '+'), decimal);
+    return end && !*end;
+}
+
+/* Most numbers are only digits, and too few to overflow. */
+static bool parse_plain(const char *text, int64_t *value)
+{
+    int64_t whole = 0;
+    size_t length = 0;
+
+    for (; length < 18 && text[length] >= '0' && text[length] <= '9'; length++)
+        whole = whole * 10 + (text[length] - '0');
+    if (!length || text[length])
+        return false;
+    *value = whole;
+    return true;
+}
+
+enum number_fault integer_parse(const char *text, int64_t *value)
+{
+    if (parse_plain(text, value))
+        return NUMBER_OK;
+
+    bool negative = *text == '-';
+    struct decimal decimal;
+    wide whole = 0;
+
+    if (!scan_signed(text, &decimal))
+        return NUMBER_MALFORMED;
+    enum number_fault fault = multiply(decimal, 1, (wide)INT64_MAX + negative, &whole);
+    if (fault == NUMBER_OK)
+        *value = (int64_t)(negative ? 0 - (uint64_t)whole : (uint64_t)whole);
+    return fault;
+}
+
+/* glibc answers with a static object for "C", so this neither allocates nor fails. */
+static locale_t plain_locale(void)
+{
+    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+enum number_fault real_parse(const char *text, double *value)
+{
+    struct decimal decimal;
+
+    if (!scan_signed(text, &decimal))
+        return NUMBER_MALFORMED;
+    locale_t plain = plain_locale();
+    errno = 0;
+    *value = strtod_l(text, NULL, plain);
+    bool lost = errno == ERANGE && fpclassify(*value) != FP_SUBNORMAL;
+    freelocale(plain);
+    return lost ? NUMBER_OUT_OF_RANGE : NUMBER_OK;
+}
+
+/* Returns the unit's length in milliseconds, or 0 if no unit is at `*at`. */
+static int64_t scan_unit(const char **at)
+{
+    *at += strspn(*at, " ");
+    size_t length = strcspn(*at, "0123456789. ");
+
+    for (size_t unit = 0; unit < UNIT_COUNT; unit++) {
+        if (strlen(units[unit].name) == length && !strncasecmp(*at, units[unit].name, length)) {
+            *at += length + strspn(*at + length, " ");
+            return units[unit].milliseconds;
+        }
+    }
+    return 0;
+}
+
+enum number_fault duration_parse(const char *text, int64_t *milliseconds)
+{
+    const char *at = text + strspn(text, " ");
+    wide total = 0;
+
+    do {
+        struct decimal decimal;
+        wide part = 0;
+
+        at = scan_decimal(at, &decimal);
+        int64_t unit = at ? scan_unit(&at) : 0;
+        if (!unit)
+            return NUMBER_MALFORMED;
+        enum number_fault fault = multiply(decimal, unit, INT64_MAX - total, &part);
+        if (fault != NUMBER_OK)
+            return fault;
+        total += part;
+    } while (*at);
+    *milliseconds = (int64_t)total;
+    return NUMBER_OK;
+}
+
+/* digits / 10^decimals, with no zero at the end of a fraction. */
+static struct number_text format_fixed(bool negative, uint64_t digits, int decimals)
+{
+    struct number_text out;
+    char backwards[sizeof out.text];
+    char *end = out.text;
+    int count = 0;
+
+    for (; decimals && digits % 10 == 0; decimals--)
+        digits /= 10;
+    for (; digits || count <= decimals; digits /= 10)
+        backwards[count++] = (char)('0' + digits % 10);
+    if (negative)
+        *end++ = '-';
+    while (count--) {
+        *end++ = backwards[count];
+        if (count && count == decimals)
+            *end++ = '.';
+    }
+    *end = '\0';
+    return out;
+}
+
+struct number_text integer_format(int64_t value)
+{
+    return format_fixed(value < 0, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 0);
+}
+
+/* size * 10^decimals, exactly, and then to the nearest or the even whole number. */
+static uint64_t shift_and_round(double size, int decimals)
+{
+    int exponent = 0;
+    uint64_t significand = (uint64_t)(frexp(size, &exponent) * 0x1p53);
+    int dropped = DBL_MANT_DIG - exponent;
+    wide product = (wide)significand * (uint64_t)powers_of_ten[decimals];
+    wide is_odd = product >> dropped & 1;
+
+    return (uint64_t)((product + ((wide)1 << (dropped - 1)) - 1 + is_odd) >> dropped);
+}
+
+/* What real_format's printf would give, for a size from 0.001 to under 10^14. */
+static struct number_text format_moderate(double value)
+{
+    double size = fabs(value);
+    int decimals = 1;
+
+    while (size * powers_of_ten[decimals] < 1e14)
+        decimals++;
+    /* The product was rounded, perhaps up to the bound. */
+    decimals += fma(size, powers_of_ten[decimals], -1e14) < 0;
+    uint64_t digits = shift_and_round(size, decimals);
+    if ((double)digits / powers_of_ten[decimals] != size) {
+        decimals += DBL_DECIMAL_DIG - DBL_DIG;
+        digits = shift_and_round(size, decimals);
+    }
+    return format_fixed(value < 0, digits, decimals);
+}
+
+struct number_text real_format(double value)
+{
+    struct number_text out;
+
+    if (fabs(value) < 0x1p63 && value == (double)(int64_t)value)
+        return integer_format((int64_t)value);
+    /* printf and strtod would be most of the cost of a history or a status. */
+    if (fabs(value) >= 0.001 && fabs(value) < 1e14)
+        return format_moderate(value);
+    locale_t plain = plain_locale();
+    locale_t hosts = uselocale(plain);
+    /* Any shorter spelling of 2^63 is a smaller whole number, which a file may not round. */
+    snprintf(out.text, sizeof out.text, "%.*g", fabs(value) == 0x1p63 ? 19 : DBL_DIG, value);
+    if (strtod(out.text, NULL) != value)
+        snprintf(out.text, sizeof out.text, "%.*g", DBL_DECIMAL_DIG, value);
+    uselocale(hosts);
+    freelocale(plain);
+    return out;
+}
+
+struct number_text duration_format(int64_t milliseconds)
+{
+    struct number_text out = {"0s"};
+
+    if (milliseconds == 0)
+        return out;
+    if (milliseconds % 3600000 == 0)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "h", milliseconds / 3600000);
+    else if (milliseconds % 60000 == 0)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "m", milliseconds / 60000);
+    else if (milliseconds % 1000 == 0)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "s", milliseconds / 1000);
+    else
+        snprintf(out.text, sizeof out.text, "%" PRId64 "ms", milliseconds);
+    return out;
+}
+
+struct number_text real_round(double value)
+{
+    double size = fabs(value);
+
+    if (size < 0.01 || size >= 0x1p53)
+        return real_format(value);
+    double scale = size < 100 ? 1000 : 1;
+    return real_format(round(value * scale) / scale);
+}
+
+struct number_text duration_round(int64_t milliseconds)
+{
+    int64_t seconds = milliseconds / 1000;
+    struct number_text out;
+
+    if (milliseconds < 1000)
+        return duration_format(milliseconds);
+    if (seconds < 60)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "s", seconds);
+    else if (seconds < 3600)
+        snprintf(out.text, sizeof out.text, "%" PRId64 "m%02ds", seconds / 60, (int)(seconds % 60));
+    else
+        snprintf(out.text, sizeof out.text, "%" PRId64 "h%02dm", seconds / 3600,
+                 (int)(seconds / 60 % 60));
+    return out;
+}

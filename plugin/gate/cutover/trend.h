@@ -1,0 +1,45 @@
+/* A lag over time, in bounded memory, and whether it is coming down. */
+#ifndef PLUGIN_GATE_CUTOVER_TREND_H
+#define PLUGIN_GATE_CUTOVER_TREND_H
+
+#include <tidegate/base.h>
+
+enum {
+    TREND_POINTS = 64
+};
+
+/* The mean of the samples in one stretch of time. */
+struct trend_point {
+    double time;
+    double lag;
+    float weight;
+    bool opens_spell; /* its level says nothing beside earlier points' */
+};
+
+/* Zeroed, it is empty. Times are counted milliseconds. */
+struct trend {
+    double counted;
+    double last_lag;
+    double fell_at; /* when a sample was last below the one before */
+    size_t count;
+    struct trend_point points[TREND_POINTS];
+};
+
+/* Of parallel least-squares lines, one through each spell. */
+struct slope {
+    bool known;
+    double per_ms;
+    double error; /* its standard error */
+    double mean_lag;
+};
+
+/* `window` is the time over which hope is judged. */
+void trend_add(struct trend *, double elapsed, double lag, bool opens_spell, double window);
+
+/* Over the newest points, for forecasts. */
+struct slope trend_lately(const struct trend *);
+
+/* `goal` is the lag to be reached, or infinity where any fall at all is progress. */
+bool trend_is_hopeless(const struct trend *, double window, double goal);
+
+#endif

@@ -1,0 +1,325 @@
+/* How /check shares out time, with clients on a made-up clock. */
+#include "serve/duty_cycle.h"
+#include "support/story.h"
+
+#include <math.h>
+
+static const double shares[] = {0.01, 0.05, 0.1, 0.2, 0.25, 0.4, 0.5, 0.75, 0.9, 0.99};
+
+enum {
+    HOUR_MS = 3600000
+};
+
+static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void forget_everyone(void)
+{
+    duty_clear(&ledger);
+}
+
+static bool ask_as(const char *app, double share, int64_t now_ms)
+{
+    return duty_ask(&ledger, &(struct duty_request){"m", app, share, false, (double)now_ms / 1000});
+}
+
+static bool ask(double share, int64_t now_ms)
+{
+    return ask_as("app", share, now_ms);
+}
+
+/* Works for `work_ms` after a yes and sleeps for `sleep_ms` after a no, each up to `jitter_ms`
+ * more. Returns the part of an hour that it worked. */
+static double part_worked(double share, int64_t work_ms, int64_t sleep_ms, int64_t jitter_ms)
+{
+    int64_t worked = 0;
+    int64_t now = 0;
+
+    forget_everyone();
+    while (now < HOUR_MS) {
+        bool works = ask(share, now);
+        int64_t spent = (works ? work_ms : sleep_ms) + random_between(0, jitter_ms);
+
+        worked += works ? spent : 0;
+        now += spent;
+    }
+    return (double)worked / (double)now;
+}
+
+enum naming {
+    FOR_EACH_REQUEST,
+    FOR_EACH_BATCH,
+    FOR_EACH_THIRD_YES,
+};
+
+/* The part of ten minutes that each of several workers works, on average, under changing names. */
+static double part_worked_under_new_names(double share, enum naming naming, size_t count,
+                                          int64_t work_ms, int64_t sleep_ms)
+{
+    struct {
+        int64_t asks_at;
+        int name;
+        int yeses;
+    } workers[8] = {0}, *next = workers;
+    int64_t worked = 0;
+    int names = 0;
+
+    forget_everyone();
+    while (next->asks_at < HOUR_MS / 6) {
+        char name[16];
+
+        next->name = next->name ? next->name : ++names;
+        snprintf(name, sizeof name, "%d", next->name);
+        bool works = ask_as(name, share, next->asks_at);
+        int64_t spent = (works ? work_ms : sleep_ms) + random_between(0, 20);
+        worked += works ? spent : 0;
+        next->asks_at += spent;
+        if (naming == FOR_EACH_REQUEST ||
+            (works && (naming == FOR_EACH_BATCH || ++next->yeses % 3 == 0)))
+            next->name = 0;
+        for (size_t index = 0; index < count; index++)
+            next = workers[index].asks_at < next->asks_at ? &workers[index] : next;
+    }
+    return (double)worked / (double)count / (double)next->asks_at;
+}
+
+static void expect_share_under_new_names(enum naming naming, size_t count, double tolerance)
+{
+    static const int64_t batches_ms[] = {20, 100, 1000};
+
+    for (size_t index = 2; index < COUNT_OF(shares); index++) {
+        for (size_t batch = 0; batch < COUNT_OF(batches_ms); batch++) {
+            double part =
+                part_worked_under_new_names(shares[index], naming, count, batches_ms[batch], 100);
+
+            if (fabs(part / shares[index] - 1) > tolerance)
+                story_fail("at %g, batches of %d ms got %g", shares[index], (int)batches_ms[batch],
+                           part);
+        }
+    }
+}
+
+static void expect_share(double share, int64_t work_ms, int64_t sleep_ms, int64_t jitter_ms)
+{
+    double part = part_worked(share, work_ms, sleep_ms, jitter_ms);
+
+    if (fabs(part / share - 1) > 0.03)
+        story_fail("at %g, work of %d ms and sleeps of %d ms got %g", share, (int)work_ms,
+                   (int)sleep_ms, part);
+}
+
+/* Polls every 100 ms from `from_ms`, and returns how long the first yes took. */
+static int64_t wait_for_yes(double share, int64_t from_ms)
+{
+    int64_t waited = 0;
+
+    while (waited < HOUR_MS && !ask(share, from_ms + waited))
+        waited += 100;
+    return waited;
+}
+
+STORY(a_client_that_polls_gets_its_share_of_the_time)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++) {
+        expect_share(shares[index], 100, 100, 0);
+        expect_share(shares[index], 100, 100, 30);
+    }
+}
+
+STORY(a_client_that_asks_before_each_batch_gets_its_share_of_the_time)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++) {
+        expect_share(shares[index], 10, 1000, 10);
+        expect_share(shares[index], 500, 10, 50);
+        expect_share(shares[index], 50, 200, 200);
+    }
+}
+
+/* gh-ost polls every 100 ms, but a throttled worker looks at the answer only every 250 ms. */
+static int64_t longest_sleep_of_gh_ost(double share, int64_t wakes_at)
+{
+    int64_t longest = 0;
+    int64_t worked_at = 0;
+    bool allowed = false;
+
+    forget_everyone();
+    for (int64_t now = 0; now < HOUR_MS / 10; now += 10) {
+        allowed = now % 100 ? allowed : ask(share, now);
+        if (now >= wakes_at && allowed)
+            worked_at = now;
+        else if (now >= wakes_at)
+            wakes_at = now + 250;
+        longest = now - worked_at > longest ? now - worked_at : longest;
+    }
+    return longest;
+}
+
+STORY(gh_ost_sleeps_through_no_turn)
+{
+    for (size_t index = 0; index < COUNT_OF(shares); index++)
+        for (int64_t phase = 0; phase < 250; phase += 10)
+            assert_in_range(longest_sleep_of_gh_ost(shares[index], phase), 0,
+                            (uint64_t)(300 / shares[index]) + 350);
+}
+
+STORY(a_full_share_never_waits_and_cancels_any_debt)
+{
+    assert_true(part_worked(1, 100, 100, 50) == 1);
+    assert_true(part_worked(7, 5000, 100, 50) == 1);
+    forget_everyone();
+    assert_true(ask(0.01, 0));
+    assert_false(ask(0.01, 30000));
+    assert_true(ask(1, 30100));
+    assert_true(ask(0.01, 30200));
+}
+
+STORY(a_stop_ends_a_turn_at_once_and_earns_nothing)
+{
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    for (int64_t now = 1; now < 10000; now += 100)
+        assert_false(ask(0, now));
+    assert_true(ask(0.5, 10000));
+    assert_false(ask(0.5, 11000));
+}
+
+STORY(a_long_batch_is_paid_for_but_no_wait_passes_a_minute)
+{
+    forget_everyone();
+    assert_true(ask(0.25, 0));
+    assert_in_range(wait_for_yes(0.25, 4000), 12000, 12100);
+    forget_everyone();
+    assert_true(ask(0.01, 0));
+    assert_in_range(wait_for_yes(0.01, 50000), 60000, 60100);
+}
+
+STORY(time_spent_asleep_is_saved_for_two_seconds_only)
+{
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    assert_false(ask(0.5, 1000));
+    assert_true(ask(0.5, 50000));
+    assert_true(ask(0.5, 51900));
+    assert_false(ask(0.5, 52100));
+}
+
+STORY(a_newcomer_waits_only_under_overload)
+{
+    forget_everyone();
+    struct duty_request request = {"m", "app", 0.1, .overloaded = true};
+    assert_false(duty_ask(&ledger, &request));
+    assert_in_range(wait_for_yes(0.1, 0), 1000, 1100);
+    forget_everyone();
+    assert_true(ask(0.1, 0));
+}
+
+STORY(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more)
+{
+    expect_share_under_new_names(FOR_EACH_REQUEST, 1, 0.03);
+    expect_share_under_new_names(FOR_EACH_BATCH, 1, 0.03);
+    expect_share_under_new_names(FOR_EACH_THIRD_YES, 1, 0.03);
+}
+
+STORY(so_does_each_of_several_that_take_a_new_name_for_each_batch)
+{
+    expect_share_under_new_names(FOR_EACH_BATCH, 2, 0.1);
+    expect_share_under_new_names(FOR_EACH_BATCH, 8, 0.1);
+}
+
+STORY(a_newcomer_pays_a_recent_names_debt_once)
+{
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    assert_false(ask_as("another", 0.5, 1000));
+    assert_true(ask_as("another", 0.5, 2000));
+    assert_false(ask(0.5, 2000));
+    assert_true(ask_as("another", 0.5, 2100));
+}
+
+STORY(a_settled_app_and_another_monitor_pass_no_debt_on)
+{
+    part_worked(0.1, 100, 100, 0);
+    int64_t now = HOUR_MS + wait_for_yes(0.1, HOUR_MS) + 1000;
+    assert_false(ask(0.1, now));
+    assert_true(ask_as("another", 0.1, now));
+    assert_false(ask_as("another", 0.1, now + 1000));
+    assert_true(duty_ask(
+        &ledger, &(struct duty_request){"n", "another", 0.1, .now = (double)now / 1000 + 1}));
+}
+
+STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
+{
+    enum {
+        FLOODED = 10,
+    };
+    char monitor[16];
+    char app[16];
+
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    for (int flooded = 0; flooded < FLOODED; flooded++) {
+        snprintf(monitor, sizeof monitor, "n%d", flooded);
+        for (int index = 0; index < DUTY_MONITOR_ACCOUNTS_MAX + 100; index++) {
+            snprintf(app, sizeof app, "%d", index);
+            assert_true(duty_ask(&ledger, &(struct duty_request){monitor, app, 0.5}));
+        }
+        if (!flooded)
+            assert_int_equal(ledger.account_count, 1 + DUTY_MONITOR_ACCOUNTS_MAX);
+    }
+    assert_in_range(ledger.account_count, DUTY_ACCOUNTS_MAX,
+                    DUTY_ACCOUNTS_MAX + FLOODED * DUTY_MONITOR_ACCOUNTS_ASSURED);
+    assert_true(ask_as("another", 0.5, 0));
+    assert_false(ask(0.5, 1000));
+    assert_true(ask(0.5, 2000));
+    assert_true(ask_as("late", 0.5, 62000));
+    assert_int_equal(ledger.account_count, 1);
+}
+
+STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
+{
+    forget_everyone();
+    assert_false(duty_is_wanted(&ledger, "m", 0, 1));
+    ask(0.5, 0);
+    assert_true(duty_is_wanted(&ledger, "m", 2, 1));
+    assert_false(duty_is_wanted(&ledger, "other", 2, 1));
+    assert_false(duty_is_wanted(&ledger, "m", 3, 1));
+    assert_true(duty_is_wanted(&ledger, "m", 3, 5));
+    ask(0.5, 10000);
+    assert_true(duty_is_wanted(&ledger, "m", 30, 1));
+    assert_false(duty_is_wanted(&ledger, "m", 31, 1));
+}
+
+STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
+{
+    int64_t now = 10000;
+
+    forget_everyone();
+    assert_true(ask(0.5, 0));
+    while (!ask(0.5, now))
+        now += 250;
+    assert_true(now > 10000);
+    assert_true(duty_is_wanted(&ledger, "m", (double)now / 1000 + 10, 1));
+    assert_false(duty_is_wanted(&ledger, "m", (double)now / 1000 + 21, 1));
+}
+
+int main(void)
+{
+    const struct CMUnitTest stories[] = {
+        TELL(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace),
+        TELL(a_client_that_polls_between_long_batches_wants_its_share_during_them),
+        TELL(a_client_that_polls_gets_its_share_of_the_time),
+        TELL(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
+        TELL(gh_ost_sleeps_through_no_turn),
+        TELL(a_full_share_never_waits_and_cancels_any_debt),
+        TELL(a_stop_ends_a_turn_at_once_and_earns_nothing),
+        TELL(a_long_batch_is_paid_for_but_no_wait_passes_a_minute),
+        TELL(time_spent_asleep_is_saved_for_two_seconds_only),
+        TELL(a_newcomer_waits_only_under_overload),
+        TELL(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more),
+        TELL(so_does_each_of_several_that_take_a_new_name_for_each_batch),
+        TELL(a_newcomer_pays_a_recent_names_debt_once),
+        TELL(a_settled_app_and_another_monitor_pass_no_debt_on),
+        TELL(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
+    };
+
+    return cmocka_run_group_tests(stories, NULL, NULL);
+}

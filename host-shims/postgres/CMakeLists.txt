@@ -9,8 +9,9 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  commands.c declarations.c extension.c foreground.c jobs.c lag.c pace.c primary_key.c records.c
-  requests.c shared.c standbys.c wal.c worker.c)
+  declarations.c extension.c foreground.c lag.c pace.c pacers.c requests.c shared.c standbys.c
+  worker.c
+  jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
 file(CONFIGURE OUTPUT fallback/xlocale.h CONTENT "#include <locale.h>\n")
@@ -26,6 +27,17 @@ set_target_properties(tidegate_postgres PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/postgres)
 add_dependencies(tidegate_postgres tidegate_adaptive tidegate_classic)
 
+# The server takes an update as one script, so its parts are joined, in this order.
+set(update_parts
+  sql/begin.sql sql/controls.sql sql/views.sql sql/pace.sql jobs/switchover.sql
+  jobs/backfill_records.sql jobs/backfill_keys.sql jobs/backfill.sql
+  sql/rights.sql jobs/backfill_grants.sql)
+set(update_script ${CMAKE_CURRENT_BINARY_DIR}/tidegate--1.0--1.1.sql)
+add_custom_command(OUTPUT ${update_script} DEPENDS ${update_parts}
+  COMMAND ${CMAKE_COMMAND} -E cat ${update_parts} > ${update_script}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+target_sources(tidegate_postgres PRIVATE ${update_script})
+
 # All that the server needs goes into its own folders, and only with --component postgres.
 set(on_request COMPONENT postgres EXCLUDE_FROM_ALL)
 install(TARGETS tidegate_postgres LIBRARY DESTINATION ${pg_pkglibdir} ${on_request})
@@ -33,5 +45,5 @@ install(PROGRAMS $<TARGET_FILE:tidegate> RENAME libtidegate.so.${PROJECT_VERSION
         DESTINATION ${pg_pkglibdir} ${on_request})
 install(PROGRAMS $<TARGET_FILE:tidegate_adaptive> $<TARGET_FILE:tidegate_classic>
         DESTINATION ${pg_pkglibdir}/tidegate ${on_request})
-install(FILES tidegate.control tidegate--1.0.sql tidegate--1.0--1.1.sql
+install(FILES tidegate.control tidegate--1.0.sql ${update_script}
         DESTINATION ${pg_sharedir}/extension ${on_request})

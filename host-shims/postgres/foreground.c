@@ -6,6 +6,7 @@
 #include <access/xact.h>
 #include <common/pg_prng.h>
 #include <miscadmin.h>
+#include <nodes/parsenodes.h>
 #include <storage/fd.h>
 #include <storage/proc.h>
 #include <storage/procarray.h>
@@ -146,6 +147,21 @@ void foreground_skip_statement(void)
     foreground_skip_transaction();
     if (backend)
         backend->skipped_statement = GetCurrentStatementStartTimestamp();
+}
+
+/* These take as long as their table is large, which says nothing of the load. */
+static bool is_maintenance(const Node *command)
+{
+    if (IsA(command, CopyStmt))
+        return ((const CopyStmt *)command)->relation && !((const CopyStmt *)command)->is_from;
+    return IsA(command, VacuumStmt) || IsA(command, IndexStmt) || IsA(command, ReindexStmt) ||
+           IsA(command, ClusterStmt);
+}
+
+void foreground_skip_maintenance(const Node *command)
+{
+    if (is_maintenance(command))
+        foreground_skip_statement();
 }
 
 void foreground_expect_batch(bool expects)

@@ -4,6 +4,8 @@
 
 #include "shared.h"
 
+#include <nodes/nodes.h>
+
 void foreground_install(void);
 
 /* Leaves this one transaction out. */
@@ -11,6 +13,9 @@ void foreground_skip_transaction(void);
 
 /* Leaves out this transaction, and any more that the running statement begins. */
 void foreground_skip_statement(void);
+
+/* Leaves out the running statement if that utility command is VACUUM, CREATE INDEX or the like. */
+void foreground_skip_maintenance(const Node *command);
 
 /* Says whether to leave out the session's next transaction that writes, which is the batch of a
  * loop in the client. No more than that, since a pooler may give the backend to another client. */

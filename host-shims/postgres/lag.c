@@ -18,7 +18,7 @@
 struct hold {
     char monitor[TIDEGATE_NAME_MAX + 1];
     struct standby standby; /* as it was last seen */
-    int namesakes;          /* how many with its name were connected then, itself included */
+    int same_name_count;    /* how many with its name were connected then, itself included */
 };
 
 /* What a monitor's last reading was of. */
@@ -101,7 +101,7 @@ static bool is_same(const NameData *one, const NameData *other)
     return !strcmp(NameStr(*one), NameStr(*other));
 }
 
-static int count_namesakes(const struct standbys *all, const struct standby *standby)
+static int count_same_name(const struct standbys *all, const struct standby *standby)
 {
     int count = 0;
 
@@ -121,18 +121,18 @@ static bool is_same_sender(const struct standby *one, const struct standby *othe
 static bool follow(const struct standbys *all, struct hold *hold)
 {
     bool has_idle_slot = false;
-    int namesakes = count_namesakes(all, &hold->standby);
+    int same_name_count = count_same_name(all, &hold->standby);
 
     for (const struct standby *each = all->members; each < all->members + all->count; each++) {
         if (is_same_sender(each, &hold->standby)) {
-            are_holds_stored &= hold->namesakes == namesakes;
+            are_holds_stored &= hold->same_name_count == same_name_count;
             hold->standby.position = each->position;
-            hold->namesakes = namesakes;
+            hold->same_name_count = same_name_count;
             return true;
         }
         has_idle_slot |= !each->pid && is_same(&each->slot, &hold->standby.slot);
     }
-    return *NameStr(hold->standby.slot) ? has_idle_slot : namesakes < hold->namesakes;
+    return *NameStr(hold->standby.slot) ? has_idle_slot : same_name_count < hold->same_name_count;
 }
 
 static bool is_held(const char *monitor, const struct standby *standby)
@@ -178,7 +178,7 @@ static void renew_holds(const struct standbys *all, const char *monitor,
         struct hold *hold = palloc0(sizeof *hold);
         strlcpy(hold->monitor, monitor, sizeof hold->monitor);
         hold->standby = *each;
-        hold->namesakes = count_namesakes(all, each);
+        hold->same_name_count = count_same_name(all, each);
         holds = lappend(holds, hold);
         are_holds_stored = false;
     }

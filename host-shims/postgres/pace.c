@@ -1,6 +1,6 @@
 /* tidegate.pace(), which a batch loop calls between batches. */
 #include "foreground.h"
-#include "jobs.h"
+#include "pacers.h"
 
 #include <fmgr.h>
 #include <math.h>
@@ -10,7 +10,7 @@
 
 enum {
     /* The limit may change during a wait. */
-    LONGEST_NAP = 20000,
+    LONGEST_WAIT = 20000,
 };
 
 /* What the caller has yet to tell the job. */
@@ -30,7 +30,7 @@ static void refuse_job(const char *monitor, struct tidegate_error load_error, bo
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
             errmsg("there is no monitor named \"%s\"",
                    pg_any_to_server(monitor, (int)strlen(monitor), PG_UTF8)),
-            is_full ? errdetail("Only the file's first %d monitors pace jobs.", JOBS_MAX) : 0);
+            is_full ? errdetail("Only the file's first %d monitors pace jobs.", PACERS_MAX) : 0);
 }
 
 /* False if there is no worker, and so no limit to go by. */
@@ -38,18 +38,18 @@ static bool ask_turn(const char *monitor, struct report *report, struct tidegate
 {
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     int64 now = monotonic_us();
-    struct job *job = job_find(&shared->jobs, monitor);
+    struct named_pacer *named = pacers_find(&shared->pacers, monitor);
     bool has_worker = now < shared->limits_expire_at;
 
-    if (job) {
-        tidegate_pacer_report(&job->pacer, now, (double)report->done, report->remaining);
+    if (named) {
+        tidegate_pacer_report(&named->pacer, now, (double)report->done, report->remaining);
         *report = (struct report){0};
     }
-    if (job && has_worker) {
-        *turn = tidegate_pacer_ask(&job->pacer, now);
+    if (named && has_worker) {
+        *turn = tidegate_pacer_ask(&named->pacer, now);
     } else if (has_worker) {
         struct tidegate_error load_error = shared->load_error;
-        bool is_full = shared->jobs.count == JOBS_MAX;
+        bool is_full = shared->pacers.count == PACERS_MAX;
 
         LWLockRelease(shared->lock);
         refuse_job(monitor, load_error, is_full);
@@ -97,11 +97,11 @@ Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
         }
         /* The timeout waits for a worker, or a loop would never learn that there is none. */
         if (!has_worker)
-            check_patience(heard_at);
+            check_worker_timeout(heard_at);
         else if ((double)(now - began) >= timeout)
             PG_RETURN_INT64(0);
         else
             heard_at = now;
-        nap(Min(turn.wait, LONGEST_NAP));
+        wait_for_latch(Min(turn.wait, LONGEST_WAIT));
     }
 }

@@ -1,7 +1,7 @@
 #include "requests.h"
 
 #include "foreground.h"
-#include "jobs.h"
+#include "pacers.h"
 
 #include <catalog/namespace.h>
 #include <fmgr.h>
@@ -13,7 +13,7 @@
 
 enum {
     LETTER_MAGIC = 0x74696465,
-    LOOK_EVERY = 50000,
+    POLL_INTERVAL = 50000,
 };
 
 /* It is in the mailbox or in a segment. The backend holds either, so a cancel or an exit withdraws
@@ -75,7 +75,7 @@ static Latch *answer(struct dispatcher *dispatcher, struct letter *letter)
                                    : dispatch(dispatcher, NULL, letter->bytes, letter->length);
 
     /* A pause or a reload is in force by the time that its caller hears of it. */
-    jobs_publish(dispatcher->library);
+    pacers_publish(dispatcher->library);
     letter->length = response.length;
     if (response.length <= letter->capacity)
         memcpy(letter->bytes, response.text, response.length);
@@ -157,8 +157,8 @@ static void deliver(struct letter *letter, dsm_segment *segment)
     uint64 worker_exits = 0;
 
     while (!post(segment, &worker_exits)) {
-        check_patience(began);
-        nap(LOOK_EVERY);
+        check_worker_timeout(began);
+        wait_for_latch(POLL_INTERVAL);
     }
     for (;;) {
         bool is_lost = has_worker_exited(worker_exits);
@@ -169,8 +169,8 @@ static void deliver(struct letter *letter, dsm_segment *segment)
             ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
                     errmsg("the tidegate worker exited before it answered"),
                     errhint("The server restarts it. Call again."));
-        check_patience(began);
-        nap(LOOK_EVERY);
+        check_worker_timeout(began);
+        wait_for_latch(POLL_INTERVAL);
     }
     pg_read_barrier();
 }

@@ -58,7 +58,7 @@ void shared_require(void)
                 errhint("Add it there and restart the server."));
 }
 
-void nap(int64 longest)
+void wait_for_latch(int64 longest)
 {
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
                     (Max(longest, 0) + 999) / 1000, PG_WAIT_EXTENSION);
@@ -66,7 +66,7 @@ void nap(int64 longest)
     CHECK_FOR_INTERRUPTS();
 }
 
-void check_patience(int64 silent_since)
+void check_worker_timeout(int64 silent_since)
 {
     if (monotonic_us() - silent_since >= worker_timeout * INT64CONST(1000))
         ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),

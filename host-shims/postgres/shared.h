@@ -13,20 +13,20 @@
 #include <tidegate/host/pacer.h>
 
 enum {
-    JOBS_MAX = 32,
+    PACERS_MAX = 32,
     REQUESTS_MAX = 64,
     MAILBOX_BYTES = 256 << 10,
 };
 
-/* The work that one monitor paces. */
-struct job {
+/* Spends one monitor's limit, for all the backends that call pace() with its name. */
+struct named_pacer {
     char monitor[TIDEGATE_NAME_MAX + 1];
     struct tidegate_pacer pacer;
 };
 
-struct job_table {
+struct pacer_table {
     int count;
-    struct job members[JOBS_MAX];
+    struct named_pacer members[PACERS_MAX];
 };
 
 /* Room for one request and its answer. Making a segment for each would be most of their cost. */
@@ -52,9 +52,9 @@ struct shared {
 
     Latch *worker;                    /* NULL while there is none */
     uint64 worker_exits;              /* tells a caller that its request is lost */
-    int64 limits_expire_at;           /* so that no work runs on the word of a worker that hangs */
+    int64 limits_expire_at;           /* so that jobs stop if the worker hangs */
     struct tidegate_error load_error; /* has a code until a file has been accepted */
-    struct job_table jobs;
+    struct pacer_table pacers;
 
     int request_count;
     dsm_handle requests[REQUESTS_MAX];
@@ -75,9 +75,9 @@ void shared_install(void);
 void shared_require(void);
 
 /* Sleeps until the latch is set, for that many microseconds at most, and serves interrupts. */
-void nap(int64 longest);
+void wait_for_latch(int64 longest);
 
 /* Raises an error once the worker has been silent for tidegate.worker_timeout. */
-void check_patience(int64 silent_since);
+void check_worker_timeout(int64 silent_since);
 
 #endif

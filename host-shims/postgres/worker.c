@@ -2,8 +2,8 @@
 
 #include "declarations.h"
 #include "foreground.h"
-#include "jobs.h"
 #include "lag.h"
+#include "pacers.h"
 #include "requests.h"
 
 #include <miscadmin.h>
@@ -34,8 +34,8 @@ static void commit_settings(void *context, const struct tidegate_value *group,
 
     worker->interval = group->items[POSTGRES_INTERVAL]->integer * 1000;
     worker->quantile = group->items[POSTGRES_QUANTILE]->number;
-    jobs_size_batches(group->items[POSTGRES_BATCH]->integer * 1000,
-                      group->items[POSTGRES_MAX_BATCH]->integer);
+    pacers_size_batches(group->items[POSTGRES_BATCH]->integer * 1000,
+                        group->items[POSTGRES_MAX_BATCH]->integer);
     lag_ignore(group->items[POSTGRES_IGNORED_STANDBYS]);
 }
 
@@ -46,7 +46,7 @@ static void log_line(void *context pg_attribute_unused(), enum tidegate_log_leve
     ereport(level == TIDEGATE_LOG_INFO ? LOG : WARNING, errmsg("tidegate: %s", message));
 }
 
-static void sign_off(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
+static void withdraw_worker(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
 {
     LWLockReleaseAll();
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
@@ -59,7 +59,7 @@ static void sign_off(int code pg_attribute_unused(), Datum argument pg_attribute
     LWLockRelease(shared->lock);
 }
 
-static void sign_on_until(int64 next_tick)
+static void renew_limits_until(int64 next_tick)
 {
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     shared->worker = MyLatch;
@@ -88,7 +88,7 @@ static void open_library(struct worker *worker)
         (struct dispatch_hooks){.extend_monitor_status = lag_extend_status, .resumed = lag_resumed};
     if (!worker->dispatcher.library || !dispatcher_start(&worker->dispatcher))
         ereport(FATAL, errmsg("tidegate cannot start: %s", error.message));
-    jobs_publish(worker->dispatcher.library);
+    pacers_publish(worker->dispatcher.library);
 }
 
 static void tick(struct worker *worker)
@@ -102,7 +102,7 @@ static void tick(struct worker *worker)
 
     foreground_read(worker->quantile, &readings);
     readings.quota_use = tidegate_quota_meter_take(&worker->quota, monotonic_us());
-    bool has_work = jobs_tick(worker->dispatcher.library, readings, standbys_read());
+    bool has_work = pacers_tick(worker->dispatcher.library, readings, standbys_read());
     foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
                              worker->quantile, has_work);
 }
@@ -112,7 +112,7 @@ static void reload(struct tidegate *library)
     ConfigReloadPending = false;
     ProcessConfigFile(PGC_SIGHUP);
     (void)tidegate_reload(library, NULL);
-    jobs_publish(library);
+    pacers_publish(library);
 }
 
 void tidegate_worker_main(Datum argument pg_attribute_unused())
@@ -124,7 +124,7 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
     BackgroundWorkerUnblockSignals();
     /* No database, but a row in pg_stat_activity. */
     BackgroundWorkerInitializeConnection(NULL, NULL, 0);
-    before_shmem_exit(sign_off, 0);
+    before_shmem_exit(withdraw_worker, 0);
     lag_start();
     open_library(&worker);
     /* What ended while there was no worker belongs to no tick. */
@@ -134,15 +134,15 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
         if (ConfigReloadPending)
             reload(worker.dispatcher.library);
         if (tidegate_upkeep(worker.dispatcher.library))
-            jobs_publish(worker.dispatcher.library);
+            pacers_publish(worker.dispatcher.library);
         int64 now = monotonic_us();
         int64 wait = tidegate_ticker_wait(&worker.ticker, now, worker.interval);
 
         if (!wait)
             tick(&worker);
-        sign_on_until(now + wait);
+        renew_limits_until(now + wait);
         requests_answer(&worker.dispatcher);
-        nap(now + wait - monotonic_us());
+        wait_for_latch(now + wait - monotonic_us());
     }
     dispatcher_stop(&worker.dispatcher);
     tidegate_close(worker.dispatcher.library);

@@ -5,7 +5,7 @@
  * SQL cannot lock or change such rows, so this file does, as the server does a catalog's. It also
  * checks what a table's grants, row security and constraints would. Users see the view
  * tidegate.backfills, whose trigger calls write_record. */
-#include "records.h"
+#include "backfill_records.h"
 
 #include <access/genam.h>
 #include <access/htup_details.h>
@@ -239,12 +239,12 @@ static bool is_ours(Oid relation, const char *name)
     return OidIsValid(extension) && getExtensionOfObject(RelationRelationId, relation) == extension;
 }
 
-bool records_is_view(Oid relation)
+static bool is_records_view(Oid relation)
 {
     return is_ours(relation, "backfills") && get_rel_relkind(relation) == RELKIND_VIEW;
 }
 
-bool records_are_in(Oid relation)
+static bool holds_records(Oid relation)
 {
     if (!is_ours(relation, "progress"))
         return false;
@@ -255,7 +255,7 @@ bool records_are_in(Oid relation)
     return is_populated;
 }
 
-void records_truncate(void)
+static void delete_all_records(void)
 {
     Relation progress = open_progress(ACL_TRUNCATE, ExclusiveLock);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
@@ -266,4 +266,37 @@ void records_truncate(void)
     systable_endscan(scan);
     UnregisterSnapshot(snapshot);
     close_progress(progress);
+}
+
+/* The server refuses to truncate a view. Gives what is left for it to do, or NULL. */
+static PlannedStmt *truncate_records(const PlannedStmt *statement)
+{
+    PlannedStmt *rest = copyObjectImpl(statement);
+    TruncateStmt *command = (TruncateStmt *)rest->utilityStmt;
+    ListCell *cell = NULL;
+
+    foreach(cell, command->relations)
+    {
+        if (!is_records_view(RangeVarGetRelid(lfirst(cell), NoLock, true)))
+            continue;
+        delete_all_records();
+        command->relations = foreach_delete_current(command->relations, cell);
+    }
+    return command->relations ? rest : NULL;
+}
+
+/* A refresh would put the records back as its snapshot saw them, or empty them WITH NO DATA. A
+ * backfill would then change rows twice. */
+static bool refreshes_records(const Node *command)
+{
+    return IsA(command, RefreshMatViewStmt) &&
+           holds_records(
+               RangeVarGetRelid(((const RefreshMatViewStmt *)command)->relation, NoLock, true));
+}
+
+PlannedStmt *records_intercept(PlannedStmt *statement)
+{
+    if (IsA(statement->utilityStmt, TruncateStmt))
+        return truncate_records(statement);
+    return refreshes_records(statement->utilityStmt) ? NULL : statement;
 }

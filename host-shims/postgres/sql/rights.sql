@@ -1,0 +1,20 @@
+-- Rights. What is new starts with none, whatever ALTER DEFAULT PRIVILEGES gave it.
+DO $$
+DECLARE
+    granted constant text := 'to_verdict, uncopied, report_copy, copy_known_at, ask_gate,
+                              continue_cutover, kept_progress, write_through';
+    open constant text := 'next_batch, may_see, lock_record, write_record, key_range, key_literal,
+                           read_ahead, find_stretch, update_statement,
+                           check_backfill, begin_backfill, is_same_work, run_batch';
+    role text;
+BEGIN
+    FOR role IN SELECT grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl)
+                WHERE grantee NOT IN (0, defaclrole) AND pg_get_userbyid(defaclrole) = current_user
+                UNION SELECT 'PUBLIC' LOOP
+        EXECUTE format('REVOKE ALL ON ROUTINE %1$s, %2$s FROM %3$s;
+                        REVOKE ALL ON copies, progress, backfills FROM %3$s', granted, open, role);
+    END LOOP;
+    EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', open);
+END $$;
+GRANT USAGE ON TYPE stretch, backfills TO PUBLIC;
+GRANT SELECT, INSERT, UPDATE, DELETE ON backfills TO PUBLIC;

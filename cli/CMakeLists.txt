@@ -4,10 +4,12 @@ find_library(CSV_LIBRARY csv REQUIRED)
 add_subdirectory(simulate/model)
 
 add_executable(tidegate_cli
-  answer.c capture.c check.c choice.c command.c fetch.c main.c pipe.c process.c
+  check.c command.c instance_choice.c main.c pipe.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
-  client/progress.c client/routers.c client/runs.c client/status.c client/table.c client/wait.c
-  input/columns.c input/lines.c input/non_data.c input/small_file.c input/utf16.c
+  client/progress.c client/routers.c client/runs.c client/status.c client/wait.c
+  input/answer.c input/columns.c input/lines.c input/non_data.c input/small_file.c input/utf16.c
+  io/capture.c io/fetch.c io/process.c
+  output/table.c
   reference/reference.c reference/tables.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c

@@ -1,6 +1,6 @@
 /* `tidegate pause`, `set-limit`, `resume` and `reload`. */
 #include "client/daemon.h"
-#include "client/table.h"
+#include "output/table.h"
 #include "requests/reply.h"
 #include "util/monotonic.h"
 #include "util/number.h"

@@ -1,6 +1,6 @@
 #include "client/daemon.h"
 
-#include "fetch.h"
+#include "io/fetch.h"
 #include "requests/reply.h"
 #include "serve/settings.h"
 #include "util/error.h"

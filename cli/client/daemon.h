@@ -2,8 +2,8 @@
 #ifndef CLI_CLIENT_DAEMON_H
 #define CLI_CLIENT_DAEMON_H
 
-#include "answer.h"
 #include "command.h"
+#include "input/answer.h"
 #include "input/small_file.h"
 #include "requests/dispatcher.h"
 #include "requests/json_tree.h"

@@ -1,8 +1,8 @@
 /* `tidegate approve`, `abort` and `audit`. */
 #include "client/daemon.h"
-#include "client/table.h"
+#include "output/table.h"
+#include "output/timestamp.h"
 #include "requests/reply.h"
-#include "timestamp.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* `tidegate history`. */
 #include "client/daemon.h"
-#include "client/table.h"
-#include "timestamp.h"
+#include "output/table.h"
+#include "output/timestamp.h"
 #include "util/number.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "client/positions.h"
 
-#include "process.h"
+#include "io/process.h"
 #include "requests/fields.h"
 #include "requests/reply.h"
 #include "util/error.h"

@@ -1,9 +1,9 @@
 #include "client/progress.h"
 
 #include "client/daemon.h"
-#include "client/table.h"
+#include "output/table.h"
+#include "output/timestamp.h"
 #include "requests/reply.h"
-#include "timestamp.h"
 #include "util/text.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* `tidegate backend` and `unpin`. */
 #include "client/daemon.h"
-#include "client/table.h"
+#include "output/table.h"
 #include "requests/reply.h"
 
 static int set_backend(struct daemon *daemon, const struct arguments *arguments)

@@ -2,8 +2,8 @@
 #include "client/runs.h"
 
 #include "client/daemon.h"
+#include "output/timestamp.h"
 #include "requests/reply.h"
-#include "timestamp.h"
 #include "util/number.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_CLIENT_RUNS_H
 #define CLI_CLIENT_RUNS_H
 
-#include "client/table.h"
+#include "output/table.h"
 #include "requests/json_tree.h"
 
 #define RUNS_TABLE ((struct table){{"GATE", "RUN", "STATE", "RESOURCE", "UPDATED", "WHY"}})

@@ -1,8 +1,8 @@
 /* `tidegate status`. */
 #include "client/daemon.h"
 #include "client/runs.h"
-#include "client/table.h"
-#include "timestamp.h"
+#include "output/table.h"
+#include "output/timestamp.h"
 #include "util/number.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "route/preview.h"
 
-#include "choice.h"
+#include "instance_choice.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Which rule one request hits. */
-#include "client/table.h"
 #include "command.h"
+#include "output/table.h"
 #include "requests/reply.h"
 #include "route/reports.h"
 #include "util/spelling.h"

@@ -1,6 +1,6 @@
 #include "route/shares.h"
 
-#include "client/table.h"
+#include "output/table.h"
 #include "requests/reply.h"
 #include "util/number.h"
 

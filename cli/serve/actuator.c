@@ -1,6 +1,6 @@
 #include "serve/actuator.h"
 
-#include "process.h"
+#include "io/process.h"
 #include "serve/command_line.h"
 #include "serve/control_file.h"
 #include "util/error.h"

@@ -1,6 +1,6 @@
 #include "serve/http.h"
 
-#include "capture.h"
+#include "io/capture.h"
 #include "requests/reply.h"
 #include "serve/freno.h"
 #include "serve/log.h"

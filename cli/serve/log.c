@@ -1,6 +1,6 @@
 #include "serve/log.h"
 
-#include "timestamp.h"
+#include "output/timestamp.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 

@@ -1,7 +1,7 @@
 /* `tidegate serve`: start-up, reloads and shutdown. The main thread only takes signals, so that
  * nothing which is stuck can keep the daemon from stopping. */
 #include "command.h"
-#include "fetch.h"
+#include "io/fetch.h"
 #include "requests/reply.h"
 #include "serve/folder.h"
 #include "serve/handover.h"

@@ -1,6 +1,6 @@
 /* The sources that are fetched: a probe and a page of Prometheus text. */
-#include "fetch.h"
 #include "input/small_file.h"
+#include "io/fetch.h"
 #include "serve/exposition.h"
 #include "serve/source_readers.h"
 #include "util/error.h"

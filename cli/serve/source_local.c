@@ -1,6 +1,6 @@
 /* The sources on this machine: a file, a command and the kernel's pressure. */
 #include "input/small_file.h"
-#include "process.h"
+#include "io/process.h"
 #include "serve/command_line.h"
 #include "serve/interval.h"
 #include "serve/source_readers.h"

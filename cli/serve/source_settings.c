@@ -1,5 +1,5 @@
 /* A source's keys, and which of them go together. */
-#include "fetch.h"
+#include "io/fetch.h"
 #include "serve/command_line.h"
 #include "serve/exposition.h"
 #include "serve/source.h"

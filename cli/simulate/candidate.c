@@ -1,7 +1,7 @@
 /* The settings in effect have one key a line, indented by depth. They are edited and reloaded. */
 #include "simulate/candidate.h"
 
-#include "choice.h"
+#include "instance_choice.h"
 #include "util/path.h"
 #include "util/text.h"
 

@@ -1,5 +1,5 @@
 /* A recording in JSON: a saved `history` answer, or else a Prometheus range. */
-#include "answer.h"
+#include "input/answer.h"
 #include "simulate/reader.h"
 #include "util/text.h"
 

@@ -1,5 +1,5 @@
 /* A range from Prometheus. Each reading is one series, and the metric's name is its column's. */
-#include "answer.h"
+#include "input/answer.h"
 #include "simulate/reader.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* `tidegate replay`. */
+#include "output/timestamp.h"
 #include "simulate/simulation.h"
-#include "timestamp.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "simulate/report.h"
 
-#include "client/table.h"
+#include "output/table.h"
 #include "requests/reply.h"
 #include "util/number.h"
 #include "util/text.h"

@@ -1,5 +1,5 @@
 /* `tidegate simulate`. */
-#include "client/table.h"
+#include "output/table.h"
 #include "simulate/model/server.h"
 #include "simulate/simulation.h"
 #include "util/number.h"

@@ -1,8 +1,8 @@
 #include "simulate/simulation.h"
 
+#include "output/timestamp.h"
 #include "simulate/reader.h"
 #include "simulate/report.h"
-#include "timestamp.h"
 #include "util/number.h"
 
 #include <assert.h>

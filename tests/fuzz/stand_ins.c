@@ -1,9 +1,9 @@
 #include "stand_ins.h"
 
-#include "fetch.h"
 #include "fuzz.h"
 #include "input/small_file.h"
-#include "process.h"
+#include "io/fetch.h"
+#include "io/process.h"
 #include "reload/loader.h"
 #include "util/error.h"
 

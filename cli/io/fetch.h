@@ -1,8 +1,8 @@
 /* One HTTP request. No proxy is used and no redirect followed: the URL names who is asked. */
-#ifndef CLI_FETCH_H
-#define CLI_FETCH_H
+#ifndef CLI_IO_FETCH_H
+#define CLI_IO_FETCH_H
 
-#include "capture.h"
+#include "io/capture.h"
 
 #include <stdatomic.h>
 #include <tidegate/base.h>

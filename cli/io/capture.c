@@ -1,4 +1,4 @@
-#include "capture.h"
+#include "io/capture.h"
 
 #include <stdlib.h>
 #include <string.h>

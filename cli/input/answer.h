@@ -1,6 +1,6 @@
 /* Reading a host's JSON answer, live or saved. */
-#ifndef CLI_ANSWER_H
-#define CLI_ANSWER_H
+#ifndef CLI_INPUT_ANSWER_H
+#define CLI_INPUT_ANSWER_H
 
 #include "requests/json_tree.h"
 

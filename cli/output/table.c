@@ -1,4 +1,4 @@
-#include "client/table.h"
+#include "output/table.h"
 
 #include "util/number.h"
 #include "util/text.h"

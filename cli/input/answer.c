@@ -1,4 +1,4 @@
-#include "answer.h"
+#include "input/answer.h"
 
 #include "util/number.h"
 

@@ -1,6 +1,6 @@
 /* Aligned columns for people. A cell is made printable, so text from outside stays on its line. */
-#ifndef CLI_CLIENT_TABLE_H
-#define CLI_CLIENT_TABLE_H
+#ifndef CLI_OUTPUT_TABLE_H
+#define CLI_OUTPUT_TABLE_H
 
 #include "util/arena.h"
 

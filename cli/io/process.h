@@ -1,8 +1,8 @@
 /* Running a user's command to its end, never through a shell. */
-#ifndef CLI_PROCESS_H
-#define CLI_PROCESS_H
+#ifndef CLI_IO_PROCESS_H
+#define CLI_IO_PROCESS_H
 
-#include "capture.h"
+#include "io/capture.h"
 
 #include <stdatomic.h>
 #include <tidegate/base.h>

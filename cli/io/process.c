@@ -1,4 +1,4 @@
-#include "process.h"
+#include "io/process.h"
 
 #include "util/error.h"
 #include "util/monotonic.h"

@@ -1,5 +1,5 @@
-#ifndef CLI_TIMESTAMP_H
-#define CLI_TIMESTAMP_H
+#ifndef CLI_OUTPUT_TIMESTAMP_H
+#define CLI_OUTPUT_TIMESTAMP_H
 
 #include <stdint.h>
 #include <stdio.h>

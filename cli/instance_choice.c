@@ -1,4 +1,4 @@
-#include "choice.h"
+#include "instance_choice.h"
 
 #include "util/spelling.h"
 

@@ -1,6 +1,6 @@
 /* Bytes from outside, collected up to a cap. */
-#ifndef CLI_CAPTURE_H
-#define CLI_CAPTURE_H
+#ifndef CLI_IO_CAPTURE_H
+#define CLI_IO_CAPTURE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Which of a file's instances a command is about. */
-#ifndef CLI_CHOICE_H
-#define CLI_CHOICE_H
+#ifndef CLI_INSTANCE_CHOICE_H
+#define CLI_INSTANCE_CHOICE_H
 
 #include "command.h"
 

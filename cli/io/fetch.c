@@ -1,4 +1,4 @@
-#include "fetch.h"
+#include "io/fetch.h"
 
 #include "util/error.h"
 #include "util/number.h"

@@ -21,10 +21,9 @@ add_executable(tidegate_cli
   serve/source_settings.c serve/task.c serve/work_queue.c
   simulate/candidate.c simulate/cells.c simulate/chart.c simulate/labels.c simulate/read_csv.c
   simulate/read_json.c simulate/read_prometheus.c simulate/reader.c simulate/recording.c
-  simulate/replay.c simulate/report.c simulate/simulate.c simulate/simulation.c
-  ../host-shims/postgres/declarations.c ../host-shims/redis/declarations.c)
+  simulate/replay.c simulate/report.c simulate/simulate.c simulate/simulation.c)
 target_include_directories(tidegate_cli PRIVATE .)
-target_link_libraries(tidegate_cli PRIVATE
+target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups
   tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
 add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

@@ -1,4 +1,5 @@
 add_subdirectory(util)
+add_subdirectory(host_groups)
 
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3.37)
 

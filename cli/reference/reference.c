@@ -1,7 +1,7 @@
 /* `tidegate reference`: the declarations, sorted into one page. */
-#include "../../host-shims/postgres/declarations.h"
-#include "../../host-shims/redis/declarations.h"
 #include "command.h"
+#include "postgres_group.h"
+#include "redis_group.h"
 #include "reference/tables.h"
 #include "serve/pacer.h"
 #include "serve/settings.h"

@@ -9,7 +9,7 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  declarations.c extension.c foreground.c lag.c pace.c pacers.c requests.c shared.c standbys.c
+  extension.c foreground.c lag.c pace.c pacers.c requests.c shared.c standbys.c
   worker.c
   jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
@@ -21,7 +21,7 @@ target_compile_options(tidegate_postgres PRIVATE -fwrapv -fno-strict-aliasing)
 # Before 16 they mark nothing for export, so a list does that.
 target_link_options(tidegate_postgres PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(tidegate_postgres PRIVATE tidegate_json)
+target_link_libraries(tidegate_postgres PRIVATE tidegate_host_groups tidegate_json)
 set_target_properties(tidegate_postgres PROPERTIES
   PREFIX "" OUTPUT_NAME tidegate INSTALL_RPATH "$ORIGIN" C_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/postgres)

@@ -1,9 +1,9 @@
 #include "worker.h"
 
-#include "declarations.h"
 #include "foreground.h"
 #include "lag.h"
 #include "pacers.h"
+#include "postgres_group.h"
 #include "requests.h"
 
 #include <miscadmin.h>

@@ -1,8 +1,8 @@
 #include "info.h"
 
-#include "declarations.h"
 #include "failover.h"
 #include "jobs.h"
+#include "redis_group.h"
 #include "shim.h"
 
 static void write_library(struct info_section *section)

@@ -1,11 +1,11 @@
 /* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
 #include "commands.h"
-#include "declarations.h"
 #include "failover.h"
 #include "info.h"
 #include "interruptions.h"
 #include "jobs.h"
 #include "loop.h"
+#include "redis_group.h"
 #include "requests.h"
 #include "shim.h"
 #include "util/error.h"

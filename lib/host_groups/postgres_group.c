@@ -1,4 +1,4 @@
-#include "declarations.h"
+#include "postgres_group.h"
 
 static const struct tidegate_setting standby[] = {
     TIDEGATE_SETTING("name", TIDEGATE_TEXT, .help = "An application_name, or a slot's name."),

@@ -1,6 +1,6 @@
-/* The file's `postgres` group. `tidegate reference` links it too, so it needs no server header. */
-#ifndef POSTGRES_DECLARATIONS_H
-#define POSTGRES_DECLARATIONS_H
+/* The settings in the configuration file's `postgres` group. */
+#ifndef LIB_HOST_GROUPS_POSTGRES_GROUP_H
+#define LIB_HOST_GROUPS_POSTGRES_GROUP_H
 
 #include <tidegate/settings.h>
 

@@ -1,6 +1,6 @@
-/* The file's `redis` group, and the module's metrics. `tidegate reference` links them too. */
-#ifndef REDIS_DECLARATIONS_H
-#define REDIS_DECLARATIONS_H
+/* The settings in the configuration file's `redis` group, and the module's metrics. */
+#ifndef LIB_HOST_GROUPS_REDIS_GROUP_H
+#define LIB_HOST_GROUPS_REDIS_GROUP_H
 
 #include <tidegate/metric.h>
 #include <tidegate/settings.h>

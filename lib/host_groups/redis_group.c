@@ -1,4 +1,4 @@
-#include "declarations.h"
+#include "redis_group.h"
 
 const struct tidegate_setting redis_settings[] = {
     [REDIS_INTERVAL] =

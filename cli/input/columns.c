@@ -226,11 +226,11 @@ static void end_table(struct columns *columns)
     for (; columns->ahead_count; columns->ahead_count--)
         skip(columns, row_ahead(columns, columns->ahead_count - 1));
     columns->is_under_header = true;
-    columns->tally = (struct tally){0};
+    columns->above = (struct column_sums){0};
 }
 
 /* Returns whether the line in hand was no row. */
-static bool pass_furniture(struct columns *columns)
+static bool skip_non_data_line(struct columns *columns)
 {
     const char *line = columns->lines->text;
 
@@ -262,7 +262,7 @@ static enum summary summary_in_table(const struct columns *columns, const struct
 
     if (has_time(columns, row))
         return SUMMARY_NONE;
-    return summary_of_row(row->cells, row->width, may_be_data ? &columns->tally : NULL);
+    return summary_of_row(row->cells, row->width, may_be_data ? &columns->above : NULL);
 }
 
 /* Returns whether the rows ahead are now known to be data. */
@@ -270,7 +270,7 @@ static bool read_ahead(struct columns *columns)
 {
     struct row *row = row_ahead(columns, columns->ahead_count);
 
-    if (pass_furniture(columns) || !read_row(columns, row) || !row->filled)
+    if (skip_non_data_line(columns) || !read_row(columns, row) || !row->filled)
         return false;
     if (repeats_header(columns, row)) {
         end_table(columns);
@@ -298,7 +298,7 @@ const struct row *columns_next(struct columns *columns)
     columns->first_ahead++;
     columns->ahead_count--;
     if (columns->time_position == COLUMNS_ABSENT)
-        tally_add(&columns->tally, row->cells, row->width);
+        column_sums_add(&columns->above, row->cells, row->width);
     if (row->width >= columns->header.width && row->filled <= columns->header.width)
         return row;
     lines_fault(columns->lines, row->line, "the header has %zu cells, but this row has %zu",

@@ -2,7 +2,7 @@
  *
  * The header is the first line that names a wanted column, in any letter case, and it decides
  * between commas, semicolons, tabs and bars. Lines above it, its repeats, empty rows and the
- * table's furniture are skipped. */
+ * lines around the data (see non_data.h) are skipped. */
 #ifndef CLI_INPUT_COLUMNS_H
 #define CLI_INPUT_COLUMNS_H
 
@@ -48,7 +48,7 @@ struct columns {
     struct row ahead[COLUMNS_ROWS_AHEAD];
     size_t first_ahead;
     size_t ahead_count;
-    struct tally tally; /* of the rows given out, in a table with no time */
+    struct column_sums above; /* of the rows given out, in a table with no time */
 };
 
 /* `names` ends with NULL. Faults go to `lines`. Close it even if this fails. */

@@ -111,14 +111,14 @@ static bool is_figure(const char *cell)
     return !cell[strspn(cell, DIGITS "+-.,% ")];
 }
 
-void tally_add(struct tally *tally, const char *const *cells, size_t count)
+void column_sums_add(struct column_sums *above, const char *const *cells, size_t count)
 {
     double value = 0;
 
-    tally->rows++;
-    for (size_t index = 0; index < count && index < TALLY_COLUMNS_MAX; index++)
+    above->rows++;
+    for (size_t index = 0; index < count && index < SUMMED_COLUMNS_MAX; index++)
         if (cells[index] && is_figure(cells[index]) && !real_parse(cells[index], &value))
-            tally->sums[index] += value;
+            above->sums[index] += value;
 }
 
 static bool is_rounding_of(const char *figure, double exact)
@@ -130,11 +130,12 @@ static bool is_rounding_of(const char *figure, double exact)
     return !real_parse(figure, &value) && fabs(value - exact) <= half_step + 1e-9 * fabs(exact);
 }
 
-static bool adds_up(const char *const *cells, size_t count, const struct tally *above, bool is_mean)
+static bool adds_up(const char *const *cells, size_t count, const struct column_sums *above,
+                    bool is_mean)
 {
     double rows = (double)above->rows;
 
-    for (size_t index = 0; rows > 0 && index < count && index < TALLY_COLUMNS_MAX; index++) {
+    for (size_t index = 0; rows > 0 && index < count && index < SUMMED_COLUMNS_MAX; index++) {
         const char *cell = cells[index];
 
         if (cell && (is_rounding_of(cell, above->sums[index] / (is_mean ? rows : 1)) ||
@@ -144,7 +145,7 @@ static bool adds_up(const char *const *cells, size_t count, const struct tally *
     return false;
 }
 
-enum summary summary_of_row(const char *const *cells, size_t count, const struct tally *above)
+enum summary summary_of_row(const char *const *cells, size_t count, const struct column_sums *above)
 {
     const char *label = NULL;
 

@@ -27,20 +27,21 @@ enum summary {
 };
 
 enum {
-    TALLY_COLUMNS_MAX = 128
+    SUMMED_COLUMNS_MAX = 128
 };
 
 /* The rows of a table so far. */
-struct tally {
+struct column_sums {
     size_t rows;
-    double sums[TALLY_COLUMNS_MAX];
+    double sums[SUMMED_COLUMNS_MAX];
 };
 
-void tally_add(struct tally *, const char *const *cells, size_t count);
+void column_sums_add(struct column_sums *, const char *const *cells, size_t count);
 
 /* A row of totals has a label, and otherwise only figures. A bare word in lower case is as likely a
- * value, so given a tally, such a row must have a figure that is the count, sum or mean above it.
+ * value, so given `above`, such a row must have a figure that is the count, sum or mean above it.
  */
-enum summary summary_of_row(const char *const *cells, size_t count, const struct tally *above);
+enum summary summary_of_row(const char *const *cells, size_t count,
+                            const struct column_sums *above);
 
 #endif

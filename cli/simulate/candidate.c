@@ -12,7 +12,7 @@
 
 static void log_unless_quiet(void *context, enum tidegate_log_level level, const char *message)
 {
-    if (!((struct contender *)context)->is_quiet)
+    if (!((struct candidate *)context)->is_quiet)
         command_log(NULL, level, message);
 }
 
@@ -80,20 +80,20 @@ static const char *without_place(const char *message, const char *path)
     return message + strlen(path) + strspn(message + strlen(path), ":0123456789 ");
 }
 
-static int enforce(struct contender *contender, const char *path, const char *plugin)
+static int enforce(struct candidate *candidate, const char *path, const char *plugin)
 {
     char *absolute = plugin && strpbrk(plugin, "/.") ? path_absolute(plugin) : NULL;
-    char *settings = tidegate_describe(contender->library);
+    char *settings = tidegate_describe(candidate->library);
     char *edited = settings
-                       ? enforcing_settings(settings, contender->name, absolute ? absolute : plugin)
+                       ? enforcing_settings(settings, candidate->name, absolute ? absolute : plugin)
                        : NULL;
     struct tidegate_error error;
     int code = EXIT_OK;
 
-    contender->is_quiet = true;
+    candidate->is_quiet = true;
     if (!edited)
         code = command_fail(EXIT_REFUSED, "out of memory");
-    else if (tidegate_reload_bytes(contender->library, edited, strlen(edited), &error))
+    else if (tidegate_reload_bytes(candidate->library, edited, strlen(edited), &error))
         code = command_fail(EXIT_REFUSED, "cannot try %s: %s", plugin ? plugin : path,
                             without_place(error.message, path));
     else if (plugin && strstr(settings, "another policy's subgroup"))
@@ -101,70 +101,70 @@ static int enforce(struct contender *contender, const char *path, const char *pl
                      "a subgroup of a policy that %s does not load is left out; to try "
                      "its keys, compare a second file",
                      path);
-    contender->is_quiet = false;
+    candidate->is_quiet = false;
     free(absolute);
     free(settings);
     free(edited);
     return code;
 }
 
-int contender_open(struct contender *contender, const struct command *command, const char *path,
+int candidate_open(struct candidate *candidate, const struct command *command, const char *path,
                    const char *name, const char *plugin)
 {
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = path,
         .log = log_unless_quiet,
-        .context = contender,
+        .context = candidate,
         .ignore_state_dir = true,
     };
 
-    *contender = (struct contender){.status.size = sizeof contender->status, .is_quiet = plugin};
-    contender->library = command_open(&options);
-    if (!contender->library)
+    *candidate = (struct candidate){.status.size = sizeof candidate->status, .is_quiet = plugin};
+    candidate->library = command_open(&options);
+    if (!candidate->library)
         return EXIT_REFUSED;
-    int code = instance_choose(command, contender->library, path, "monitor", name, contender->name);
-    code = code ? code : enforce(contender, path, plugin);
+    int code = instance_choose(command, candidate->library, path, "monitor", name, candidate->name);
+    code = code ? code : enforce(candidate, path, plugin);
     if (code)
         return code;
-    contender->monitor = tidegate_monitor_open(contender->library, contender->name);
-    if (!contender->monitor ||
-        tidegate_monitor_status(contender->monitor, 0, &contender->status, NULL))
+    candidate->monitor = tidegate_monitor_open(candidate->library, candidate->name);
+    if (!candidate->monitor ||
+        tidegate_monitor_status(candidate->monitor, 0, &candidate->status, NULL))
         return command_fail(EXIT_REFUSED, "out of memory");
-    contender->limit = contender->status.limit;
-    snprintf(contender->label, sizeof contender->label, "%s", contender->status.plugin);
+    candidate->limit = candidate->status.limit;
+    snprintf(candidate->label, sizeof candidate->label, "%s", candidate->status.plugin);
     return EXIT_OK;
 }
 
-void contender_open_rival(struct contender *contender, const struct contender *other,
-                          const char *name)
+void candidate_open_baseline(struct candidate *candidate, const struct candidate *other,
+                             const char *name)
 {
-    *contender = (struct contender){.status = other->status};
-    snprintf(contender->label, sizeof contender->label, "%s", name);
-    snprintf(contender->status.plugin, sizeof contender->status.plugin, "%s", name);
-    snprintf(contender->status.version, sizeof contender->status.version, "%s", tidegate_version());
+    *candidate = (struct candidate){.status = other->status};
+    snprintf(candidate->label, sizeof candidate->label, "%s", name);
+    snprintf(candidate->status.plugin, sizeof candidate->status.plugin, "%s", name);
+    snprintf(candidate->status.version, sizeof candidate->status.version, "%s", tidegate_version());
 }
 
-void contender_close(struct contender *contender)
+void candidate_close(struct candidate *candidate)
 {
-    tidegate_close(contender->library);
+    tidegate_close(candidate->library);
 }
 
-void contender_tick(struct contender *contender, int64_t now,
+void candidate_tick(struct candidate *candidate, int64_t now,
                     const struct tidegate_readings *readings)
 {
     struct tidegate_pace pace = {.size = sizeof pace};
 
     /* It fails only on a wrong size or name. */
-    (void)tidegate_monitor_tick(contender->monitor, now, readings, &pace, NULL);
-    contender_record(contender, pace.limit, pace.action);
+    (void)tidegate_monitor_tick(candidate->monitor, now, readings, &pace, NULL);
+    candidate_record(candidate, pace.limit, pace.action);
 }
 
-void contender_record(struct contender *contender, int64_t limit, uint32_t action)
+void candidate_record(struct candidate *candidate, int64_t limit, uint32_t action)
 {
-    contender->limit = limit;
-    contender->ticks++;
-    contender->ticks_at_floor += limit <= contender->status.min_limit;
-    contender->actions[action]++;
-    contender->limit_sum += (double)limit;
+    candidate->limit = limit;
+    candidate->ticks++;
+    candidate->ticks_at_floor += limit <= candidate->status.min_limit;
+    candidate->actions[action]++;
+    candidate->limit_sum += (double)limit;
 }

@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-struct contender {
+struct candidate {
     char label[320];
     char name[TIDEGATE_NAME_MAX + 1];      /* the monitor's */
     struct tidegate_monitor_status status; /* before the first tick */
@@ -21,18 +21,18 @@ struct contender {
 
 /* `name` may be NULL if there is one monitor. A `plugin` takes the place of the monitor's own.
  * Returns an exit code, with any reason on stderr. Close it even if this fails. */
-int contender_open(struct contender *, const struct command *, const char *path, const char *name,
+int candidate_open(struct candidate *, const struct command *, const char *path, const char *name,
                    const char *plugin);
 
 /* Stands for a rule that is no policy, within the bounds of `other`. It is never ticked. */
-void contender_open_rival(struct contender *, const struct contender *other, const char *name);
+void candidate_open_baseline(struct candidate *, const struct candidate *other, const char *name);
 
 /* Accepts a zeroed one. */
-void contender_close(struct contender *);
+void candidate_close(struct candidate *);
 
-void contender_tick(struct contender *, int64_t now, const struct tidegate_readings *);
+void candidate_tick(struct candidate *, int64_t now, const struct tidegate_readings *);
 
 /* Counts one tick's answer. */
-void contender_record(struct contender *, int64_t limit, uint32_t action);
+void candidate_record(struct candidate *, int64_t limit, uint32_t action);
 
 #endif

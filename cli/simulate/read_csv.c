@@ -176,7 +176,7 @@ static bool passes_filters(const struct csv *csv, const struct row *row)
     return true;
 }
 
-/* The first monitor's rows are kept until those of the monitor on trial turn up. */
+/* The first monitor's rows are kept until those of the chosen monitor turn up. */
 static bool is_kept_monitor(struct csv *csv, const struct row *row)
 {
     const char *name = cell_text(row, csv->monitor);

@@ -49,11 +49,11 @@ static bool fits(const struct json *series, const char *choice)
     return false;
 }
 
-/* A label that the rival lacks or has otherwise. */
-static const struct json *own_label(const struct json *series, const struct json *rival)
+/* A label of `series` that `second` lacks or has with another value. */
+static const struct json *own_label(const struct json *series, const struct json *second)
 {
     EACH_JSON (label, json_member(series, "metric")) {
-        const char *other = label->key ? label_of(rival, label->key) : NULL;
+        const char *other = label->key ? label_of(second, label->key) : NULL;
 
         if (label->key && label->text && (!other || strcmp(other, label->text) != 0))
             return label;

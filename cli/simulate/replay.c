@@ -19,9 +19,9 @@ enum field {
 static const char *const field_names[FIRST_NAMED_SIGNAL] = {
     "signal", "override", "used", "demand", "remaining", "quota_use", "limit"};
 
-/* A contender's share of the recording. */
+/* A candidate's share of the recording. */
 struct player {
-    struct contender *contender;
+    struct candidate *candidate;
     size_t fields[TIDEGATE_SIGNALS_MAX + 1]; /* by signal */
     double busy_ticks;
     double busy_limit_sum;
@@ -30,7 +30,7 @@ struct player {
 /* Returns the worst signal as a multiple of its `busy`, or -1 if none but guards came. */
 static double play(struct player *player, const struct recording *recording, size_t row)
 {
-    const struct tidegate_monitor_status *status = &player->contender->status;
+    const struct tidegate_monitor_status *status = &player->candidate->status;
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
     const struct tidegate_readings readings = {
         .size = sizeof readings,
@@ -52,60 +52,64 @@ static double play(struct player *player, const struct recording *recording, siz
         if (reading.known && status->signals[index].busy > 0)
             worst = MAX(worst, reading.value / status->signals[index].busy);
     }
-    contender_tick(player->contender, recording_time(recording, row), &readings);
+    candidate_tick(player->candidate, recording_time(recording, row), &readings);
     player->busy_ticks += worst >= 1;
-    player->busy_limit_sum += worst >= 1 ? (double)player->contender->limit : 0;
+    player->busy_limit_sum += worst >= 1 ? (double)player->candidate->limit : 0;
     return worst;
 }
 
-static void chart_field(struct trial *trial, enum trial_chart chart, enum field field)
+static void chart_field(struct simulation *simulation, enum simulation_chart chart,
+                        enum field field)
 {
-    const struct recording *recording = &trial->recording;
-    struct chart_line *line = &trial->charts[chart].lines[REFERENCE_LINE];
+    const struct recording *recording = &simulation->recording;
+    struct chart_line *line = &simulation->charts[chart].lines[REFERENCE_LINE];
 
     line->label = recording->has_values[field] ? "recorded" : NULL;
     for (size_t row = 0; line->label && row < recording->row_count; row++) {
         struct tidegate_reading reading = recording_value(recording, row, field);
-        chart_add(line, &trial->axis, recording_time(recording, row),
+        chart_add(line, &simulation->axis, recording_time(recording, row),
                   reading.known ? reading.value : -1);
     }
 }
 
-static void play_all(struct trial *trial, struct player *players)
+static void play_all(struct simulation *simulation, struct player *players)
 {
-    const struct recording *recording = &trial->recording;
-    const struct tidegate_monitor_status *first = &trial->contenders->status;
-    struct chart *signal = &trial->charts[SIGNAL_CHART];
+    const struct recording *recording = &simulation->recording;
+    const struct tidegate_monitor_status *first = &simulation->candidates->status;
+    struct chart *signal = &simulation->charts[SIGNAL_CHART];
 
     signal->title = first->signal_count > 1 ? "Worst signal, in percent of its busy" : "Signal";
     signal->busy = first->signal_count > 1 ? 100 : first->signals->busy;
     signal->lines[REFERENCE_LINE].label = "recorded";
-    for (size_t index = 0; index < trial->contender_count; index++) {
+    for (size_t index = 0; index < simulation->candidate_count; index++) {
         for (size_t row = 0; row < recording->row_count; row++) {
             int64_t now = recording_time(recording, row);
             double worst = play(&players[index], recording, row);
 
-            chart_add(&trial->charts[LIMIT_CHART].lines[index], &trial->axis, now,
-                      (double)trial->contenders[index].limit);
+            chart_add(&simulation->charts[LIMIT_CHART].lines[index], &simulation->axis, now,
+                      (double)simulation->candidates[index].limit);
             if (!index)
-                chart_add(&signal->lines[REFERENCE_LINE], &trial->axis, now, worst * signal->busy);
+                chart_add(&signal->lines[REFERENCE_LINE], &simulation->axis, now,
+                          worst * signal->busy);
         }
     }
-    chart_field(trial, LIMIT_CHART, LIMIT);
-    chart_field(trial, LOAD_CHART, DEMAND);
-    trial->charts[LOAD_CHART].title = recording->has_values[DEMAND] ? "Demand" : NULL;
+    chart_field(simulation, LIMIT_CHART, LIMIT);
+    chart_field(simulation, LOAD_CHART, DEMAND);
+    simulation->charts[LOAD_CHART].title = recording->has_values[DEMAND] ? "Demand" : NULL;
 }
 
-static void describe(struct trial *trial, const struct player *players, const char *path)
+static void describe(struct simulation *simulation, const struct player *players, const char *path)
 {
-    const struct recording *recording = &trial->recording;
-    double *busy = trial_figure(
-        trial, (struct figure){"busy", "BUSY", "Ticks with a signal at or above its busy.", true});
-    double *limit = trial_figure(trial, (struct figure){"limit_when_busy", "LIMIT WHEN BUSY",
-                                                        "The mean limit on those ticks, or 0."});
+    const struct recording *recording = &simulation->recording;
+    double *busy = simulation_figure(
+        simulation,
+        (struct figure){"busy", "BUSY", "Ticks with a signal at or above its busy.", true});
+    double *limit =
+        simulation_figure(simulation, (struct figure){"limit_when_busy", "LIMIT WHEN BUSY",
+                                                      "The mean limit on those ticks, or 0."});
     char columns[200] = "time";
 
-    for (size_t index = 0; index < trial->contender_count; index++) {
+    for (size_t index = 0; index < simulation->candidate_count; index++) {
         busy[index] = players[index].busy_ticks / (double)recording->row_count;
         limit[index] = players[index].busy_limit_sum / MAX(players[index].busy_ticks, 1);
     }
@@ -113,28 +117,31 @@ static void describe(struct trial *trial, const struct player *players, const ch
         if (recording->has_values[field])
             snprintf(columns + strlen(columns), sizeof columns - strlen(columns), ", %s",
                      recording->fields[field]);
-    trial_note(trial, "Columns read: %s.", columns);
-    snprintf(trial->subject, sizeof trial->subject, "from %s, in %.900s",
-             timestamp(trial->axis.start).text, strcmp(path, "-") ? path : "stdin");
-    trial->caveat = "A replay cannot show how the server would have answered: the readings stay as "
-                    "recorded, whatever the limit. To close the loop on a model, use simulate.";
+    simulation_note(simulation, "Columns read: %s.", columns);
+    snprintf(simulation->subject, sizeof simulation->subject, "from %s, in %.900s",
+             timestamp(simulation->axis.start).text, strcmp(path, "-") ? path : "stdin");
+    simulation->caveat =
+        "A replay cannot show how the server would have answered: the readings stay as "
+        "recorded, whatever the limit. To close the loop on a model, use simulate.";
 }
 
-static int replay(struct trial *trial)
+static int replay(struct simulation *simulation)
 {
-    const char *path = trial->arguments->operands[0];
-    struct recording *recording = &trial->recording;
-    struct player players[CONTENDERS_MAX] = {{&trial->contenders[0]}, {&trial->contenders[1]}};
+    const char *path = simulation->arguments->operands[0];
+    struct recording *recording = &simulation->recording;
+    struct player players[CANDIDATES_MAX] = {{&simulation->candidates[0]},
+                                             {&simulation->candidates[1]}};
     size_t signal_count = 0;
 
-    if (trial->rival != RIVAL_COUNT)
+    if (simulation->baseline != BASELINE_COUNT)
         return command_misused(
             &replay_command, "%s is tuned on a model server, so only simulate can compare with it",
-            trial->contenders[1].label);
+            simulation->candidates[1].label);
     for (size_t field = 0; field < FIRST_NAMED_SIGNAL; field++)
         recording_want(recording, field_names[field]);
-    for (struct player *player = players; player < players + trial->contender_count; player++) {
-        const struct tidegate_monitor_status *status = &player->contender->status;
+    for (struct player *player = players; player < players + simulation->candidate_count;
+         player++) {
+        const struct tidegate_monitor_status *status = &player->candidate->status;
 
         for (size_t index = 0; index < status->signal_count; index++) {
             player->fields[index] = recording_want(recording, status->signals[index].name);
@@ -144,21 +151,22 @@ static int replay(struct trial *trial)
     }
     if (signal_count == 1)
         recording->sole_field = recording->fields[*players->fields];
-    int code = trial_read(trial, path);
+    int code = simulation_read(simulation, path);
     if (code)
         return code;
     for (size_t field = 0; field < recording->field_count; field++)
         if ((recording->is_needed[field] || recording->columns[field]) &&
             !recording->has_values[field])
-            return trial_lacks(trial, path, "no readings", recording_column(recording, field));
-    play_all(trial, players);
-    describe(trial, players, path);
+            return simulation_lacks(simulation, path, "no readings",
+                                    recording_column(recording, field));
+    play_all(simulation, players);
+    describe(simulation, players, path);
     return EXIT_OK;
 }
 
 static int run_replay(const struct arguments *arguments)
 {
-    return trial_main(arguments, replay);
+    return simulation_main(arguments, replay);
 }
 
 const struct command replay_command = {
@@ -173,6 +181,6 @@ const struct command replay_command = {
         "A recording is the output of `tidegate history --json`, a Prometheus range, or CSV\n"
         "with a time and the monitor's signals, as from Grafana, `sadf -d` or psql. It may\n"
         "have override, used, demand, remaining, quota_use and limit too. - is stdin.\n",
-    .options = {TRIAL_OPTIONS("")},
+    .options = {SIMULATION_OPTIONS("")},
     .run = run_replay,
 };

@@ -35,18 +35,19 @@ struct sentence {
     char text[2048];
 };
 
-static struct sentence headline(const struct trial *trial)
+static struct sentence headline(const struct simulation *simulation)
 {
     struct sentence out;
 
-    snprintf(out.text, sizeof out.text, "%" PRId64 " ticks over %s, %s", trial->contenders->ticks,
-             duration_round(trial->axis.end - trial->axis.start).text, trial->subject);
+    snprintf(
+        out.text, sizeof out.text, "%" PRId64 " ticks over %s, %s", simulation->candidates->ticks,
+        duration_round(simulation->axis.end - simulation->axis.start).text, simulation->subject);
     return out;
 }
 
-static struct number_text figure_text(const struct figure *figure, size_t contender)
+static struct number_text figure_text(const struct figure *figure, size_t candidate)
 {
-    double value = figure->values[contender];
+    double value = figure->values[candidate];
     struct number_text out;
 
     if (figure->is_share)
@@ -56,24 +57,24 @@ static struct number_text figure_text(const struct figure *figure, size_t conten
     return out;
 }
 
-int report_text(const struct trial *trial)
+int report_text(const struct simulation *simulation)
 {
-    const char *path = trial->arguments->options[TRIAL_REPORT];
+    const char *path = simulation->arguments->options[SIMULATION_REPORT];
     struct table table = {{"POLICY"}};
 
-    print_line("%s: %s", trial->contenders->name, headline(trial).text);
-    for (size_t figure = 0; figure < trial->figure_count; figure++)
-        table.headings[figure + 1] = trial->figures[figure].heading;
-    for (size_t index = 0; index < trial->contender_count; index++) {
-        table_add(&table, trial->contenders[index].label);
-        for (size_t figure = 0; figure < trial->figure_count; figure++)
-            table_add(&table, figure_text(&trial->figures[figure], index).text);
+    print_line("%s: %s", simulation->candidates->name, headline(simulation).text);
+    for (size_t figure = 0; figure < simulation->figure_count; figure++)
+        table.headings[figure + 1] = simulation->figures[figure].heading;
+    for (size_t index = 0; index < simulation->candidate_count; index++) {
+        table_add(&table, simulation->candidates[index].label);
+        for (size_t figure = 0; figure < simulation->figure_count; figure++)
+            table_add(&table, figure_text(&simulation->figures[figure], index).text);
     }
     table_print_apart(&table);
     putchar('\n');
-    for (size_t index = 0; index < trial->note_count; index++)
-        print_line("%s", trial->notes[index]);
-    print_line("%s", trial->caveat);
+    for (size_t index = 0; index < simulation->note_count; index++)
+        print_line("%s", simulation->notes[index]);
+    print_line("%s", simulation->caveat);
     if (path)
         print_line("The report is in %s.", path);
     return EXIT_OK;
@@ -88,47 +89,47 @@ static void reply_printable(yajl_gen out, const char *key, const char *text)
     reply_text(out, key, printable.text);
 }
 
-static void reply_contender(yajl_gen out, const struct trial *trial, size_t index)
+static void reply_candidate(yajl_gen out, const struct simulation *simulation, size_t index)
 {
-    const struct contender *contender = &trial->contenders[index];
+    const struct candidate *candidate = &simulation->candidates[index];
 
     reply_object(out, NULL);
-    reply_printable(out, "label", contender->label);
-    reply_text(out, "plugin", contender->status.plugin);
-    reply_text(out, "version", contender->status.version);
-    for (size_t figure = 0; figure < trial->figure_count; figure++)
-        reply_reading(out, trial->figures[figure].key,
-                      (struct tidegate_reading){true, trial->figures[figure].values[index]});
-    reply_integer(out, "last_limit", contender->limit);
+    reply_printable(out, "label", candidate->label);
+    reply_text(out, "plugin", candidate->status.plugin);
+    reply_text(out, "version", candidate->status.version);
+    for (size_t figure = 0; figure < simulation->figure_count; figure++)
+        reply_reading(out, simulation->figures[figure].key,
+                      (struct tidegate_reading){true, simulation->figures[figure].values[index]});
+    reply_integer(out, "last_limit", candidate->limit);
     reply_object(out, "actions");
     for (uint32_t action = 0; action <= TIDEGATE_STOP; action++)
-        if (contender->actions[action])
-            reply_integer(out, tidegate_action_name(action), contender->actions[action]);
+        if (candidate->actions[action])
+            reply_integer(out, tidegate_action_name(action), candidate->actions[action]);
     yajl_gen_map_close(out);
     yajl_gen_map_close(out);
 }
 
-int report_json(const struct trial *trial)
+int report_json(const struct simulation *simulation)
 {
     yajl_gen out = yajl_gen_alloc(NULL);
 
     if (!out)
         return command_fail(EXIT_REFUSED, "out of memory");
     reply_object(out, NULL);
-    reply_text(out, "monitor", trial->contenders->name);
-    reply_printable(out, "subject", trial->subject);
-    reply_integer(out, "ticks", trial->contenders->ticks);
-    reply_integer(out, "start", trial->axis.start);
-    reply_integer(out, "end", trial->axis.end);
+    reply_text(out, "monitor", simulation->candidates->name);
+    reply_printable(out, "subject", simulation->subject);
+    reply_integer(out, "ticks", simulation->candidates->ticks);
+    reply_integer(out, "start", simulation->axis.start);
+    reply_integer(out, "end", simulation->axis.end);
     reply_array(out, "policies");
-    for (size_t index = 0; index < trial->contender_count; index++)
-        reply_contender(out, trial, index);
+    for (size_t index = 0; index < simulation->candidate_count; index++)
+        reply_candidate(out, simulation, index);
     yajl_gen_array_close(out);
     reply_array(out, "notes");
-    for (size_t index = 0; index < trial->note_count; index++)
-        reply_printable(out, NULL, trial->notes[index]);
+    for (size_t index = 0; index < simulation->note_count; index++)
+        reply_printable(out, NULL, simulation->notes[index]);
     yajl_gen_array_close(out);
-    reply_text(out, "caveat", trial->caveat);
+    reply_text(out, "caveat", simulation->caveat);
     yajl_gen_map_close(out);
     puts(reply_so_far(out));
     yajl_gen_free(out);
@@ -142,55 +143,56 @@ static void write_between(FILE *out, const char *before, const char *text, const
     fputs(after, out);
 }
 
-static void write_table(FILE *out, const struct trial *trial)
+static void write_table(FILE *out, const struct simulation *simulation)
 {
     fputs("<div><table>\n<thead><tr><th>POLICY</th>", out);
-    for (size_t figure = 0; figure < trial->figure_count; figure++)
-        write_between(out, "<th>", trial->figures[figure].heading, "</th>");
+    for (size_t figure = 0; figure < simulation->figure_count; figure++)
+        write_between(out, "<th>", simulation->figures[figure].heading, "</th>");
     fputs("</tr></thead>\n", out);
-    for (size_t index = 0; index < trial->contender_count; index++) {
+    for (size_t index = 0; index < simulation->candidate_count; index++) {
         fprintf(out, "<tr><th><i class=\"c%zu\"></i>", index);
-        write_between(out, "", trial->contenders[index].label, "</th>");
-        for (size_t figure = 0; figure < trial->figure_count; figure++)
-            write_between(out, "<td>", figure_text(&trial->figures[figure], index).text, "</td>");
+        write_between(out, "", simulation->candidates[index].label, "</th>");
+        for (size_t figure = 0; figure < simulation->figure_count; figure++)
+            write_between(out, "<td>", figure_text(&simulation->figures[figure], index).text,
+                          "</td>");
         fputs("</tr>\n", out);
     }
     fputs("</table></div>\n", out);
 }
 
-static void write_page(FILE *out, const struct trial *trial)
+static void write_page(FILE *out, const struct simulation *simulation)
 {
     char title[256];
 
-    snprintf(title, sizeof title, "tidegate %s: %s", trial->arguments->command->name,
-             trial->contenders->name);
+    snprintf(title, sizeof title, "tidegate %s: %s", simulation->arguments->command->name,
+             simulation->candidates->name);
     fputs(page_head, out);
     write_between(out, "<title>", title, "</title>\n");
     write_between(out, "<h1>", title, "</h1>\n");
-    write_between(out, "<p>", headline(trial).text, ".</p>\n");
-    write_between(out, "<p class=\"caveat\">", trial->caveat, "</p>\n");
-    write_table(out, trial);
-    for (size_t index = 0; index < trial->note_count; index++)
-        write_between(out, "<p>", trial->notes[index], "</p>\n");
+    write_between(out, "<p>", headline(simulation).text, ".</p>\n");
+    write_between(out, "<p class=\"caveat\">", simulation->caveat, "</p>\n");
+    write_table(out, simulation);
+    for (size_t index = 0; index < simulation->note_count; index++)
+        write_between(out, "<p>", simulation->notes[index], "</p>\n");
     for (size_t index = 0; index < CHART_COUNT; index++)
-        if (trial->charts[index].title)
-            chart_write(out, &trial->charts[index], &trial->axis);
+        if (simulation->charts[index].title)
+            chart_write(out, &simulation->charts[index], &simulation->axis);
     fputs("<footer><p>Time runs from the first tick. A line is the mean of each slice of time, and "
           "its shade is the range.</p>\n",
           out);
-    for (size_t figure = 0; figure < trial->figure_count; figure++) {
-        write_between(out, "<b>", trial->figures[figure].heading, "</b> ");
-        write_between(out, "", trial->figures[figure].meaning, "<br>\n");
+    for (size_t figure = 0; figure < simulation->figure_count; figure++) {
+        write_between(out, "<b>", simulation->figures[figure].heading, "</b> ");
+        write_between(out, "", simulation->figures[figure].meaning, "<br>\n");
     }
     fputs("</footer>\n</html>\n", out);
 }
 
-int report_html(const struct trial *trial, const char *path)
+int report_html(const struct simulation *simulation, const char *path)
 {
     FILE *out = fopen(path, "we");
 
     if (out) {
-        write_page(out, trial);
+        write_page(out, simulation);
         bool failed = ferror(out);
         if (!fclose(out) && !failed)
             return EXIT_OK;

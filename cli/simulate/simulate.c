@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 enum {
-    SCENARIO = TRIAL_OPTION_COUNT,
+    SCENARIO = SIMULATION_OPTION_COUNT,
     SEED,
     CAPACITY,
     NOISE,
@@ -78,10 +78,10 @@ static bool read_ticks(const struct arguments *arguments, int option, int least,
     return true;
 }
 
-static int read_trace(struct trial *trial, struct plan *plan)
+static int read_trace(struct simulation *simulation, struct plan *plan)
 {
-    const char *const *options = trial->arguments->options;
-    struct recording *trace = &trial->recording;
+    const char *const *options = simulation->arguments->options;
+    struct recording *trace = &simulation->recording;
     size_t demand = recording_want(trace, "demand");
     size_t load = recording_want(trace, "load");
 
@@ -89,7 +89,7 @@ static int read_trace(struct trial *trial, struct plan *plan)
         return command_misused(&simulate_command, "a trace has its own ticks and interval");
     trace->is_needed[demand] = trace->is_needed[load] = true;
     trace->sole_field = "demand";
-    int code = trial_read(trial, options[TRACE]);
+    int code = simulation_read(simulation, options[TRACE]);
     if (code)
         return code;
     plan->trace_field = trace->has_values[demand] ? demand : load;
@@ -101,14 +101,14 @@ static int read_trace(struct trial *trial, struct plan *plan)
             MAX(plan->trace_peak, recording_value(trace, row, plan->trace_field).value);
     if (plan->trace_peak > 0)
         return EXIT_OK;
-    return trial_lacks(trial, options[TRACE], "nothing above 0",
-                       trace->columns[demand] ? trace->columns[demand] : "demand or load");
+    return simulation_lacks(simulation, options[TRACE], "nothing above 0",
+                            trace->columns[demand] ? trace->columns[demand] : "demand or load");
 }
 
-static int make_plan(struct trial *trial, struct plan *plan)
+static int make_plan(struct simulation *simulation, struct plan *plan)
 {
-    const struct arguments *arguments = trial->arguments;
-    const struct tidegate_monitor_status *status = &trial->contenders->status;
+    const struct arguments *arguments = simulation->arguments;
+    const struct tidegate_monitor_status *status = &simulation->candidates->status;
     const char *interval = arguments->options[INTERVAL];
 
     *plan = (struct plan){
@@ -131,15 +131,16 @@ static int make_plan(struct trial *trial, struct plan *plan)
     if (interval && (duration_parse(interval, &plan->interval) || plan->interval < 1 ||
                      plan->interval > 3600000))
         return command_misused(&simulate_command, "--interval must be from 1ms to 1h");
-    trial->axis = (struct time_axis){0, ((int64_t)plan->ticks - 1) * plan->interval};
-    return arguments->options[TRACE] ? read_trace(trial, plan) : EXIT_OK;
+    simulation->axis = (struct time_axis){0, ((int64_t)plan->ticks - 1) * plan->interval};
+    return arguments->options[TRACE] ? read_trace(simulation, plan) : EXIT_OK;
 }
 
 /* A signal that the first file has keeps that file's level, so both meet the same server. A
  * guard has no level, and so reads 0. */
-static double busy_level(const struct trial *trial, const struct tidegate_signal_status *signal)
+static double busy_level(const struct simulation *simulation,
+                         const struct tidegate_signal_status *signal)
 {
-    const struct tidegate_monitor_status *first = &trial->contenders->status;
+    const struct tidegate_monitor_status *first = &simulation->candidates->status;
 
     for (size_t index = 0; signal->busy > 0 && index < first->signal_count; index++)
         if (!strcmp(first->signals[index].name, signal->name) && first->signals[index].busy > 0)
@@ -147,49 +148,52 @@ static double busy_level(const struct trial *trial, const struct tidegate_signal
     return signal->busy;
 }
 
-static int64_t time_of(const struct trial *trial, const struct plan *plan, size_t tick)
+static int64_t time_of(const struct simulation *simulation, const struct plan *plan, size_t tick)
 {
-    return plan->trace_peak > 0 ? recording_time(&trial->recording, tick)
+    return plan->trace_peak > 0 ? recording_time(&simulation->recording, tick)
                                 : (int64_t)tick * plan->interval;
 }
 
-static void tell(const struct trial *trial, const struct plan *plan, struct contender *contender,
-                 const struct server *server, size_t tick)
+static void tell(const struct simulation *simulation, const struct plan *plan,
+                 struct candidate *candidate, const struct server *server, size_t tick)
 {
-    const struct tidegate_monitor_status *status = &contender->status;
+    const struct tidegate_monitor_status *status = &candidate->status;
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
     struct tidegate_hint hints[TIDEGATE_SIGNALS_MAX + 1];
-    struct tidegate_readings readings = server_readings(server, busy_level(trial, status->signals));
+    struct tidegate_readings readings =
+        server_readings(server, busy_level(simulation, status->signals));
     size_t ticks_ago = MIN(tick, (size_t)server->sensor.age + (size_t)plan->scenario.delay);
-    int64_t now = time_of(trial, plan, tick);
+    int64_t now = time_of(simulation, plan, tick);
 
     for (size_t index = 0; index < status->signal_count; index++) {
         signals[index] = (struct tidegate_signal){
             status->signals[index].name,
-            {true, server->reported * busy_level(trial, &status->signals[index])}};
-        hints[index] = (struct tidegate_hint){.name = signals[index].name,
-                                              .age = now - time_of(trial, plan, tick - ticks_ago),
-                                              .is_timed = true};
+            {true, server->reported * busy_level(simulation, &status->signals[index])}};
+        hints[index] =
+            (struct tidegate_hint){.name = signals[index].name,
+                                   .age = now - time_of(simulation, plan, tick - ticks_ago),
+                                   .is_timed = true};
     }
     readings.signals = signals;
     readings.signal_count = status->signal_count;
     readings.hints = hints;
-    readings.hint_count = trial->arguments->options[AGES] ? status->signal_count : 0;
-    contender_tick(contender, now, &readings);
+    readings.hint_count = simulation->arguments->options[AGES] ? status->signal_count : 0;
+    candidate_tick(candidate, now, &readings);
 }
 
 /* One for each tick, for the caller to free. NULL means no memory. */
-static struct conditions *make_conditions(const struct trial *trial, const struct plan *plan)
+static struct conditions *make_conditions(const struct simulation *simulation,
+                                          const struct plan *plan)
 {
-    struct weather weather = weather_start(&plan->scenario, (uint32_t)plan->seed);
+    struct environment environment = environment_start(&plan->scenario, (uint32_t)plan->seed);
     struct conditions *conditions = calloc((size_t)plan->ticks, sizeof *conditions);
     double traced = 0;
 
     for (size_t tick = 0; conditions && tick < (size_t)plan->ticks; tick++) {
-        conditions[tick] = weather_next(&weather);
+        conditions[tick] = environment_next(&environment);
         if (plan->trace_peak > 0) {
             struct tidegate_reading load =
-                recording_value(&trial->recording, tick, plan->trace_field);
+                recording_value(&simulation->recording, tick, plan->trace_field);
             traced = load.known ? load.value : traced;
             conditions[tick].load = traced / plan->trace_peak * trace_peak_load;
         }
@@ -197,84 +201,87 @@ static struct conditions *make_conditions(const struct trial *trial, const struc
     return conditions;
 }
 
-static struct rival tune_rival(struct trial *trial, const struct run *run,
-                               struct contender *contender)
+static struct baseline tune_baseline(struct simulation *simulation, const struct run *run,
+                                     struct candidate *candidate)
 {
-    struct rival rival = rival_best(trial->rival, run);
+    struct baseline baseline = baseline_best(simulation->baseline, run);
 
-    contender->limit = (int64_t)rival.limit;
-    if (rival.kind == RIVAL_ON_OFF)
-        trial_note(
-            trial,
+    candidate->limit = (int64_t)baseline.limit;
+    if (baseline.kind == BASELINE_ON_OFF)
+        simulation_note(
+            simulation,
             "With hindsight, on-off runs at %.0f under %g%% of busy, and at min_limit otherwise.",
-            rival.speed, 100 * rival.target);
+            baseline.speed, 100 * baseline.target);
     else
-        trial_note(trial, "With hindsight, %s stays at %.0f.", contender->label, rival.speed);
-    return rival;
+        simulation_note(simulation, "With hindsight, %s stays at %.0f.", candidate->label,
+                        baseline.speed);
+    return baseline;
 }
 
-static void move_rival(struct rival *rival, const struct server *server,
-                       struct contender *contender)
+static void move_baseline(struct baseline *baseline, const struct server *server,
+                          struct candidate *candidate)
 {
-    rival_answer(rival, server);
-    int64_t limit = (int64_t)rival->limit;
-    uint32_t move = limit > contender->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
-    contender_record(contender, limit, limit == contender->limit ? TIDEGATE_HOLD : move);
+    baseline_answer(baseline, server);
+    int64_t limit = (int64_t)baseline->limit;
+    uint32_t move = limit > candidate->limit ? TIDEGATE_UP : TIDEGATE_DOWN;
+    candidate_record(candidate, limit, limit == candidate->limit ? TIDEGATE_HOLD : move);
 }
 
-static void run_server(struct trial *trial, const struct plan *plan, const struct run *run,
-                       size_t index, struct server *server)
+static void run_server(struct simulation *simulation, const struct plan *plan,
+                       const struct run *run, size_t index, struct server *server)
 {
-    struct contender *contender = &trial->contenders[index];
-    bool is_rival = index && trial->rival != RIVAL_COUNT;
-    struct rival rival = is_rival ? tune_rival(trial, run, contender) : (struct rival){0};
-    const struct time_axis *axis = &trial->axis;
-    struct chart *charts = trial->charts;
+    struct candidate *candidate = &simulation->candidates[index];
+    bool is_baseline = index && simulation->baseline != BASELINE_COUNT;
+    struct baseline baseline =
+        is_baseline ? tune_baseline(simulation, run, candidate) : (struct baseline){0};
+    const struct time_axis *axis = &simulation->axis;
+    struct chart *charts = simulation->charts;
 
     for (size_t tick = 0; tick < run->ticks; tick++) {
         const struct conditions *conditions = &run->conditions[tick];
-        int64_t now = time_of(trial, plan, tick);
+        int64_t now = time_of(simulation, plan, tick);
 
-        server_run(server, conditions, contender->limit);
-        chart_add(&charts[LIMIT_CHART].lines[index], axis, now, (double)contender->limit);
+        server_run(server, conditions, candidate->limit);
+        chart_add(&charts[LIMIT_CHART].lines[index], axis, now, (double)candidate->limit);
         chart_add(&charts[SIGNAL_CHART].lines[index], axis, now, 100 * server->level);
         if (!index) {
             chart_add(&charts[LIMIT_CHART].lines[REFERENCE_LINE], axis, now, (double)server->ideal);
             chart_add(&charts[LOAD_CHART].lines[REFERENCE_LINE], axis, now,
                       100 * conditions->load / conditions->health);
         }
-        if (is_rival)
-            move_rival(&rival, server, contender);
+        if (is_baseline)
+            move_baseline(&baseline, server, candidate);
         else
-            tell(trial, plan, contender, server, tick);
+            tell(simulation, plan, candidate, server, tick);
     }
 }
 
-static void describe(struct trial *trial, const struct plan *plan)
+static void describe(struct simulation *simulation, const struct plan *plan)
 {
-    const char *trace = trial->arguments->options[TRACE];
-    struct chart *charts = trial->charts;
+    const char *trace = simulation->arguments->options[TRACE];
+    struct chart *charts = simulation->charts;
 
     if (trace)
-        snprintf(trial->subject, sizeof trial->subject,
+        snprintf(simulation->subject, sizeof simulation->subject,
                  "on the model server \"%s\", under the load in %.800s", plan->scenario.name,
                  trace);
     else
-        snprintf(trial->subject, sizeof trial->subject, "on the model server \"%s\": %s",
+        snprintf(simulation->subject, sizeof simulation->subject, "on the model server \"%s\": %s",
                  plan->scenario.name, plan->scenario.summary);
-    trial_note(trial, "Capacity %.10g, noise %g, delay %d ticks, seed %.0f.", plan->scale.capacity,
-               plan->scenario.noise, plan->scenario.delay, plan->seed);
+    simulation_note(simulation, "Capacity %.10g, noise %g, delay %d ticks, seed %.0f.",
+                    plan->scale.capacity, plan->scenario.noise, plan->scenario.delay, plan->seed);
     if (plan->scenario.window > 1 || plan->scenario.scrape > 1)
-        trial_note(trial, "In ticks, the window is %d and the scrape period %d.",
-                   MAX(plan->scenario.window, 1), MAX(plan->scenario.scrape, 1));
-    for (size_t index = 0; index < trial->contenders->status.signal_count; index++)
-        if (trial->contenders->status.signals[index].busy == 0)
-            trial_note(trial, "The guard \"%s\" is not modelled, and reads 0.",
-                       trial->contenders->status.signals[index].name);
+        simulation_note(simulation, "In ticks, the window is %d and the scrape period %d.",
+                        MAX(plan->scenario.window, 1), MAX(plan->scenario.scrape, 1));
+    for (size_t index = 0; index < simulation->candidates->status.signal_count; index++)
+        if (simulation->candidates->status.signals[index].busy == 0)
+            simulation_note(simulation, "The guard \"%s\" is not modelled, and reads 0.",
+                            simulation->candidates->status.signals[index].name);
     if (plan->scale.min_limit == plan->scale.max_limit)
-        trial_note(trial, "min_limit equals max_limit, so no policy can move the limit.");
-    trial->caveat = "These figures are simulated. They compare policies on a model, and do not "
-                    "predict your server.";
+        simulation_note(simulation, "min_limit equals max_limit, so no policy can move the limit.");
+    simulation->caveat =
+        "These figures are simulated. They compare policies on a model, and do not "
+        "predict your server.";
     charts[LIMIT_CHART].lines[REFERENCE_LINE].label = "clairvoyant";
     charts[SIGNAL_CHART].title = "True signal, in percent of busy";
     charts[SIGNAL_CHART].busy = 100;
@@ -282,37 +289,39 @@ static void describe(struct trial *trial, const struct plan *plan)
     charts[LOAD_CHART].lines[REFERENCE_LINE].label = "foreground";
 }
 
-static int simulate(struct trial *trial)
+static int simulate(struct simulation *simulation)
 {
     struct plan plan;
-    int code = make_plan(trial, &plan);
+    int code = make_plan(simulation, &plan);
 
     if (code)
         return code;
-    struct conditions *conditions = make_conditions(trial, &plan);
+    struct conditions *conditions = make_conditions(simulation, &plan);
     if (!conditions)
         return command_fail(EXIT_REFUSED, "out of memory");
     const struct run run = {&plan.scenario, plan.scale, conditions, (size_t)plan.ticks};
-    double *share = trial_figure(
-        trial, (struct figure){"share", "WORK",
-                               "Work done, as a share of what a clairvoyant limit does without "
-                               "passing busy. More than 100% is bought with harm.",
-                               true});
-    double *harm = trial_figure(
-        trial, (struct figure){"harm", "HARM",
-                               "Foreground requests that met a signal above busy, and would not "
-                               "have at min_limit.",
-                               true});
-    for (size_t index = 0; index < trial->contender_count; index++) {
+    double *share = simulation_figure(
+        simulation,
+        (struct figure){"share", "WORK",
+                        "Work done, as a share of what a clairvoyant limit does without "
+                        "passing busy. More than 100% is bought with harm.",
+                        true});
+    double *harm = simulation_figure(
+        simulation,
+        (struct figure){"harm", "HARM",
+                        "Foreground requests that met a signal above busy, and would not "
+                        "have at min_limit.",
+                        true});
+    for (size_t index = 0; index < simulation->candidate_count; index++) {
         struct server server = {&plan.scenario, plan.scale};
 
-        run_server(trial, &plan, &run, index, &server);
+        run_server(simulation, &plan, &run, index, &server);
         share[index] = server_share(&server);
         harm[index] = server_harm(&server);
-        trial->charts[SIGNAL_CHART].lines[index].label = trial->contenders[index].label;
+        simulation->charts[SIGNAL_CHART].lines[index].label = simulation->candidates[index].label;
     }
     free(conditions);
-    describe(trial, &plan);
+    describe(simulation, &plan);
     return EXIT_OK;
 }
 
@@ -321,7 +330,7 @@ static int run_simulate(const struct arguments *arguments)
     struct table table = {{"SCENARIO", "WHAT HAPPENS"}};
 
     if (!arguments->options[SCENARIO] || strcmp(arguments->options[SCENARIO], "list") != 0)
-        return trial_main(arguments, simulate);
+        return simulation_main(arguments, simulate);
     for (const struct scenario *scenario = scenarios; scenario->name; scenario++) {
         table_add(&table, scenario->name);
         table_add(&table, scenario->summary);
@@ -343,7 +352,7 @@ const struct command simulate_command = {
         "threshold and at min_limit over it. Each is tuned with hindsight, to at most 3% harm.\n",
     .options =
         {
-            TRIAL_OPTIONS("fixed, on-off, "),
+            SIMULATION_OPTIONS("fixed, on-off, "),
             [SCENARIO] = {"scenario", 0, "NAME", "daily by default; `list` shows them"},
             [SEED] = {"seed", 0, "N", "of the load and the noise; 1 by default"},
             [CAPACITY] = {"capacity", 0, "N", "the limit that alone fills it; 1.25 x max_limit"},

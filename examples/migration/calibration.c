@@ -6,7 +6,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define TRIAL_SECONDS 0.06
+#define PROBE_SECONDS 0.06
 #define REPORT_SECONDS 0.0005
 #define BATCH_SECONDS 0.001
 
@@ -19,25 +19,25 @@
 #define SNAPSHOT_WAVES 0.9
 
 enum {
-    TRIALS = 5, /* the fastest counts, so that a passing stall does not shrink the load */
-    TRIAL_ROWS = 50000,
-    TRIAL_SPAN = 2000,
+    PROBES = 5, /* the fastest counts, so that a passing stall does not shrink the load */
+    PROBE_ROWS = 50000,
+    PROBE_SPAN = 2000,
     FEWEST_ROWS = 100,
 };
 
 static bool measure_copying(struct calibration *calibration, const struct backfill *backfill,
                             struct tidegate_error *error)
 {
-    struct backfill trial = {backfill->from, backfill->to, .total = TRIAL_ROWS, .batch = 10};
+    struct backfill probe = {backfill->from, backfill->to, .total = PROBE_ROWS, .batch = 10};
 
     double start = monotonic_seconds();
     do {
-        if (!backfill_step(&trial, trial.batch, error))
+        if (!backfill_step(&probe, probe.batch, error))
             return false;
-    } while (trial.copied < trial.total && monotonic_seconds() - start < TRIAL_SECONDS);
+    } while (probe.copied < probe.total && monotonic_seconds() - start < PROBE_SECONDS);
     calibration->copy_capacity =
-        fmax(calibration->copy_capacity, (double)trial.copied / (monotonic_seconds() - start));
-    return orders_fill(trial.to, 0, error);
+        fmax(calibration->copy_capacity, (double)probe.copied / (monotonic_seconds() - start));
+    return orders_fill(probe.to, 0, error);
 }
 
 static bool measure_reports(struct load_shape *shape, struct store *store,
@@ -53,7 +53,7 @@ static bool measure_reports(struct load_shape *shape, struct store *store,
         const struct request report = {.first = first, .span = shape->report_span};
         if (!orders_execute(store, &report, error))
             return false;
-    } while (monotonic_seconds() - start < TRIAL_SECONDS);
+    } while (monotonic_seconds() - start < PROBE_SECONDS);
     shape->capacity = fmax(shape->capacity, (double)count / (monotonic_seconds() - start));
     return true;
 }
@@ -63,7 +63,7 @@ static bool time_reports(struct load_shape *shape, struct store *store, int64_t 
 {
     shape->report_span = MIN(span, shape->rows / 2);
     shape->capacity = 0;
-    for (int trial = 0; trial < TRIALS; trial++)
+    for (int probe = 0; probe < PROBES; probe++)
         if (!measure_reports(shape, store, error))
             return false;
     return true;
@@ -81,17 +81,17 @@ bool calibrate(struct calibration *calibration, struct backfill *backfill, doubl
 {
     struct load_shape *shape = &calibration->load;
 
-    if (!backfill_reset(backfill, TRIAL_ROWS, error))
+    if (!backfill_reset(backfill, PROBE_ROWS, error))
         return false;
-    for (int trial = 0; trial < TRIALS; trial++)
+    for (int probe = 0; probe < PROBES; probe++)
         if (!measure_copying(calibration, backfill, error))
             return false;
     backfill->batch = calibration_limit(calibration, BATCH_SECONDS);
-    shape->rows = MAX(TRIAL_ROWS, calibration_limit(calibration, COPYING_SHARE * seconds));
+    shape->rows = MAX(PROBE_ROWS, calibration_limit(calibration, COPYING_SHARE * seconds));
     if (!backfill_reset(backfill, shape->rows, error) ||
-        !time_reports(shape, backfill->from, TRIAL_SPAN, error) ||
+        !time_reports(shape, backfill->from, PROBE_SPAN, error) ||
         !time_reports(shape, backfill->from,
-                      1 + llround(TRIAL_SPAN * shape->capacity * REPORT_SECONDS), error))
+                      1 + llround(PROBE_SPAN * shape->capacity * REPORT_SECONDS), error))
         return false;
     shape->capacity /= 1 - LOAD_WRITE_SHARE + LOAD_WRITE_SHARE * WRITE_COST;
     size_writes(shape, PACED_SHARE * calibration->copy_capacity);

@@ -1,42 +1,58 @@
 #include "comparison.h"
 
-#include "latencies.h"
-#include "screen.h"
+#include "edits.h"
+#include "failure.h"
+#include "results.h"
 
-/* Beyond this, a run has not kept its p99 within the bound. */
-#define SHARE_ALLOWED_OVER 0.01
+#include <math.h>
+#include <string.h>
 
-static bool kept_bound(const struct outcome *outcome)
+static bool run_paced(struct harness *harness, struct results *runs)
 {
-    return outcome->share_over_bound <= SHARE_ALLOWED_OVER;
+    struct tidegate_status before = daemon_status(&harness->daemon);
+
+    screen_title("Rehearsal, paced: the limit follows the requests' latency");
+    if (!harness_run_twice(harness, WAVES_PER_POLICY, &runs->classic, &runs->adaptive))
+        return false;
+    struct tidegate_status after = daemon_status(&harness->daemon);
+    if (after.failed_reloads == before.failed_reloads)
+        return failure(harness->error, "the broken file was not refused");
+    if (!strcmp(after.plugin, before.plugin))
+        return failure(harness->error, "the policy was not swapped");
+    return true;
 }
 
-static void print_row(const char *name, const struct outcome *outcome)
+static bool run_fixed(struct harness *harness, const char *title, double rate,
+                      struct outcome *outcome)
 {
-    screen_say(kept_bound(outcome) ? STYLE_GOOD : STYLE_BAD, "%-11s %7.0f %7.1f %9.1f%%", name,
-               outcome->rows_per_second, outcome->p99, 100 * outcome->share_over_bound);
+    screen_title(title);
+    return edits_fix_limit(&harness->config, llround(fmax(1, rate)), harness->error) &&
+           harness_take_edit(harness) && harness_run(harness, 1, outcome);
 }
 
-void comparison_print(const struct comparison *runs)
+/* Measured, since a figure from calibration is not safe on a machine whose speed varies. */
+static double paced_rate_at_peaks(const struct harness *harness)
 {
-    screen_say(STYLE_HEADING, "Measured on the same wave of %zu requests", runs->low.requests);
-    screen_say(STYLE_HEADING, "%-11s %7s %7s over %2.0f ms", "limit", "rows/s", "p99 ms",
-               LATENCY_BOUND_MS);
-    print_row("classic", &runs->classic);
-    print_row("adaptive", &runs->adaptive);
-    print_row("fixed low", &runs->low);
-    print_row("fixed equal", &runs->equal);
+    return (double)harness->copied_at_peaks /
+           (WAVES_PER_POLICY * harness->speed.load.wave_seconds / 3);
+}
+
+bool comparison_run(struct harness *harness, double *paced_rate)
+{
+    struct results runs;
+
+    if (!expected_reset(&harness->expected, harness->speed.load.rows, harness->error) ||
+        !run_paced(harness, &runs) ||
+        !run_fixed(harness,
+                   "Rehearsal, fixed low: the rate that adaptive found room for at the peaks",
+                   paced_rate_at_peaks(harness), &runs.low) ||
+        !run_fixed(harness, "Rehearsal, fixed equal: a limit that copies as much as adaptive did",
+                   runs.adaptive.rows_per_second, &runs.equal))
+        return false;
     screen_end_line();
-    if (runs->equal.ran_out_of_rows)
-        screen_say(STYLE_NOTE, "The backfill ran out of rows, so these runs do not compare.");
-    else if (runs->low.rows_per_second > 0)
-        screen_say(STYLE_PLAIN,
-                   "Untuned, adaptive copied %.1f times as fast as the low limit. Its p99 was %.1f "
-                   "ms, against "
-                   "%.1f ms under a fixed limit at its own mean rate.",
-                   runs->adaptive.rows_per_second / runs->low.rows_per_second, runs->adaptive.p99,
-                   runs->equal.p99);
-    if (!kept_bound(&runs->adaptive) || !kept_bound(&runs->low))
-        screen_say(STYLE_NOTE, "The adaptive or the low run missed the bound. Other work on this "
-                               "machine, or a very short run, can cause that.");
+    results_print(&runs);
+    *paced_rate = runs.adaptive.rows_per_second;
+    return (runs.classic.requests + runs.adaptive.requests == PACED_WAVES * runs.low.requests &&
+            runs.equal.requests == runs.low.requests) ||
+           failure(harness->error, "the runs did not answer the same requests");
 }

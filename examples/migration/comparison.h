@@ -1,16 +1,17 @@
-/* The rehearsal's closing table. */
+/* The first part: the same load beside two paced copies and two fixed ones, which are thrown away.
+ * The output calls it the rehearsal. */
 #ifndef MIGRATION_COMPARISON_H
 #define MIGRATION_COMPARISON_H
 
-#include "server.h"
+#include "harness.h"
 
-struct comparison {
-    struct outcome classic;
-    struct outcome adaptive;
-    struct outcome low;   /* fixed, to fit beside the peak */
-    struct outcome equal; /* fixed, to copy as much as adaptive did */
+enum {
+    WAVES_PER_POLICY = 2,
+    PACED_WAVES = 2 * WAVES_PER_POLICY,
+    COMPARISON_WAVES = PACED_WAVES + 2,
 };
 
-void comparison_print(const struct comparison *);
+/* `paced_rate` gets the rows a second that pacing found room for. */
+bool comparison_run(struct harness *, double *paced_rate);
 
 #endif

@@ -1,7 +1,7 @@
 #include "edits.h"
 
+#include "comparison.h"
 #include "latencies.h"
-#include "rehearsal.h"
 #include "screen.h"
 #include "server.h"
 

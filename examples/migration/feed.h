@@ -16,8 +16,8 @@ struct sample {
     const char *route; /* where a request goes now; a constant string */
 };
 
-struct news {
-    struct sample sample; /* if its number is 0, the news is a line of text */
+struct message {
+    struct sample sample; /* if its number is 0, the message is a line of text */
     enum style style;
     char text[400];
 };
@@ -34,7 +34,7 @@ void feed_say(struct feed *, enum style, const char *format, ...) TIDEGATE_PRINT
 void feed_end(struct feed *);
 
 /* For the main thread. It waits, and is false once the feed has ended. */
-bool feed_read(struct feed *, struct news *);
+bool feed_read(struct feed *, struct message *);
 void feed_close(struct feed *);
 
 #endif

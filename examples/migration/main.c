@@ -1,6 +1,6 @@
+#include "demo.h"
 #include "failure.h"
 #include "interrupt.h"
-#include "story.h"
 #include "util/number.h"
 #include "workspace.h"
 
@@ -57,17 +57,17 @@ static bool parse(int argc, char **argv, struct choices *choices, struct tidegat
     }
 }
 
-static bool play_in_workspace(double seconds, struct tidegate_error *error)
+static bool run_in_workspace(double seconds, struct tidegate_error *error)
 {
     interrupt_catch();
     char *folder = workspace_enter(error);
     if (!folder)
         return false;
-    bool played = story_play(seconds, error);
+    bool succeeded = demo_run(seconds, error);
     if (!workspace_remove(folder, error))
         return false;
     interrupt_deliver();
-    return played;
+    return succeeded;
 }
 
 static int complain(int code, const char *message)
@@ -86,7 +86,7 @@ int main(int argc, char **argv)
         return complain(EXIT_USAGE, error.message);
     if (choices.wants_help)
         print_help();
-    else if (!play_in_workspace(choices.seconds, &error))
+    else if (!run_in_workspace(choices.seconds, &error))
         return complain(EXIT_FAILURE, error.message);
     if (fflush(stdout) || ferror(stdout))
         return complain(EXIT_FAILURE, "cannot write the output");

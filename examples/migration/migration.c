@@ -10,34 +10,34 @@ static void print_outcome(const struct outcome *outcome)
     screen_say(STYLE_HEADING, "%-9s %7s %7s %7s %7s", "clients", "by old", "by new", "queued",
                "refused");
     for (enum client client = 0; client < CLIENT_KINDS; client++) {
-        const struct tally *tally = &outcome->tallies[client];
+        const struct request_counts *counts = &outcome->counts[client];
         screen_say(STYLE_PLAIN, "%-9s %7" PRId64 " %7" PRId64 " %7" PRId64 " %7" PRId64,
-                   client_name(client), tally->answered[SIDE_OLD], tally->answered[SIDE_NEW],
-                   tally->queued, tally->refused);
+                   client_name(client), counts->answered[SIDE_OLD], counts->answered[SIDE_NEW],
+                   counts->queued, counts->refused);
     }
     screen_end_line();
     screen_say(STYLE_PLAIN, "Their p99 was %.1f ms, time in the queue included.", outcome->p99);
 }
 
-bool migration_play(struct stage *stage, double paced_rate)
+bool migration_run(struct harness *harness, double paced_rate)
 {
-    const struct load_shape *shape = &stage->speed.load;
-    double rate = calibration_fit_migration(&stage->speed, paced_rate);
+    const struct load_shape *shape = &harness->speed.load;
+    double rate = calibration_fit_migration(&harness->speed, paced_rate);
     struct outcome outcome;
 
     screen_title("Migration: a snapshot, the tail of changes, then the cut-over");
     screen_say(STYLE_PLAIN, "A fresh table has %" PRId64 " orders. Each write changes %" PRId64 ".",
                shape->rows, shape->write_span);
-    if (!backfill_reset(&stage->backfill, shape->rows, stage->error) ||
-        !ledger_reset(&stage->ledger, shape->rows, stage->error) ||
-        !edits_plan_migration(&stage->config, shape, rate, stage->error) ||
-        !stage_take_edit(stage) || !stage_run(stage, UNTIL_MIGRATED, &outcome))
+    if (!backfill_reset(&harness->backfill, shape->rows, harness->error) ||
+        !expected_reset(&harness->expected, shape->rows, harness->error) ||
+        !edits_plan_migration(&harness->config, shape, rate, harness->error) ||
+        !harness_take_edit(harness) || !harness_run(harness, UNTIL_MIGRATED, &outcome))
         return false;
     print_outcome(&outcome);
-    if (!ledger_check(&stage->ledger, &stage->stores[SIDE_NEW], stage->error))
+    if (!expected_check(&harness->expected, &harness->stores[SIDE_NEW], harness->error))
         return false;
     screen_say(STYLE_GOOD,
                "Checked: all %" PRId64 " acknowledged writes are in the new store, once each.",
-               stage->ledger.writes);
+               harness->expected.writes);
     return true;
 }

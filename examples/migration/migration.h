@@ -2,13 +2,13 @@
 #ifndef MIGRATION_MIGRATION_H
 #define MIGRATION_MIGRATION_H
 
-#include "stage.h"
+#include "harness.h"
 
 enum {
     MIGRATION_WAVES = 2 /* roughly: it lasts until the gate has opened */
 };
 
 /* On a fresh table, sized for a copy at `paced_rate` rows a second. */
-bool migration_play(struct stage *, double paced_rate);
+bool migration_run(struct harness *, double paced_rate);
 
 #endif

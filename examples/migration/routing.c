@@ -61,7 +61,7 @@ static bool answer(struct routing *routing, const struct request *request, enum 
     if (!orders_execute(&routing->stores[side], request, routing->error) ||
         (request->commits && !unpin(routing, request->transaction)))
         return false;
-    routing->tallies[request->client].answered[side]++;
+    routing->counts[request->client].answered[side]++;
     return routing->acknowledge(routing->context, request);
 }
 
@@ -74,7 +74,7 @@ static bool keep_waiting(struct routing *routing, const struct request *request)
         return failure(routing->error, "out of memory");
     routing->waiting = waiting;
     waiting[routing->waiting_count++] = *request;
-    routing->tallies[request->client].queued++;
+    routing->counts[request->client].queued++;
     return true;
 }
 
@@ -100,7 +100,7 @@ bool routing_submit(struct routing *routing, const struct request *request)
     /* These clients never retry, so only a tip may be refused without breaking a transaction. */
     if (route.rejection != TIDEGATE_REJECTED_BY_RULE || request->operation != OPERATION_TIP)
         return failure(routing->error, "a request found no store: %s", route.reason);
-    routing->tallies[request->client].refused++;
+    routing->counts[request->client].refused++;
     routing->refuse(routing->context, request, route.reason);
     return true;
 }

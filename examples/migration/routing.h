@@ -8,7 +8,7 @@
 #include <tidegate/host.h>
 
 /* What became of one kind of client's requests. */
-struct tally {
+struct request_counts {
     int64_t answered[SIDES];
     int64_t queued; /* these are answered later */
     int64_t refused;
@@ -28,7 +28,7 @@ struct routing {
     size_t waiting_count;
     bool release_failed;
     int64_t transactions[SESSIONS]; /* each session's latest */
-    struct tally tallies[CLIENT_KINDS];
+    struct request_counts counts[CLIENT_KINDS];
 };
 
 /* On the thread that will route. It needs closing even if this fails. */

@@ -51,7 +51,7 @@ static bool acknowledge(void *context, const struct request *request)
     double latency = elapsed(run) - request->due;
 
     pacing_note_answer(&run->pacing, latency);
-    ledger_acknowledge(run->server->ledger, request);
+    expected_acknowledge(run->server->expected, request);
     return latencies_add(&run->latencies, latency * 1000, run->error);
 }
 
@@ -59,7 +59,7 @@ static void refuse(void *context, const struct request *request, const char *rea
 {
     struct run *run = context;
 
-    if (run->server->waves == UNTIL_MIGRATED && run->routing.tallies[request->client].refused == 1)
+    if (run->server->waves == UNTIL_MIGRATED && run->routing.counts[request->client].refused == 1)
         feed_say(&run->server->feed, STYLE_HOLD, "router: refusing %s clients' tips: %s",
                  client_name(request->client), reason);
 }
@@ -114,7 +114,7 @@ static void take_outcome(struct run *run, struct outcome *outcome)
         .requests = run->latencies.count,
         .ran_out_of_rows = backfill->copied == backfill->total,
     };
-    memcpy(outcome->tallies, run->routing.tallies, sizeof run->routing.tallies);
+    memcpy(outcome->counts, run->routing.counts, sizeof run->routing.counts);
     run->first_work = backfill_work(backfill);
     run->first_sample = run->samples_sent;
     run->latencies.count = run->requests_sampled = 0;
@@ -216,7 +216,7 @@ static void *serve(void *context)
     while (working && !server->stopping && !is_over(&run))
         working = step(&run);
     server->succeeded = working && routing_hang_up(&run.routing);
-    ledger_hang_up(server->ledger);
+    expected_hang_up(server->expected);
     take_outcome(&run, &server->outcomes[run.first_sample > 0]);
     routing_close(&run.routing);
     free(run.latencies.values);
@@ -238,7 +238,7 @@ bool server_start(struct server *server, struct tidegate_error *error)
 
 bool server_finish(struct server *server, struct tidegate_error *error)
 {
-    struct news unread;
+    struct message unread;
 
     server->stopping = true;
     while (feed_read(&server->feed, &unread))

@@ -4,8 +4,8 @@
 
 #include "backfill.h"
 #include "daemon.h"
+#include "expected.h"
 #include "feed.h"
-#include "ledger.h"
 #include "load.h"
 #include "routing.h"
 
@@ -23,7 +23,7 @@ struct outcome {
     double share_over_bound;
     size_t requests; /* answered */
     bool ran_out_of_rows;
-    struct tally tallies[CLIENT_KINDS];
+    struct request_counts counts[CLIENT_KINDS];
 };
 
 struct server {
@@ -33,7 +33,7 @@ struct server {
     const struct daemon *daemon;
     struct store *stores; /* one for each side */
     struct backfill *backfill;
-    struct ledger *ledger;
+    struct expected *expected;
     const struct load_shape *shape;
 
     struct feed feed;

@@ -4,7 +4,7 @@ target_link_libraries(bench_support PUBLIC tidegate Threads::Threads m)
 add_dependencies(bench_support tidegate_cli)
 
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
-add_executable(bench_calls main.c pipe.c reload.c route.c route_rivals.c tick.c
+add_executable(bench_calls main.c pipe.c reload.c route.c route_baselines.c tick.c
   ${PROJECT_SOURCE_DIR}/lib/config/guard.c)
 target_include_directories(bench_calls PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(bench_calls PRIVATE

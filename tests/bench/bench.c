@@ -32,21 +32,21 @@ static double processor_ns(void)
            1e3 * (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec);
 }
 
-static double time_round(const struct trial *trial)
+static double time_round(const struct benchmark *benchmark)
 {
     double began = processor_ns();
 
-    trial->run(trial->context);
-    return (processor_ns() - began) / (double)trial->operations;
+    benchmark->run(benchmark->context);
+    return (processor_ns() - began) / (double)benchmark->operations;
 }
 
-void bench_time(const struct trial *trials, size_t count, int rounds, double *ns)
+void bench_time(const struct benchmark *benchmarks, size_t count, int rounds, double *ns)
 {
     for (size_t index = 0; index < count; index++)
         ns[index] = INFINITY;
     for (int round = 0; round < rounds; round++)
         for (size_t index = 0; index < count; index++)
-            ns[index] = fmin(ns[index], time_round(&trials[index]));
+            ns[index] = fmin(ns[index], time_round(&benchmarks[index]));
 }
 
 static void print_duration(double ns)
@@ -61,8 +61,8 @@ void bench_heading(void)
     puts("| what | cost | guide | baseline | ratio | bound |\n|---|---|---|---|---|---|");
 }
 
-bool bench_report(const struct trial *subject, double subject_ns, const struct trial *baseline,
-                  double baseline_ns, double ratio_max)
+bool bench_report(const struct benchmark *subject, double subject_ns,
+                  const struct benchmark *baseline, double baseline_ns, double ratio_max)
 {
     double ratio = subject_ns / baseline_ns;
 
@@ -80,12 +80,12 @@ bool bench_report(const struct trial *subject, double subject_ns, const struct t
     return ratio <= ratio_max;
 }
 
-bool bench_compare(const struct trial *subject, const struct trial *baseline, int rounds,
+bool bench_compare(const struct benchmark *subject, const struct benchmark *baseline, int rounds,
                    double ratio_max)
 {
     double ns[2];
 
-    bench_time((struct trial[]){*subject, *baseline}, 2, rounds, ns);
+    bench_time((struct benchmark[]){*subject, *baseline}, 2, rounds, ns);
     return bench_report(subject, ns[0], baseline, ns[1], ratio_max);
 }
 

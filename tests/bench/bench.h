@@ -13,7 +13,7 @@ bool bench_pipe(void);
 bool bench_reload(void);
 bool bench_giving_up(void);
 
-struct trial {
+struct benchmark {
     const char *name;
     void (*run)(void *context); /* one round */
     void *context;
@@ -21,19 +21,19 @@ struct trial {
     double guide_ns; /* for one operation; shown, never enforced; 0 for none */
 };
 
-/* Gives the cost of an operation in each trial's best round. The rounds alternate and count
+/* Gives the cost of an operation in each benchmark's best round. The rounds alternate and count
  * processor time, that of ended children included, so that other work bears on all alike. */
-void bench_time(const struct trial *trials, size_t count, int rounds, double *ns);
+void bench_time(const struct benchmark *benchmarks, size_t count, int rounds, double *ns);
 
 /* Starts a table in Markdown. */
 void bench_heading(void);
 
 /* Prints a row of it, and returns whether `subject` costs at most `ratio_max` times `baseline`. */
-bool bench_report(const struct trial *subject, double subject_ns, const struct trial *baseline,
-                  double baseline_ns, double ratio_max);
+bool bench_report(const struct benchmark *subject, double subject_ns,
+                  const struct benchmark *baseline, double baseline_ns, double ratio_max);
 
 /* Times both, and reports. */
-bool bench_compare(const struct trial *subject, const struct trial *baseline, int rounds,
+bool bench_compare(const struct benchmark *subject, const struct benchmark *baseline, int rounds,
                    double ratio_max);
 
 double bench_clock_ns(clockid_t);

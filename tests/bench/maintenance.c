@@ -181,14 +181,14 @@ static bool compare(const char *what, void (*run)(void *), long operations,
                     struct bench_store stores[2], double ratio_max)
 {
     char names[2][64];
-    struct trial trials[2];
+    struct benchmark benchmarks[2];
 
     for (int index = 0; index < 2; index++) {
         snprintf(names[index], sizeof *names, "%s, %ld ids, %zu units", what,
                  stores[index].past_ids, stores[index].unit_count);
-        trials[index] = (struct trial){names[index], run, &stores[index], operations};
+        benchmarks[index] = (struct benchmark){names[index], run, &stores[index], operations};
     }
-    return bench_compare(&trials[0], &trials[1], ROUNDS, ratio_max);
+    return bench_compare(&benchmarks[0], &benchmarks[1], ROUNDS, ratio_max);
 }
 
 int main(void)

@@ -1,6 +1,6 @@
-/* `./run bench pacing`: `adaptive` and tuned rivals, in closed loop on model servers. */
+/* `./run bench pacing`: `adaptive` and tuned baselines, in closed loop on model servers. */
 #include "bench.h"
-#include "simulate/model/rivals.h"
+#include "simulate/model/baselines.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -8,8 +8,8 @@
 
 enum {
     SEEDS = 5,
-    ADAPTIVE = RIVAL_COUNT,
-    ENTRANT_COUNT,
+    ADAPTIVE = BASELINE_COUNT,
+    CANDIDATE_COUNT,
 };
 
 struct setting {
@@ -29,9 +29,9 @@ static const struct setting other_scales[] = {
 /* Means over the runs so far, but for the worst harm. */
 struct tally {
     int runs;
-    struct score means[ENTRANT_COUNT];
+    struct score means[CANDIDATE_COUNT];
     double worst_harm; /* of adaptive */
-    double best_rival;
+    double best_baseline;
     int over_budget; /* runs of adaptive */
 };
 
@@ -64,18 +64,18 @@ static struct score score_adaptive(double busy, const struct run *run)
 
 static void count(struct tally *tally, const struct score *scores)
 {
-    double best_rival = 0;
+    double best_baseline = 0;
 
     tally->runs++;
-    for (int entrant = 0; entrant < ENTRANT_COUNT; entrant++) {
-        struct score *mean = &tally->means[entrant];
+    for (int candidate = 0; candidate < CANDIDATE_COUNT; candidate++) {
+        struct score *mean = &tally->means[candidate];
 
-        mean->share += (scores[entrant].share - mean->share) / tally->runs;
-        mean->harm += (scores[entrant].harm - mean->harm) / tally->runs;
-        if (entrant < RIVAL_COUNT)
-            best_rival = MAX(best_rival, scores[entrant].share);
+        mean->share += (scores[candidate].share - mean->share) / tally->runs;
+        mean->harm += (scores[candidate].harm - mean->harm) / tally->runs;
+        if (candidate < BASELINE_COUNT)
+            best_baseline = MAX(best_baseline, scores[candidate].share);
     }
-    tally->best_rival += (best_rival - tally->best_rival) / tally->runs;
+    tally->best_baseline += (best_baseline - tally->best_baseline) / tally->runs;
     tally->worst_harm = MAX(tally->worst_harm, scores[ADAPTIVE].harm);
     tally->over_budget += scores[ADAPTIVE].harm > HARM_BUDGET;
 }
@@ -83,8 +83,8 @@ static void count(struct tally *tally, const struct score *scores)
 static void print_row(const char *name, const struct tally *tally)
 {
     printf("%-14s", name);
-    for (int rival = 0; rival < RIVAL_COUNT; rival++)
-        printf(" %9.2f", tally->means[rival].share);
+    for (int baseline = 0; baseline < BASELINE_COUNT; baseline++)
+        printf(" %9.2f", tally->means[baseline].share);
     printf(" %9.2f %5.1f%% %5.1f%%\n", tally->means[ADAPTIVE].share,
            100 * tally->means[ADAPTIVE].harm, 100 * tally->worst_harm);
 }
@@ -97,13 +97,13 @@ static void run_setting(const struct setting *setting, struct tally *total)
     struct tally tally = {0};
 
     for (uint32_t seed = 1; seed <= SEEDS; seed++) {
-        struct weather weather = weather_start(run.scenario, seed);
-        struct score scores[ENTRANT_COUNT];
+        struct environment environment = environment_start(run.scenario, seed);
+        struct score scores[CANDIDATE_COUNT];
 
         for (int tick = 0; tick < SCENARIO_TICKS; tick++)
-            conditions[tick] = weather_next(&weather);
-        for (enum rival_kind rival = 0; rival < RIVAL_COUNT; rival++)
-            scores[rival] = rival_best(rival, &run).score;
+            conditions[tick] = environment_next(&environment);
+        for (enum baseline_kind baseline = 0; baseline < BASELINE_COUNT; baseline++)
+            scores[baseline] = baseline_best(baseline, &run).score;
         scores[ADAPTIVE] = score_adaptive(setting->busy, &run);
         count(&tally, scores);
         count(total, scores);
@@ -137,8 +137,9 @@ int main(void)
     printf("\nadaptive harms more than the budget in %d of %d runs.\n", total.over_budget,
            total.runs);
     double share = total.means[ADAPTIVE].share;
-    bool beats_rivals = reaches(share, total.best_rival, "the best tuned rival of each run");
+    bool beats_baselines =
+        reaches(share, total.best_baseline, "the best tuned baseline of each run");
     bool beats_fixed =
-        reaches(share, 2 * total.means[RIVAL_FIXED].share, "twice the best fixed limit");
-    return beats_rivals && beats_fixed ? 0 : 1;
+        reaches(share, 2 * total.means[BASELINE_FIXED].share, "twice the best fixed limit");
+    return beats_baselines && beats_fixed ? 0 : 1;
 }

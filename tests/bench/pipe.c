@@ -47,10 +47,10 @@ static void run_plain(void *context)
 bool bench_pipe(void)
 {
     struct piping piping = {bench_monitors_file(1), tmpfile()};
-    const struct trial subject = {"A pipelined tick through `pipe`", run_pipe, &piping, REQUESTS,
-                                  GUIDE_NS};
-    const struct trial plain = {"`sscanf` and `fprintf` of each line", run_plain, &piping,
-                                REQUESTS};
+    const struct benchmark subject = {"A pipelined tick through `pipe`", run_pipe, &piping,
+                                      REQUESTS, GUIDE_NS};
+    const struct benchmark plain = {"`sscanf` and `fprintf` of each line", run_plain, &piping,
+                                    REQUESTS};
 
     bench_require(piping.requests, "making a temporary file");
     /* Measured latencies are fractions, which cost more to read and write than whole numbers. */

@@ -74,7 +74,7 @@ static void run_parse(void *text)
 
 static bool compare_sizes(const struct reloading *few, const struct reloading *many)
 {
-    const struct trial trials[] = {
+    const struct benchmark benchmarks[] = {
         {"A reload of 1,000 monitors", run_reload, few->library, 1, FEW * GUIDE_NS_EACH},
         {"libconfig's parse", run_parse, few->guarded, 1},
         {"A reload of 10,000", run_reload, many->library, 1, MANY * GUIDE_NS_EACH},
@@ -82,11 +82,11 @@ static bool compare_sizes(const struct reloading *few, const struct reloading *m
     };
     double ns[4];
 
-    bench_time(trials, 4, ROUNDS, ns);
-    bool passed = bench_report(&trials[0], ns[0], &trials[1], ns[1], PARSES_MAX);
-    passed &= bench_report(&trials[2], ns[2], &trials[3], ns[3], PARSES_MAX);
-    return bench_report(&(struct trial){"The same, less the parse"}, ns[2] - ns[3],
-                        &(struct trial){"That of 1,000"}, ns[0] - ns[1], RATIO_MAX) &&
+    bench_time(benchmarks, 4, ROUNDS, ns);
+    bool passed = bench_report(&benchmarks[0], ns[0], &benchmarks[1], ns[1], PARSES_MAX);
+    passed &= bench_report(&benchmarks[2], ns[2], &benchmarks[3], ns[3], PARSES_MAX);
+    return bench_report(&(struct benchmark){"The same, less the parse"}, ns[2] - ns[3],
+                        &(struct benchmark){"That of 1,000"}, ns[0] - ns[1], RATIO_MAX) &&
            passed;
 }
 
@@ -151,8 +151,8 @@ static bool compare_routes(struct tidegate *library)
     printf("| Sleeps of a thread that routes through 100 such reloads | %ld |  | With none: %ld |  "
            "| 0%s |\n",
            swapped.sleeps, calm.sleeps, swapped.sleeps ? ": FAILED" : "");
-    return bench_report(&(struct trial){"A route on that thread"}, swapped.ns,
-                        &(struct trial){"With none"}, calm.ns, 1.5) &&
+    return bench_report(&(struct benchmark){"A route on that thread"}, swapped.ns,
+                        &(struct benchmark){"With none"}, calm.ns, 1.5) &&
            !swapped.sleeps;
 }
 

@@ -131,18 +131,18 @@ static struct tidegate *open_rules(const char *text, struct routing_job *job)
 }
 
 /* The splits hash differently, so only their total can agree. */
-static bool compare_with(const struct trial *ours, const char *name, void (*run)(void *),
+static bool compare_with(const struct benchmark *ours, const char *name, void (*run)(void *),
                          void *router, double ratio_max)
 {
     const struct routing_job *our_job = ours->context;
     struct routing_job job = {our_job->requests, router};
     bool passed =
-        bench_compare(ours, &(struct trial){name, run, &job, REQUEST_COUNT}, ROUNDS, ratio_max);
+        bench_compare(ours, &(struct benchmark){name, run, &job, REQUEST_COUNT}, ROUNDS, ratio_max);
 
     bench_require(job.endings[V4] == our_job->endings[V4] &&
                       job.endings[V5] == our_job->endings[V5] &&
                       job.endings[REJECTED] == our_job->endings[REJECTED],
-                  "the rival and tidegate agreeing");
+                  "the baseline and tidegate agreeing");
     return passed;
 }
 
@@ -151,7 +151,8 @@ static bool bench_mixed_rules(void)
     struct traffic *traffic = mixed_traffic();
     struct routing_job job = {traffic->order};
     struct tidegate *library = open_rules(mixed_rules, &job);
-    const struct trial ours = {"A route, by 8 mixed rules", route_by_caller, &job, REQUEST_COUNT};
+    const struct benchmark ours = {"A route, by 8 mixed rules", route_by_caller, &job,
+                                   REQUEST_COUNT};
     void *lua = lua_router_open();
 
     bool passed = compare_with(&ours, "A LuaJIT hook that is given strings", route_in_lua_by_stack,
@@ -159,10 +160,10 @@ static bool bench_mixed_rules(void)
     passed &= compare_with(&ours, "One that reads memory by FFI", route_in_lua_by_ffi, lua, 1);
     passed &= compare_with(&ours, "Naive C", route_naively, NULL, 1);
     passed &= bench_compare(
-        &(struct trial){"The same on each of two threads", route_on_two_threads, &job,
-                        2L * ROUNDS * REQUEST_COUNT},
-        &(struct trial){"One thread", route_on_one_thread, &job, (long)ROUNDS * REQUEST_COUNT}, 5,
-        1.5);
+        &(struct benchmark){"The same on each of two threads", route_on_two_threads, &job,
+                            2L * ROUNDS * REQUEST_COUNT},
+        &(struct benchmark){"One thread", route_on_one_thread, &job, (long)ROUNDS * REQUEST_COUNT},
+        5, 1.5);
     lua_router_close(lua);
     tidegate_close(library);
     free(traffic);
@@ -228,8 +229,8 @@ static bool bench_scaling(const char *condition, const char *many_name, const ch
     struct scaled *many = scaled_open(condition, MANY_RULES);
     struct scaled *few = scaled_open(condition, FEW_RULES);
     bool passed = bench_compare(
-        &(struct trial){many_name, route_by_caller, &many->job, REQUEST_COUNT},
-        &(struct trial){few_name, route_by_caller, &few->job, REQUEST_COUNT}, ROUNDS, 3);
+        &(struct benchmark){many_name, route_by_caller, &many->job, REQUEST_COUNT},
+        &(struct benchmark){few_name, route_by_caller, &few->job, REQUEST_COUNT}, ROUNDS, 3);
 
     scaled_close(many);
     scaled_close(few);

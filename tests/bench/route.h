@@ -1,4 +1,4 @@
-/* One routing job, for tidegate and for the rivals that it is timed against. */
+/* One routing job, for tidegate and for the baselines that it is timed against. */
 #ifndef BENCH_ROUTE_H
 #define BENCH_ROUTE_H
 

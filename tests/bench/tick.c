@@ -74,8 +74,8 @@ static bool compare_ticks(bool gives_now, const char *name, const char *plain_na
     struct tidegate *library = bench_open(config.path);
     struct ticking ticking = {gives_now, tidegate_monitor_open(library, "m0"),
                               PTHREAD_MUTEX_INITIALIZER, .plain_limit = 10000};
-    const struct trial subject = {name, run_library, &ticking, TICKS, GUIDE_NS};
-    const struct trial plain = {plain_name, run_plain, &ticking, TICKS};
+    const struct benchmark subject = {name, run_library, &ticking, TICKS, GUIDE_NS};
+    const struct benchmark plain = {plain_name, run_plain, &ticking, TICKS};
 
     unlink(config.path);
     bench_require(ticking.monitor, "opening a monitor");
@@ -114,9 +114,9 @@ static bool compare_policies(void)
     unlink(config.path);
     bench_require(adaptive.monitor && classic.monitor, "opening a monitor");
     bool passed = bench_compare(
-        &(struct trial){"An `adaptive` tick", run_closed_loop, &adaptive, TICKS, 10 * GUIDE_NS},
-        &(struct trial){"A `classic` tick", run_closed_loop, &classic, TICKS, GUIDE_NS}, ROUNDS / 4,
-        15);
+        &(struct benchmark){"An `adaptive` tick", run_closed_loop, &adaptive, TICKS, 10 * GUIDE_NS},
+        &(struct benchmark){"A `classic` tick", run_closed_loop, &classic, TICKS, GUIDE_NS},
+        ROUNDS / 4, 15);
     tidegate_close(library);
     return passed;
 }

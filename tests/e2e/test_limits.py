@@ -187,7 +187,7 @@ def history_of(size):
     return saved("history", (head + ("\n" + " " * 1023) * (size // KIB - 1)).ljust(size - 1) + "\n")
 
 
-TRIALS = {
+SIMULATIONS = {
     "rows": Limit(
         5_000_000,
         20_000_000,
@@ -576,7 +576,7 @@ DAEMON = {
     "uploads": Limit(4, 20, " 429 ", with_uploads),
 }
 
-LIMITS = CONFIGURATION | REQUESTS | TRIALS | GATE | MAINTENANCE | ROUTERS | DAEMON
+LIMITS = CONFIGURATION | REQUESTS | SIMULATIONS | GATE | MAINTENANCE | ROUTERS | DAEMON
 
 
 @pytest.mark.parametrize("name", LIMITS)

@@ -1,6 +1,6 @@
 # The policy's own source, with its constants as variables.
 list(TRANSFORM monitor_rules PREPEND ${PROJECT_SOURCE_DIR}/plugin/ OUTPUT_VARIABLE rules)
-add_executable(fit_adaptive cases.c fit.c trial.c ${rules})
+add_executable(fit_adaptive cases.c fit.c evaluate.c ${rules})
 target_compile_definitions(fit_adaptive PRIVATE TIDEGATE_FITTING)
 target_compile_options(fit_adaptive PRIVATE -fno-math-errno)
 target_include_directories(fit_adaptive PRIVATE ${PROJECT_SOURCE_DIR}/plugin)

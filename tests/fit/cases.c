@@ -38,7 +38,7 @@ static void draw_prompt(struct fit_case *drawn)
     scenario->delay = (int)between(0, scenario->load == LOAD_DAILY ? 3 : 2);
     scenario->drift = chance(0.15) ? 0.15 : 0;
     scenario->stalls = !scenario->is_terse && chance(0.15);
-    scenario->flat_out = chance(0.1) ? between(0.4, 1) : 0;
+    scenario->max_share = chance(0.1) ? between(0.4, 1) : 0;
     drawn->ticks = chance(0.15) ? CASE_TICKS_MAX : SCENARIO_TICKS;
     if (chance(0.05)) {
         drawn->scale.capacity = (double)drawn->scale.min_limit * log_between(1e6, 1e15);
@@ -120,7 +120,7 @@ static void draw_long_phases(struct fit_case *drawn)
     drawn->scenario.ramp = log_between(0.001, 0.003);
     drawn->scenario.jitter = between(0.003, 0.005);
     drawn->scenario.knee = between(0.87, 0.92);
-    drawn->scenario.flat_out = chance(drawn->scenario.is_terse ? 0.3 : 0.1) ? between(0.4, 1) : 0;
+    drawn->scenario.max_share = chance(drawn->scenario.is_terse ? 0.3 : 0.1) ? between(0.4, 1) : 0;
     drawn->has_demand = false;
 }
 
@@ -128,7 +128,7 @@ static void draw_slow(struct fit_case *drawn)
 {
     draw_long_phases(drawn);
     drawn->scenario.noise = between(0.1, 0.35);
-    drawn->scenario.grain = chance(0.3) ? log_between(0.02, 0.1) : 0;
+    drawn->scenario.resolution = chance(0.3) ? log_between(0.02, 0.1) : 0;
     drawn->scenario.has_nights = chance(0.3);
     drawn->scenario.scrape = chance(0.25) ? (int)log_between(2, 20) : 1;
 }
@@ -144,7 +144,7 @@ static void draw_lag(struct fit_case *drawn)
     scenario->buffer = scenario->scrape * log_between(0.45, 2);
     if (scenario->buffer < 4 || chance(0.2))
         scenario->buffer = fmax(scenario->buffer, round(log_between(4, 40)));
-    scenario->grain = chance(0.4) ? 1 / scenario->buffer : 0;
+    scenario->resolution = chance(0.4) ? 1 / scenario->buffer : 0;
     scenario->noise = chance(0.3) ? between(0, 0.15) : 0;
     scenario->base = chance(0.15) ? between(0, 0.1) : 0;
     drawn->has_hints = chance(0.3);
@@ -171,7 +171,7 @@ static void draw_embedded(struct fit_case *drawn)
 
     scenario->load = LOAD_PHASES;
     scenario->phase = (int)between(80, 250);
-    scenario->clumping = between(0.04, 0.12);
+    scenario->burstiness = between(0.04, 0.12);
     scenario->jitter = between(0.002, 0.008);
     scenario->is_terse = false;
     scenario->knee = 0.95;
@@ -188,8 +188,8 @@ static void draw_quota(struct fit_case *drawn)
     drawn->scenario.response = RESPONSE_QUOTA;
     drawn->scenario.buffer = between(0.12, 0.25);
     drawn->scenario.hiccups = between(0, 0.04);
-    drawn->scenario.lumps = chance(0.6) ? between(0.03, 0.2) : 0;
-    drawn->scenario.clumping *= 0.7;
+    drawn->scenario.costly_steps = chance(0.6) ? between(0.03, 0.2) : 0;
+    drawn->scenario.burstiness *= 0.7;
     drawn->scenario.base = log_between(0.01, 0.1);
     drawn->scenario.window = chance(0.25) ? 2 : 0;
     drawn->has_demand = chance(0.85);
@@ -202,7 +202,7 @@ static void draw_brief(struct fit_case *drawn)
 
     draw_quota(drawn);
     scenario->phase = (int)log_between(30, 100);
-    scenario->lumps /= 4;
+    scenario->costly_steps /= 4;
     scenario->periods = (int)between(1, 11);
     scenario->noise = between(0.1, 0.4);
     scenario->inertia = between(1, 1.5);
@@ -247,9 +247,9 @@ const struct family families[FAMILY_COUNT] = {
 
 void case_draw(struct fit_case *drawn, const struct family *family, uint32_t number)
 {
-    struct weather weather = weather_start(&drawn->scenario, ~number);
+    struct environment environment = environment_start(&drawn->scenario, ~number);
 
-    memcpy(generator, weather.generator, sizeof generator);
+    memcpy(generator, environment.generator, sizeof generator);
     drawn->scenario = (struct scenario){family->name, .is_terse = chance(0.45)};
     drawn->scale.min_limit = (int64_t)log_between(1, 1000);
     drawn->scale.capacity = (double)drawn->scale.min_limit *
@@ -264,7 +264,7 @@ void case_draw(struct fit_case *drawn, const struct family *family, uint32_t num
     drawn->has_hints = false;
     family->draw(drawn);
 
-    weather = weather_start(&drawn->scenario, number);
+    environment = environment_start(&drawn->scenario, number);
     for (int tick = 0; tick < drawn->ticks; tick++)
-        drawn->conditions[tick] = weather_next(&weather);
+        drawn->conditions[tick] = environment_next(&environment);
 }

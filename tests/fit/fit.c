@@ -3,8 +3,8 @@
  * It is an evolution strategy. Each step draws new cases, so there is no fixed set to overfit. On
  * each it tries pairs of opposite random changes to the constants' logarithms, and Adam follows
  * the gradient that they suggest. */
+#include "evaluate.h"
 #include "monitor/tuning.h"
-#include "trial.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -55,9 +55,9 @@ static void probe(const struct family *family, const double *logs, double distan
     for (int index = 0; index < COUNT; index++)
         signs[index] = drand48() < 0.5 ? -1 : 1;
     set_constants(logs, signs, distance);
-    double gain = merit(family, trial_run(&drawn));
+    double gain = merit(family, evaluate_case(&drawn));
     set_constants(logs, signs, -distance);
-    gain -= merit(family, trial_run(&drawn));
+    gain -= merit(family, evaluate_case(&drawn));
     for (int index = 0; index < COUNT; index++)
         gradient[index] += signs[index] * fmax(-0.25, fmin(0.25, gain)) / distance;
 }
@@ -115,7 +115,7 @@ static void report(const struct family *family)
 
     for (uint32_t number = 0; number < REPORT_CASES; number++) {
         case_draw(&drawn, family, number);
-        struct outcome outcome = trial_run(&drawn);
+        struct outcome outcome = evaluate_case(&drawn);
 
         total.share += outcome.share / REPORT_CASES;
         total.harm += outcome.harm / REPORT_CASES;

@@ -13,10 +13,10 @@
     "99999}}},{\"id\":\"b\",\"role\":\"target\",\"collections\":{\"c\":{\"frontier\":1}}}]"
 
 /* Enough to put each accepted value through the arithmetic that uses it. */
-static const struct trial {
+static const struct probe {
     const char *section;
     const char *fields[5];
-} trials[] = {
+} probes[] = {
     {"monitors",
      {"\"op\":\"tick\",\"now\":0,\"signal\":0,\"remaining\":9",
       "\"op\":\"tick\",\"now\":1000,\"signal\":1e9,\"remaining\":5",
@@ -31,7 +31,7 @@ static const struct trial {
 
 struct visit {
     struct tidegate *library;
-    const struct trial *trial;
+    const struct probe *probe;
 };
 
 static void try_instance(void *context, const char *name)
@@ -39,7 +39,7 @@ static void try_instance(void *context, const char *name)
     const struct visit *visit = context;
     char request[512];
 
-    for (const char *const *fields = visit->trial->fields; *fields; fields++) {
+    for (const char *const *fields = visit->probe->fields; *fields; fields++) {
         snprintf(request, sizeof request, "{\"name\":\"%s\",%s}", name, *fields);
         ask(visit->library, span_of(request));
     }
@@ -49,9 +49,9 @@ static void try_accepted(struct tidegate *library)
 {
     struct tidegate_error error;
 
-    for (size_t index = 0; index < sizeof trials / sizeof *trials; index++)
-        tidegate_each_instance(library, trials[index].section, try_instance,
-                               &(struct visit){library, &trials[index]});
+    for (size_t index = 0; index < sizeof probes / sizeof *probes; index++)
+        tidegate_each_instance(library, probes[index].section, try_instance,
+                               &(struct visit){library, &probes[index]});
     ask(library, span_of("{\"op\":\"status\"}"));
 
     /* What `tidegate check` prints is itself a file to accept. */

@@ -16,7 +16,7 @@ static const struct scenario slow_day = {
 
 static struct plant {
     struct scenario scenario;
-    struct weather weather;
+    struct environment environment;
     struct server server;
     double peak;
 } plants[2];
@@ -26,14 +26,14 @@ static struct plant *open_plant(int place, struct scenario scenario, uint32_t se
     struct plant *plant = &plants[place];
 
     *plant = (struct plant){scenario,
-                            weather_start(&plant->scenario, seed),
+                            environment_start(&plant->scenario, seed),
                             {&plant->scenario, {CAPACITY, 1, INT64_MAX}}};
     return plant;
 }
 
 static struct tidegate_readings run_plant(struct plant *plant, int64_t limit)
 {
-    struct conditions now = weather_next(&plant->weather);
+    struct conditions now = environment_next(&plant->environment);
 
     server_run(&plant->server, &now, limit);
     plant->peak = fmax(plant->peak, plant->server.level);
@@ -106,7 +106,7 @@ STORY(a_limit_that_a_slow_job_never_reached_is_unwound_in_time)
     struct scenario scenarios_of[] = {lag(1, 10), lag(15, 10), latency(1, 0)};
 
     for (uint32_t run = 0; run < COUNT_OF(scenarios_of); run++) {
-        scenarios_of[run].flat_out = 0.5;
+        scenarios_of[run].max_share = 0.5;
         pace_plant(open_plant(0, scenarios_of[run], run), 100, TICKS);
         expect_safe(plants, 0.8);
     }

@@ -45,24 +45,24 @@ struct scenario {
     int periods;    /* of a quota in one tick; the signal then shows the worst of them */
 
     /* The job. */
-    double inertia;  /* the time constant with which it follows its limit */
-    double flat_out; /* the most of the server that it takes, however high its limit; 3 */
-    double lumps;    /* the chance, in a full tick of work, of a costly step such as a new file */
+    double inertia;      /* the time constant with which it follows its limit */
+    double max_share;    /* the most of the server that it takes, however high its limit; 3 */
+    double costly_steps; /* the chance of one, such as a new file, in a full tick of work */
 
     /* The foreground. */
-    double ramp;     /* the most that the load moves in a tick; no bound */
-    double jitter;   /* the size of its slow random drift in a tick; 1% of the load */
-    double clumping; /* its relative noise from one tick to the next, and the server's */
-    int phase;       /* the length of each, for LOAD_PHASES */
+    double ramp;       /* the most that the load moves in a tick; no bound */
+    double jitter;     /* the size of its slow random drift in a tick; 1% of the load */
+    double burstiness; /* its relative noise from one tick to the next, and the server's */
+    int phase;         /* the length of each, for LOAD_PHASES */
 
     /* The signal. */
-    int reports;     /* between a replica's reports; its backlog seems to grow meanwhile */
-    int window;      /* over which the host averages it, as a rate over a range does */
-    int delay;       /* before a reading arrives */
-    double noise;    /* the standard deviation of the logarithm of a reading's error */
-    double outliers; /* the share of readings that are far too high */
-    double grain;    /* a reading is rounded down to a multiple of this share of `busy` */
-    int scrape;      /* between new readings; the last one repeats meanwhile */
+    int reports;       /* between a replica's reports; its backlog seems to grow meanwhile */
+    int window;        /* over which the host averages it, as a rate over a range does */
+    int delay;         /* before a reading arrives */
+    double noise;      /* the standard deviation of the logarithm of a reading's error */
+    double outliers;   /* the share of readings that are far too high */
+    double resolution; /* a reading is rounded down to a multiple of this share of `busy` */
+    int scrape;        /* between new readings; the last one repeats meanwhile */
 
     bool is_terse;   /* the host offers neither `used` nor `demand` */
     bool has_nights; /* the foreground stops for a quarter of the time, and the signal reads 0 */

@@ -29,8 +29,9 @@ double sensor_read(struct sensor *sensor, const struct scenario *scenario, doubl
 
     if (!sensor->ticks || ++sensor->age >= scenario->scrape) {
         sensor->age = 0;
-        sensor->reading =
-            scenario->grain > 0 ? floor(value / scenario->grain) * scenario->grain : value;
+        sensor->reading = scenario->resolution > 0
+                              ? floor(value / scenario->resolution) * scenario->resolution
+                              : value;
     }
     sensor->ticks++;
     return sensor->reading;

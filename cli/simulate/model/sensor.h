@@ -2,7 +2,7 @@
 #ifndef CLI_SIMULATE_MODEL_SENSOR_H
 #define CLI_SIMULATE_MODEL_SENSOR_H
 
-#include "simulate/model/weather.h"
+#include "simulate/model/environment.h"
 
 /* Starts as zeros. */
 struct sensor {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-static double flat_out(const struct scenario *scenario)
+static double max_share(const struct scenario *scenario)
 {
-    return scenario->flat_out > 0 ? scenario->flat_out : 3;
+    return scenario->max_share > 0 ? scenario->max_share : 3;
 }
 
 static bool accumulates(const struct scenario *scenario)
@@ -69,7 +69,8 @@ static int64_t ideal_limit(const struct server *server, const struct conditions 
     const struct server_scale *scale = &server->scale;
     double full =
         now->load > 0 || accumulates(server->scenario) ? scenario_knee(server->scenario) : 1;
-    double room = MIN(full * now->health - now->load, flat_out(server->scenario)) * scale->capacity;
+    double room =
+        MIN(full * now->health - now->load, max_share(server->scenario)) * scale->capacity;
 
     if (room >= (double)scale->max_limit)
         return scale->max_limit;
@@ -80,7 +81,8 @@ static int64_t ideal_limit(const struct server *server, const struct conditions 
 static double work_offered(const struct server *server, const struct conditions *now)
 {
     double capacity = server->scale.capacity * now->health;
-    double offered = now->is_stalled ? 0 : MIN(server->pace, flat_out(server->scenario) * capacity);
+    double offered =
+        now->is_stalled ? 0 : MIN(server->pace, max_share(server->scenario) * capacity);
 
     if (server->scenario->response == RESPONSE_QUOTA)
         return MIN(offered, capacity) * MAX(MIN(1.25 - 1.5 * server->backlog, 1), 0.1);
@@ -116,14 +118,14 @@ void server_run(struct server *server, const struct conditions *now, int64_t lim
     server->demand = 1000 * now->load * now->miscount;
 
     double utilisation = utilisation_at(server, now, server->used);
-    double lump_chance = scenario->lumps * server->used / server->scale.capacity;
-    if (now->luck < lump_chance)
-        utilisation += 0.2 + 0.5 * now->luck / lump_chance;
+    double lump_chance = scenario->costly_steps * server->used / server->scale.capacity;
+    if (now->step_draw < lump_chance)
+        utilisation += 0.2 + 0.5 * now->step_draw / lump_chance;
     double strained = strain(scenario, utilisation, &server->backlog);
     if (scenario->response == RESPONSE_LAG)
         strained = lag_in_ticks(server, utilisation) / buffer_of(scenario);
     double worst_stall =
-        scenario->periods ? MIN(utilisation + now->crest - scenario_knee(scenario), 0.75) : 0;
+        scenario->periods ? MIN(utilisation + now->peak_excess - scenario_knee(scenario), 0.75) : 0;
     server->level = level_of(scenario, now, MAX(strained, worst_stall / buffer_of(scenario)));
     server->ideal = ideal_limit(server, now);
     double unreported = scenario->reports ? (double)(server->ticks % scenario->reports) : 0;

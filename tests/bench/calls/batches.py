@@ -5,7 +5,7 @@ import functools
 
 import markdown
 from interfaces import postgres
-from timing import Trial, measure
+from timing import Benchmark, measure
 
 ROWS = 50
 # No call waits, and each batch is one row.
@@ -32,16 +32,16 @@ def print_rows():
             for statement in statements * passes:
                 sql(statement)
 
-        def trial(calls, *statements):
-            return Trial([sql.pid], functools.partial(run, statements), calls)
+        def benchmark(calls, *statements):
+            return Benchmark([sql.pid], functools.partial(run, statements), calls)
 
-        pace, select = trial(1, "SELECT tidegate.pace('backfill', 1)"), trial(1, "SELECT 1")
-        backfill, plain = trial(ROWS, FORGET, BACKFILL), trial(ROWS, PLAIN_LOOP)
+        pace, select = benchmark(1, "SELECT tidegate.pace('backfill', 1)"), benchmark(1, "SELECT 1")
+        backfill, plain = benchmark(ROWS, FORGET, BACKFILL), benchmark(ROWS, PLAIN_LOOP)
         measure([pace, select, backfill, plain])
         assert sql("SELECT rows_changed FROM tidegate.backfills") == ROWS
 
-    def compare(what, ours, rival, theirs, most):
-        baseline = f"{rival}: {markdown.duration(theirs.seconds)}"
+    def compare(what, ours, their_name, theirs, most):
+        baseline = f"{their_name}: {markdown.duration(theirs.seconds)}"
         ratio = ours.seconds / theirs.seconds
         return markdown.target(what, markdown.duration(ours.seconds), "", baseline, ratio, most)
 

@@ -34,7 +34,7 @@ def print_rows():
     ):
         time.sleep(2)
         idle = resident_megabytes(daemon.process.pid)
-        rivals = resident_megabytes(int(Path(folder, "nginx.pid").read_text()))
+        nginx_megabytes = resident_megabytes(int(Path(folder, "nginx.pid").read_text()))
         rounds = [(rate(daemon.address), rate(site)) for _ in range(ROUNDS)]
     ours, theirs = (
         f"{statistics.median(rates):,.0f} a second" for rates in zip(*rounds, strict=True)
@@ -43,5 +43,10 @@ def print_rows():
     guide = f"{MEGABYTES_GUIDE} MB" + ", missed" * (idle >= MEGABYTES_GUIDE)
     is_fast = markdown.target("`GET /check`", ours, "", f"nginx's fixed reply: {theirs}", ratio, 2)
     return is_fast & markdown.target(
-        "`serve`, idle", f"{idle:.1f} MB", guide, f"nginx: {rivals:.1f} MB", idle / rivals, 3
+        "`serve`, idle",
+        f"{idle:.1f} MB",
+        guide,
+        f"nginx: {nginx_megabytes:.1f} MB",
+        idle / nginx_megabytes,
+        3,
     )

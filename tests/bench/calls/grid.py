@@ -5,7 +5,7 @@ import functools
 
 import markdown
 from interfaces import C, Http, Jni, Json, Pipe, Redis, Sql
-from timing import Trial, measure
+from timing import Benchmark, measure
 from workloads import SIZES, workloads
 
 INTERFACES = {"c": C, "pipe": Pipe, "http": Http, "sql": Sql, "redis": Redis, "jni": Jni}
@@ -18,17 +18,17 @@ GROWTH_MAX = 3
 def costs_at(size, kinds):
     """The workloads, and seconds by interface and feature. The baseline's feature is None."""
     offered = workloads(size)
-    trials = {}
+    benchmarks = {}
     with contextlib.ExitStack() as stack:
         for kind in kinds:
             way = kind(stack, size, offered)
             if kind.baseline:
-                trials[kind, None] = Trial(way.baseline_pids, way.idle)
+                benchmarks[kind, None] = Benchmark(way.baseline_pids, way.idle)
             for each in filter(way.offers, offered):
                 run = functools.partial(way.call, each)
-                trials[kind, each.feature] = Trial(way.pids, run, len(each.requests))
-        measure(trials.values())
-    return offered, {key: trial.seconds for key, trial in trials.items()}
+                benchmarks[kind, each.feature] = Benchmark(way.pids, run, len(each.requests))
+        measure(benchmarks.values())
+    return offered, {key: benchmark.seconds for key, benchmark in benchmarks.items()}
 
 
 def cell(seconds, ratio, most):

@@ -22,7 +22,7 @@ def processor_seconds(pids):
 
 
 @dataclass
-class Trial:
+class Benchmark:
     pids: list[int]
     run: Callable[[int], object]  # makes that many passes
     calls: int = 1  # in a pass
@@ -44,10 +44,12 @@ class Trial:
             self.passes = math.ceil(self.passes * min(ROUND_SECONDS / spent, 10))
 
 
-def measure(trials):
-    for trial in trials:
-        trial.run(1)
-        trial.fit_round()
+def measure(benchmarks):
+    for benchmark in benchmarks:
+        benchmark.run(1)
+        benchmark.fit_round()
     for _ in range(ROUNDS):
-        for trial in trials:
-            trial.seconds = min(trial.seconds, trial.time_round() / trial.passes / trial.calls)
+        for benchmark in benchmarks:
+            benchmark.seconds = min(
+                benchmark.seconds, benchmark.time_round() / benchmark.passes / benchmark.calls
+            )

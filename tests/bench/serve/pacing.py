@@ -19,7 +19,7 @@ BATCH = (
 )
 
 
-class Story:
+class Scenario:
     """`done()` gives how much work the job has finished."""
 
     def __init__(self, daemon, done):
@@ -84,7 +84,7 @@ def rsync(folder, site):
             part.truncate(PART_BYTES)
     script = "SOURCE=from TARGET=to\n" + shown_commands((CONF / "rsync.conf").read_text())
     with tidegate_probing(folder, site) as daemon, running("sh", "-c", script, cwd=folder):
-        return Story(daemon, lambda: bytes_in(folder / "to") / 2**20).run(site)
+        return Scenario(daemon, lambda: bytes_in(folder / "to") / 2**20).run(site)
 
 
 def run_client(folder, site, rows, command_for):
@@ -93,7 +93,7 @@ def run_client(folder, site, rows, command_for):
     with tidegate_probing(folder, site) as daemon, tally.open("wb") as out:
         command = [*command_for(daemon), BATCH.format(rows=rows)]
         with running(*command, cwd=folder, stdout=out):
-            return Story(daemon, lambda: tally.stat().st_size * rows / 1000).run(site)
+            return Scenario(daemon, lambda: tally.stat().st_size * rows / 1000).run(site)
 
 
 def asking(folder, site):

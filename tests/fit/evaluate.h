@@ -1,7 +1,7 @@
 /* Running the adaptive policy on one case. It is called directly, since the library would be much
  * of a fit's time. */
-#ifndef FIT_TRIAL_H
-#define FIT_TRIAL_H
+#ifndef FIT_EVALUATE_H
+#define FIT_EVALUATE_H
 
 #include "cases.h"
 
@@ -12,6 +12,6 @@ struct outcome {
     double fairness; /* the least job's work over the greatest's, in the last third */
 };
 
-struct outcome trial_run(const struct fit_case *);
+struct outcome evaluate_case(const struct fit_case *);
 
 #endif

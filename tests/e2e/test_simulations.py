@@ -166,7 +166,7 @@ def test_a_monitor_that_does_not_enforce_is_tried_as_if_it_did(config, tmp_path,
     assert not (tmp_path / "state").exists()
 
 
-def test_a_trial_runs_beside_the_owner_of_the_store(config, pipe):
+def test_a_simulation_runs_beside_the_owner_of_the_store(config, pipe):
     top = 'plugin = "classic"; state_dir = "state";'
     owner = pipe(settings(f"enabled = true; {KEYS}", top))
     assert owner.call("set_limit", name="job", limit=0)["durable"]
@@ -250,7 +250,7 @@ def test_a_replay_has_no_rivals(config):
     assert "only simulate" in done.stderr
 
 
-def test_a_guard_changes_no_trial_until_it_stops_the_work(config):
+def test_a_guard_changes_no_simulation_until_it_stops_the_work(config):
     guarded = config(f"{KEYS} {STEPS} signals = {{ disk = {{ stop_at = 90; }}; }};", "b.conf")
     (with_guard,), (without,) = simulated(guarded), simulated(config())
     # No work is allowed in the first of the 3,600 ticks, before the guard has been read.

@@ -1,18 +1,18 @@
 /* Common ways to pace a job, each tuned with hindsight on the very run that it is scored on. */
-#ifndef CLI_SIMULATE_MODEL_RIVALS_H
-#define CLI_SIMULATE_MODEL_RIVALS_H
+#ifndef CLI_SIMULATE_MODEL_BASELINES_H
+#define CLI_SIMULATE_MODEL_BASELINES_H
 
 #include "simulate/model/server.h"
 
 #define HARM_BUDGET 0.03
 
-enum rival_kind {
-    RIVAL_FIXED,
-    RIVAL_ON_OFF, /* one speed under a threshold and the floor over it, as migration tools do */
-    RIVAL_STEP,
-    RIVAL_AIMD,
-    RIVAL_GRADIENT,
-    RIVAL_COUNT,
+enum baseline_kind {
+    BASELINE_FIXED,
+    BASELINE_ON_OFF, /* one speed under a threshold and the floor over it, as migration tools do */
+    BASELINE_STEP,
+    BASELINE_AIMD,
+    BASELINE_GRADIENT,
+    BASELINE_COUNT,
 };
 
 struct run {
@@ -27,8 +27,8 @@ struct score {
     double harm;
 };
 
-struct rival {
-    enum rival_kind kind;
+struct baseline {
+    enum baseline_kind kind;
     double speed;  /* the fixed limit, or the one that is on */
     double target; /* a share of `busy` */
     double rise;   /* a share of the capacity, which is hindsight too */
@@ -41,10 +41,10 @@ struct rival {
 };
 
 /* The setting that does most within the harm budget, or else the floor. It is at its start, so a
- * caller can play the run again with rival_answer. */
-struct rival rival_best(enum rival_kind, const struct run *);
+ * caller can play the run again with baseline_answer. */
+struct baseline baseline_best(enum baseline_kind, const struct run *);
 
 /* Moves `limit` after the server has run a tick. */
-void rival_answer(struct rival *, const struct server *);
+void baseline_answer(struct baseline *, const struct server *);
 
 #endif

@@ -1,4 +1,4 @@
-#include "trial.h"
+#include "evaluate.h"
 
 #include "hooks.h"
 
@@ -13,7 +13,7 @@ enum {
     SCRATCH_MAX = 4096,
 };
 
-struct contestant {
+struct job {
     int64_t limit;
     double late_work;
     double metrics[METRICS_MAX];
@@ -25,7 +25,7 @@ static bool is_backlog(const struct fit_case *drawn)
     return drawn->scenario.response == RESPONSE_BACKLOG || drawn->scenario.response == RESPONSE_LAG;
 }
 
-static void ask_policy(const struct fit_case *drawn, struct contestant *job,
+static void ask_policy(const struct fit_case *drawn, struct job *job,
                        const struct tidegate_signal_sample *sample,
                        const struct tidegate_readings *readings)
 {
@@ -60,7 +60,7 @@ static void take_sample(const struct fit_case *drawn, struct tidegate_signal_sam
     sample->reading = (struct tidegate_reading){true, server->reported};
 }
 
-static double fairness_of(const struct fit_case *drawn, const struct contestant *jobs)
+static double fairness_of(const struct fit_case *drawn, const struct job *jobs)
 {
     double least = INFINITY;
     double most = 1;
@@ -72,18 +72,18 @@ static double fairness_of(const struct fit_case *drawn, const struct contestant 
     return least / most;
 }
 
-struct outcome trial_run(const struct fit_case *drawn)
+struct outcome evaluate_case(const struct fit_case *drawn)
 {
     struct server server = {&drawn->scenario, drawn->scale};
     struct tidegate_signal_sample sample = {sizeof sample, "signal", 1};
-    struct contestant jobs[CASE_JOBS_MAX];
+    struct job jobs[CASE_JOBS_MAX];
     double peak = 0;
 
     if (adaptive_monitor_hook.scratch_size > SCRATCH_MAX)
         abort();
     server.scale.min_limit *= drawn->jobs;
     for (int index = 0; index < CASE_JOBS_MAX; index++)
-        jobs[index] = (struct contestant){drawn->scale.min_limit};
+        jobs[index] = (struct job){drawn->scale.min_limit};
     for (int tick = 0; tick < drawn->ticks; tick++) {
         int running = MIN(drawn->jobs, 1 + tick / JOB_STAGGER);
         int64_t total = 0;

@@ -1,15 +1,15 @@
 /* What both parts of the demo run on, and the main thread's loop while the server runs. */
-#ifndef MIGRATION_STAGE_H
-#define MIGRATION_STAGE_H
+#ifndef MIGRATION_HARNESS_H
+#define MIGRATION_HARNESS_H
 
 #include "calibration.h"
 #include "config.h"
 #include "server.h"
 
-struct stage {
+struct harness {
     struct store stores[SIDES];
     struct backfill backfill;
-    struct ledger ledger;
+    struct expected expected;
     struct calibration speed;
     struct config config;
     struct daemon daemon;
@@ -20,12 +20,12 @@ struct stage {
 };
 
 /* Serves for `waves`, or UNTIL_MIGRATED, while it draws, makes the scripted edits and reloads. */
-bool stage_run(struct stage *, int waves, struct outcome *);
+bool harness_run(struct harness *, int waves, struct outcome *);
 
 /* The same with no break in the load, but measured apart before and after the first `waves`. */
-bool stage_run_twice(struct stage *, int waves, struct outcome *first, struct outcome *second);
+bool harness_run_twice(struct harness *, int waves, struct outcome *first, struct outcome *second);
 
 /* Between runs: has the daemon take the file that was just saved, and fails if it does not. */
-bool stage_take_edit(struct stage *);
+bool harness_take_edit(struct harness *);
 
 #endif

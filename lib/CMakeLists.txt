@@ -4,9 +4,10 @@ add_subdirectory(host_groups)
 pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3.37)
 
 add_library(tidegate SHARED
-  instance.c kind.c library.c sharing.c
-  config/binder.c config/catalogue.c config/declarations.c config/describe.c config/document.c
-  config/guard.c config/scalar.c config/trusted_file.c
+  config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
+  config/trusted_file.c
+  core/binding.c core/describe.c core/generation.c core/instance.c core/kind.c core/library.c
+  core/preparation.c core/retirement.c core/shared_state.c
   gate/gate.c
   gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
   gate/cutover/divergences.c gate/cutover/kind.c gate/cutover/starts.c gate/cutover/status.c
@@ -20,11 +21,11 @@ add_library(tidegate SHARED
   monitor/controls.c monitor/forecast.c monitor/history.c monitor/kind.c monitor/meters.c
   monitor/metrics.c monitor/pacer.c monitor/quota_meter.c monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
-  reload/binding.c reload/binding_build.c reload/descriptor.c reload/elf_check.c reload/generation.c
-  reload/generation_build.c reload/loader.c reload/policy_set.c reload/preparation.c
-  reload/refresh.c reload/reload.c reload/retirement.c
-  router/answer.c router/backend_table.c router/caller.c router/closures.c router/commits.c
-  router/kind.c router/pins.c router/queue.c router/route.c router/settings.c router/status.c
+  reload/binding_build.c reload/catalogue.c reload/descriptor.c reload/elf_check.c
+  reload/generation_build.c reload/loader.c reload/policy_set.c reload/refresh.c reload/reload.c
+  router/answer.c router/backend_table.c router/caller.c router/closed_backends.c
+  router/commits.c router/kind.c router/pins.c router/queue.c router/route.c router/settings.c
+  router/status.c
   store/commit.c store/open.c store/schema.c store/statement.c)
 add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate

@@ -2,7 +2,7 @@
 #ifndef LIB_GATE_GATE_H
 #define LIB_GATE_GATE_H
 
-#include "instance.h"
+#include "core/instance.h"
 
 #include <tidegate/host/gate.h>
 

@@ -1,8 +1,8 @@
 #include "metrics/snapshot.h"
 
 #include "config/declarations.h"
-#include "instance.h"
-#include "reload/generation.h"
+#include "core/generation.h"
+#include "core/instance.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* An operator's hand on a monitor. */
-#include "instance.h"
+#include "core/instance.h"
 #include "monitor/monitor.h"
 #include "store/store.h"
 #include "util/error.h"

@@ -2,7 +2,7 @@
 #ifndef LIB_MONITOR_FORECAST_H
 #define LIB_MONITOR_FORECAST_H
 
-#include "clock.h"
+#include "core/clock.h"
 
 #include <tidegate/monitor.h>
 

@@ -2,8 +2,8 @@
 #ifndef LIB_MONITOR_MONITOR_H
 #define LIB_MONITOR_MONITOR_H
 
-#include "clock.h"
-#include "instance.h"
+#include "core/clock.h"
+#include "core/instance.h"
 #include "monitor/forecast.h"
 #include "monitor/history.h"
 

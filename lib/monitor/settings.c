@@ -1,7 +1,7 @@
 /* A monitor's keys that the library acts on, and the defaults that depend on each other. */
-#include "instance.h"
+#include "core/instance.h"
+#include "core/preparation.h"
 #include "monitor/monitor.h"
-#include "reload/preparation.h"
 #include "util/error.h"
 #include "util/moment.h"
 

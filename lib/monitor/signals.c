@@ -1,6 +1,6 @@
 #include "monitor/signals.h"
 
-#include "clock.h"
+#include "core/clock.h"
 #include "util/sized.h"
 
 #include <float.h>

@@ -1,5 +1,5 @@
 /* Answering "why is the limit what it is?" */
-#include "instance.h"
+#include "core/instance.h"
 #include "monitor/monitor.h"
 #include "store/store.h"
 #include "util/error.h"

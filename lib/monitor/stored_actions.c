@@ -1,5 +1,5 @@
 /* Operators' actions in the store. */
-#include "instance.h"
+#include "core/instance.h"
 #include "monitor/monitor.h"
 #include "store/store.h"
 #include "util/error.h"

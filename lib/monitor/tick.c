@@ -1,7 +1,7 @@
 /* One tick, from a host's readings to the limit that it applies. */
-#include "instance.h"
+#include "core/instance.h"
+#include "core/retirement.h"
 #include "monitor/monitor.h"
-#include "reload/retirement.h"
 
 struct tidegate_monitor *tidegate_monitor_open(struct tidegate *library, const char *name)
 {

@@ -1,7 +1,7 @@
 /* From one instance's group in the file to its binding. */
+#include "reload/binding_build.h"
 #include "config/declarations.h"
 #include "gate/gate.h"
-#include "reload/builder.h"
 #include "reload/descriptor.h"
 #include "util/error.h"
 

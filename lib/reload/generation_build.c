@@ -1,9 +1,9 @@
 /* The half of a reload that may fail: from a document to a generation that nobody uses yet. */
 #include "config/declarations.h"
-#include "instance.h"
-#include "reload/builder.h"
-#include "reload/generation.h"
-#include "router/closures.h"
+#include "core/generation.h"
+#include "core/instance.h"
+#include "reload/binding_build.h"
+#include "router/closed_backends.h"
 #include "router/commits.h"
 #include "store/store.h"
 #include "util/error.h"
@@ -144,8 +144,8 @@ static int build_host_group(struct builder *builder)
 }
 
 /* Tells each running instance that `next` would drop. With no `next`, it calls that off. */
-static int announce_departures(const struct generation *running, const struct generation *next,
-                               struct tidegate_error *error)
+static int announce_removals(const struct generation *running, const struct generation *next,
+                             struct tidegate_error *error)
 {
     int result = TIDEGATE_OK;
 
@@ -185,10 +185,10 @@ static int restore_new_states(const struct generation *generation, struct store 
         is_upgraded = true;
         result = binding->kind->restore(binding, store);
     }
-    if (!generation->library->options.shared_memory && closures_are_needed(generation)) {
+    if (!generation->library->options.shared_memory && closed_backends_are_needed(generation)) {
         if (!is_upgraded)
             store_upgrade(store);
-        closures_restore(generation, store);
+        closed_backends_restore(generation, store);
     }
     int stored = store_end(store, error);
     pthread_mutex_unlock(&generation->library->control_lock);
@@ -205,7 +205,7 @@ static int attach_store(struct builder *builder)
     if (!generation->state_dir || library->options.ignore_state_dir)
         return TIDEGATE_OK;
     int result = library->options.shared_memory && !builder->followed
-                     ? closures_restore_shared(generation, builder->binder.error)
+                     ? closed_backends_restore_shared(generation, builder->binder.error)
                      : TIDEGATE_OK;
     /* A follower has nothing to read: it shares what the process that accepted the file found. */
     if (!result && library->options.routes_only)
@@ -229,17 +229,17 @@ static int attach_store(struct builder *builder)
 
 void generation_abandon(struct tidegate *library, struct generation *generation)
 {
-    (void)announce_departures(library->current, NULL, NULL);
+    (void)announce_removals(library->current, NULL, NULL);
     generation_release(generation);
 }
 
 /* Processes that share a file give it the same number. */
 static uint64_t next_number(struct tidegate *library, const struct snapshot *followed)
 {
-    const struct snapshot *newest = commons_lock(library)->snapshot;
+    const struct snapshot *newest = shared_state_lock(library)->snapshot;
     uint64_t agreed = newest ? newest->generation + 1 : 1;
 
-    commons_unlock(library);
+    shared_state_unlock(library);
     return MAX(atomic_load(&library->in_force) + 1, followed ? followed->generation : agreed);
 }
 
@@ -275,7 +275,7 @@ int generation_build(struct tidegate *library, const struct node *root,
         result = build_sections(&builder);
     if (!result && builder.binder.lost_a_remark)
         result = error_no_memory(error);
-    if (!result && announce_departures(library->current, generation, error)) {
+    if (!result && announce_removals(library->current, generation, error)) {
         bind_locate(&builder.binder, builder.file);
         result = TIDEGATE_BAD_CONFIG;
     }

@@ -2,8 +2,8 @@
 #ifndef LIB_RELOAD_POLICY_SET_H
 #define LIB_RELOAD_POLICY_SET_H
 
+#include "core/shared_state.h"
 #include "reload/loader.h"
-#include "sharing.h"
 #include "util/caps.h"
 
 struct named_policy {

@@ -1,8 +1,8 @@
 /* The work that a host does from a timer: what has changed outside the process, and what failed for
  * a cause that may have passed. */
-#include "clock.h"
-#include "instance.h"
-#include "reload/generation.h"
+#include "core/clock.h"
+#include "core/generation.h"
+#include "core/instance.h"
 #include "reload/reload.h"
 #include "router/commits.h"
 #include "router/router.h"
@@ -10,7 +10,7 @@
 #include "util/monotonic.h"
 
 enum {
-    STILL_FOR_MS = 200,
+    STABLE_FOR_MS = 200,
     RETRY_MIN_MS = 1000,
     RETRY_MAX_MS = 60000,
     /* Attempts that keep failing take at most this part of their thread's time. */
@@ -24,24 +24,24 @@ int64_t retry_time(int64_t began)
     return now + MIN(MAX(RETRY_SHARE * (now - began), RETRY_MIN_MS), RETRY_MAX_MS);
 }
 
-struct stamp stamp_of(const char *path)
+struct file_stamp file_stamp_of(const char *path)
 {
     struct stat status;
 
     if (stat(path, &status))
-        return (struct stamp){0};
-    return (struct stamp){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
-                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+        return (struct file_stamp){0};
+    return (struct file_stamp){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
+                               status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
-static bool is_same(const struct stamp *stamp, const struct stamp *other)
+static bool is_same(const struct file_stamp *stamp, const struct file_stamp *other)
 {
     return !memcmp(stamp, other, sizeof *stamp);
 }
 
 /* The first half of a file can be a valid file, and loading it would drop the rest's state. So a
- * change counts once it has stood still. Under the commons' lock. */
-static bool has_stood_still(struct tidegate *library, const struct stamp *stamp)
+ * change counts once it has stood still. Under the shared state's lock. */
+static bool is_stable(struct tidegate *library, const struct file_stamp *stamp)
 {
     int64_t now = tidegate_now(library);
 
@@ -49,21 +49,21 @@ static bool has_stood_still(struct tidegate *library, const struct stamp *stamp)
         library->seen = *stamp;
         library->seen_since = now;
     }
-    return now - library->seen_since >= STILL_FOR_MS;
+    return now - library->seen_since >= STABLE_FOR_MS;
 }
 
 /* One process claims it, and the others follow that one. */
 static bool claim_change(struct tidegate *library)
 {
-    struct stamp stamp = stamp_of(library->absolute_config_path);
-    struct commons *commons = commons_lock(library);
-    bool has_changed = has_stood_still(library, &stamp) && !is_same(&stamp, &commons->read);
+    struct file_stamp stamp = file_stamp_of(library->absolute_config_path);
+    struct shared_state *shared = shared_state_lock(library);
+    bool has_changed = is_stable(library, &stamp) && !is_same(&stamp, &shared->read);
 
     if (has_changed) {
-        commons->read = stamp;
-        commons->retry_at = 0;
+        shared->read = stamp;
+        shared->retry_at = 0;
     }
-    commons_unlock(library);
+    shared_state_unlock(library);
     return has_changed;
 }
 
@@ -77,23 +77,22 @@ static bool is_due(int64_t time)
  * unless the refused one found no file to read or there are no running rules to protect. */
 static bool claim_retry(struct tidegate *library)
 {
-    bool may_be_due = is_due(commons_lock(library)->retry_at);
+    bool may_be_due = is_due(shared_state_lock(library)->retry_at);
 
-    commons_unlock(library);
+    shared_state_unlock(library);
     if (!may_be_due)
         return false;
-    struct stamp stamp = stamp_of(library->absolute_config_path);
-    struct commons *commons = commons_lock(library);
-    bool takes_edits = commons->was_unreadable || !library->current;
-    bool is_claimed =
-        is_due(commons->retry_at) &&
-        (is_same(&stamp, &commons->read) || (takes_edits && has_stood_still(library, &stamp)));
+    struct file_stamp stamp = file_stamp_of(library->absolute_config_path);
+    struct shared_state *shared = shared_state_lock(library);
+    bool takes_edits = shared->was_unreadable || !library->current;
+    bool is_claimed = is_due(shared->retry_at) && (is_same(&stamp, &shared->read) ||
+                                                   (takes_edits && is_stable(library, &stamp)));
 
     if (is_claimed) {
-        commons->read = stamp;
-        commons->retry_at = 0;
+        shared->read = stamp;
+        shared->retry_at = 0;
     }
-    commons_unlock(library);
+    shared_state_unlock(library);
     return is_claimed;
 }
 

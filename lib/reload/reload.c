@@ -1,8 +1,8 @@
 /* A reload: read, build, then commit. Committing cannot fail. */
 #include "reload/reload.h"
 
-#include "instance.h"
-#include "reload/generation.h"
+#include "core/generation.h"
+#include "core/instance.h"
 #include "util/caps.h"
 #include "util/error.h"
 #include "util/monotonic.h"
@@ -109,8 +109,8 @@ static int load(struct tidegate *library, uint64_t before, const struct file_byt
         generation_abandon(library, next);
         return result;
     }
-    commons_lock(library)->last_reload = (struct tidegate_error){0};
-    commons_unlock(library);
+    shared_state_lock(library)->last_reload = (struct tidegate_error){0};
+    shared_state_unlock(library);
     commit(library, next);
     log_accepted(library, next);
     return TIDEGATE_OK;
@@ -118,7 +118,7 @@ static int load(struct tidegate *library, uint64_t before, const struct file_byt
 
 static int load_file(struct tidegate *library, uint64_t before, struct tidegate_error *error)
 {
-    struct stamp stamp = stamp_of(library->absolute_config_path);
+    struct file_stamp stamp = file_stamp_of(library->absolute_config_path);
     int64_t began = monotonic_ms();
     struct file_bytes file;
 
@@ -130,12 +130,12 @@ static int load_file(struct tidegate *library, uint64_t before, struct tidegate_
         result = load(library, before, &file, error);
     free(file.bytes);
     if (result != OVERTAKEN) {
-        struct commons *commons = commons_lock(library);
+        struct shared_state *shared = shared_state_lock(library);
 
-        commons->read = stamp;
-        commons->retry_at = result ? retry_time(began) : 0;
-        commons->was_unreadable = is_unreadable;
-        commons_unlock(library);
+        shared->read = stamp;
+        shared->retry_at = result ? retry_time(began) : 0;
+        shared->was_unreadable = is_unreadable;
+        shared_state_unlock(library);
     }
     return result;
 }
@@ -145,7 +145,7 @@ static int load_snapshot(struct tidegate *library, struct tidegate_error *error)
     struct generation *next = NULL;
     uint64_t publication = 0;
 
-    if (commons_is_current(library))
+    if (shared_state_is_current(library))
         return TIDEGATE_OK;
     struct snapshot *snapshot = snapshot_fetch(library, &publication);
     atomic_store(&library->attempted, publication);
@@ -164,11 +164,11 @@ static int load_snapshot(struct tidegate *library, struct tidegate_error *error)
 static int count_refusal(struct tidegate *library, const struct tidegate_error *refusal,
                          struct tidegate_error *error)
 {
-    struct commons *commons = commons_lock(library);
+    struct shared_state *shared = shared_state_lock(library);
 
-    commons->failed_reloads++;
-    commons->last_reload = *refusal;
-    commons_unlock(library);
+    shared->failed_reloads++;
+    shared->last_reload = *refusal;
+    shared_state_unlock(library);
     library_log(library, TIDEGATE_LOG_ERROR, "%s", refusal->message);
     if (error)
         *error = *refusal;
@@ -177,13 +177,13 @@ static int count_refusal(struct tidegate *library, const struct tidegate_error *
 
 static bool is_known_refusal(struct tidegate *library, const struct tidegate_error *refusal)
 {
-    bool is_known = !strcmp(commons_lock(library)->last_reload.message, refusal->message);
+    bool is_known = !strcmp(shared_state_lock(library)->last_reload.message, refusal->message);
 
-    commons_unlock(library);
+    shared_state_unlock(library);
     return is_known;
 }
 
-enum occasion {
+enum reload_cause {
     AT_OPEN,
     WHEN_ASKED,
     AFTER_REFUSAL,
@@ -191,7 +191,7 @@ enum occasion {
 
 /* Reads the file itself when `given` is NULL. A reload that was overtaken may have read an older
  * file than the winner did, so it starts again. */
-static int reload(struct tidegate *library, const struct file_bytes *given, enum occasion occasion,
+static int reload(struct tidegate *library, const struct file_bytes *given, enum reload_cause cause,
                   struct tidegate_error *error)
 {
     struct tidegate_error refusal = {0};
@@ -199,18 +199,18 @@ static int reload(struct tidegate *library, const struct file_bytes *given, enum
 
     pthread_mutex_lock(&library->reload_lock);
     while (result == OVERTAKEN) {
-        uint64_t before = atomic_load(&library->commons->publications);
+        uint64_t before = atomic_load(&library->shared->publications);
 
         /* What a file may change depends on the one before it. */
         result = load_snapshot(library, &refusal);
-        if (occasion == AT_OPEN && (result || library->current))
+        if (cause == AT_OPEN && (result || library->current))
             break;
-        commons_lock(library)->retry_at = 0;
-        commons_unlock(library);
+        shared_state_lock(library)->retry_at = 0;
+        shared_state_unlock(library);
         result =
             given ? load(library, before, given, &refusal) : load_file(library, before, &refusal);
     }
-    if (result && !(occasion == AFTER_REFUSAL && is_known_refusal(library, &refusal)))
+    if (result && !(cause == AFTER_REFUSAL && is_known_refusal(library, &refusal)))
         count_refusal(library, &refusal, error);
     pthread_mutex_unlock(&library->reload_lock);
     return result;
@@ -229,7 +229,7 @@ int reload_at_open(struct tidegate *library, struct tidegate_error *error)
 /* Whether this process has tried the newest publication, and does not have it in force. */
 static bool is_left_behind(const struct tidegate *library)
 {
-    uint64_t newest = atomic_load(&library->commons->publications);
+    uint64_t newest = atomic_load(&library->shared->publications);
 
     return atomic_load(&library->attempted) == newest &&
            atomic_load(&library->publication) != newest;
@@ -237,7 +237,8 @@ static bool is_left_behind(const struct tidegate *library)
 
 int tidegate_follow(struct tidegate *library, struct tidegate_error *error)
 {
-    if (commons_is_current(library) || (!library->options.routes_only && is_left_behind(library)))
+    if (shared_state_is_current(library) ||
+        (!library->options.routes_only && is_left_behind(library)))
         return TIDEGATE_OK;
 
     struct tidegate_error refusal = {0};

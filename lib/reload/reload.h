@@ -1,10 +1,10 @@
 #ifndef LIB_RELOAD_RELOAD_H
 #define LIB_RELOAD_RELOAD_H
 
-#include "sharing.h"
+#include "core/shared_state.h"
 
 /* Zeros for a file that is not there. */
-struct stamp stamp_of(const char *path);
+struct file_stamp file_stamp_of(const char *path);
 
 /* Takes up the file that another process has accepted, and reads it only if none has. */
 int reload_at_open(struct tidegate *, struct tidegate_error *);

@@ -103,45 +103,45 @@ void answer_by_state(const struct destination *destination, struct tidegate_rout
 
 void count_unsent(struct backend *backend, const struct tidegate_route *route)
 {
-    count_together(route->routing == TIDEGATE_QUEUE ? &backend->queued
-                                                    : &backend->rejected[route->rejection]);
+    count_atomically(route->routing == TIDEGATE_QUEUE ? &backend->queued
+                                                      : &backend->rejected[route->rejection]);
 }
 
-static struct stock_answer stock_answer(const struct router_rules *rules,
-                                        struct tidegate_choice choice)
+static struct cached_answer precompute(const struct router_rules *rules,
+                                       struct tidegate_choice choice)
 {
     static const _Atomic uint32_t always = TIDEGATE_BACKEND_READY;
     static const _Atomic uint32_t never = TIDEGATE_BACKEND_CLOSED;
-    struct stock_answer stock = {.state = &always};
+    struct cached_answer cached = {.state = &always};
     struct tidegate_route route;
     int32_t index = answer_choice(rules, TIDEGATE_OK, &choice, &route);
 
     if (index == TIDEGATE_NONE) {
-        stock.counter = route.rejection;
+        cached.counter = route.rejection;
     } else {
         const struct destination *destination = &rules->destinations[index];
         answer_in_state(destination, TIDEGATE_BACKEND_READY, &route);
-        stock.counter = REJECTION_COUNT + destination->backend->slot;
-        stock.destination = (uint32_t)index + 1;
-        stock.state = destination->enabled ? &destination->backend->state : &never;
+        cached.counter = REJECTION_COUNT + destination->backend->slot;
+        cached.destination = (uint32_t)index + 1;
+        cached.state = destination->enabled ? &destination->backend->state : &never;
     }
-    stock.routing = route.routing;
-    stock.rejection = route.rejection;
-    if (!memccpy(stock.backend, route.backend, 0, SHORT_TEXT) ||
-        !memccpy(stock.reason, route.reason, 0, SHORT_TEXT))
-        stock.state = &never;
-    return stock;
+    cached.routing = route.routing;
+    cached.rejection = route.rejection;
+    if (!memccpy(cached.backend, route.backend, 0, SHORT_TEXT) ||
+        !memccpy(cached.reason, route.reason, 0, SHORT_TEXT))
+        cached.state = &never;
+    return cached;
 }
 
-bool answer_stock_up(struct arena *arena, struct router_rules *rules)
+bool answers_precompute(struct arena *arena, struct router_rules *rules)
 {
-    struct stock_answer *stock =
-        arena_array(arena, rules->destination_count + 1 + rules->rejection_count, sizeof *stock);
+    struct cached_answer *cached =
+        arena_array(arena, rules->destination_count + 1 + rules->rejection_count, sizeof *cached);
 
-    rules->stock = stock;
-    for (int32_t index = 0; stock && index < (int32_t)rules->destination_count; index++)
-        *stock++ = stock_answer(rules, (struct tidegate_choice){index, TIDEGATE_NONE});
-    for (int32_t index = TIDEGATE_NONE; stock && index < (int32_t)rules->rejection_count; index++)
-        *stock++ = stock_answer(rules, (struct tidegate_choice){TIDEGATE_NONE, index});
-    return stock != NULL;
+    rules->cached = cached;
+    for (int32_t index = 0; cached && index < (int32_t)rules->destination_count; index++)
+        *cached++ = precompute(rules, (struct tidegate_choice){index, TIDEGATE_NONE});
+    for (int32_t index = TIDEGATE_NONE; cached && index < (int32_t)rules->rejection_count; index++)
+        *cached++ = precompute(rules, (struct tidegate_choice){TIDEGATE_NONE, index});
+    return cached != NULL;
 }

@@ -37,6 +37,6 @@ void answer_by_state(const struct destination *, struct tidegate_route *);
 void count_unsent(struct backend *, const struct tidegate_route *);
 
 /* False means no memory. */
-bool answer_stock_up(struct arena *, struct router_rules *);
+bool answers_precompute(struct arena *, struct router_rules *);
 
 #endif

@@ -4,38 +4,39 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static bool is_taken(const struct tally *tally)
+static bool is_taken(const struct counter_shard *shard)
 {
-    return tally->owner && (getpgid(tally->owner) >= 0 || errno != ESRCH);
+    return shard->owner && (getpgid(shard->owner) >= 0 || errno != ESRCH);
 }
 
-uint64_t board_queue_depth(const struct board *board, const struct backend *backend)
+uint64_t backend_table_queue_depth(const struct backend_table *table, const struct backend *backend)
 {
     uint64_t depth = 0;
 
-    for (const struct tally *tally = board->newest_tally; tally; tally = tally->older)
-        if (tally->queue_depths[backend->slot] && is_taken(tally))
-            depth += tally->queue_depths[backend->slot];
+    for (const struct counter_shard *shard = table->newest_shard; shard; shard = shard->older)
+        if (shard->queue_depths[backend->slot] && is_taken(shard))
+            depth += shard->queue_depths[backend->slot];
     return depth;
 }
 
-uint64_t board_sent(const struct board *board, const struct backend *backend)
+uint64_t backend_table_sent(const struct backend_table *table, const struct backend *backend)
 {
     uint64_t sent = backend->sent_offset;
 
-    for (const struct tally *tally = board->newest_tally; tally; tally = tally->older)
-        sent += atomic_load_explicit(&tally->counts[REJECTION_COUNT + backend->slot],
+    for (const struct counter_shard *shard = table->newest_shard; shard; shard = shard->older)
+        sent += atomic_load_explicit(&shard->counts[REJECTION_COUNT + backend->slot],
                                      memory_order_relaxed);
     return sent;
 }
 
-static struct backend *reuse_slot(const struct tidegate_shared_memory *heap, struct board *board)
+static struct backend *reuse_slot(const struct tidegate_shared_memory *heap,
+                                  struct backend_table *table)
 {
-    EACH_ID (struct backend, backend, &board->backends) {
+    EACH_ID (struct backend, backend, &table->backends) {
         if (backend->is_defined || backend->pins || atomic_load(&backend->claims))
             continue;
-        id_remove_in(heap, &board->backends, backend);
-        backend->sent_offset -= board_sent(board, backend);
+        id_remove_in(heap, &table->backends, backend);
+        backend->sent_offset -= backend_table_sent(table, backend);
         atomic_store(&backend->is_stored, false);
         atomic_store(&backend->queued, 0);
         for (size_t rejection = 0; rejection < REJECTION_COUNT; rejection++)
@@ -45,30 +46,31 @@ static struct backend *reuse_slot(const struct tidegate_shared_memory *heap, str
     return NULL;
 }
 
-static struct backend *use_new_slot(const struct tidegate_shared_memory *heap, struct board *board)
+static struct backend *use_new_slot(const struct tidegate_shared_memory *heap,
+                                    struct backend_table *table)
 {
     struct backend *backend = heap_allocate(heap, sizeof *backend);
 
     if (backend) {
-        backend->slot = board->slots_used++;
-        backend->older = board->newest_backend;
-        board->newest_backend = backend;
+        backend->slot = table->slots_used++;
+        backend->older = table->newest_backend;
+        table->newest_backend = backend;
     }
     return backend;
 }
 
-int board_claim(const struct tidegate_shared_memory *heap, struct board *board, const char *name,
-                uint32_t initial, struct backend **claimed)
+int backend_table_claim(const struct tidegate_shared_memory *heap, struct backend_table *table,
+                        const char *name, uint32_t initial, struct backend **claimed)
 {
-    struct backend *backend = id_find(&board->backends, name);
+    struct backend *backend = id_find(&table->backends, name);
 
     if (!backend) {
-        bool is_full = board->slots_used == BACKEND_SLOTS;
-        backend = is_full ? reuse_slot(heap, board) : use_new_slot(heap, board);
+        bool is_full = table->slots_used == BACKEND_SLOTS;
+        backend = is_full ? reuse_slot(heap, table) : use_new_slot(heap, table);
         if (!backend)
             return is_full ? TIDEGATE_BUSY : TIDEGATE_NO_MEMORY;
         snprintf(backend->name, sizeof backend->name, "%s", name);
-        if (!id_add_in(heap, &board->backends, backend, backend->name))
+        if (!id_add_in(heap, &table->backends, backend, backend->name))
             return TIDEGATE_NO_MEMORY;
     }
     atomic_fetch_add(&backend->claims, 1);
@@ -79,28 +81,29 @@ int board_claim(const struct tidegate_shared_memory *heap, struct board *board, 
     return TIDEGATE_OK;
 }
 
-struct tally *board_take_tally(const struct tidegate_shared_memory *heap, struct board *board)
+struct counter_shard *backend_table_take_shard(const struct tidegate_shared_memory *heap,
+                                               struct backend_table *table)
 {
-    struct tally *tally = board->newest_tally;
+    struct counter_shard *shard = table->newest_shard;
 
-    while (tally && is_taken(tally))
-        tally = tally->older;
-    if (!tally) {
-        tally = heap_allocate(heap, sizeof *tally);
-        if (!tally)
+    while (shard && is_taken(shard))
+        shard = shard->older;
+    if (!shard) {
+        shard = heap_allocate(heap, sizeof *shard);
+        if (!shard)
             return NULL;
-        tally->older = board->newest_tally;
-        board->newest_tally = tally;
+        shard->older = table->newest_shard;
+        table->newest_shard = shard;
     }
-    tally->owner = getpid();
-    memset(tally->queue_depths, 0, sizeof tally->queue_depths);
-    return tally;
+    shard->owner = getpid();
+    memset(shard->queue_depths, 0, sizeof shard->queue_depths);
+    return shard;
 }
 
-bool board_pin(const struct tidegate_shared_memory *heap, struct board *board, const char *name,
-               struct backend *backend, int64_t time)
+bool backend_table_pin(const struct tidegate_shared_memory *heap, struct backend_table *table,
+                       const char *name, struct backend *backend, int64_t time)
 {
-    struct pin *pin = id_create_in(heap, &board->pins, sizeof *pin, name);
+    struct pin *pin = id_create_in(heap, &table->pins, sizeof *pin, name);
 
     if (pin) {
         pin->backend = backend;
@@ -110,44 +113,46 @@ bool board_pin(const struct tidegate_shared_memory *heap, struct board *board, c
     return pin != NULL;
 }
 
-void board_end_pin(const struct tidegate_shared_memory *heap, struct board *board, struct pin *pin)
+void backend_table_end_pin(const struct tidegate_shared_memory *heap, struct backend_table *table,
+                           struct pin *pin)
 {
     pin->backend->pins--;
-    id_remove_in(heap, &board->pins, pin);
+    id_remove_in(heap, &table->pins, pin);
     heap_release(heap, pin);
 }
 
-bool board_unpin(const struct tidegate_shared_memory *heap, struct board *board, const char *name)
+bool backend_table_unpin(const struct tidegate_shared_memory *heap, struct backend_table *table,
+                         const char *name)
 {
-    struct pin *pin = id_find(&board->pins, name);
+    struct pin *pin = id_find(&table->pins, name);
 
     if (pin)
-        board_end_pin(heap, board, pin);
+        backend_table_end_pin(heap, table, pin);
     return pin != NULL;
 }
 
-void board_clear(const struct tidegate_shared_memory *heap, struct board *board)
+void backend_table_clear(const struct tidegate_shared_memory *heap, struct backend_table *table)
 {
-    id_table_free_in(heap, &board->pins);
-    for (struct backend *backend = board->newest_backend; backend; backend = backend->older) {
+    id_table_free_in(heap, &table->pins);
+    for (struct backend *backend = table->newest_backend; backend; backend = backend->older) {
         backend->is_defined = false;
         backend->pins = 0;
     }
 }
 
-void board_free(const struct tidegate_shared_memory *heap, struct board *board)
+void backend_table_free(const struct tidegate_shared_memory *heap, struct backend_table *table)
 {
-    id_table_free(&board->pins);
-    id_table_clear(&board->backends);
-    while (board->newest_backend) {
-        struct backend *backend = board->newest_backend;
-        board->newest_backend = backend->older;
+    id_table_free(&table->pins);
+    id_table_clear(&table->backends);
+    while (table->newest_backend) {
+        struct backend *backend = table->newest_backend;
+        table->newest_backend = backend->older;
         free(backend);
     }
-    while (board->newest_tally) {
-        struct tally *tally = board->newest_tally;
-        board->newest_tally = tally->older;
-        heap_release(heap, tally);
+    while (table->newest_shard) {
+        struct counter_shard *shard = table->newest_shard;
+        table->newest_shard = shard->older;
+        heap_release(heap, shard);
     }
-    heap_release(heap, board);
+    heap_release(heap, table);
 }

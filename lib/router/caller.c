@@ -1,6 +1,6 @@
 /* Routes with no lock. A caller keeps its own view of the rules in force, and is a reader of that
  * generation only for the length of a call. */
-#include "reload/generation.h"
+#include "core/generation.h"
 #include "router/answer.h"
 #include "util/error.h"
 
@@ -19,7 +19,7 @@ struct source {
 struct tidegate_caller {
     alignas(PRIVATE_ALIGNMENT) struct reader reader;
     struct tidegate *library;
-    struct tally *tally;
+    struct counter_shard *shard;
     struct tidegate_choice choice;
 
     /* The view. `call.rules` is NULL if that generation lacks the router. */
@@ -51,9 +51,10 @@ struct tidegate_caller *tidegate_caller_open(struct tidegate_router *router,
         .backends = backends,
     };
     router_lock(instance);
-    caller->tally = board_take_tally(router_state(instance)->heap, router_state(instance)->board);
+    caller->shard =
+        backend_table_take_shard(router_state(instance)->heap, router_state(instance)->table);
     router_unlock(instance);
-    if (!caller->tally) {
+    if (!caller->shard) {
         free(caller);
         return NULL;
     }
@@ -68,7 +69,7 @@ void tidegate_caller_close(struct tidegate_caller *caller)
         return;
     reader_leave(caller->library, &caller->reader);
     router_lock(caller->instance);
-    caller->tally->owner = 0;
+    caller->shard->owner = 0;
     router_unlock(caller->instance);
     instance_close(caller->instance);
     free(caller);
@@ -126,26 +127,26 @@ static inline void gather(struct tidegate_caller *caller, const struct tidegate_
 }
 
 /* Under `leaves_queueing`, a request that must queue is not counted. */
-__attribute__((noinline)) static void answer_afresh(struct tidegate_caller *caller, int result,
-                                                    bool leaves_queueing,
-                                                    struct tidegate_route *route)
+__attribute__((noinline)) static void answer_uncached(struct tidegate_caller *caller, int result,
+                                                      bool leaves_queueing,
+                                                      struct tidegate_route *route)
 {
     int32_t index = answer_choice(caller->call.rules, result, &caller->choice, route);
 
     if (index == TIDEGATE_NONE) {
-        count_alone(&caller->tally->counts[route->rejection]);
+        count_single_writer(&caller->shard->counts[route->rejection]);
         return;
     }
     const struct destination *destination = &caller->call.rules->destinations[index];
     route->backend_index = caller->backend_indexes[index + 1];
     answer_by_state(destination, route);
     if (route->routing == TIDEGATE_SEND)
-        count_alone(&caller->tally->counts[REJECTION_COUNT + destination->backend->slot]);
+        count_single_writer(&caller->shard->counts[REJECTION_COUNT + destination->backend->slot]);
     else if (route->routing == TIDEGATE_REJECT || !leaves_queueing)
         count_unsent(destination->backend, route);
 }
 
-static inline bool answer_from_stock(struct tidegate_caller *caller, struct tidegate_route *route)
+static inline bool answer_from_cache(struct tidegate_caller *caller, struct tidegate_route *route)
 {
     const struct router_rules *rules = caller->call.rules;
     uint32_t backend = (uint32_t)caller->choice.backend;
@@ -154,19 +155,19 @@ static inline bool answer_from_stock(struct tidegate_caller *caller, struct tide
     if (backend + 1 > rules->destination_count || rejection > rules->rejection_count)
         return false;
     /* TIDEGATE_NONE is the largest value here. */
-    const struct stock_answer *stock =
-        &rules->stock[MIN(backend, rules->destination_count + rejection)];
-    if (atomic_load(stock->state) != TIDEGATE_BACKEND_READY)
+    const struct cached_answer *cached =
+        &rules->cached[MIN(backend, rules->destination_count + rejection)];
+    if (atomic_load(cached->state) != TIDEGATE_BACKEND_READY)
         return false;
-    route->routing = stock->routing;
-    route->rejection = stock->rejection;
-    route->backend_index = caller->backend_indexes[stock->destination];
+    route->routing = cached->routing;
+    route->rejection = cached->rejection;
+    route->backend_index = caller->backend_indexes[cached->destination];
     route->rule = caller->choice.rule;
     route->line = caller->choice.line;
     route->generation = rules->generation;
-    memcpy(route->backend, stock->backend, SHORT_TEXT);
-    memcpy(route->reason, stock->reason, SHORT_TEXT);
-    count_alone(&caller->tally->counts[stock->counter]);
+    memcpy(route->backend, cached->backend, SHORT_TEXT);
+    memcpy(route->reason, cached->reason, SHORT_TEXT);
+    count_single_writer(&caller->shard->counts[cached->counter]);
     return true;
 }
 
@@ -183,8 +184,8 @@ __attribute__((always_inline)) static inline int route_unlocked(struct tidegate_
     if (caller->call.rules) {
         gather(caller, given);
         int decided = ask_policy(&caller->call, &caller->choice);
-        if (decided || !answer_from_stock(caller, route))
-            answer_afresh(caller, decided, leaves_queueing, route);
+        if (decided || !answer_from_cache(caller, route))
+            answer_uncached(caller, decided, leaves_queueing, route);
     } else {
         answer_unavailable(route);
         result = TIDEGATE_NOT_FOUND;

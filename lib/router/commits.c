@@ -77,16 +77,16 @@ int commits_restore(const struct generation *generation, struct tidegate_error *
 }
 
 /* Whether the store or the rules have changed since any process last read the store. */
-static bool has_news(const struct generation *generation, struct peeked *peeked)
+static bool may_have_changed(const struct generation *generation, struct peeked *peeked)
 {
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s/" STORE_FILE_NAME, generation->state_dir);
     time_t settled_before = time(NULL) - TIMES_SETTLE_SECONDS;
-    *peeked = (struct peeked){generation->number, stamp_of(path)};
-    const struct commons *commons = commons_lock(generation->library);
-    bool is_new = memcmp(peeked, &commons->peeks.seen, sizeof *peeked) != 0;
-    commons_unlock(generation->library);
+    *peeked = (struct peeked){generation->number, file_stamp_of(path)};
+    const struct shared_state *shared = shared_state_lock(generation->library);
+    bool is_new = memcmp(peeked, &shared->peeks.seen, sizeof *peeked) != 0;
+    shared_state_unlock(generation->library);
     if (peeked->store.changed_seconds >= settled_before)
         peeked->generation = 0;
     return is_new;
@@ -118,11 +118,11 @@ void commits_refresh(struct tidegate *library)
     struct peeked peeked = {0};
     int64_t began = monotonic_us();
 
-    if (!is_awaiting || has_news(generation, &peeked)) {
+    if (!is_awaiting || may_have_changed(generation, &peeked)) {
         if (is_awaiting && read_commits(generation, &outcome))
             error_prefix(&outcome, "`after` rules see no new commit: ");
-        bool is_first = note_peek(&commons_lock(library)->peeks, began, peeked, &outcome);
-        commons_unlock(library);
+        bool is_first = note_peek(&shared_state_lock(library)->peeks, began, peeked, &outcome);
+        shared_state_unlock(library);
         if (is_first)
             library_log(library, TIDEGATE_LOG_ERROR, "%s", outcome.message);
     }

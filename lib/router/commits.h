@@ -5,7 +5,7 @@
 #ifndef LIB_ROUTER_COMMITS_H
 #define LIB_ROUTER_COMMITS_H
 
-#include "reload/generation.h"
+#include "core/generation.h"
 
 /* For a generation that is being built. It fails if the store cannot be read and a rule names a
  * cut-over that no running rule does, since that one may have committed long ago. */

@@ -14,17 +14,17 @@ void tidegate_router_close(struct tidegate_router *router)
 bool router_start_instance(struct instance *instance)
 {
     struct router_state *state = router_state(instance);
-    struct id_table *shared = &instance->library->commons->boards;
+    struct id_table *tables = &instance->library->shared->backend_tables;
 
     state->heap = instance->library->options.shared_memory;
     heap_lock(state->heap);
-    state->board = state->heap ? id_find(shared, instance->name) : calloc(1, sizeof *state->board);
-    if (state->heap && !state->board)
-        state->board = id_create_in(state->heap, shared, sizeof *state->board, instance->name);
-    if (state->board)
-        state->board->users++;
+    state->table = state->heap ? id_find(tables, instance->name) : calloc(1, sizeof *state->table);
+    if (state->heap && !state->table)
+        state->table = id_create_in(state->heap, tables, sizeof *state->table, instance->name);
+    if (state->table)
+        state->table->users++;
     heap_unlock(state->heap);
-    return state->board != NULL;
+    return state->table != NULL;
 }
 
 void router_end_instance(struct instance *instance)
@@ -33,25 +33,25 @@ void router_end_instance(struct instance *instance)
 
     id_table_free(&state->queue);
     heap_lock(state->heap);
-    if (state->queue_tally)
-        state->queue_tally->owner = 0;
-    /* A shared board outlasts every process, unless no file has ever had its router. */
-    if (state->board && --state->board->users == 0 && !(state->heap && state->board->slots_used)) {
+    if (state->queue_shard)
+        state->queue_shard->owner = 0;
+    /* A shared backend table outlasts every process, unless no file has ever had its router. */
+    if (state->table && --state->table->users == 0 && !(state->heap && state->table->slots_used)) {
         if (state->heap)
-            id_remove_in(state->heap, &instance->library->commons->boards, state->board);
-        board_free(state->heap, state->board);
+            id_remove_in(state->heap, &instance->library->shared->backend_tables, state->table);
+        backend_table_free(state->heap, state->table);
     }
     heap_unlock(state->heap);
 }
 
-static bool calls_are_whole(const void *table)
+static bool calls_are_whole(const void *hook_calls)
 {
-    const struct tidegate_router_calls *calls = table;
+    const struct tidegate_router_calls *calls = hook_calls;
 
     return sized_is_whole(calls) && calls->prepare && calls->route;
 }
 
-/* A process that is catching up must not undo what a newer file did to the board. */
+/* A process that is catching up must not undo what a newer file did to the backend table. */
 static void adopt(struct binding *binding, const struct binding *previous)
 {
     const struct router_rules *rules = binding->rules;
@@ -59,10 +59,10 @@ static void adopt(struct binding *binding, const struct binding *previous)
 
     (void)previous;
     heap_lock(state->heap);
-    if (commons_is_current(binding->instance->library))
-        EACH_ID (struct backend, backend, &state->board->backends)
+    if (shared_state_is_current(binding->instance->library))
+        EACH_ID (struct backend, backend, &state->table->backends)
             backend->is_defined = destination_find(rules, backend->name) != TIDEGATE_NONE;
-    queue_disown(state, rules);
+    queue_fail_unserved(state, rules);
     heap_unlock(state->heap);
 }
 
@@ -71,9 +71,9 @@ static void drop(const struct binding *binding)
     struct router_state *state = router_state(binding->instance);
 
     heap_lock(state->heap);
-    queue_disown(state, NULL);
-    if (commons_is_current(binding->instance->library))
-        board_clear(state->heap, state->board);
+    queue_fail_unserved(state, NULL);
+    if (shared_state_is_current(binding->instance->library))
+        backend_table_clear(state->heap, state->table);
     heap_unlock(state->heap);
     state->clock = (struct instance_clock){.elapsed = state->clock.elapsed};
 }

@@ -1,5 +1,5 @@
 /* Pins that end by themselves, once no request has used them for `pin_timeout`. */
-#include "reload/generation.h"
+#include "core/generation.h"
 #include "router/router.h"
 #include "util/monotonic.h"
 
@@ -19,15 +19,15 @@ static bool expire_if_idle(const struct router_state *state, const struct router
 {
     if (!pin || !rules->pin_timeout || time - pin->used_at < rules->pin_timeout)
         return false;
-    board_end_pin(state->heap, state->board, pin);
-    state->board->expired_pins++;
+    backend_table_end_pin(state->heap, state->table, pin);
+    state->table->expired_pins++;
     return true;
 }
 
 const struct pin *pins_use(const struct router_state *state, const struct router_rules *rules,
                            const char *name)
 {
-    struct pin *pin = id_find(&state->board->pins, name);
+    struct pin *pin = id_find(&state->table->pins, name);
 
     if (!pin)
         return NULL;
@@ -36,7 +36,7 @@ const struct pin *pins_use(const struct router_state *state, const struct router
         return NULL;
     /* Reordering touches two other pins, so it is done only when it is of use. */
     if (rules->pin_timeout && pin->used_at != time)
-        id_make_newest(&state->board->pins, pin);
+        id_make_newest(&state->table->pins, pin);
     pin->used_at = time;
     return pin;
 }
@@ -46,7 +46,7 @@ bool pins_expire(const struct router_state *state, const struct router_rules *ru
     if (!rules->pin_timeout)
         return false;
     int64_t time = pins_time(state);
-    while (most && expire_if_idle(state, rules, (struct pin *)state->board->pins.oldest, time))
+    while (most && expire_if_idle(state, rules, (struct pin *)state->table->pins.oldest, time))
         most--;
     return most == 0;
 }
@@ -57,7 +57,7 @@ static bool expire_batch(struct instance *instance)
     const struct binding *binding = router_lock(instance);
     bool has_more = false;
 
-    if (binding && id_count(&state->board->pins)) {
+    if (binding && id_count(&state->table->pins)) {
         clock_advance(&state->clock, instance->library, TIDEGATE_NOW);
         has_more = pins_expire(state, binding->rules, PINS_BATCH);
     }

@@ -1,6 +1,6 @@
 /* Requests that wait for a backend, and the calls that let them go. */
-#include "reload/generation.h"
-#include "router/closures.h"
+#include "core/generation.h"
+#include "router/closed_backends.h"
 #include "router/router.h"
 #include "util/error.h"
 #include "util/names.h"
@@ -19,17 +19,17 @@ const char *tidegate_release_name(uint32_t release)
 
 bool queue_add(struct router_state *state, const char *id, struct backend *backend)
 {
-    if (!state->queue_tally)
-        state->queue_tally = board_take_tally(state->heap, state->board);
+    if (!state->queue_shard)
+        state->queue_shard = backend_table_take_shard(state->heap, state->table);
     struct waiter *waiter =
-        state->queue_tally ? id_create(&state->queue, sizeof *waiter, id) : NULL;
+        state->queue_shard ? id_create(&state->queue, sizeof *waiter, id) : NULL;
 
     if (!waiter)
         return false;
     waiter->backend = backend;
     waiter->since = state->clock.elapsed;
     stpcpy(waiter->backend_name, backend->name);
-    state->queue_tally->queue_depths[backend->slot]++;
+    state->queue_shard->queue_depths[backend->slot]++;
     atomic_store(&state->has_waiters, true);
     return true;
 }
@@ -37,11 +37,11 @@ bool queue_add(struct router_state *state, const char *id, struct backend *backe
 static void detach(struct router_state *state, struct waiter *waiter)
 {
     if (waiter->backend)
-        state->queue_tally->queue_depths[waiter->backend->slot]--;
+        state->queue_shard->queue_depths[waiter->backend->slot]--;
     waiter->backend = NULL;
 }
 
-void queue_disown(struct router_state *state, const struct router_rules *rules)
+void queue_fail_unserved(struct router_state *state, const struct router_rules *rules)
 {
     EACH_ID (struct waiter, waiter, &state->queue) {
         int32_t index = rules ? destination_find(rules, waiter->backend_name) : TIDEGATE_NONE;
@@ -76,13 +76,13 @@ static struct waiter *take_due(struct router_state *state, const struct router_r
     struct waiter *first = NULL;
     struct waiter **end = &first;
 
-    state->queue_is_stale |= state->state_changes != state->board->state_changes;
-    state->state_changes = state->board->state_changes;
+    state->queue_is_stale |= state->state_changes != state->table->state_changes;
+    state->state_changes = state->table->state_changes;
     EACH_ID (struct waiter, waiter, &state->queue) {
         if (is_due(state, rules, waiter)) {
             detach(state, waiter);
             id_remove(&state->queue, waiter);
-            state->board->releases[waiter->release]++;
+            state->table->releases[waiter->release]++;
             *end = waiter;
             end = &waiter->next_out;
         } else if (!state->queue_is_stale) {
@@ -107,7 +107,7 @@ static int set_state(const struct binding *binding, const char *name, uint32_t t
     if (to != TIDEGATE_BACKEND_CLOSED && atomic_load(&backend->is_stored))
         return STORED_AS_CLOSED;
     *changed = atomic_exchange(&backend->state, to) != to;
-    router_state(binding->instance)->board->state_changes += *changed;
+    router_state(binding->instance)->table->state_changes += *changed;
     return TIDEGATE_OK;
 }
 
@@ -161,7 +161,7 @@ int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, con
 
         if (result != STORED_AS_CLOSED)
             return result;
-        result = closure_remove((struct instance *)router, backend, error);
+        result = remove_record((struct instance *)router, backend, error);
         if (result)
             return result;
     }

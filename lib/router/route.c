@@ -46,14 +46,15 @@ static int admit(struct router_state *state, const struct router_rules *rules, c
     if (queues && (int64_t)id_count(&state->queue) >= rules->queue_limit)
         answer_reject(route, TIDEGATE_REJECTED_QUEUE_FULL);
     if (route->routing != TIDEGATE_REJECT && new_pin &&
-        (int64_t)id_count(&state->board->pins) >= rules->pin_limit)
+        (int64_t)id_count(&state->table->pins) >= rules->pin_limit)
         answer_reject(route, TIDEGATE_REJECTED_PINS_FULL);
     if (route->routing != TIDEGATE_REJECT) {
-        if (new_pin && !board_pin(state->heap, state->board, new_pin, backend, pins_time(state)))
+        if (new_pin &&
+            !backend_table_pin(state->heap, state->table, new_pin, backend, pins_time(state)))
             return TIDEGATE_NO_MEMORY;
         if (queues && !queue_add(state, id, backend)) {
             if (new_pin)
-                board_unpin(state->heap, state->board, new_pin);
+                backend_table_unpin(state->heap, state->table, new_pin);
             return TIDEGATE_NO_MEMORY;
         }
     }
@@ -101,7 +102,7 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
         answer_reject(route, TIDEGATE_REJECTED_BACKEND_REMOVED);
         count_unsent(pin->backend, route);
     } else {
-        state->board->rejected[route->rejection]++;
+        state->table->rejected[route->rejection]++;
     }
     return TIDEGATE_OK;
 }
@@ -149,7 +150,8 @@ int tidegate_router_unpin(struct tidegate_router *router, const char *pin, bool 
     if (result)
         return result;
     bool is_defined = router_lock(instance) != NULL;
-    bool found = board_unpin(router_state(instance)->heap, router_state(instance)->board, pin);
+    bool found =
+        backend_table_unpin(router_state(instance)->heap, router_state(instance)->table, pin);
     router_unlock(instance);
     if (was_pinned)
         *was_pinned = found;

@@ -2,9 +2,9 @@
 #ifndef LIB_ROUTER_ROUTER_H
 #define LIB_ROUTER_ROUTER_H
 
-#include "clock.h"
+#include "core/clock.h"
+#include "core/instance.h"
 #include "gate/cutover/milestone.h"
-#include "instance.h"
 #include "router/backend_table.h"
 
 enum {
@@ -14,12 +14,12 @@ enum {
 
 /* The usual answer to one choice, worked out beforehand. Sending and rejecting then take the same
  * steps, with no branch for the processor to guess wrong. */
-struct stock_answer {
+struct cached_answer {
     char backend[SHORT_TEXT];
     char reason[SHORT_TEXT];
     uint32_t routing;
     uint32_t rejection;
-    uint32_t counter;     /* in a tally */
+    uint32_t counter;     /* in a counter shard */
     uint32_t destination; /* counted from 1; 0 for none */
     /* The answer stands only while this is TIDEGATE_BACKEND_READY. */
     const _Atomic uint32_t *state;
@@ -44,7 +44,7 @@ struct router_rules {
     uint32_t milestone_count;
     struct destination *destinations; /* by name */
     const char **rejections;
-    struct stock_answer *stock; /* the destinations, no route, and the rejections */
+    struct cached_answer *cached; /* the destinations, no route, and the rejections */
     const char **attributes;
     struct milestone **milestones;
     const atomic_bool **reached; /* of each milestone, one load nearer */
@@ -66,10 +66,10 @@ struct waiter {
 /* It belongs to the instance, not to a binding: callers count in it while the file lacks the
  * router, and queued ids must still come back after a reload drops it. */
 struct router_state {
-    struct board *board;
-    const struct tidegate_shared_memory *heap; /* the board's */
-    struct tally *queue_tally;                 /* NULL until an id has queued */
-    uint64_t state_changes;                    /* the board's count at the last sweep */
+    struct backend_table *table;
+    const struct tidegate_shared_memory *heap; /* the backend table's */
+    struct counter_shard *queue_shard;         /* NULL until an id has queued */
+    uint64_t state_changes;                    /* the backend table's count at the last sweep */
     struct instance_clock clock;
     struct id_table queue; /* in arrival order */
     bool queue_is_stale;   /* more than its oldest ids may be due */
@@ -92,7 +92,7 @@ int32_t destination_find(const struct router_rules *, const char *name);
 /* These two need the heap's lock. False means no memory. */
 bool queue_add(struct router_state *, const char *id, struct backend *);
 /* Fails the ids of every backend that `rules`, which may be NULL, does not serve. */
-void queue_disown(struct router_state *, const struct router_rules *rules);
+void queue_fail_unserved(struct router_state *, const struct router_rules *rules);
 
 /* These three need router_lock, and a clock that has been advanced. */
 int64_t pins_time(const struct router_state *);
@@ -115,10 +115,10 @@ int route_begin(const struct tidegate_ticket **, struct tidegate_route *, struct
 
 static inline struct router_state *router_state(const struct instance *instance)
 {
-    return instance->lasting;
+    return instance->section_state;
 }
 
-/* As instance_lock, and the board's too. Nothing may log under it. */
+/* As instance_lock, and the backend table's too. Nothing may log under it. */
 static inline const struct binding *router_lock(struct instance *instance)
 {
     const struct binding *binding = instance_lock(instance);

@@ -1,6 +1,6 @@
 /* A router's keys that the library acts on, and the names that its policy asks about. */
+#include "core/preparation.h"
 #include "gate/gate.h"
-#include "reload/preparation.h"
 #include "router/answer.h"
 #include "util/error.h"
 #include "util/given_text.h"
@@ -198,8 +198,9 @@ static int claim_backends(struct binder *binder, const struct tidegate_value *ba
     for (size_t index = 0; index < backends->count; index++) {
         const struct tidegate_value *written = backends->items[index];
         struct destination *destination = &rules->destinations[rules->destination_count++];
-        int result = board_claim(state->heap, state->board, written->name,
-                                 (uint32_t)written->items[INITIAL]->integer, &destination->backend);
+        int result =
+            backend_table_claim(state->heap, state->table, written->name,
+                                (uint32_t)written->items[INITIAL]->integer, &destination->backend);
 
         if (result == TIDEGATE_BUSY)
             return bind_refuse(binder, written,
@@ -263,7 +264,7 @@ int router_prepare(struct preparation *preparation, struct binding *binding)
     rules->generation = preparation->generation->number;
     rules->route = calls->route;
     rules->config = binding->config;
-    if (!result && !answer_stock_up(preparation->binder->arena, rules))
+    if (!result && !answers_precompute(preparation->binder->arena, rules))
         return error_no_memory(preparation->binder->error);
     return result;
 }

@@ -60,9 +60,9 @@ static struct tidegate_backend_status status_of(const struct binding *binding,
         .state = index == TIDEGATE_NONE ? TIDEGATE_BACKEND_CLOSED : atomic_load(&backend->state),
         .enabled = index != TIDEGATE_NONE && rules->destinations[index].enabled,
         .removed = index == TIDEGATE_NONE,
-        .queue_depth = board_queue_depth(router_state(binding->instance)->board, backend),
+        .queue_depth = backend_table_queue_depth(router_state(binding->instance)->table, backend),
         .pins = backend->pins,
-        .sent = board_sent(router_state(binding->instance)->board, backend),
+        .sent = backend_table_sent(router_state(binding->instance)->table, backend),
         .queued = atomic_load(&backend->queued),
     };
 
@@ -106,9 +106,9 @@ static void publish_milestones(const struct binding *binding, struct sample_writ
 {
     const struct router_rules *rules = binding->rules;
     struct tidegate *library = binding->instance->library;
-    const char *unreached = commons_lock(library)->peeks.fault.code ? "unknown" : "waiting";
+    const char *unreached = shared_state_lock(library)->peeks.fault.code ? "unknown" : "waiting";
 
-    commons_unlock(library);
+    shared_state_unlock(library);
     for (size_t index = 0; index < rules->milestone_count; index++) {
         const struct milestone *milestone = rules->milestones[index];
         const struct tidegate_label labels[] = {
@@ -126,22 +126,23 @@ void router_publish(const struct binding *binding, struct sample_writer *writer)
     const struct router_state *state = router_state(binding->instance);
 
     heap_lock(state->heap);
-    EACH_ID (struct backend, backend, &state->board->backends)
+    EACH_ID (struct backend, backend, &state->table->backends)
         if (is_shown(backend))
             publish_backend(binding, backend, writer);
     for (uint32_t rejection = TIDEGATE_REJECTED_NO_ROUTE;
          rejection <= TIDEGATE_REJECTED_POLICY_FAILED; rejection++) {
-        uint64_t count = state->board->rejected[rejection];
+        uint64_t count = state->table->rejected[rejection];
 
-        for (const struct tally *tally = state->board->newest_tally; tally; tally = tally->older)
-            count += atomic_load(&tally->counts[rejection]);
+        for (const struct counter_shard *shard = state->table->newest_shard; shard;
+             shard = shard->older)
+            count += atomic_load(&shard->counts[rejection]);
         publish_rejections(writer, "", rejection, count);
     }
-    sample_add(writer, &router_metrics[PINS_EXPIRED], (double)state->board->expired_pins);
+    sample_add(writer, &router_metrics[PINS_EXPIRED], (double)state->table->expired_pins);
     for (uint32_t release = 0; release < RELEASE_COUNT; release++) {
         const struct tidegate_label label = {"outcome", tidegate_release_name(release)};
         sample_add_labelled(writer, &router_metrics[DEQUEUED],
-                            (double)state->board->releases[release], &label, 1);
+                            (double)state->table->releases[release], &label, 1);
     }
     heap_unlock(state->heap);
     publish_milestones(binding, writer);
@@ -153,13 +154,13 @@ int tidegate_router_each_backend(struct tidegate_router *router,
                                  void *context, struct tidegate_error *error)
 {
     struct instance *instance = (struct instance *)router;
-    const struct board *board = router_state(instance)->board;
+    const struct backend_table *table = router_state(instance)->table;
     const struct binding *binding = router_lock(instance);
     struct tidegate_backend_status *copies =
-        binding ? calloc(board->slots_used, sizeof *copies) : NULL;
+        binding ? calloc(table->slots_used, sizeof *copies) : NULL;
     size_t count = 0;
 
-    EACH_ID (struct backend, backend, &board->backends)
+    EACH_ID (struct backend, backend, &table->backends)
         if (copies && is_shown(backend))
             copies[count++] = status_of(binding, backend);
     router_unlock(instance);

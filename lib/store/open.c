@@ -19,7 +19,7 @@
 
 /* How long a write waits for someone who is reading the store from outside. */
 enum {
-    READER_PATIENCE_MS = 2000
+    BUSY_TIMEOUT_MS = 2000
 };
 
 /* A new folder lasts only once its parent has been synced. */
@@ -155,7 +155,7 @@ static int connect_to(struct store *store, struct tidegate_error *error)
                       sqlite3_errmsg(store->database));
     if (!store->is_peek && sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is not writable", store->path);
-    sqlite3_busy_timeout(store->database, store->never_waits ? 0 : READER_PATIENCE_MS);
+    sqlite3_busy_timeout(store->database, store->never_waits ? 0 : BUSY_TIMEOUT_MS);
     /* Closing would otherwise fold a refused store's write-ahead log into it. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     /* A small cache, so that memory does not grow with the file. If this fails, so will verify. */

@@ -10,7 +10,7 @@ static void note_fault(struct store *store)
     int code = sqlite3_errcode(store->database) & 0xFF;
     int cause =
         code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(store->database) : 0;
-    char words[128];
+    char buffer[128];
 
     /* The statements are constants, so a plain error means a missing table or column. */
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
@@ -29,7 +29,7 @@ static void note_fault(struct store *store)
     if (!store->fault.code)
         error_format(&store->fault, TIDEGATE_STORE_FAILED, "the store %s failed: %s%s%s",
                      store->path, sqlite3_errmsg(store->database), cause ? ": " : "",
-                     cause ? strerror_r(cause, words, sizeof words) : "");
+                     cause ? strerror_r(cause, buffer, sizeof buffer) : "");
 }
 
 void store_reject(struct store *store, const char *what)

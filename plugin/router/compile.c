@@ -213,8 +213,8 @@ int table_compile(struct tidegate_prepare *prepare, struct tidegate_router_setup
     if (!result)
         result = compile_default(setup, fallback, &rules[table->count]);
     if (!result)
-        result = sieve_build(prepare, rules, table->count, &table->sieve);
-    if (!result && !table->sieve)
+        result = prefilter_build(prepare, rules, table->count, &table->prefilter);
+    if (!result && !table->prefilter)
         result = index_build(prepare, rules, table->count, &table->index);
     if (!result)
         table_lint(prepare, table, written, fallback);

@@ -5,7 +5,7 @@ enum {
     PROBES_MAX = 32
 };
 
-static const size_t widths[SIEVE_WIDTHS] = {8, 4, 1};
+static const size_t widths[PREFILTER_WIDTHS] = {8, 4, 1};
 
 /* Writes the probes of one width that a rule needs, unless `out` is NULL, and counts them. */
 static size_t write_probes(const struct rule *rule, size_t kind, struct probe *out)
@@ -22,94 +22,96 @@ static size_t write_probes(const struct rule *rule, size_t kind, struct probe *o
         for (size_t start = 0; start < length; start += width, count++) {
             size_t offset = start + width > length ? length - width : start;
             if (out)
-                out[count] = (struct probe){sieve_word(condition->bytes + offset, width),
+                out[count] = (struct probe){prefilter_word(condition->bytes + offset, width),
                                             condition->attribute, (uint32_t)offset};
         }
     }
     return count;
 }
 
-/* Fills in the counts, and returns whether a sieve can hold the rules. */
-static bool measure(const struct rule *rules, size_t count, struct sieve *sieve)
+/* Fills in the counts, and returns whether a prefilter can hold the rules. */
+static bool measure(const struct rule *rules, size_t count, struct prefilter *prefilter)
 {
     for (const struct rule *rule = rules; rule < rules + count; rule++) {
         for (size_t each = 0; each < rule->condition_count; each++) {
             const struct condition *condition = rule_condition(rule, each);
 
-            if (condition->length > SIEVE_TEXT_MAX || condition->attribute >= SIEVE_ATTRIBUTES_MAX)
+            if (condition->length > PREFILTER_TEXT_MAX ||
+                condition->attribute >= PREFILTER_ATTRIBUTES_MAX)
                 return false;
-            if (condition->attribute >= sieve->mesh_count)
-                sieve->mesh_count = condition->attribute + 1U;
+            if (condition->attribute >= prefilter->filter_count)
+                prefilter->filter_count = condition->attribute + 1U;
         }
-        for (size_t kind = 0; kind < SIEVE_WIDTHS; kind++)
-            if (write_probes(rule, kind, NULL) > sieve->probe_counts[kind])
-                sieve->probe_counts[kind] = write_probes(rule, kind, NULL);
+        for (size_t kind = 0; kind < PREFILTER_WIDTHS; kind++)
+            if (write_probes(rule, kind, NULL) > prefilter->probe_counts[kind])
+                prefilter->probe_counts[kind] = write_probes(rule, kind, NULL);
     }
     return true;
 }
 
 /* The last byte that every condition has, since texts tend to share their starts. */
-static void choose_position(struct mesh *mesh, const struct condition *condition)
+static void choose_position(struct attribute_filter *filter, const struct condition *condition)
 {
-    if (condition->length && condition->length - 1 < mesh->position)
-        mesh->position = condition->length - 1;
+    if (condition->length && condition->length - 1 < filter->position)
+        filter->position = condition->length - 1;
 }
 
-static void rule_out(struct mesh *mesh, const struct condition *condition, uint16_t others)
+static void rule_out(struct attribute_filter *filter, const struct condition *condition,
+                     uint16_t others)
 {
-    mesh->by_length[0] &= others;
-    for (size_t length = 0; length + 1 < SIEVE_LENGTH_CLASSES; length++)
+    filter->by_length[0] &= others;
+    for (size_t length = 0; length + 1 < PREFILTER_LENGTH_CLASSES; length++)
         if (length < condition->length || (length > condition->length && !condition->is_prefix))
-            mesh->by_length[length + 1] &= others;
+            filter->by_length[length + 1] &= others;
     for (int byte = 0; condition->length && byte < 256; byte++)
-        if (byte != (unsigned char)condition->bytes[mesh->position])
-            mesh->by_byte[byte] &= others;
+        if (byte != (unsigned char)condition->bytes[filter->position])
+            filter->by_byte[byte] &= others;
 }
 
-static void weave(const struct rule *rules, size_t count, struct mesh *meshes)
+static void fill_filters(const struct rule *rules, size_t count, struct attribute_filter *filters)
 {
     for (size_t rule = 0; rule < count; rule++) {
         for (size_t each = 0; each < rules[rule].condition_count; each++) {
             const struct condition *condition = rule_condition(&rules[rule], each);
-            choose_position(&meshes[condition->attribute], condition);
+            choose_position(&filters[condition->attribute], condition);
         }
     }
     for (size_t rule = 0; rule < count; rule++) {
         for (size_t each = 0; each < rules[rule].condition_count; each++) {
             const struct condition *condition = rule_condition(&rules[rule], each);
-            rule_out(&meshes[condition->attribute], condition, (uint16_t) ~(1U << rule));
+            rule_out(&filters[condition->attribute], condition, (uint16_t) ~(1U << rule));
         }
     }
 }
 
-int sieve_build(struct tidegate_prepare *prepare, const struct rule *rules, size_t count,
-                const struct sieve **built)
+int prefilter_build(struct tidegate_prepare *prepare, const struct rule *rules, size_t count,
+                    const struct prefilter **built)
 {
-    struct sieve shape = {0};
+    struct prefilter shape = {0};
 
-    if (count > SIEVE_RULES_MAX || !measure(rules, count, &shape))
+    if (count > PREFILTER_RULES_MAX || !measure(rules, count, &shape))
         return TIDEGATE_OK;
     size_t per_rule = shape.probe_counts[0] + shape.probe_counts[1] + shape.probe_counts[2];
     if (per_rule > PROBES_MAX)
         return TIDEGATE_OK;
-    size_t mesh_bytes = shape.mesh_count * sizeof(struct mesh);
-    struct sieve *sieve = prepare->allocate(prepare, sizeof *sieve + mesh_bytes);
+    size_t filter_bytes = shape.filter_count * sizeof(struct attribute_filter);
+    struct prefilter *prefilter = prepare->allocate(prepare, sizeof *prefilter + filter_bytes);
     struct probe *probes = prepare->allocate(prepare, (count + 1) * per_rule * sizeof *probes);
-    if (!sieve || !probes)
+    if (!prefilter || !probes)
         return TIDEGATE_NO_MEMORY;
 
-    *sieve = shape;
-    memset(sieve->meshes, 0xFF, mesh_bytes);
-    weave(rules, count, sieve->meshes);
+    *prefilter = shape;
+    memset(prefilter->filters, 0xFF, filter_bytes);
+    fill_filters(rules, count, prefilter->filters);
     for (size_t index = 0; index < (count + 1) * per_rule; index++)
-        probes[index].source = SIEVE_ATTRIBUTES_MAX;
+        probes[index].source = PREFILTER_ATTRIBUTES_MAX;
     for (size_t rule = 0; rule <= count; rule++) {
-        sieve->probes[rule] = probes;
-        for (size_t kind = 0; kind < SIEVE_WIDTHS; kind++) {
+        prefilter->probes[rule] = probes;
+        for (size_t kind = 0; kind < PREFILTER_WIDTHS; kind++) {
             write_probes(&rules[rule], kind, probes);
-            probes += sieve->probe_counts[kind];
+            probes += prefilter->probe_counts[kind];
         }
     }
-    *built = sieve;
+    *built = prefilter;
     return TIDEGATE_OK;
 }

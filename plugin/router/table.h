@@ -7,9 +7,9 @@
 #include "router/split.h"
 
 struct routing_table {
-    struct rule *rules;        /* the file's, and then the default as a rule with no conditions */
-    uint32_t count;            /* of the file's */
-    const struct sieve *sieve; /* NULL where the index serves instead */
+    struct rule *rules; /* the file's, and then the default as a rule with no conditions */
+    uint32_t count;     /* of the file's */
+    const struct prefilter *prefilter; /* NULL where the index serves instead */
     struct rule_index index;
     struct split *splits;
 };
@@ -17,8 +17,8 @@ struct routing_table {
 static inline const struct rule *table_find(const struct routing_table *table,
                                             const struct tidegate_route_call *call)
 {
-    return table->sieve ? sieve_find(table->sieve, table->rules, call)
-                        : &table->rules[index_find(&table->index, table->count, call)];
+    return table->prefilter ? prefilter_find(table->prefilter, table->rules, call)
+                            : &table->rules[index_find(&table->index, table->count, call)];
 }
 
 extern const struct tidegate_setting router_settings[];

@@ -206,7 +206,7 @@ STORY(the_longest_of_hundreds_of_nested_prefixes_wins)
         compare_one_request(0);
 }
 
-/* The sieve takes short texts and few words for each rule, and leaves the rest to the index. */
+/* The prefilter takes short texts and few words for each rule, and leaves the rest to the index. */
 STORY(every_byte_counts_in_a_text_of_any_length)
 {
     char value[140] = "";

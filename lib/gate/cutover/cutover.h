@@ -2,7 +2,7 @@
 #ifndef LIB_GATE_CUTOVER_CUTOVER_H
 #define LIB_GATE_CUTOVER_CUTOVER_H
 
-#include "clock.h"
+#include "core/clock.h"
 #include "gate/cutover/audit.h"
 #include "gate/gate.h"
 #include "util/id_table.h"

@@ -135,7 +135,7 @@ static struct milestone *add_milestone(const struct binding *gate, const char *i
     atomic_bool *shared = NULL;
 
     if (instance->library->options.shared_memory) {
-        shared = commons_commit_flag(instance->library, instance->name, id);
+        shared = shared_state_commit_flag(instance->library, instance->name, id);
         if (!shared)
             return NULL;
     }

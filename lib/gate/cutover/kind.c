@@ -1,7 +1,7 @@
 /* How a cut-over gate takes part in a reload. */
+#include "core/preparation.h"
 #include "gate/cutover/cutover.h"
 #include "gate/cutover/milestone.h"
-#include "reload/preparation.h"
 #include "util/error.h"
 #include "util/names.h"
 

@@ -2,8 +2,8 @@
 #ifndef LIB_GATE_CUTOVER_MILESTONE_H
 #define LIB_GATE_CUTOVER_MILESTONE_H
 
-#include "library.h"
-#include "reload/binding.h"
+#include "core/binding.h"
+#include "core/library.h"
 #include "util/id_table.h"
 
 /* Owned by the gate's state. While it has watchers, the id's verdict is never forgotten. */

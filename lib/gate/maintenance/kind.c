@@ -1,6 +1,6 @@
 /* How a maintenance gate takes part in a reload. */
+#include "core/preparation.h"
 #include "gate/maintenance/maintenance.h"
-#include "reload/preparation.h"
 #include "util/error.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef LIB_GATE_MAINTENANCE_MAINTENANCE_H
 #define LIB_GATE_MAINTENANCE_MAINTENANCE_H
 
-#include "clock.h"
+#include "core/clock.h"
 #include "gate/gate.h"
 #include "gate/maintenance/record.h"
 #include "store/store.h"

@@ -1,5 +1,5 @@
 /* Settling runs in doubt from a host's history, through the public calls alone. */
-#include "library.h"
+#include "core/library.h"
 #include "util/arena.h"
 #include "util/error.h"
 

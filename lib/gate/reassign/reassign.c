@@ -1,7 +1,7 @@
 /* The library's half of a reassign gate: what goes into the policy, and what may come out. */
+#include "core/preparation.h"
 #include "gate/gate.h"
 #include "metrics/snapshot.h"
-#include "reload/preparation.h"
 #include "util/error.h"
 #include "util/names.h"
 

@@ -1,8 +1,8 @@
 /* One instance as one generation defines it. */
-#ifndef LIB_RELOAD_BINDING_H
-#define LIB_RELOAD_BINDING_H
+#ifndef LIB_CORE_BINDING_H
+#define LIB_CORE_BINDING_H
 
-#include "kind.h"
+#include "core/kind.h"
 #include "reload/loader.h"
 
 #include <stdalign.h>

@@ -1,6 +1,6 @@
-#include "sharing.h"
+#include "core/shared_state.h"
 
-#include "reload/generation.h"
+#include "core/generation.h"
 #include "router/backend_table.h"
 #include "util/error.h"
 
@@ -20,63 +20,63 @@ struct commit_flag {
 uint64_t tidegate_sharing_layout(void)
 {
     static const size_t sizes[] = {
-        sizeof(struct commons), sizeof(struct snapshot), sizeof(struct commit_flag),
-        sizeof(struct board),   sizeof(struct backend),  sizeof(struct tally),
-        sizeof(struct pin),     sizeof(UT_hash_table),
+        sizeof(struct shared_state),  sizeof(struct snapshot), sizeof(struct commit_flag),
+        sizeof(struct backend_table), sizeof(struct backend),  sizeof(struct counter_shard),
+        sizeof(struct pin),           sizeof(UT_hash_table),
     };
 
     return XXH64(sizes, sizeof sizes, XXH64(TIDEGATE_VERSION, strlen(TIDEGATE_VERSION), 0));
 }
 
-bool commons_join(struct tidegate *library)
+bool shared_state_join(struct tidegate *library)
 {
     const struct tidegate_shared_memory *heap = library->options.shared_memory;
 
     heap_lock(heap);
-    library->commons =
-        heap && *heap->root ? *heap->root : heap_allocate(heap, sizeof(struct commons));
+    library->shared =
+        heap && *heap->root ? *heap->root : heap_allocate(heap, sizeof(struct shared_state));
     if (heap)
-        *heap->root = library->commons;
+        *heap->root = library->shared;
     heap_unlock(heap);
-    return library->commons != NULL;
+    return library->shared != NULL;
 }
 
-void commons_leave(struct tidegate *library)
+void shared_state_leave(struct tidegate *library)
 {
     if (!library->options.shared_memory)
-        free(library->commons);
+        free(library->shared);
 }
 
-struct commons *commons_lock(struct tidegate *library)
+struct shared_state *shared_state_lock(struct tidegate *library)
 {
     pthread_mutex_lock(&library->lock);
     heap_lock(library->options.shared_memory);
-    return library->commons;
+    return library->shared;
 }
 
-void commons_unlock(struct tidegate *library)
+void shared_state_unlock(struct tidegate *library)
 {
     heap_unlock(library->options.shared_memory);
     pthread_mutex_unlock(&library->lock);
 }
 
-atomic_bool *commons_commit_flag(struct tidegate *library, const char *gate, const char *id)
+atomic_bool *shared_state_commit_flag(struct tidegate *library, const char *gate, const char *id)
 {
     char key[TIDEGATE_NAME_MAX + sizeof " " + TIDEGATE_ID_MAX];
 
     /* A gate's name has no space. */
     snprintf(key, sizeof key, "%s %s", gate, id);
-    struct id_table *flags = &commons_lock(library)->commit_flags;
+    struct id_table *flags = &shared_state_lock(library)->commit_flags;
     struct commit_flag *flag = id_find(flags, key);
     if (!flag)
         flag = id_create_in(library->options.shared_memory, flags, sizeof *flag, key);
-    commons_unlock(library);
+    shared_state_unlock(library);
     return flag ? &flag->is_set : NULL;
 }
 
-bool commons_is_current(const struct tidegate *library)
+bool shared_state_is_current(const struct tidegate *library)
 {
-    return atomic_load(&library->commons->publications) == atomic_load(&library->publication);
+    return atomic_load(&library->shared->publications) == atomic_load(&library->publication);
 }
 
 /* A policy's bytes are read in place as ELF structs. */
@@ -132,23 +132,23 @@ int snapshot_publish(struct tidegate *library, uint64_t before, const struct fil
         size +=
             entry_size(policies->members[index].plugin, policies->members[index].policy->length);
 
-    struct commons *commons = commons_lock(library);
-    if (atomic_load(&commons->publications) != before) {
-        commons_unlock(library);
+    struct shared_state *shared = shared_state_lock(library);
+    if (atomic_load(&shared->publications) != before) {
+        shared_state_unlock(library);
         return OVERTAKEN;
     }
     struct snapshot *snapshot = heap_allocate(heap, size);
     bool is_whole = snapshot && fill(snapshot, file, policies);
     if (is_whole) {
-        struct snapshot *replaced = commons->snapshot;
+        struct snapshot *replaced = shared->snapshot;
 
         *snapshot = (struct snapshot){size, generation->number};
-        commons->snapshot = snapshot;
+        shared->snapshot = snapshot;
         snapshot = replaced;
-        atomic_store(&library->publication, atomic_fetch_add(&commons->publications, 1) + 1);
+        atomic_store(&library->publication, atomic_fetch_add(&shared->publications, 1) + 1);
     }
     heap_release(heap, snapshot);
-    commons_unlock(library);
+    shared_state_unlock(library);
     if (is_whole)
         return TIDEGATE_OK;
     return error_set(error, TIDEGATE_NO_MEMORY,
@@ -158,13 +158,13 @@ int snapshot_publish(struct tidegate *library, uint64_t before, const struct fil
 
 struct snapshot *snapshot_fetch(struct tidegate *library, uint64_t *publication)
 {
-    const struct commons *commons = commons_lock(library);
-    struct snapshot *copy = malloc(commons->snapshot->size);
+    const struct shared_state *shared = shared_state_lock(library);
+    struct snapshot *copy = malloc(shared->snapshot->size);
 
     if (copy)
-        memcpy(copy, commons->snapshot, commons->snapshot->size);
-    *publication = atomic_load(&commons->publications);
-    commons_unlock(library);
+        memcpy(copy, shared->snapshot, shared->snapshot->size);
+    *publication = atomic_load(&shared->publications);
+    shared_state_unlock(library);
     return copy;
 }
 

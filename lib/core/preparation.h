@@ -1,9 +1,9 @@
 /* The library's side of a `prepare` call, for kinds, policies and hosts alike. */
-#ifndef LIB_RELOAD_PREPARATION_H
-#define LIB_RELOAD_PREPARATION_H
+#ifndef LIB_CORE_PREPARATION_H
+#define LIB_CORE_PREPARATION_H
 
 #include "config/binder.h"
-#include "reload/generation.h"
+#include "core/generation.h"
 
 struct preparation {
     struct tidegate_prepare calls;

@@ -1,6 +1,6 @@
-#include "reload/generation.h"
+#include "core/generation.h"
 
-#include "instance.h"
+#include "core/instance.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
-#include "library.h"
+#include "core/library.h"
 
-#include "clock.h"
 #include "config/declarations.h"
-#include "instance.h"
-#include "reload/generation.h"
+#include "core/clock.h"
+#include "core/generation.h"
+#include "core/instance.h"
 #include "reload/reload.h"
 #include "router/router.h"
 #include "store/store.h"
@@ -116,7 +116,7 @@ struct tidegate *tidegate_open(const struct tidegate_options *options, struct ti
         tidegate_close(library);
         return NULL;
     }
-    if (!commons_join(library)) {
+    if (!shared_state_join(library)) {
         (void)error_no_memory(error);
         tidegate_close(library);
         return NULL;
@@ -135,7 +135,7 @@ void tidegate_close(struct tidegate *library)
     generation_release(library->current);
     instances_free(library);
     store_close(library->store);
-    commons_leave(library);
+    shared_state_leave(library);
     pthread_mutex_destroy(&library->lock);
     pthread_mutex_destroy(&library->control_lock);
     pthread_mutex_destroy(&library->reload_lock);
@@ -158,18 +158,18 @@ int tidegate_status(struct tidegate *library, struct tidegate_status *status)
     sized_give(status, &(struct tidegate_status){0});
     retired_collect(library);
 
-    const struct commons *commons = commons_lock(library);
-    status->failed_reloads = commons->failed_reloads;
-    status->last_reload = commons->last_reload;
+    const struct shared_state *shared = shared_state_lock(library);
+    status->failed_reloads = shared->failed_reloads;
+    status->last_reload = shared->last_reload;
     if (SIZED_HAS(status, last_peek))
-        status->last_peek = commons->peeks.fault;
+        status->last_peek = shared->peeks.fault;
     if (library->current) {
         const struct tidegate_policy *policy = library->current->policy->descriptor;
         status->generation = library->current->number;
         snprintf(status->plugin, sizeof status->plugin, "%s", policy->name);
         snprintf(status->version, sizeof status->version, "%s", policy->version);
     }
-    commons_unlock(library);
+    shared_state_unlock(library);
     return TIDEGATE_OK;
 }
 

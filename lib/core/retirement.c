@@ -1,4 +1,4 @@
-#include "reload/generation.h"
+#include "core/generation.h"
 
 void reader_join(struct tidegate *library, struct reader *reader)
 {

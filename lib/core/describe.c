@@ -1,7 +1,7 @@
 /* The settings in effect, written as a configuration file that gives the same settings. */
 #include "config/declarations.h"
-#include "instance.h"
-#include "reload/generation.h"
+#include "core/generation.h"
+#include "core/instance.h"
 #include "util/number.h"
 #include "util/text.h"
 

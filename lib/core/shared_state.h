@@ -1,6 +1,6 @@
 /* What the processes of one host agree on. A host of one process has the same, to itself. */
-#ifndef LIB_SHARING_H
-#define LIB_SHARING_H
+#ifndef LIB_CORE_SHARED_STATE_H
+#define LIB_CORE_SHARED_STATE_H
 
 #include "config/trusted_file.h"
 #include "util/id_table.h"
@@ -25,7 +25,7 @@ struct snapshot {
 };
 
 /* Enough of a file's status to tell that it has changed. */
-struct stamp {
+struct file_stamp {
     int64_t device;
     int64_t inode;
     int64_t size;
@@ -36,7 +36,7 @@ struct stamp {
 /* What a search of another process's store for commits saw. */
 struct peeked {
     uint64_t generation; /* 0 unless the search may stand for later ones */
-    struct stamp store;
+    struct file_stamp store;
 };
 
 /* How those searches are going. Times are monotonic microseconds. */
@@ -48,35 +48,35 @@ struct peeks {
 };
 
 /* The heap's lock guards it, or the library's own where there is no heap. */
-struct commons {
+struct shared_state {
     _Atomic uint64_t publications;
     struct snapshot *snapshot;
-    struct stamp read; /* the file, when a reload last read it */
+    struct file_stamp read; /* the file, when a reload last read it */
     /* When to try a refused file again, in monotonic milliseconds; 0 for never. */
     int64_t retry_at;
     bool was_unreadable; /* so what was refused was no version of it in particular */
     uint64_t failed_reloads;
     struct tidegate_error last_reload;
-    struct id_table boards;
+    struct id_table backend_tables;
     struct id_table commit_flags;
     struct peeks peeks;
 };
 
 /* False means no memory. */
-bool commons_join(struct tidegate *);
-void commons_leave(struct tidegate *);
-struct commons *commons_lock(struct tidegate *);
-void commons_unlock(struct tidegate *);
+bool shared_state_join(struct tidegate *);
+void shared_state_leave(struct tidegate *);
+struct shared_state *shared_state_lock(struct tidegate *);
+void shared_state_unlock(struct tidegate *);
 
 /* Finds or makes the flag that says, to every process, that a cut-over has committed. It needs a
  * heap, and lasts as long as that does. NULL means no memory. */
-atomic_bool *commons_commit_flag(struct tidegate *, const char *gate, const char *id);
+atomic_bool *shared_state_commit_flag(struct tidegate *, const char *gate, const char *id);
 
 /* Whether this process's file is the newest that any has accepted. */
-bool commons_is_current(const struct tidegate *);
+bool shared_state_is_current(const struct tidegate *);
 
-/* Makes a built generation the one that other processes follow, unless the commons' publications
- * are no longer `before`: that gives OVERTAKEN. Does nothing with no heap. */
+/* Makes a built generation the one that other processes follow, unless the shared state's
+ * publications are no longer `before`: that gives OVERTAKEN. Does nothing with no heap. */
 int snapshot_publish(struct tidegate *, uint64_t before, const struct file_bytes *,
                      const struct generation *, struct tidegate_error *);
 

@@ -1,9 +1,9 @@
 /* A name that hosts hold handles to, and that generations bind in turn. */
-#ifndef LIB_INSTANCE_H
-#define LIB_INSTANCE_H
+#ifndef LIB_CORE_INSTANCE_H
+#define LIB_CORE_INSTANCE_H
 
-#include "library.h"
-#include "reload/binding.h"
+#include "core/binding.h"
+#include "core/library.h"
 
 struct instance {
     struct tidegate *library;
@@ -17,7 +17,7 @@ struct instance {
     struct binding *staged;  /* takes over once generation `staged_for` is in force */
     uint64_t staged_for;     /* 0 when nothing is staged */
     int64_t last_limit;      /* what a dropped monitor goes on answering */
-    void *lasting;           /* as its section declares */
+    void *section_state;     /* as its section declares */
 };
 
 /* Finds or makes it, and gives one reference. NULL means no memory. */

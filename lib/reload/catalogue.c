@@ -1,7 +1,7 @@
 /* The declared tables, handed to a tool that documents them. */
+#include "core/generation.h"
 #include "metrics/snapshot.h"
 #include "reload/descriptor.h"
-#include "reload/generation.h"
 #include "util/error.h"
 
 #include <stdlib.h>

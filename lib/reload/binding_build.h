@@ -1,8 +1,8 @@
 /* What the steps of building a generation share. */
-#ifndef LIB_RELOAD_BUILDER_H
-#define LIB_RELOAD_BUILDER_H
+#ifndef LIB_RELOAD_BINDING_BUILD_H
+#define LIB_RELOAD_BINDING_BUILD_H
 
-#include "reload/preparation.h"
+#include "core/preparation.h"
 
 struct builder {
     struct tidegate *library;

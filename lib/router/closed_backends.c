@@ -1,4 +1,4 @@
-#include "router/closures.h"
+#include "router/closed_backends.h"
 
 #include "router/router.h"
 #include "store/store.h"
@@ -44,7 +44,7 @@ static bool has_new_backend(const struct binding *binding)
     return false;
 }
 
-bool closures_are_needed(const struct generation *generation)
+bool closed_backends_are_needed(const struct generation *generation)
 {
     for (size_t index = 0; index < generation->binding_count; index++)
         if (has_new_backend(&generation->bindings[index]))
@@ -69,24 +69,25 @@ static void restore_router(const struct binding *binding, struct store *store)
     }
 }
 
-void closures_restore(const struct generation *generation, struct store *store)
+void closed_backends_restore(const struct generation *generation, struct store *store)
 {
     for (size_t index = 0; index < generation->binding_count; index++)
         if (has_new_backend(&generation->bindings[index]))
             restore_router(&generation->bindings[index], store);
 }
 
-int closures_restore_shared(const struct generation *generation, struct tidegate_error *error)
+int closed_backends_restore_shared(const struct generation *generation,
+                                   struct tidegate_error *error)
 {
     struct store *store = NULL;
-    int result = closures_are_needed(generation)
+    int result = closed_backends_are_needed(generation)
                      ? open_shared(generation->state_dir, false, &store, error)
                      : TIDEGATE_OK;
 
     if (!store)
         return result;
     store_begin(store);
-    closures_restore(generation, store);
+    closed_backends_restore(generation, store);
     result = store_end(store, error);
     store_close(store);
     return result;
@@ -119,7 +120,7 @@ static void end_change(struct tidegate *library, struct store *store)
 static bool mark_stored(struct instance *instance, const char *name, bool is_stored)
 {
     router_lock(instance);
-    struct backend *backend = id_find(&router_state(instance)->board->backends, name);
+    struct backend *backend = id_find(&router_state(instance)->table->backends, name);
     bool was_stored = backend && atomic_exchange(&backend->is_stored, is_stored);
     router_unlock(instance);
     return was_stored;
@@ -133,7 +134,7 @@ static int write_record(struct store *store, const char *sql, const struct insta
     return store_end(store, error);
 }
 
-int closure_remove(struct instance *instance, const char *backend, struct tidegate_error *error)
+int remove_record(struct instance *instance, const char *backend, struct tidegate_error *error)
 {
     struct store *store = NULL;
     int result = begin_change(instance->library, false, &store, error);

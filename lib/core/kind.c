@@ -1,4 +1,4 @@
-#include "kind.h"
+#include "core/kind.h"
 
 #include "gate/gate.h"
 #include "monitor/monitor.h"

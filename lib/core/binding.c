@@ -1,4 +1,4 @@
-#include "reload/binding.h"
+#include "core/binding.h"
 
 #include "config/declarations.h"
 
@@ -27,26 +27,27 @@ static bool continues(const struct binding *binding, const struct binding *runni
 }
 
 static struct shared_block *fitting_scratch(const struct binding *binding,
-                                            const struct binding *donor,
+                                            const struct binding *previous,
                                             const struct shared_block *taken)
 {
     const struct tidegate_hook *hook = binding->hook;
 
-    if (!continues(binding, donor) || donor->scratch == taken ||
-        donor->hook->scratch_size != hook->scratch_size)
+    if (!continues(binding, previous) || previous->scratch == taken ||
+        previous->hook->scratch_size != hook->scratch_size)
         return NULL;
-    return strcmp(donor->hook->scratch_layout, hook->scratch_layout) != 0 ? NULL : donor->scratch;
+    return strcmp(previous->hook->scratch_layout, hook->scratch_layout) != 0 ? NULL
+                                                                             : previous->scratch;
 }
 
 /* A policy that moves between shadowing and deciding takes what it has learned along. */
-static bool acquire_scratch(struct binding *binding, const struct binding *donor,
-                            const struct binding *other_donor, const struct shared_block *taken)
+static bool acquire_scratch(struct binding *binding, const struct binding *previous,
+                            const struct binding *other_previous, const struct shared_block *taken)
 {
     if (!binding->hook->scratch_size)
         return true;
-    struct shared_block *shared = fitting_scratch(binding, donor, taken);
+    struct shared_block *shared = fitting_scratch(binding, previous, taken);
     binding->scratch =
-        share_or_allocate(shared ? shared : fitting_scratch(binding, other_donor, taken),
+        share_or_allocate(shared ? shared : fitting_scratch(binding, other_previous, taken),
                           binding->hook->scratch_size);
     return binding->scratch != NULL;
 }

@@ -1,6 +1,6 @@
-#include "reload/preparation.h"
+#include "core/preparation.h"
 
-#include "instance.h"
+#include "core/instance.h"
 #include "util/error.h"
 
 static struct preparation *preparation_of(struct tidegate_prepare *calls)

@@ -1,12 +1,12 @@
 /* Everything that one accepted file gives. Constant once built, but for its bindings' memory. */
-#ifndef LIB_RELOAD_GENERATION_H
-#define LIB_RELOAD_GENERATION_H
+#ifndef LIB_CORE_GENERATION_H
+#define LIB_CORE_GENERATION_H
 
 #include "config/binder.h"
-#include "library.h"
-#include "reload/binding.h"
+#include "core/binding.h"
+#include "core/library.h"
+#include "core/retirement.h"
 #include "reload/policy_set.h"
-#include "reload/retirement.h"
 
 enum {
     KEY_STATE_DIR

@@ -1,4 +1,4 @@
-#include "instance.h"
+#include "core/instance.h"
 
 #include "util/error.h"
 
@@ -29,14 +29,14 @@ static void destroy(void *node)
 static struct instance *add(const struct instance *wanted)
 {
     size_t name_size = strlen(wanted->name) + 1;
-    size_t lasting_size = sections[wanted->section].lasting_size;
-    struct instance *instance = calloc(1, sizeof *instance + lasting_size + name_size);
+    size_t state_size = sections[wanted->section].state_size;
+    struct instance *instance = calloc(1, sizeof *instance + state_size + name_size);
 
     if (!instance)
         return NULL;
     *instance = *wanted;
-    instance->lasting = instance + 1;
-    instance->name = memcpy((char *)instance->lasting + lasting_size, wanted->name, name_size);
+    instance->section_state = instance + 1;
+    instance->name = memcpy((char *)instance->section_state + state_size, wanted->name, name_size);
     pthread_mutex_init(&instance->lock, NULL);
     bool (*start)(struct instance *) = sections[wanted->section].start_instance;
     if ((!start || start(instance)) && tsearch(instance, &wanted->library->instances, compare))

@@ -3,8 +3,8 @@
  * Unless the host gives the time, timers follow the monotonic clock and `now` follows the system's.
  * A step of the system's clock reaches `now` only through clock_correct, so that whoever holds
  * times from before the step can move them with it. */
-#ifndef LIB_CLOCK_H
-#define LIB_CLOCK_H
+#ifndef LIB_CORE_CLOCK_H
+#define LIB_CORE_CLOCK_H
 
 #include <sys/param.h>
 #include <tidegate/host/library.h>

@@ -2,10 +2,10 @@
  *
  * Locks are taken in this order: `reload_lock`, `control_lock`, a gate's, any other instance's,
  * the store's, `lock`, the shared heap's. */
-#ifndef LIB_LIBRARY_H
-#define LIB_LIBRARY_H
+#ifndef LIB_CORE_LIBRARY_H
+#define LIB_CORE_LIBRARY_H
 
-#include "sharing.h"
+#include "core/shared_state.h"
 #include "util/sized.h"
 
 #include <pthread.h>
@@ -19,7 +19,7 @@ struct tidegate {
     struct tidegate_options options;
     char *absolute_config_path;
     int64_t wall_minus_monotonic;
-    struct commons *commons;
+    struct shared_state *shared;
 
     /* NULL without `state_dir`. Constant from the first commit on. */
     struct store *store;
@@ -42,17 +42,19 @@ struct tidegate {
     /* For readers, who take no lock. Stored just before `in_force`. */
     struct generation *_Atomic serving;
     atomic_bool has_retired;
-    /* Of the commons' publications, the one that is in force here and the last that was tried. */
+    /* Of the shared state's publications, the one that is in force here and the last that was
+     * tried. */
     _Atomic uint64_t publication;
     _Atomic uint64_t attempted;
 
-    char apart[128];      /* so that taking the lock does not slow the readers of what is above */
-    pthread_mutex_t lock; /* guards the rest, and is only ever held briefly */
-    void *instances;      /* a tsearch tree */
+    char cache_line_gap[128]; /* so that taking the lock does not slow the readers of what is above
+                               */
+    pthread_mutex_t lock;     /* guards the rest, and is only ever held briefly */
+    void *instances;          /* a tsearch tree */
     struct generation *current;
     struct generation *retired; /* the newest of those that a reader may still be in */
     LIST_HEAD(, reader) readers;
-    struct stamp seen; /* the file, when tidegate_refresh last looked */
+    struct file_stamp seen; /* the file, when tidegate_refresh last looked */
     int64_t seen_since;
 };
 

@@ -1,7 +1,7 @@
 /* What the library knows of each kind of instance. Loading, swapping and publishing are the same
  * for all of them. */
-#ifndef LIB_KIND_H
-#define LIB_KIND_H
+#ifndef LIB_CORE_KIND_H
+#define LIB_CORE_KIND_H
 
 #include <tidegate/policy.h>
 
@@ -24,7 +24,7 @@ struct section_traits {
     /* Zeroed memory that an instance has for as long as any handle does, and what makes and frees
      * its parts.
      */
-    size_t lasting_size;
+    size_t state_size;
     bool (*start_instance)(struct instance *);
     void (*end_instance)(struct instance *);
 };

@@ -1,8 +1,8 @@
 /* Freeing a replaced generation once no lock-free call can still be inside it. */
-#ifndef LIB_RELOAD_RETIREMENT_H
-#define LIB_RELOAD_RETIREMENT_H
+#ifndef LIB_CORE_RETIREMENT_H
+#define LIB_CORE_RETIREMENT_H
 
-#include "library.h"
+#include "core/library.h"
 
 /* One thread's claim. Between calls it holds nothing, so an idle thread keeps no policy loaded. */
 struct reader {

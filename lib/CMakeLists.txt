@@ -6,8 +6,9 @@ pkg_check_modules(core_needs REQUIRED IMPORTED_TARGET libconfig libmd sqlite3>=3
 add_library(tidegate SHARED
   config/binder.c config/declarations.c config/document.c config/guard.c config/scalar.c
   config/trusted_file.c
-  core/binding.c core/describe.c core/generation.c core/instance.c core/kind.c core/library.c
-  core/preparation.c core/retirement.c core/shared_state.c
+  core/binding.c core/clock.c core/describe.c core/generation.c core/instance.c core/kind.c
+  core/library.c core/policy.c core/preparation.c core/retirement.c core/shared_state.c
+  core/status.c
   gate/gate.c
   gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
   gate/cutover/divergences.c gate/cutover/kind.c gate/cutover/starts.c gate/cutover/status.c
@@ -22,7 +23,8 @@ add_library(tidegate SHARED
   monitor/metrics.c monitor/pacer.c monitor/quota_meter.c monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
   reload/binding_build.c reload/catalogue.c reload/descriptor.c reload/elf_check.c
-  reload/generation_build.c reload/loader.c reload/policy_set.c reload/refresh.c reload/reload.c
+  reload/generation_build.c reload/kinds.c reload/loader.c reload/open.c reload/policy_search.c
+  reload/refresh.c reload/reload.c reload/snapshot.c
   router/answer.c router/backend_table.c router/caller.c router/closed_backends.c
   router/commits.c router/kind.c router/pins.c router/queue.c router/route.c router/settings.c
   router/status.c

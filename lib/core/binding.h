@@ -3,7 +3,7 @@
 #define LIB_CORE_BINDING_H
 
 #include "core/kind.h"
-#include "reload/loader.h"
+#include "core/policy.h"
 
 #include <stdalign.h>
 

@@ -39,6 +39,9 @@ static inline void clock_advance(struct instance_clock *clock, const struct tide
     clock->started = true;
 }
 
+/* Sets tidegate_now to the system's time. Once, at open. */
+void clock_start(struct tidegate *);
+
 /* How far the system's clock is from tidegate_now plus `correction`; 0 if within a second. */
 int64_t clock_step(const struct tidegate *, int64_t correction);
 

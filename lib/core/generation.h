@@ -5,13 +5,6 @@
 #include "config/binder.h"
 #include "core/binding.h"
 #include "core/library.h"
-#include "core/retirement.h"
-#include "reload/policy_set.h"
-
-enum {
-    KEY_STATE_DIR
-};
-extern const struct tidegate_setting file_settings[];
 
 struct generation {
     struct tidegate *library;
@@ -33,15 +26,6 @@ struct generation {
     struct binding *bindings; /* section by section, in the file's order */
     size_t binding_count;
 };
-
-/* Gives the successor of the current generation, with one reference, and changes nothing that
- * a caller can see. Under the reload lock. `followed` is NULL unless another process accepted it.
- */
-int generation_build(struct tidegate *, const struct node *root, const struct snapshot *followed,
-                     struct generation **, struct tidegate_error *);
-
-/* For one that was built but will not be committed. */
-void generation_abandon(struct tidegate *, struct generation *);
 
 /* Only for the one that is being built. Gives NULL if it has no such instance so far. */
 const struct binding *generation_find(const struct generation *, enum section, const char *name);

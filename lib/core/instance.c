@@ -19,9 +19,10 @@ static int compare(const void *left, const void *right)
 static void destroy(void *node)
 {
     struct instance *instance = node;
+    const struct section_state_type *type = &instance->library->section_states[instance->section];
 
-    if (sections[instance->section].end_instance)
-        sections[instance->section].end_instance(instance);
+    if (type->end)
+        type->end(instance);
     pthread_mutex_destroy(&instance->lock);
     free(instance);
 }
@@ -29,17 +30,17 @@ static void destroy(void *node)
 static struct instance *add(const struct instance *wanted)
 {
     size_t name_size = strlen(wanted->name) + 1;
-    size_t state_size = sections[wanted->section].state_size;
-    struct instance *instance = calloc(1, sizeof *instance + state_size + name_size);
+    const struct section_state_type *type = &wanted->library->section_states[wanted->section];
+    struct instance *instance = calloc(1, sizeof *instance + type->size + name_size);
 
     if (!instance)
         return NULL;
     *instance = *wanted;
     instance->section_state = instance + 1;
-    instance->name = memcpy((char *)instance->section_state + state_size, wanted->name, name_size);
+    instance->name = memcpy((char *)instance->section_state + type->size, wanted->name, name_size);
     pthread_mutex_init(&instance->lock, NULL);
-    bool (*start)(struct instance *) = sections[wanted->section].start_instance;
-    if ((!start || start(instance)) && tsearch(instance, &wanted->library->instances, compare))
+    if ((!type->start || type->start(instance)) &&
+        tsearch(instance, &wanted->library->instances, compare))
         return instance;
     destroy(instance);
     return NULL;

@@ -21,12 +21,14 @@ enum section {
 struct section_traits {
     const char *key;  /* "monitors" */
     const char *noun; /* "monitor" */
-    /* Zeroed memory that an instance has for as long as any handle does, and what makes and frees
-     * its parts.
-     */
-    size_t state_size;
-    bool (*start_instance)(struct instance *);
-    void (*end_instance)(struct instance *);
+};
+
+/* Zeroed memory that each instance of a section has for as long as any handle does, even while the
+ * file does not define it. The calls are optional, and run under the library's lock. */
+struct section_state_type {
+    size_t size;
+    bool (*start)(struct instance *);
+    void (*end)(struct instance *);
 };
 
 struct kind {
@@ -68,10 +70,6 @@ struct kind {
 };
 
 extern const struct section_traits sections[SECTION_COUNT];
-extern const struct kind *const kinds[]; /* ends with NULL */
-
-/* `name` is NULL outside the gates. */
-const struct kind *kind_find(enum section, const char *name);
 
 /* The keys that choose a policy, for the file or for one instance. */
 enum {

@@ -5,7 +5,7 @@
 #ifndef LIB_CORE_LIBRARY_H
 #define LIB_CORE_LIBRARY_H
 
-#include "core/shared_state.h"
+#include "util/file_stamp.h"
 #include "util/sized.h"
 
 #include <pthread.h>
@@ -20,6 +20,8 @@ struct tidegate {
     char *absolute_config_path;
     int64_t wall_minus_monotonic;
     struct shared_state *shared;
+    /* By section. It is given here so that core/ depends on no kind of instance. */
+    const struct section_state_type *section_states;
 
     /* NULL without `state_dir`. Constant from the first commit on. */
     struct store *store;

@@ -1,4 +1,4 @@
-#include "core/generation.h"
+#include "core/retirement.h"
 
 void reader_join(struct tidegate *library, struct reader *reader)
 {

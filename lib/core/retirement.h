@@ -2,7 +2,7 @@
 #ifndef LIB_CORE_RETIREMENT_H
 #define LIB_CORE_RETIREMENT_H
 
-#include "core/library.h"
+#include "core/generation.h"
 
 /* One thread's claim. Between calls it holds nothing, so an idle thread keeps no policy loaded. */
 struct reader {

@@ -2,36 +2,8 @@
 #ifndef LIB_CORE_SHARED_STATE_H
 #define LIB_CORE_SHARED_STATE_H
 
-#include "config/trusted_file.h"
+#include "core/library.h"
 #include "util/id_table.h"
-
-#include <stdatomic.h>
-#include <sys/stat.h>
-
-struct generation;
-struct tidegate;
-
-enum {
-    /* No enum tidegate_result: another process had a file accepted during this one's reload. */
-    OVERTAKEN = -1
-};
-
-/* An accepted file and its policies, in one piece with no pointer. */
-struct snapshot {
-    size_t size;
-    uint64_t generation;
-    /* Each is a name, a size_t and that many bytes, with padding. The first is the file itself. */
-    _Alignas(max_align_t) char files[];
-};
-
-/* Enough of a file's status to tell that it has changed. */
-struct file_stamp {
-    int64_t device;
-    int64_t inode;
-    int64_t size;
-    int64_t changed_seconds;
-    int64_t changed_nanoseconds;
-};
 
 /* What a search of another process's store for commits saw. */
 struct peeked {
@@ -45,6 +17,11 @@ struct peeks {
     struct peeked seen;
     int64_t failing_since; /* or 0 */
     struct tidegate_error fault;
+};
+
+struct commit_flag {
+    struct id_link link;
+    atomic_bool is_set;
 };
 
 /* The heap's lock guards it, or the library's own where there is no heap. */
@@ -74,16 +51,5 @@ atomic_bool *shared_state_commit_flag(struct tidegate *, const char *gate, const
 
 /* Whether this process's file is the newest that any has accepted. */
 bool shared_state_is_current(const struct tidegate *);
-
-/* Makes a built generation the one that other processes follow, unless the shared state's
- * publications are no longer `before`: that gives OVERTAKEN. Does nothing with no heap. */
-int snapshot_publish(struct tidegate *, uint64_t before, const struct file_bytes *,
-                     const struct generation *, struct tidegate_error *);
-
-/* Gives a private copy for free(), and which publication it is. NULL means no memory. */
-struct snapshot *snapshot_fetch(struct tidegate *, uint64_t *publication);
-
-/* Points into the snapshot; `bytes` is NULL if it has no such file. The file itself is "". */
-struct file_bytes snapshot_file(const struct snapshot *, const char *plugin);
 
 #endif

@@ -1,8 +1,11 @@
 /* From one instance's group in the file to its binding. */
 #include "reload/binding_build.h"
+
 #include "config/declarations.h"
 #include "gate/gate.h"
 #include "reload/descriptor.h"
+#include "reload/kinds.h"
+#include "reload/policy_search.h"
 #include "util/error.h"
 
 int load_policy(struct builder *builder, const struct tidegate_value *plugin, const char *inherited,

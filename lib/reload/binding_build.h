@@ -3,6 +3,7 @@
 #define LIB_RELOAD_BINDING_BUILD_H
 
 #include "core/preparation.h"
+#include "reload/snapshot.h"
 
 struct builder {
     struct tidegate *library;

@@ -1,7 +1,10 @@
 /* The declared tables, handed to a tool that documents them. */
-#include "core/generation.h"
+#include "core/library.h"
 #include "metrics/snapshot.h"
 #include "reload/descriptor.h"
+#include "reload/generation_build.h"
+#include "reload/kinds.h"
+#include "reload/policy_search.h"
 #include "util/error.h"
 
 #include <stdlib.h>

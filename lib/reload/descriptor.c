@@ -1,7 +1,7 @@
 #include "reload/descriptor.h"
 
 #include "config/declarations.h"
-#include "core/kind.h"
+#include "reload/kinds.h"
 #include "util/error.h"
 #include "util/sized.h"
 #include "util/text.h"

@@ -1,6 +1,6 @@
-/* The half of a reload that may fail: from a document to a generation that nobody uses yet. */
+#include "reload/generation_build.h"
+
 #include "config/declarations.h"
-#include "core/generation.h"
 #include "core/instance.h"
 #include "reload/binding_build.h"
 #include "router/closed_backends.h"

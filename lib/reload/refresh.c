@@ -1,8 +1,9 @@
 /* The work that a host does from a timer: what has changed outside the process, and what failed for
  * a cause that may have passed. */
 #include "core/clock.h"
-#include "core/generation.h"
 #include "core/instance.h"
+#include "core/retirement.h"
+#include "core/shared_state.h"
 #include "reload/reload.h"
 #include "router/commits.h"
 #include "router/router.h"
@@ -11,33 +12,7 @@
 
 enum {
     STABLE_FOR_MS = 200,
-    RETRY_MIN_MS = 1000,
-    RETRY_MAX_MS = 60000,
-    /* Attempts that keep failing take at most this part of their thread's time. */
-    RETRY_SHARE = 20,
 };
-
-int64_t retry_time(int64_t began)
-{
-    int64_t now = monotonic_ms();
-
-    return now + MIN(MAX(RETRY_SHARE * (now - began), RETRY_MIN_MS), RETRY_MAX_MS);
-}
-
-struct file_stamp file_stamp_of(const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status))
-        return (struct file_stamp){0};
-    return (struct file_stamp){(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
-                               status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-}
-
-static bool is_same(const struct file_stamp *stamp, const struct file_stamp *other)
-{
-    return !memcmp(stamp, other, sizeof *stamp);
-}
 
 /* The first half of a file can be a valid file, and loading it would drop the rest's state. So a
  * change counts once it has stood still. Under the shared state's lock. */
@@ -45,7 +20,7 @@ static bool is_stable(struct tidegate *library, const struct file_stamp *stamp)
 {
     int64_t now = tidegate_now(library);
 
-    if (!is_same(stamp, &library->seen)) {
+    if (!file_stamps_equal(stamp, &library->seen)) {
         library->seen = *stamp;
         library->seen_since = now;
     }
@@ -57,7 +32,7 @@ static bool claim_change(struct tidegate *library)
 {
     struct file_stamp stamp = file_stamp_of(library->absolute_config_path);
     struct shared_state *shared = shared_state_lock(library);
-    bool has_changed = is_stable(library, &stamp) && !is_same(&stamp, &shared->read);
+    bool has_changed = is_stable(library, &stamp) && !file_stamps_equal(&stamp, &shared->read);
 
     if (has_changed) {
         shared->read = stamp;
@@ -85,7 +60,7 @@ static bool claim_retry(struct tidegate *library)
     struct file_stamp stamp = file_stamp_of(library->absolute_config_path);
     struct shared_state *shared = shared_state_lock(library);
     bool takes_edits = shared->was_unreadable || !library->current;
-    bool is_claimed = is_due(shared->retry_at) && (is_same(&stamp, &shared->read) ||
+    bool is_claimed = is_due(shared->retry_at) && (file_stamps_equal(&stamp, &shared->read) ||
                                                    (takes_edits && is_stable(library, &stamp)));
 
     if (is_claimed) {

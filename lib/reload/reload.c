@@ -1,14 +1,30 @@
 /* A reload: read, build, then commit. Committing cannot fail. */
 #include "reload/reload.h"
 
-#include "core/generation.h"
 #include "core/instance.h"
+#include "core/retirement.h"
+#include "reload/generation_build.h"
 #include "util/caps.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum {
+    RETRY_MIN_MS = 1000,
+    RETRY_MAX_MS = 60000,
+    /* Attempts that keep failing take at most this part of their thread's time. */
+    RETRY_SHARE = 20,
+};
+
+int64_t retry_time(int64_t began)
+{
+    int64_t now = monotonic_ms();
+
+    return now + MIN(MAX(RETRY_SHARE * (now - began), RETRY_MIN_MS), RETRY_MAX_MS);
+}
 
 static int parse(struct tidegate *library, struct arena *arena, const struct file_bytes *file,
                  struct node *root, struct tidegate_error *error)

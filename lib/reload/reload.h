@@ -1,10 +1,8 @@
+/* Reloads that the library starts by itself. */
 #ifndef LIB_RELOAD_RELOAD_H
 #define LIB_RELOAD_RELOAD_H
 
-#include "core/shared_state.h"
-
-/* Zeros for a file that is not there. */
-struct file_stamp file_stamp_of(const char *path);
+#include "core/library.h"
 
 /* Takes up the file that another process has accepted, and reads it only if none has. */
 int reload_at_open(struct tidegate *, struct tidegate_error *);

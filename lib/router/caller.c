@@ -1,6 +1,6 @@
 /* Routes with no lock. A caller keeps its own view of the rules in force, and is a reader of that
  * generation only for the length of a call. */
-#include "core/generation.h"
+#include "core/retirement.h"
 #include "router/answer.h"
 #include "util/error.h"
 

@@ -37,8 +37,7 @@ static bool has_new_backend(const struct binding *binding)
 {
     const struct router_rules *rules = binding->rules;
 
-    for (size_t index = 0; binding->kind == &router_kind && index < rules->destination_count;
-         index++)
+    for (size_t index = 0; is_router(binding) && index < rules->destination_count; index++)
         if (rules->destinations[index].is_new)
             return true;
     return false;
@@ -134,7 +133,9 @@ static int write_record(struct store *store, const char *sql, const struct insta
     return store_end(store, error);
 }
 
-int remove_record(struct instance *instance, const char *backend, struct tidegate_error *error)
+/* So that the backend can take another state. With no lock held. */
+static int remove_record(struct instance *instance, const char *backend,
+                         struct tidegate_error *error)
 {
     struct store *store = NULL;
     int result = begin_change(instance->library, false, &store, error);
@@ -147,6 +148,24 @@ int remove_record(struct instance *instance, const char *backend, struct tidegat
         mark_stored(instance, backend, false);
     end_change(instance->library, store);
     return result;
+}
+
+int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, const char *backend,
+                                uint32_t state, tidegate_release_visitor *visit, void *context,
+                                struct tidegate_error *error)
+{
+    if (!backend || !tidegate_backend_state_name(state))
+        return error_set(error, TIDEGATE_BAD_REQUEST, "the backend is NULL, or its state unknown");
+    for (;;) {
+        int result =
+            queue_sweep((struct instance *)router, now, backend, state, visit, context, error);
+
+        if (result != STORED_AS_CLOSED)
+            return result;
+        result = remove_record((struct instance *)router, backend, error);
+        if (result)
+            return result;
+    }
 }
 
 int tidegate_router_close_backend(struct tidegate_router *router, int64_t now, const char *backend,

@@ -15,7 +15,4 @@ bool closed_backends_are_needed(const struct generation *);
 void closed_backends_restore(const struct generation *, struct store *);
 int closed_backends_restore_shared(const struct generation *, struct tidegate_error *);
 
-/* Removes a backend's record, so that it can take another state. With no lock held. */
-int remove_record(struct instance *, const char *backend, struct tidegate_error *);
-
 #endif

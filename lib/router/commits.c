@@ -1,6 +1,6 @@
 #include "router/commits.h"
 
-#include "reload/reload.h"
+#include "core/shared_state.h"
 #include "router/router.h"
 #include "store/store.h"
 #include "util/error.h"
@@ -25,7 +25,7 @@ static bool any_awaited(const struct generation *generation,
         const struct binding *binding = &generation->bindings[index];
         const struct router_rules *rules = binding->rules;
 
-        for (size_t at = 0; binding->kind == &router_kind && at < rules->milestone_count; at++)
+        for (size_t at = 0; is_router(binding) && at < rules->milestone_count; at++)
             if (!atomic_load(rules->milestones[at]->reached) &&
                 visit(context, rules->milestones[at]))
                 return true;

@@ -73,7 +73,7 @@ void pins_upkeep(struct tidegate *library)
         const struct binding *binding = &generation->bindings[index];
         const struct router_rules *rules = binding->rules;
 
-        if (binding->kind != &router_kind || !rules->pin_timeout)
+        if (!is_router(binding) || !rules->pin_timeout)
             continue;
         for (int batch = 0; batch < UPKEEP_BATCHES_MAX; batch++)
             if (!expire_batch(binding->instance))

@@ -1,14 +1,8 @@
 /* Requests that wait for a backend, and the calls that let them go. */
-#include "core/generation.h"
-#include "router/closed_backends.h"
+#include "core/retirement.h"
 #include "router/router.h"
 #include "util/error.h"
 #include "util/names.h"
-
-enum {
-    /* No enum tidegate_result: the store has the backend as closed. */
-    STORED_AS_CLOSED = -1
-};
 
 const char *tidegate_release_name(uint32_t release)
 {
@@ -111,9 +105,8 @@ static int set_state(const struct binding *binding, const char *name, uint32_t t
     return TIDEGATE_OK;
 }
 
-/* With no `backend`, it only sweeps. */
-static int sweep(struct instance *instance, int64_t now, const char *backend, uint32_t to,
-                 tidegate_release_visitor *visit, void *context, struct tidegate_error *error)
+int queue_sweep(struct instance *instance, int64_t now, const char *backend, uint32_t to,
+                tidegate_release_visitor *visit, void *context, struct tidegate_error *error)
 {
     struct router_state *state = router_state(instance);
     const struct binding *binding = router_lock(instance);
@@ -147,24 +140,7 @@ int tidegate_router_sweep(struct tidegate_router *router, int64_t now,
                           tidegate_release_visitor *visit, void *context,
                           struct tidegate_error *error)
 {
-    return sweep((struct instance *)router, now, NULL, 0, visit, context, error);
-}
-
-int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, const char *backend,
-                                uint32_t state, tidegate_release_visitor *visit, void *context,
-                                struct tidegate_error *error)
-{
-    if (!backend || !tidegate_backend_state_name(state))
-        return error_set(error, TIDEGATE_BAD_REQUEST, "the backend is NULL, or its state unknown");
-    for (;;) {
-        int result = sweep((struct instance *)router, now, backend, state, visit, context, error);
-
-        if (result != STORED_AS_CLOSED)
-            return result;
-        result = remove_record((struct instance *)router, backend, error);
-        if (result)
-            return result;
-    }
+    return queue_sweep((struct instance *)router, now, NULL, 0, visit, context, error);
 }
 
 bool tidegate_router_withdraw(struct tidegate_router *router, const char *id)

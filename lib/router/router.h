@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "core/instance.h"
+#include "core/shared_state.h"
 #include "gate/cutover/milestone.h"
 #include "router/backend_table.h"
 
@@ -94,6 +95,16 @@ bool queue_add(struct router_state *, const char *id, struct backend *);
 /* Fails the ids of every backend that `rules`, which may be NULL, does not serve. */
 void queue_fail_unserved(struct router_state *, const struct router_rules *rules);
 
+enum {
+    /* No enum tidegate_result: the store has the backend as closed. */
+    STORED_AS_CLOSED = -1
+};
+
+/* Sets the state of `backend`, unless that is NULL, and visits the ids that are due. With no lock
+ * held. STORED_AS_CLOSED means that nothing was done. */
+int queue_sweep(struct instance *, int64_t now, const char *backend, uint32_t to,
+                tidegate_release_visitor *, void *context, struct tidegate_error *);
+
 /* These three need router_lock, and a clock that has been advanced. */
 int64_t pins_time(const struct router_state *);
 /* Finds a pin and counts it as used. One that has been idle too long ends instead. */
@@ -112,6 +123,11 @@ int route_locked(const struct binding *, const struct tidegate_text *values,
 /* Checks a host's arguments, and leaves a rejection in the route. A NULL ticket becomes a plain
  * one. */
 int route_begin(const struct tidegate_ticket **, struct tidegate_route *, struct tidegate_error *);
+
+static inline bool is_router(const struct binding *binding)
+{
+    return binding->kind->section == SECTION_ROUTERS;
+}
 
 static inline struct router_state *router_state(const struct instance *instance)
 {

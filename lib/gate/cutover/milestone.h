@@ -3,7 +3,7 @@
 #define LIB_GATE_CUTOVER_MILESTONE_H
 
 #include "core/binding.h"
-#include "core/library.h"
+#include "core/shared_state.h"
 #include "util/id_table.h"
 
 /* Owned by the gate's state. While it has watchers, the id's verdict is never forgotten. */

@@ -1,5 +1,6 @@
-#include "reload/policy_set.h"
+#include "reload/policy_search.h"
 
+#include "reload/loader.h"
 #include "util/error.h"
 #include "util/path.h"
 
@@ -91,13 +92,4 @@ int policy_set_add(struct policy_set *set, const struct policy_search *search, c
     set->members[set->count++] = member;
     *policy = member.policy;
     return TIDEGATE_OK;
-}
-
-void policy_set_free(struct policy_set *set)
-{
-    while (set->count) {
-        struct named_policy *member = &set->members[--set->count];
-        policy_release(member->policy);
-        free(member->path);
-    }
 }

@@ -1,21 +1,8 @@
-/* The policies that one generation uses. */
-#ifndef LIB_RELOAD_POLICY_SET_H
-#define LIB_RELOAD_POLICY_SET_H
+/* Finding the policy that a file names: among those already loaded, in shared memory or on disk. */
+#ifndef LIB_RELOAD_POLICY_SEARCH_H
+#define LIB_RELOAD_POLICY_SEARCH_H
 
-#include "core/shared_state.h"
-#include "reload/loader.h"
-#include "util/caps.h"
-
-struct named_policy {
-    const char *plugin; /* as the file spells it */
-    char *path;
-    struct policy *policy;
-};
-
-struct policy_set {
-    size_t count;
-    struct named_policy members[POLICIES_MAX];
-};
+#include "reload/snapshot.h"
 
 struct policy_search {
     const char *config_path;
@@ -27,7 +14,5 @@ struct policy_search {
 /* Reads each file once per set. `plugin` must outlive the set. `sha256` may be NULL. */
 int policy_set_add(struct policy_set *, const struct policy_search *, const char *plugin,
                    const char *sha256, const struct policy **, struct tidegate_error *);
-
-void policy_set_free(struct policy_set *);
 
 #endif

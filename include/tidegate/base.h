@@ -5,7 +5,19 @@
  *   old behaviour. Whoever makes one starts from zeros and sets `size` to its sizeof. A member
  *   named `padding` keeps later members out of the old size, and never gets a meaning.
  * - Any other struct never changes, and nor does a constant.
- * - An enum may gain values at its end, unless it is marked as closed. */
+ * - An enum may gain values at its end, unless it is marked as closed.
+ *
+ * Each call and callback has one of these tags, which says what threads it runs on:
+ *   [thread-safe]     Any thread, and many at once.
+ *   [one-thread]      Any thread, but not while another call uses the object that it changes or
+ *                     ends. Keep that object to one thread, or under a lock of your own.
+ *   [exclusive]       No other call on that library may be in flight.
+ *   [reload-thread]   The thread that is reloading, while other threads keep calling. A library
+ *                     runs one reload at a time.
+ *   [instance-lock]   Any host thread, under the instance's lock, so it must not block. It may be
+ *                     running for other instances at the same time.
+ *   [calling-thread]  The thread that called the library, with no lock held. So is every `visit`
+ *                     argument. */
 #ifndef TIDEGATE_BASE_H
 #define TIDEGATE_BASE_H
 

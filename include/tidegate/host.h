@@ -1,7 +1,7 @@
 /* libtidegate, for a daemon that embeds it. Link with `pkg-config --libs tidegate`.
  *
  * The library never exits, aborts, prints, starts a thread, or changes signals or the locale.
- * Calls are safe from any thread unless they say otherwise, but not from a signal handler.
+ * <tidegate/base.h> explains each call's thread tag. No call is safe in a signal handler.
  *
  * A struct from newer headers is accepted while the members that this library lacks are zero, and
  * is TIDEGATE_BAD_REQUEST otherwise. In an answer, those members and `size` are left alone. */

@@ -1,7 +1,9 @@
 /* The policy ABI. A policy is a shared object that exports one descriptor, `tidegate_policy`.
  *
  * A policy only decides. It does no I/O, reads no clock, starts no thread and has no mutable
- * globals or thread-local storage: it may be unloaded between any two calls. */
+ * globals or thread-local storage: it may be unloaded between any two calls.
+ *
+ * <tidegate/base.h> explains each callback's thread tag. */
 #ifndef TIDEGATE_POLICY_H
 #define TIDEGATE_POLICY_H
 

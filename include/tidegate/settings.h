@@ -74,20 +74,24 @@ struct tidegate_prepare {
     const void *config;
 
     /* Zeroed memory that the library frees after the last call that could see it. On NULL,
-     * return TIDEGATE_NO_MEMORY. */
-    void *(*allocate)(struct tidegate_prepare *, size_t bytes);
-    /* Records a default that depends on other keys, so that `check` shows what is in effect. */
-    void (*derive_integer)(struct tidegate_prepare *, const struct tidegate_value *, int64_t);
-    void (*derive_number)(struct tidegate_prepare *, const struct tidegate_value *, double);
+     * return TIDEGATE_NO_MEMORY. [reload-thread] */
+    void *(*allocate)(struct tidegate_prepare *prepare, size_t bytes);
+    /* Records a default that depends on other keys, so that `check` shows what is in effect.
+     * [reload-thread] */
+    void (*derive_integer)(struct tidegate_prepare *prepare, const struct tidegate_value *key,
+                           int64_t integer);
+    /* [reload-thread] */
+    void (*derive_number)(struct tidegate_prepare *prepare, const struct tidegate_value *key,
+                          double number);
     /* Gives the reason for refusing the file, and returns the code for `prepare` to return.
-     * The library puts the file, line and key of `at` in front. */
-    int (*refuse)(struct tidegate_prepare *, const struct tidegate_value *at, const char *format,
-                  ...) TIDEGATE_PRINTF(3, 4);
-    /* The same for a remark, which is logged if the file is accepted. */
-    void (*warn)(struct tidegate_prepare *, const struct tidegate_value *at, const char *format,
-                 ...) TIDEGATE_PRINTF(3, 4);
-    /* Whether the file has this instance in "monitors", "gates" or "routers". */
-    bool (*defines)(struct tidegate_prepare *, const char *section, const char *name);
+     * The library puts the file, line and key of `at` in front. [reload-thread] */
+    int (*refuse)(struct tidegate_prepare *prepare, const struct tidegate_value *at,
+                  const char *format, ...) TIDEGATE_PRINTF(3, 4);
+    /* The same for a remark, which is logged if the file is accepted. [reload-thread] */
+    void (*warn)(struct tidegate_prepare *prepare, const struct tidegate_value *at,
+                 const char *format, ...) TIDEGATE_PRINTF(3, 4);
+    /* Whether the file has this instance in "monitors", "gates" or "routers". [reload-thread] */
+    bool (*defines)(struct tidegate_prepare *prepare, const char *section, const char *name);
 };
 
 #endif

@@ -14,14 +14,15 @@ struct tidegate_manual_limit {
 
 /* Fixes the answer above every rule. With a `state_dir` the change is on disk before this
  * returns, and TIDEGATE_STORE_FAILED means that the monitor goes on as it was. A pause succeeds
- * even if it cannot be stored: the status then has `store_doubt`. */
-TIDEGATE_API int tidegate_monitor_set_limit(struct tidegate_monitor *, int64_t now,
-                                            const struct tidegate_manual_limit *,
-                                            struct tidegate_error *);
+ * even if it cannot be stored: the status then has `store_doubt`. [thread-safe] */
+TIDEGATE_API int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
+                                            const struct tidegate_manual_limit *manual,
+                                            struct tidegate_error *error);
 
-/* Pacing goes on from the manual limit. With none set, this succeeds and does nothing. */
-TIDEGATE_API int tidegate_monitor_resume(struct tidegate_monitor *, int64_t now, const char *reason,
-                                         struct tidegate_error *);
+/* Pacing goes on from the manual limit. With none set, this succeeds and does nothing.
+ * [thread-safe] */
+TIDEGATE_API int tidegate_monitor_resume(struct tidegate_monitor *monitor, int64_t now,
+                                         const char *reason, struct tidegate_error *error);
 
 struct tidegate_signal_status {
     char name[TIDEGATE_NAME_MAX + 1]; /* "signal" for the main one */
@@ -73,8 +74,10 @@ struct tidegate_monitor_status {
     int64_t stale_after; /* the file's, in milliseconds. Since 1.1. */
 };
 
-TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *, int64_t now,
-                                         struct tidegate_monitor_status *, struct tidegate_error *);
+/* [thread-safe] */
+TIDEGATE_API int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
+                                         struct tidegate_monitor_status *status,
+                                         struct tidegate_error *error);
 
 enum tidegate_monitor_event {
     TIDEGATE_EVENT_TICK,
@@ -99,13 +102,14 @@ struct tidegate_history_entry {
 };
 
 /* Visits recent ticks and operators' actions, oldest first, with no lock held. Ticks never push
- * out an action, and with a `state_dir` the actions survive a restart. */
-TIDEGATE_API int tidegate_monitor_history(struct tidegate_monitor *, int64_t now,
+ * out an action, and with a `state_dir` the actions survive a restart. [thread-safe] */
+TIDEGATE_API int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
                                           void (*visit)(void *context,
-                                                        const struct tidegate_history_entry *),
-                                          void *context, struct tidegate_error *);
+                                                        const struct tidegate_history_entry *entry),
+                                          void *context, struct tidegate_error *error);
 
-/* A constant string: "tick", "set_limit", "resume" or "expire"; "unknown" past those. */
+/* A constant string: "tick", "set_limit", "resume" or "expire"; "unknown" past those.
+ * [thread-safe] */
 TIDEGATE_API const char *tidegate_monitor_event_name(uint32_t event);
 
 #endif

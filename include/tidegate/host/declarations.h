@@ -17,10 +17,10 @@ struct tidegate_declarations {
 
 /* Loads a policy and visits the tables of each of its hooks. `plugin` is a shipped policy's name
  * or, with a slash, a path. With NULL, it visits the library's own, and a kind may come more than
- * once. */
-TIDEGATE_API int tidegate_each_declaration(const char *plugin,
-                                           void (*visit)(void *context,
-                                                         const struct tidegate_declarations *),
-                                           void *context, struct tidegate_error *);
+ * once. [thread-safe] */
+TIDEGATE_API int tidegate_each_declaration(
+    const char *plugin,
+    void (*visit)(void *context, const struct tidegate_declarations *declarations), void *context,
+    struct tidegate_error *error);
 
 #endif

@@ -14,13 +14,14 @@ struct tidegate_explanation {
     char text[768];
 };
 
-/* Succeeds whether or not the file defines `name` yet. NULL means no memory. */
-TIDEGATE_API struct tidegate_gate *tidegate_gate_open(struct tidegate *, const char *name);
+/* Succeeds whether or not the file defines `name` yet. NULL means no memory. [thread-safe] */
+TIDEGATE_API struct tidegate_gate *tidegate_gate_open(struct tidegate *library, const char *name);
 
-/* Ends the handle, not the gate. Accepts NULL. */
-TIDEGATE_API void tidegate_gate_close(struct tidegate_gate *);
+/* Ends the handle, not the gate. Accepts NULL. [one-thread] */
+TIDEGATE_API void tidegate_gate_close(struct tidegate_gate *gate);
 
-/* A constant string, as the file spells it. NULL while the file does not define the gate. */
-TIDEGATE_API const char *tidegate_gate_kind(struct tidegate_gate *);
+/* A constant string, as the file spells it. NULL while the file does not define the gate.
+ * [thread-safe] */
+TIDEGATE_API const char *tidegate_gate_kind(struct tidegate_gate *gate);
 
 #endif

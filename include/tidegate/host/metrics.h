@@ -20,12 +20,15 @@ struct tidegate_sample {
 };
 
 /* Takes a snapshot and then visits it, with no lock held. One metric's samples come together,
- * and one instance's samples agree with each other. Fails only with TIDEGATE_NO_MEMORY. */
-TIDEGATE_API int tidegate_each_sample(struct tidegate *,
-                                      void (*visit)(void *context, const struct tidegate_sample *),
+ * and one instance's samples agree with each other. Fails only with TIDEGATE_NO_MEMORY.
+ * [thread-safe] */
+TIDEGATE_API int tidegate_each_sample(struct tidegate *library,
+                                      void (*visit)(void *context,
+                                                    const struct tidegate_sample *sample),
                                       void *context);
 
-/* The same in the Prometheus text format. The caller calls free(). NULL means no memory. */
-TIDEGATE_API char *tidegate_metrics_text(struct tidegate *);
+/* The same in the Prometheus text format. The caller calls free(). NULL means no memory.
+ * [thread-safe] */
+TIDEGATE_API char *tidegate_metrics_text(struct tidegate *library);
 
 #endif

@@ -43,36 +43,42 @@ struct tidegate_connection {
 
 /* A request has ended. `waited` includes any time that it was throttled or had no core. If the
  * server fell behind its usual rate meanwhile, it also counts for each request that its connection
- * would have sent, with waits that fall off evenly. A slow query among fast ones counts once. */
-TIDEGATE_API void tidegate_meter_add(struct tidegate_meter *, struct tidegate_connection *,
-                                     int64_t now, int64_t waited);
+ * would have sent, with waits that fall off evenly. A slow query among fast ones counts once.
+ * Threads may share the meter, but not the connection. [one-thread] */
+TIDEGATE_API void tidegate_meter_add(struct tidegate_meter *meter,
+                                     struct tidegate_connection *connection, int64_t now,
+                                     int64_t waited);
 
 /* A request has ended that was not timed. The connection's next timed one stands for it too, so
- * choose which to time before their lengths are known. */
-TIDEGATE_API void tidegate_meter_skip(struct tidegate_meter *, struct tidegate_connection *);
+ * choose which to time before their lengths are known. As above, the meter may be shared.
+ * [one-thread] */
+TIDEGATE_API void tidegate_meter_skip(struct tidegate_meter *meter,
+                                      struct tidegate_connection *connection);
 
 /* For a host that has only totals. The first counts ended requests, for `demand`. The second gives
- * the waits of `requests`, spread evenly; for a mean, pass it as both ends. */
-TIDEGATE_API void tidegate_meter_count(struct tidegate_meter *, uint64_t requests);
-TIDEGATE_API void tidegate_meter_add_waits(struct tidegate_meter *, double requests,
+ * the waits of `requests`, spread evenly; for a mean, pass it as both ends. [thread-safe] */
+TIDEGATE_API void tidegate_meter_count(struct tidegate_meter *meter, uint64_t requests);
+/* [thread-safe] */
+TIDEGATE_API void tidegate_meter_add_waits(struct tidegate_meter *meter, double requests,
                                            int64_t shortest, int64_t longest);
 
 /* Just before each take, the taker tells of every request that has not ended. One that holds
  * others up counts as in tidegate_meter_add. `is_blocked` says that it does, as when it waits for a
  * lock. Without that, it counts if the server has fallen behind, and after ten seconds only as one
- * request. Any other counts only if none has ended. The connection may be a copy, or NULL. */
-TIDEGATE_API void tidegate_meter_add_unfinished(struct tidegate_meter *,
-                                                const struct tidegate_connection *, int64_t now,
-                                                int64_t waited, bool is_blocked);
+ * request. Any other counts only if none has ended. The connection may be a copy, or NULL.
+ * [one-thread] */
+TIDEGATE_API void tidegate_meter_add_unfinished(struct tidegate_meter *meter,
+                                                const struct tidegate_connection *connection,
+                                                int64_t now, int64_t waited, bool is_blocked);
 
 /* Sets `signal` to a quantile of the waits since the last take, in milliseconds, and `demand`,
  * which the first take lacks. Too few requests for that quantile are made up from about the last
  * second, except in a stall. If none ended, the signal is the longest unfinished wait. With none of
- * those it repeats once, since a gap may be the start of a stall, and is then 0. */
-TIDEGATE_API void tidegate_meter_take(struct tidegate_meter *, int64_t now, double quantile,
-                                      struct tidegate_readings *);
+ * those it repeats once, since a gap may be the start of a stall, and is then 0. [one-thread] */
+TIDEGATE_API void tidegate_meter_take(struct tidegate_meter *meter, int64_t now, double quantile,
+                                      struct tidegate_readings *readings);
 
-/* For a host that runs inside the server. For one thread. */
+/* For a host that runs inside the server. */
 struct tidegate_quota_meter {
     int64_t searched_at;
     int64_t taken_at;
@@ -85,11 +91,11 @@ struct tidegate_quota_meter {
 };
 
 /* Gives `quota_use` since the last take, for the calling process's cgroup. It is missing if there
- * is no CPU quota, and at the first take. It reads the kernel's files, never a disk. */
-TIDEGATE_API struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *,
+ * is no CPU quota, and at the first take. It reads the kernel's files, never a disk.
+ * [one-thread] */
+TIDEGATE_API struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *meter,
                                                                int64_t now);
 
-/* For one thread. */
 struct tidegate_ticker {
     int64_t began_at;
     int64_t postponed_to;
@@ -97,8 +103,9 @@ struct tidegate_ticker {
 };
 
 /* How long until the next tick. It answers 0 once for each, and the first is an `interval` after
- * the first call. Ticks that were missed are not made up. */
-TIDEGATE_API int64_t tidegate_ticker_wait(struct tidegate_ticker *, int64_t now, int64_t interval);
+ * the first call. Ticks that were missed are not made up. [one-thread] */
+TIDEGATE_API int64_t tidegate_ticker_wait(struct tidegate_ticker *ticker, int64_t now,
+                                          int64_t interval);
 
 /* Any number of workers may share one, under a lock of the host's. It starts paused. */
 struct tidegate_pacer {
@@ -120,26 +127,30 @@ struct tidegate_turn {
 };
 
 /* The limit may change during a wait, so ask again after each tick, or sleep in short steps. If
- * the limit falls, the last batch that was granted costs at most four of the new, smaller ones. */
-TIDEGATE_API struct tidegate_turn tidegate_pacer_ask(struct tidegate_pacer *, int64_t now);
+ * the limit falls, the last batch that was granted costs at most four of the new, smaller ones.
+ * [one-thread] */
+TIDEGATE_API struct tidegate_turn tidegate_pacer_ask(struct tidegate_pacer *pacer, int64_t now);
 
-/* Charges work that has been done. A missing `remaining` keeps the last one. */
-TIDEGATE_API void tidegate_pacer_report(struct tidegate_pacer *, int64_t now, double done,
+/* Charges work that has been done. A missing `remaining` keeps the last one. [one-thread] */
+TIDEGATE_API void tidegate_pacer_report(struct tidegate_pacer *pacer, int64_t now, double done,
                                         struct tidegate_reading remaining);
 
-/* Whether a worker has asked in the last two seconds. If not, a host may measure less. */
-TIDEGATE_API bool tidegate_pacer_has_work(const struct tidegate_pacer *, int64_t now);
+/* Whether a worker has asked in the last two seconds. If not, a host may measure less.
+ * [one-thread] */
+TIDEGATE_API bool tidegate_pacer_has_work(const struct tidegate_pacer *pacer, int64_t now);
 
 /* A tick's first and last steps, for a host that must not hold its lock through the one between.
  * The first sets `used`, and `remaining` if it was reported. The last also serves to apply a pause
- * or a reload at once. */
-TIDEGATE_API void tidegate_pacer_take(struct tidegate_pacer *, int64_t now,
-                                      struct tidegate_readings *);
-TIDEGATE_API void tidegate_pacer_set_limit(struct tidegate_pacer *, int64_t now, int64_t limit);
+ * or a reload at once. [one-thread] */
+TIDEGATE_API void tidegate_pacer_take(struct tidegate_pacer *pacer, int64_t now,
+                                      struct tidegate_readings *readings);
+/* [one-thread] */
+TIDEGATE_API void tidegate_pacer_set_limit(struct tidegate_pacer *pacer, int64_t now,
+                                           int64_t limit);
 
-/* Takes, calls tidegate_monitor_tick with TIDEGATE_NOW, and applies the limit. */
-TIDEGATE_API int tidegate_pacer_tick(struct tidegate_pacer *, struct tidegate_monitor *,
-                                     int64_t now, struct tidegate_readings *,
-                                     struct tidegate_pace *, struct tidegate_error *);
+/* Takes, calls tidegate_monitor_tick with TIDEGATE_NOW, and applies the limit. [one-thread] */
+TIDEGATE_API int tidegate_pacer_tick(struct tidegate_pacer *pacer, struct tidegate_monitor *monitor,
+                                     int64_t now, struct tidegate_readings *readings,
+                                     struct tidegate_pace *pace, struct tidegate_error *error);
 
 #endif

@@ -10,11 +10,12 @@
  * share one. A call fails with TIDEGATE_NOT_FOUND while the file does not define the router. */
 struct tidegate_router;
 
-/* Succeeds whether or not the file defines `name` yet. NULL means no memory. */
-TIDEGATE_API struct tidegate_router *tidegate_router_open(struct tidegate *, const char *name);
+/* Succeeds whether or not the file defines `name` yet. NULL means no memory. [thread-safe] */
+TIDEGATE_API struct tidegate_router *tidegate_router_open(struct tidegate *library,
+                                                          const char *name);
 
-/* Ends the handle, not the router. Accepts NULL. */
-TIDEGATE_API void tidegate_router_close(struct tidegate_router *);
+/* Ends the handle, not the router. Accepts NULL. [one-thread] */
+TIDEGATE_API void tidegate_router_close(struct tidegate_router *router);
 
 /* Closed. */
 enum tidegate_routing {
@@ -65,51 +66,54 @@ struct tidegate_ticket {
     const char *pin;
 };
 
-/* Routes by attribute names, under the router's lock. `ticket` may be NULL. */
-TIDEGATE_API int tidegate_router_route(struct tidegate_router *, size_t count,
+/* Routes by attribute names, under the router's lock. `ticket` may be NULL. [thread-safe] */
+TIDEGATE_API int tidegate_router_route(struct tidegate_router *router, size_t count,
                                        const char *const *names, const struct tidegate_text *values,
                                        const struct tidegate_ticket *ticket,
-                                       struct tidegate_route *, struct tidegate_error *);
+                                       struct tidegate_route *route, struct tidegate_error *error);
 
-/* Says in `was_pinned`, which may be NULL, whether there was such a pin. */
-TIDEGATE_API int tidegate_router_unpin(struct tidegate_router *, const char *pin, bool *was_pinned,
-                                       struct tidegate_error *);
+/* Says in `was_pinned`, which may be NULL, whether there was such a pin. [thread-safe] */
+TIDEGATE_API int tidegate_router_unpin(struct tidegate_router *router, const char *pin,
+                                       bool *was_pinned, struct tidegate_error *error);
 
-/* Visits the name of each attribute that the policy reads, once, with no lock held. */
-TIDEGATE_API int tidegate_router_each_attribute(struct tidegate_router *,
+/* Visits the name of each attribute that the policy reads, once, with no lock held.
+ * [thread-safe] */
+TIDEGATE_API int tidegate_router_each_attribute(struct tidegate_router *router,
                                                 void (*visit)(void *context, const char *name),
-                                                void *context, struct tidegate_error *);
+                                                void *context, struct tidegate_error *error);
 
 /* That item of the router's `rules`, counted from 1, on one line as it was loaded. The caller calls
- * free(). NULL when there is no such item or memory ran out. */
-TIDEGATE_API char *tidegate_router_rule_text(struct tidegate_router *, uint32_t rule);
+ * free(). NULL when there is no such item or memory ran out. [thread-safe] */
+TIDEGATE_API char *tidegate_router_rule_text(struct tidegate_router *router, uint32_t rule);
 
 /* One thread's fast way into a router. It takes about 20 KiB. */
 struct tidegate_caller;
 
 /* Both lists end with NULL, and must outlive the caller. `backends` may be NULL. The caller holds
- * the router open by itself. NULL means no memory. */
-TIDEGATE_API struct tidegate_caller *tidegate_caller_open(struct tidegate_router *,
+ * the router open by itself. NULL means no memory. [thread-safe] */
+TIDEGATE_API struct tidegate_caller *tidegate_caller_open(struct tidegate_router *router,
                                                           const char *const *attributes,
                                                           const char *const *backends);
 
-/* Accepts NULL. */
-TIDEGATE_API void tidegate_caller_close(struct tidegate_caller *);
+/* Accepts NULL. [one-thread] */
+TIDEGATE_API void tidegate_caller_close(struct tidegate_caller *caller);
 
 /* `values` has one member for each of the caller's attributes. It looks up no name, takes no lock,
  * allocates nothing and never waits for a reload. Fails only with TIDEGATE_NOT_FOUND, or with
- * TIDEGATE_BAD_REQUEST for a wrong `size`. */
-TIDEGATE_API int tidegate_route(struct tidegate_caller *, const struct tidegate_text *values,
-                                struct tidegate_route *);
+ * TIDEGATE_BAD_REQUEST for a wrong `size`. [one-thread] */
+TIDEGATE_API int tidegate_route(struct tidegate_caller *caller, const struct tidegate_text *values,
+                                struct tidegate_route *route);
 
 /* The same with a ticket, which may be NULL. It takes the router's lock for a pin, and while any id
- * must queue. */
-TIDEGATE_API int tidegate_route_ticket(struct tidegate_caller *, const struct tidegate_text *values,
-                                       const struct tidegate_ticket *, struct tidegate_route *,
-                                       struct tidegate_error *);
+ * must queue. [one-thread] */
+TIDEGATE_API int tidegate_route_ticket(struct tidegate_caller *caller,
+                                       const struct tidegate_text *values,
+                                       const struct tidegate_ticket *ticket,
+                                       struct tidegate_route *route, struct tidegate_error *error);
 
-/* Constant strings, or NULL past the last value. */
+/* Constant strings, or NULL past the last value. [thread-safe] */
 TIDEGATE_API const char *tidegate_routing_name(uint32_t routing);
+/* [thread-safe] */
 TIDEGATE_API const char *tidegate_rejection_name(uint32_t rejection);
 
 #endif

@@ -14,23 +14,27 @@ struct tidegate_shared_memory {
     uint32_t size;
     void *context;
     void **root; /* in that memory, and NULL at first */
-    /* One lock over all processes and threads, which the host frees if its holder dies. */
+    /* One lock over all processes and threads, which the host frees if its holder dies.
+     * [thread-safe] */
     void (*lock)(void *context);
+    /* [thread-safe] */
     void (*unlock)(void *context);
-    /* These run under the lock. Memory is zeroed and aligned as by malloc; NULL means none. */
+    /* These run under the lock. Memory is zeroed and aligned as by malloc; NULL means none.
+     * [one-thread] */
     void *(*allocate)(void *context, size_t bytes);
+    /* [one-thread] */
     void (*release)(void *context, void *memory);
 };
 
 /* Libraries that give the same number may use one memory, so a host that hands its memory to a new
- * program compares them first. Since 1.1. */
+ * program compares them first. Since 1.1. [thread-safe] */
 TIDEGATE_API uint64_t tidegate_sharing_layout(void);
 
 /* Puts in force what another process has accepted, from its bytes and not from the disk. With
  * nothing new it costs two loads, so it can come before each request. Opening follows too, and
  * reads the file only if no process has accepted one. Under `routes_only`, a failure is repeated
  * until tidegate_refresh has caught up, so that the host can refuse requests rather than route them
- * by older rules. */
-TIDEGATE_API int tidegate_follow(struct tidegate *, struct tidegate_error *);
+ * by older rules. [thread-safe] */
+TIDEGATE_API int tidegate_follow(struct tidegate *library, struct tidegate_error *error);
 
 #endif

@@ -49,13 +49,13 @@ struct tidegate_cutover_calls {
     uint32_t size;
     /* Required. Target memory outlives a swap to any policy that has the same tag. */
     const char *target_layout;
-    /* Optional. As a monitor's; `unit` is an enum tidegate_unit. */
-    int (*prepare)(struct tidegate_prepare *, uint32_t unit);
-    /* Runs on any host thread under the gate's lock, so it must not block. The verdict arrives
-     * as a hold for an unknown reading. Any result but TIDEGATE_OK leaves the gate shut.
+    /* Optional. As a monitor's; `unit` is an enum tidegate_unit. [reload-thread] */
+    int (*prepare)(struct tidegate_prepare *prepare, uint32_t unit);
+    /* `verdict` arrives as a hold for an unknown reading. Any result but TIDEGATE_OK leaves the
+     * gate shut.
      * To confirm an earlier commit, the library asks with a probe whose `age` is negative, or past
-     * every deadline if that commit was forced. */
-    int (*decide)(const struct tidegate_cutover_call *, struct tidegate_verdict *);
+     * every deadline if that commit was forced. [instance-lock] */
+    int (*decide)(const struct tidegate_cutover_call *call, struct tidegate_verdict *verdict);
 };
 
 #endif

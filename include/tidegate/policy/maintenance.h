@@ -35,18 +35,17 @@ struct tidegate_step {
     double *metrics;
 };
 
-/* `admit` and `step` run on any host thread under the gate's lock, so they must not block. To
- * refuse, write a message to `refusal` and return TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT,
+/* To refuse, write a message to `refusal` and return TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT,
  * TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. After any failure the record is as it was. */
 struct tidegate_maintenance_calls {
     uint32_t size;
-    /* Optional. As a monitor's. */
-    int (*prepare)(struct tidegate_prepare *);
-    /* Sets `max_hold` and `first_unit` in `progress`, which arrives as accepted. */
-    int (*admit)(const struct tidegate_admission *, struct tidegate_progress *progress,
+    /* Optional. As a monitor's. [reload-thread] */
+    int (*prepare)(struct tidegate_prepare *prepare);
+    /* Sets `max_hold` and `first_unit` in `progress`, which arrives as accepted. [instance-lock] */
+    int (*admit)(const struct tidegate_admission *admission, struct tidegate_progress *progress,
                  struct tidegate_error *refusal);
-    /* `progress` arrives as a copy of the run's, with `held` brought up to date. */
-    int (*step)(const struct tidegate_step *, struct tidegate_progress *progress,
+    /* `progress` arrives as a copy of the run's, with `held` brought up to date. [instance-lock] */
+    int (*step)(const struct tidegate_step *step, struct tidegate_progress *progress,
                 struct tidegate_error *refusal);
 };
 

@@ -73,14 +73,13 @@ struct tidegate_decision {
 
 struct tidegate_monitor_calls {
     uint32_t size;
-    /* Optional. Checks keys against each other and builds `config`. Runs on the reloading thread
-     * while ticks go on elsewhere, and its reload may still be refused. Any result but
-     * TIDEGATE_OK refuses the file. `bounds` lives as long as `config`. */
-    int (*prepare)(struct tidegate_prepare *, const struct tidegate_bounds *bounds);
-    /* Runs on any host thread under the instance's lock, so it must not block. Other instances
-     * may be deciding at the same time. Any result but TIDEGATE_OK holds the limit; what was
-     * written to `scratch` and `metrics` stays. */
-    int (*decide)(const struct tidegate_tick *, struct tidegate_decision *);
+    /* Optional. Checks keys against each other and builds `config`. Its reload may still be
+     * refused. Any result but TIDEGATE_OK refuses the file. `bounds` lives as long as `config`.
+     * [reload-thread] */
+    int (*prepare)(struct tidegate_prepare *prepare, const struct tidegate_bounds *bounds);
+    /* Any result but TIDEGATE_OK holds the limit; what was written to `scratch` and `metrics`
+     * stays. [instance-lock] */
+    int (*decide)(const struct tidegate_tick *tick, struct tidegate_decision *decision);
     /* With `limit` unset, pacing starts at `min_limit`, not at the default limit. */
     bool starts_at_floor;
     char padding[7];

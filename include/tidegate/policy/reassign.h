@@ -20,13 +20,13 @@ struct tidegate_reassign_call {
 
 struct tidegate_reassign_calls {
     uint32_t size;
-    /* Optional. As a monitor's. */
-    int (*prepare)(struct tidegate_prepare *);
-    /* Runs on any host thread under the gate's lock, so it must not block. `next` arrives as a
-     * copy of the partition. To refuse the event, write a message to `refusal` and return
-     * TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT, TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. Any other
-     * failure, or a leader or list outside the replicas, leaves the host's partition as it was. */
-    int (*decide)(const struct tidegate_reassign_call *, struct tidegate_partition *next,
+    /* Optional. As a monitor's. [reload-thread] */
+    int (*prepare)(struct tidegate_prepare *prepare);
+    /* `next` arrives as a copy of the partition. To refuse the event, write a message to `refusal`
+     * and return TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT, TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. Any
+     * other failure, or a leader or list outside the replicas, leaves the host's partition as it
+     * was. [instance-lock] */
+    int (*decide)(const struct tidegate_reassign_call *call, struct tidegate_partition *next,
                   struct tidegate_error *refusal);
 };
 

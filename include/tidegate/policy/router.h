@@ -15,14 +15,17 @@
  * file at `at`. The same backend, attribute or milestone always gives the same index. */
 struct tidegate_router_setup {
     uint32_t size;
-    int (*backend)(struct tidegate_router_setup *, const struct tidegate_value *at,
+    /* [reload-thread] */
+    int (*backend)(struct tidegate_router_setup *setup, const struct tidegate_value *at,
                    const char *name, int32_t *index);
-    int (*attribute)(struct tidegate_router_setup *, const struct tidegate_value *at,
+    /* [reload-thread] */
+    int (*attribute)(struct tidegate_router_setup *setup, const struct tidegate_value *at,
                      const char *name, int32_t *index);
-    int (*rejection)(struct tidegate_router_setup *, const struct tidegate_value *at,
+    /* [reload-thread] */
+    int (*rejection)(struct tidegate_router_setup *setup, const struct tidegate_value *at,
                      const char *text, int32_t *index);
-    /* The commit of one cut-over, whose verdict the library then never forgets. */
-    int (*milestone)(struct tidegate_router_setup *, const struct tidegate_value *at,
+    /* The commit of one cut-over, whose verdict the library then never forgets. [reload-thread] */
+    int (*milestone)(struct tidegate_router_setup *setup, const struct tidegate_value *at,
                      const char *gate, const char *id, int32_t *index);
 };
 
@@ -31,8 +34,8 @@ struct tidegate_route_call {
     uint32_t size;
     const void *config;                 /* from `prepare` */
     const struct tidegate_text *values; /* by attribute index */
-    /* Once true for a milestone, it stays so. */
-    bool (*reached)(const struct tidegate_route_call *, int32_t milestone);
+    /* Once true for a milestone, it stays so. [thread-safe] */
+    bool (*reached)(const struct tidegate_route_call *call, int32_t milestone);
 };
 
 /* Arrives as TIDEGATE_NONE, TIDEGATE_NONE, 0, 0, which rejects as `no_route`. It never grows. */
@@ -45,11 +48,11 @@ struct tidegate_choice {
 
 struct tidegate_router_calls {
     uint32_t size;
-    /* Required. Otherwise as a monitor's. */
-    int (*prepare)(struct tidegate_prepare *, struct tidegate_router_setup *);
-    /* Runs on many threads at once with no lock, and must not block or allocate. Any result but
-     * TIDEGATE_OK, or an index that `prepare` was not given, rejects the request. */
-    int (*route)(const struct tidegate_route_call *, struct tidegate_choice *);
+    /* Required. Otherwise as a monitor's. [reload-thread] */
+    int (*prepare)(struct tidegate_prepare *prepare, struct tidegate_router_setup *setup);
+    /* It must not block or allocate. Any result but TIDEGATE_OK, or an index that `prepare` was
+     * not given, rejects the request. [thread-safe] */
+    int (*route)(const struct tidegate_route_call *call, struct tidegate_choice *choice);
 };
 
 #endif

@@ -26,11 +26,20 @@ static bool reached(const struct tidegate_route_call *call, int32_t milestone)
     return (uint32_t)milestone < rules->milestone_count && atomic_load(rules->reached[milestone]);
 }
 
+static uint32_t backend_state(const struct tidegate_route_call *call, int32_t backend)
+{
+    const struct router_rules *rules = ((const struct route_call *)call)->rules;
+
+    if ((uint32_t)backend >= rules->destination_count || !rules->destinations[backend].enabled)
+        return TIDEGATE_BACKEND_CLOSED;
+    return atomic_load(&rules->destinations[backend].backend->state);
+}
+
 struct route_call route_call_of(const struct router_rules *rules,
                                 const struct tidegate_text *values)
 {
-    return (struct route_call){{sizeof(struct tidegate_route_call), rules->config, values, reached},
-                               rules};
+    return (struct route_call){
+        {sizeof(struct tidegate_route_call), rules->config, values, reached, backend_state}, rules};
 }
 
 void answer_begin(struct tidegate_route *route, uint64_t generation)

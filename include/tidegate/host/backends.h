@@ -5,18 +5,6 @@
 #include <tidegate/host/router.h>
 
 /* Closed. */
-enum tidegate_backend_state {
-    TIDEGATE_BACKEND_READY,
-    /* These queue. */
-    TIDEGATE_BACKEND_UNINITIALIZED,
-    TIDEGATE_BACKEND_CONNECTING,
-    /* These reject. */
-    TIDEGATE_BACKEND_FAILED,
-    TIDEGATE_BACKEND_CLOSING,
-    TIDEGATE_BACKEND_CLOSED,
-};
-
-/* Closed. */
 enum tidegate_release {
     TIDEGATE_RELEASED, /* send it to its backend now */
     TIDEGATE_RELEASE_FAILED,

@@ -1,5 +1,5 @@
-/* Routing requests between backends that serve side by side. Nothing ever falls back: a request
- * goes to the backend that its rule or pin names, waits for it, or is rejected. */
+/* Routing requests between backends that serve side by side. The library never falls back: a
+ * request goes to the backend that the policy or its pin names, waits for it, or is rejected. */
 #ifndef TIDEGATE_HOST_ROUTER_H
 #define TIDEGATE_HOST_ROUTER_H
 

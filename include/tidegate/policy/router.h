@@ -36,6 +36,11 @@ struct tidegate_route_call {
     const struct tidegate_text *values; /* by attribute index */
     /* Once true for a milestone, it stays so. [thread-safe] */
     bool (*reached)(const struct tidegate_route_call *call, int32_t milestone);
+    /* Since 1.1. The enum tidegate_backend_state of a backend whose index `prepare` was given. One
+     * that is disabled or unknown is TIDEGATE_BACKEND_CLOSED. It takes no lock, so a state may
+     * change at any time: the library reads the chosen backend's again, and answers by that.
+     * [thread-safe] */
+    uint32_t (*backend_state)(const struct tidegate_route_call *call, int32_t backend);
 };
 
 /* Arrives as TIDEGATE_NONE, TIDEGATE_NONE, 0, 0, which rejects as `no_route`. It never grows. */

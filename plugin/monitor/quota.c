@@ -3,11 +3,15 @@
 #include "monitor/arithmetic.h"
 #include "monitor/tuning.h"
 
-/* As with a loop's margin, the faster of two jobs aims lower, and gives way until they are level.
- */
+/* Going over the quota costs little where a cut ends the stall at once, and much where work that
+ * was handed out cannot be called back. So the margin follows how long stalls have lasted. And as
+ * with a loop's margin, the faster of two jobs aims lower, and gives way until they are level. */
 static double aim_of(const struct quota *quota, const struct job *job)
 {
-    return QUOTA_AIM - QUOTA_AIM_HEIGHT * quick_log(1 + quota->work / job->floor);
+    double margin = QUOTA_MARGIN - QUOTA_BRIEF_GAIN * quota->brevity;
+
+    margin += QUOTA_AIM_HEIGHT * quick_log(1 + quota->work / job->floor);
+    return 1 - larger(margin, LEAST_QUOTA_MARGIN);
 }
 
 /* The use fell with the work, and far more than `capacity` says it should. The work has become
@@ -47,7 +51,7 @@ static double work_done(const struct quota *quota, struct tidegate_reading used,
  * not be spent again at each tick. */
 static bool repeats_room(const struct quota *quota, double use)
 {
-    return use == quota->last && use < QUOTA_AIM && quota->trusted_for > 1;
+    return use == quota->last && use < 1 - QUOTA_MARGIN && quota->trusted_for > 1;
 }
 
 double quota_limit(struct quota *quota, struct tidegate_reading use, struct tidegate_reading used,
@@ -57,6 +61,10 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
         measure(quota, use.value, work_done(quota, used, job));
     else if (quota->trusted_for)
         quota->trusted_for--;
+    /* The average would take several ticks to show what a fall in demand has freed. */
+    if (job->freed > QUOTA_CLEAR_FALL * quota->capacity && quota->capacity > 0)
+        quota->use = larger(quota->use - (1 - QUOTA_RATE) * job->freed / quota->capacity,
+                            smaller(quota->use, quota->last));
     /* A job that rests must not lose its limit. That cannot rise meanwhile. */
     if (!quota->trusted_for || job->is_short)
         return INFINITY;
@@ -72,8 +80,16 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
     return room > 0 ? larger(fitting, job->applied * (1 + QUOTA_CREEP * room)) : fitting;
 }
 
-bool quota_explains_stalls(struct quota *quota, bool is_stalled)
+bool quota_explains_stalls(struct quota *quota, double worst, int64_t elapsed)
 {
+    bool is_stalled = worst >= 1;
+
+    if (!is_stalled && quota->stalled_for > 0)
+        blend(&quota->brevity, larger(1 - quota->stalled_for / LONG_STALL_MS, 0),
+              STALL_LENGTH_RATE);
+    /* Otherwise a job that came after the last stall would aim lower than the rest for ever. */
+    blend(&quota->brevity, 0, HARM_RATE);
+    quota->stalled_for = is_stalled ? quota->stalled_for + (double)elapsed : 0;
     /* A stall is judged by its first fresh reading, since the cut that follows frees the quota. */
     if (quota->trusted_for == QUOTA_MEMORY) {
         if (is_stalled && !quota->was_stalled)
@@ -82,6 +98,7 @@ bool quota_explains_stalls(struct quota *quota, bool is_stalled)
     } else if (!quota->trusted_for) {
         quota->is_to_blame = false;
     }
-    blend(&quota->stalled, is_stalled, HARM_RATE);
-    return quota->is_to_blame && quota->stalled < QUOTA_STALL_BUDGET;
+    /* A stall that is little over `busy` harms only some of its tick's requests. */
+    blend(&quota->harm, is_stalled ? clamp((worst - 1) / 4, 0.25, 1) : 0, HARM_RATE);
+    return quota->is_to_blame && quota->harm < QUOTA_HARM_BUDGET;
 }

@@ -13,10 +13,12 @@
 struct quota {
     double use; /* this and `work` are moving averages over the same ticks */
     double work;
-    double last;     /* the last reading of the use */
-    double capacity; /* the whole quota would do at least this much work */
-    int trusted_for; /* the ticks that these may still stand in for a missing reading */
-    double stalled;  /* the share of recent ticks */
+    double last;        /* the last reading of the use */
+    double capacity;    /* the whole quota would do at least this much work */
+    int trusted_for;    /* the ticks that these may still stand in for a missing reading */
+    double harm;        /* the share of recent requests that stalls seem to have harmed */
+    double stalled_for; /* in milliseconds */
+    double brevity;     /* of recent stalls: near 1 if brief, and 0 if long or if there were none */
     bool was_stalled;
     bool is_to_blame; /* the quota was nearly spent when the last stall began */
 };
@@ -27,6 +29,6 @@ double quota_limit(struct quota *, struct tidegate_reading use, struct tidegate_
 
 /* Call it after quota_limit, at every tick. Gives whether the quota explains the last stall.
  * If stalls keep coming, keeping within it is plainly not enough, and it explains none. */
-bool quota_explains_stalls(struct quota *, bool is_stalled);
+bool quota_explains_stalls(struct quota *, double worst, int64_t elapsed);
 
 #endif

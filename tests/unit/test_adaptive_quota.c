@@ -161,8 +161,8 @@ static double work_between_stalls(int stalls, double use_in_stall)
     double work = 0;
 
     for (int stall = 0; stall < stalls; stall++) {
-        feed(0, 500, (double)limit(), use_in_stall);
-        feed(0, 500, (double)limit(), use_in_stall);
+        feed(0, 150, (double)limit(), use_in_stall);
+        feed(0, 150, (double)limit(), use_in_stall);
         work += serve(12).work[0] / stalls;
     }
     return work;

@@ -19,9 +19,10 @@ add_executable(tidegate_cli
   serve/label_set.c serve/log.c serve/pacer.c serve/pacer_report.c serve/series.c serve/serve.c
   serve/settings.c serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c
   serve/source_settings.c serve/task.c serve/work_queue.c
-  simulate/candidate.c simulate/cells.c simulate/chart.c simulate/labels.c simulate/read_csv.c
-  simulate/read_json.c simulate/read_prometheus.c simulate/reader.c simulate/recording.c
-  simulate/replay.c simulate/report.c simulate/simulate.c simulate/simulation.c)
+  simulate/candidate.c simulate/cells.c simulate/chart.c simulate/driver.c simulate/labels.c
+  simulate/read_csv.c simulate/read_json.c simulate/read_prometheus.c simulate/reader.c
+  simulate/recording.c simulate/replay.c simulate/report.c simulate/simulate.c
+  simulate/simulation.c)
 target_include_directories(tidegate_cli PRIVATE .)
 target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups
   tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)

@@ -30,7 +30,8 @@ static void note_attribute(void *context, const char *name)
     preview->lacked_memory |= !copy;
 }
 
-int preview_open(struct preview *preview, const char *path, const char *name)
+int preview_open(struct preview *preview, const struct command *command, const char *path,
+                 const char *name)
 {
     const struct tidegate_options options = {
         .size = sizeof options,
@@ -39,10 +40,11 @@ int preview_open(struct preview *preview, const char *path, const char *name)
         .peek_state_dir = true,
     };
 
-    *preview = (struct preview){.path = path, .library = command_open(&options)};
-    int code = preview->library ? instance_choose(&route_command, preview->library, path, "router",
-                                                  name, preview->name)
-                                : EXIT_REFUSED;
+    *preview =
+        (struct preview){.command = command, .path = path, .library = command_open(&options)};
+    int code = preview->library
+                   ? instance_choose(command, preview->library, path, "router", name, preview->name)
+                   : EXIT_REFUSED;
     if (code)
         return code;
     preview->router = tidegate_router_open(preview->library, preview->name);

@@ -2,9 +2,8 @@
 #ifndef CLI_ROUTE_PREVIEW_H
 #define CLI_ROUTE_PREVIEW_H
 
+#include "command.h"
 #include "util/arena.h"
-
-#include <tidegate/host.h>
 
 enum {
     /* Those of two files fit. */
@@ -17,6 +16,7 @@ struct attribute_names {
 };
 
 struct preview {
+    const struct command *command; /* for messages about usage */
     const char *path;
     char name[TIDEGATE_NAME_MAX + 1];
     struct tidegate *library;
@@ -28,7 +28,7 @@ struct preview {
 
 /* `name` may be NULL if the file has one router. Prints any failure, and returns an exit code.
  * Close it even then. */
-int preview_open(struct preview *, const char *path, const char *name);
+int preview_open(struct preview *, const struct command *, const char *path, const char *name);
 
 /* Accepts a zeroed one. */
 void preview_close(struct preview *);

@@ -13,17 +13,17 @@ struct given {
     struct tidegate_text values[ATTRIBUTE_NAMES_MAX];
 };
 
-static int read_pairs(char **pairs, struct given *given)
+static int read_pairs(const struct command *command, char **pairs, struct given *given)
 {
     for (; *pairs; pairs++) {
         char *equals = strchr(*pairs, '=');
 
         if (!equals || equals == *pairs)
-            return command_misused(&route_command, "\"%s\" is not NAME=VALUE", *pairs);
+            return command_misused(command, "\"%s\" is not NAME=VALUE", *pairs);
         *equals = '\0';
         size_t index = attribute_find(&given->attributes, *pairs);
         if (index < given->attributes.count)
-            return command_misused(&route_command, "the attribute %s is given twice", *pairs);
+            return command_misused(command, "the attribute %s is given twice", *pairs);
         given->values[index] = (struct tidegate_text){equals + 1, strlen(equals + 1)};
         attribute_add(&given->attributes, *pairs);
     }
@@ -74,7 +74,7 @@ int report_request(const struct preview *preview, char **pairs, yajl_gen out)
     struct tidegate_route route = {.size = sizeof route};
     struct tidegate_error error;
     struct given given = {0};
-    int code = read_pairs(pairs, &given);
+    int code = read_pairs(preview->command, pairs, &given);
 
     if (code)
         return code;

@@ -21,7 +21,9 @@ static int report(const struct arguments *arguments, const struct preview *previ
 
     if (!options[SAMPLE])
         return report_request(preview, pairs, out);
-    int code = options[COMPARE] ? preview_open(&other, options[COMPARE], preview->name) : EXIT_OK;
+    int code = options[COMPARE]
+                   ? preview_open(&other, arguments->command, options[COMPARE], preview->name)
+                   : EXIT_OK;
     if (!code)
         code = report_sample(preview, options[COMPARE] ? &other : NULL, options[SAMPLE], out);
     preview_close(&other);
@@ -53,10 +55,10 @@ static int run_route(const struct arguments *arguments)
     struct preview preview;
 
     if (options[COMPARE] && !options[SAMPLE])
-        return command_misused(&route_command, "--compare needs --sample");
+        return command_misused(arguments->command, "--compare needs --sample");
     if (options[SAMPLE] && *pairs)
-        return command_misused(&route_command, "give either NAME=VALUE or --sample");
-    int code = preview_open(&preview, options[CONFIG], name);
+        return command_misused(arguments->command, "give either NAME=VALUE or --sample");
+    int code = preview_open(&preview, arguments->command, options[CONFIG], name);
     if (!code)
         code = options[JSON] ? report_as_json(arguments, &preview, pairs)
                              : report(arguments, &preview, pairs, NULL);

@@ -1,7 +1,7 @@
 /* A recording in CSV: which columns and rows make its one series. */
 #include "input/small_file.h"
+#include "simulate/formats.h"
 #include "simulate/labels.h"
-#include "simulate/reader.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A recording in JSON: a saved `history` answer, or else a Prometheus range. */
 #include "input/answer.h"
-#include "simulate/reader.h"
+#include "simulate/formats.h"
 #include "util/text.h"
 
 #include <stdlib.h>

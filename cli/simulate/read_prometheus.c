@@ -1,6 +1,6 @@
 /* A range from Prometheus. Each reading is one series, and the metric's name is its column's. */
 #include "input/answer.h"
-#include "simulate/reader.h"
+#include "simulate/formats.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,22 +1,9 @@
 #include "simulate/reader.h"
 
+#include "simulate/formats.h"
 #include "util/error.h"
 
 #include <string.h>
-#include <tidegate/host/controls.h>
-
-bool is_operator_event(const char *event)
-{
-    for (uint32_t known = 0; known <= TIDEGATE_EVENT_EXPIRE; known++)
-        if (!strcmp(tidegate_monitor_event_name(known), event))
-            return known != TIDEGATE_EVENT_TICK;
-    return false;
-}
-
-bool filter_accepts(const struct filter *filter, const char *value)
-{
-    return !filter->value || !strcmp(filter->value, value ? value : "");
-}
 
 /* A CSV's title may start with a bracket too. */
 static bool starts_json(const char *line)

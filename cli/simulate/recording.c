@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <tidegate/host/controls.h>
 
 size_t recording_find(const struct recording *recording, const char *field)
 {
@@ -128,4 +129,17 @@ void recording_clear(struct recording *recording)
 void recording_free(struct recording *recording)
 {
     free(recording->rows);
+}
+
+bool is_operator_event(const char *event)
+{
+    for (uint32_t known = 0; known <= TIDEGATE_EVENT_EXPIRE; known++)
+        if (!strcmp(tidegate_monitor_event_name(known), event))
+            return known != TIDEGATE_EVENT_TICK;
+    return false;
+}
+
+bool filter_accepts(const struct filter *filter, const char *value)
+{
+    return !filter->value || !strcmp(filter->value, value ? value : "");
 }

@@ -72,4 +72,10 @@ void recording_free(struct recording *);
 int64_t recording_time(const struct recording *, size_t row);
 struct tidegate_reading recording_value(const struct recording *, size_t row, size_t field);
 
+/* Whether this is the name of an event in a history, other than a tick. */
+bool is_operator_event(const char *event);
+
+/* `value` is NULL where the row or series has none. */
+bool filter_accepts(const struct filter *, const char *value);
+
 #endif

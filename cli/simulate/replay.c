@@ -1,6 +1,6 @@
 /* `tidegate replay`. */
 #include "output/timestamp.h"
-#include "simulate/simulation.h"
+#include "simulate/driver.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* `tidegate simulate`. */
 #include "output/table.h"
+#include "simulate/driver.h"
 #include "simulate/model/server.h"
-#include "simulate/simulation.h"
 #include "util/number.h"
 #include "util/spelling.h"
 

@@ -76,9 +76,6 @@ struct simulation {
     struct chart charts[CHART_COUNT];
 };
 
-/* Loads the candidates, lets `run` tick them, and reports. Both return an exit code. */
-int simulation_main(const struct arguments *, int (*run)(struct simulation *));
-
 /* Reads the fields that the recording has been told to want, and takes the axis from it. */
 int simulation_read(struct simulation *, const char *path);
 

@@ -3,10 +3,10 @@
 #ifndef MIGRATION_COMPARISON_H
 #define MIGRATION_COMPARISON_H
 
+#include "edits.h"
 #include "harness.h"
 
 enum {
-    WAVES_PER_POLICY = 2,
     PACED_WAVES = 2 * WAVES_PER_POLICY,
     COMPARISON_WAVES = PACED_WAVES + 2,
 };

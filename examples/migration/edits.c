@@ -1,6 +1,5 @@
 #include "edits.h"
 
-#include "comparison.h"
 #include "latencies.h"
 #include "screen.h"
 #include "server.h"

@@ -5,6 +5,10 @@
 #include "calibration.h"
 #include "config.h"
 
+enum {
+    WAVES_PER_POLICY = 2 /* the operator swaps the policy after this many */
+};
+
 /* Writes the first file. */
 bool edits_begin(struct config *, const struct calibration *, struct tidegate_error *);
 

@@ -1,4 +1,4 @@
-pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd)
+pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd smartcols)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_subdirectory(simulate/model)

@@ -46,7 +46,7 @@ static int show_audit(struct daemon *daemon, const struct arguments *arguments)
         table_add(&table, answer_text(entry, "event"));
         table_add(&table, why && *why ? why : NULL);
     }
-    if (!table.first)
+    if (!table.rows)
         puts("nothing has happened yet");
     table_print(&table);
     return EXIT_OK;

@@ -81,11 +81,11 @@ static int list(struct daemon *daemon, const char *gate)
         daemon_report(daemon, code);
     else if (daemon->prints_json)
         puts(reply_so_far(listing.json));
-    else if (listing.table.first)
+    else if (listing.table.rows)
         table_print(&listing.table);
     else
         puts("there are no runs");
-    arena_free(&listing.table.arena);
+    table_free(&listing.table);
     yajl_gen_free(listing.json);
     return code;
 }

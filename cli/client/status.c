@@ -216,12 +216,12 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
         add_faults(&faults, monitor, "sources");
         add_faults(&faults, monitor, "actuators");
     }
-    code = faults.first || reload_error || store_error ||
+    code = faults.rows || reload_error || store_error ||
                    a_gate_needs_attention(json_member(status, "gates"))
                ? EXIT_ATTENTION
                : EXIT_OK;
     if (daemon->prints_json) {
-        arena_free(&faults.arena);
+        table_free(&faults);
         return code;
     }
     print_line("generation %s, policy %s %s", answer_text(status, "generation"),

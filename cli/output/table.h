@@ -2,8 +2,6 @@
 #ifndef CLI_OUTPUT_TABLE_H
 #define CLI_OUTPUT_TABLE_H
 
-#include "util/arena.h"
-
 #include <tidegate/base.h>
 
 enum {
@@ -13,9 +11,9 @@ enum {
 /* Start with only `headings` set. */
 struct table {
     const char *headings[TABLE_COLUMNS_MAX + 1];
-    struct arena arena;
-    struct table_cell *first;
-    struct table_cell *last;
+    struct libscols_table *rows; /* NULL while there are no cells */
+    struct libscols_line *last_row;
+    size_t cell_count;
 };
 
 /* Cells fill rows from left to right. NULL is shown as a dash. */
@@ -27,6 +25,8 @@ void table_add_number(struct table *, const char *text);
 void table_print(struct table *);
 /* The same, after an empty line. */
 void table_print_apart(struct table *);
+/* For one that may not have been printed. */
+void table_free(struct table *);
 
 /* One printable line on stdout. */
 void print_line(const char *format, ...) TIDEGATE_PRINTF(1, 2);

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import random
 
 import pytest
@@ -77,6 +78,31 @@ def test_it_gives_the_rule_its_place_and_the_verdict(ask):
         **{"router": "r", "verdict": "reject", "backend": "new", "reason": "disabled"},
         **{"rule": 1, "line": 3, "text": TO_NEW},
     }
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8", "xx_XX.ISO-8859-1"])
+def test_columns_line_up_in_any_locale_and_control_characters_are_escaped(ask, locale):
+    # Each reason as the file has it, and as a cell that is 9 columns wide on a terminal.
+    reasons = {
+        "12345678": "12345678 ",
+        "a\\\\x41": "a\\x41    ",
+        "cafe\u0301": "cafe\u0301     ",
+        "déjà vu": "déjà vu  ",
+        "z\u009b": "z\\xc2\\x9b",
+        "混雑中": "混雑中   ",
+    }
+    rules = (f'{{ equals = {{ n = "{n}"; }}; reject = "{why}"; }}' for n, why in enumerate(reasons))
+    sample = "\n".join(["n", *map(str, range(len(reasons)))]).encode()
+    result = ask(
+        *("--sample", "sample"),
+        text=routed(", ".join(rules)),
+        sample=sample,
+        env={**os.environ, "LC_ALL": locale},
+    )
+    assert result.stdout.splitlines()[2:] == [
+        "OUTCOME              REQUESTS  SHARE",
+        *(f"rejected: {cell}  1         16.67%" for cell in reasons.values()),
+    ], result.stderr
 
 
 def test_it_hints_only_at_attributes_that_no_rule_reads(ask):

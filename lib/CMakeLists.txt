@@ -33,6 +33,7 @@ add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate
   PUBLIC tidegate::headers
   PRIVATE tidegate_common PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(tidegate PRIVATE $<$<CONFIG:Debug>:TIDEGATE_DEBUG>)
 target_link_options(tidegate PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map
   LINKER:--no-undefined-version LINKER:-Bsymbolic)

@@ -207,7 +207,7 @@ static const struct tidegate_value *find_rule(const struct binding *binding, uin
 
 char *tidegate_router_rule_text(struct tidegate_router *router, uint32_t rule)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     const struct tidegate_value *value = find_rule(instance_lock(instance), rule);
     struct text_stream stream;
     char *text = NULL;

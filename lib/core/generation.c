@@ -7,6 +7,7 @@
 const struct binding *generation_find(const struct generation *generation, enum section section,
                                       const char *name)
 {
+    assert_locked(&generation->library->reload_lock);
     struct instance *instance = instance_open(generation->library, section, name);
     bool is_bound = instance && instance->position < generation->binding_count &&
                     generation->bindings[instance->position].instance == instance;

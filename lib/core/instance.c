@@ -86,6 +86,7 @@ void instances_free(struct tidegate *library)
 
 void instance_stage(struct instance *instance, struct binding *binding, uint64_t generation)
 {
+    assert_locked(&instance->library->reload_lock);
     pthread_mutex_lock(&instance->lock);
     instance->staged = binding;
     instance->staged_for = generation;
@@ -94,6 +95,8 @@ void instance_stage(struct instance *instance, struct binding *binding, uint64_t
 
 void instance_adopt_staged(struct instance *instance)
 {
+    assert_locked(&instance->lock);
+    debug_assert(!instance->staged || instance->staged->kind->section == instance->section);
     if (instance->staged)
         binding_adopt(instance->staged, instance->binding);
     else if (instance->binding && instance->binding->kind->drop)

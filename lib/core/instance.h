@@ -20,6 +20,22 @@ struct instance {
     void *section_state;     /* as its section declares */
 };
 
+static inline struct instance *instance_cast(void *handle, enum section section)
+{
+    struct instance *instance = handle;
+
+    debug_assert(!instance || instance->section == section);
+    return instance;
+}
+
+/* The instance behind a host's handle, whose type says which section it must be of. */
+// clang-format off
+#define instance_of(handle) instance_cast((handle), _Generic((handle), \
+        struct tidegate_monitor *: SECTION_MONITORS, \
+        struct tidegate_gate *: SECTION_GATES, \
+        struct tidegate_router *: SECTION_ROUTERS))
+// clang-format on
+
 /* Finds or makes it, and gives one reference. NULL means no memory. */
 struct instance *instance_open(struct tidegate *, enum section, const char *name);
 void instance_retain(struct instance *);
@@ -45,6 +61,7 @@ static inline struct binding *instance_lock(struct instance *instance)
 
 static inline void instance_unlock(struct instance *instance)
 {
+    assert_locked(&instance->lock);
     pthread_mutex_unlock(&instance->lock);
 }
 

@@ -5,6 +5,7 @@
 #ifndef LIB_CORE_LIBRARY_H
 #define LIB_CORE_LIBRARY_H
 
+#include "util/debug.h"
 #include "util/file_stamp.h"
 #include "util/sized.h"
 

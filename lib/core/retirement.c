@@ -26,8 +26,9 @@ void retire(struct tidegate *library, struct generation *generation)
     retired_collect_now(library);
 }
 
-static uint64_t oldest_claimed(const struct tidegate *library)
+static uint64_t oldest_claimed(struct tidegate *library)
 {
+    assert_locked(&library->lock);
     const struct reader *reader = NULL;
     uint64_t oldest = UINT64_MAX;
 

@@ -30,6 +30,7 @@ struct shared_state *shared_state_lock(struct tidegate *library)
 
 void shared_state_unlock(struct tidegate *library)
 {
+    assert_locked(&library->lock);
     heap_unlock(library->options.shared_memory);
     pthread_mutex_unlock(&library->lock);
 }

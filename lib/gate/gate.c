@@ -11,12 +11,12 @@ struct tidegate_gate *tidegate_gate_open(struct tidegate *library, const char *n
 
 void tidegate_gate_close(struct tidegate_gate *gate)
 {
-    instance_close((struct instance *)gate);
+    instance_close(instance_of(gate));
 }
 
 const char *tidegate_gate_kind(struct tidegate_gate *gate)
 {
-    struct instance *instance = (struct instance *)gate;
+    struct instance *instance = instance_of(gate);
     const struct binding *binding = instance_lock(instance);
     const char *name = binding ? binding->kind->name : NULL;
 
@@ -27,7 +27,7 @@ const char *tidegate_gate_kind(struct tidegate_gate *gate)
 int gate_lock(struct tidegate_gate *gate, const struct kind *kind, const struct binding **locked,
               struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)gate;
+    struct instance *instance = instance_of(gate);
     const struct binding *binding = instance_lock(instance);
     const struct kind *actual = binding ? binding->kind : NULL;
 

@@ -128,7 +128,7 @@ int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
                                const struct tidegate_manual_limit *manual,
                                struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
 
     if (!sized_is_understood(manual))
         return library_refuse_size("tidegate_manual_limit", error);
@@ -160,7 +160,7 @@ int tidegate_monitor_set_limit(struct tidegate_monitor *monitor, int64_t now,
 int tidegate_monitor_resume(struct tidegate_monitor *monitor, int64_t now, const char *reason,
                             struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
     bool resumed = false;
 
     reason = reason ? reason : "";

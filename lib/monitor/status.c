@@ -218,7 +218,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
 int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,
                             struct tidegate_monitor_status *status, struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
 
     if (!sized_is_whole(status))
         return library_refuse_size("tidegate_monitor_status", error);
@@ -241,7 +241,7 @@ int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
                              void (*visit)(void *context, const struct tidegate_history_entry *),
                              void *context, struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
     struct history copy = {0};
 
     const struct binding *binding = monitor_lock_to_read(instance, now);

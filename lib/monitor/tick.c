@@ -10,7 +10,7 @@ struct tidegate_monitor *tidegate_monitor_open(struct tidegate *library, const c
 
 void tidegate_monitor_close(struct tidegate_monitor *monitor)
 {
-    instance_close((struct instance *)monitor);
+    instance_close(instance_of(monitor));
 }
 
 const char *tidegate_action_name(uint32_t action)
@@ -213,7 +213,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
                           const struct tidegate_readings *readings, struct tidegate_pace *pace,
                           struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
 
     if (!sized_is_understood(readings))
         return library_refuse_size("tidegate_readings", error);
@@ -251,7 +251,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
 int tidegate_monitor_limit(struct tidegate_monitor *monitor, int64_t now, int64_t *limit,
                            struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)monitor;
+    struct instance *instance = instance_of(monitor);
     const struct binding *binding = monitor_lock_to_read(instance, now);
 
     if (binding)

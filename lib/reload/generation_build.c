@@ -247,6 +247,7 @@ int generation_build(struct tidegate *library, const struct node *root,
                      const struct snapshot *followed, struct generation **built,
                      struct tidegate_error *error)
 {
+    assert_locked(&library->reload_lock);
     struct generation *generation = calloc(1, sizeof *generation);
 
     if (!generation)

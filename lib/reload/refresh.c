@@ -18,6 +18,7 @@ enum {
  * change counts once it has stood still. Under the shared state's lock. */
 static bool is_stable(struct tidegate *library, const struct file_stamp *stamp)
 {
+    assert_locked(&library->lock);
     int64_t now = tidegate_now(library);
 
     if (!file_stamps_equal(stamp, &library->seen)) {

@@ -29,6 +29,7 @@ int64_t retry_time(int64_t began)
 static int parse(struct tidegate *library, struct arena *arena, const struct file_bytes *file,
                  struct node *root, struct tidegate_error *error)
 {
+    assert_locked(&library->reload_lock);
     char sha256[SHA256_DIGEST_STRING_LENGTH] = "";
 
     if (*library->unparsable_sha256) {
@@ -57,6 +58,7 @@ static void finish_swaps(const struct generation *generation)
 
 static void commit(struct tidegate *library, struct generation *next)
 {
+    assert_locked(&library->reload_lock);
     struct generation *retired = library->current;
     const struct tidegate_host_group *group = library->options.host_group;
 
@@ -158,6 +160,7 @@ static int load_file(struct tidegate *library, uint64_t before, struct tidegate_
 
 static int load_snapshot(struct tidegate *library, struct tidegate_error *error)
 {
+    assert_locked(&library->reload_lock);
     struct generation *next = NULL;
     uint64_t publication = 0;
 

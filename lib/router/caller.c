@@ -39,7 +39,7 @@ struct tidegate_caller *tidegate_caller_open(struct tidegate_router *router,
                                              const char *const *attributes,
                                              const char *const *backends)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     struct tidegate_caller *caller = aligned_alloc(PRIVATE_ALIGNMENT, sizeof *caller);
 
     if (!caller)
@@ -116,7 +116,7 @@ __attribute__((cold, noinline)) static void view_latest(struct tidegate_caller *
     caller->call.rules = NULL;
     for (size_t index = generation->binding_count; index-- > 0 && !caller->call.rules;)
         if (generation->bindings[index].instance == caller->instance)
-            view_rules(caller, generation->bindings[index].rules);
+            view_rules(caller, router_rules(&generation->bindings[index]));
 }
 
 static inline void gather(struct tidegate_caller *caller, const struct tidegate_text *given)
@@ -218,7 +218,7 @@ int tidegate_route_ticket(struct tidegate_caller *caller, const struct tidegate_
 
     const struct binding *binding = router_lock(instance);
     if (binding) {
-        const struct router_rules *rules = binding->rules;
+        const struct router_rules *rules = router_rules(binding);
         if (rules->generation != caller->generation)
             view_rules(caller, rules);
         gather(caller, values);

@@ -35,9 +35,9 @@ static int open_shared(const char *state_dir, bool may_create, struct store **st
 
 static bool has_new_backend(const struct binding *binding)
 {
-    const struct router_rules *rules = binding->rules;
+    const struct router_rules *rules = is_router(binding) ? router_rules(binding) : NULL;
 
-    for (size_t index = 0; is_router(binding) && index < rules->destination_count; index++)
+    for (size_t index = 0; rules && index < rules->destination_count; index++)
         if (rules->destinations[index].is_new)
             return true;
     return false;
@@ -53,7 +53,7 @@ bool closed_backends_are_needed(const struct generation *generation)
 
 static void restore_router(const struct binding *binding, struct store *store)
 {
-    const struct router_rules *rules = binding->rules;
+    const struct router_rules *rules = router_rules(binding);
 
     for (sqlite3_stmt *rows =
              store_query(store, "SELECT backend FROM closed_backends WHERE router = ?", "t",
@@ -118,6 +118,7 @@ static void end_change(struct tidegate *library, struct store *store)
 /* Returns what the mark was. */
 static bool mark_stored(struct instance *instance, const char *name, bool is_stored)
 {
+    assert_locked(&instance->library->control_lock);
     router_lock(instance);
     struct backend *backend = id_find(&router_state(instance)->table->backends, name);
     bool was_stored = backend && atomic_exchange(&backend->is_stored, is_stored);
@@ -128,6 +129,7 @@ static bool mark_stored(struct instance *instance, const char *name, bool is_sto
 static int write_record(struct store *store, const char *sql, const struct instance *instance,
                         const char *backend, struct tidegate_error *error)
 {
+    assert_locked(&instance->library->control_lock);
     store_begin(store);
     store_execute(store, sql, "tt", instance->name, backend);
     return store_end(store, error);
@@ -157,12 +159,11 @@ int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, con
     if (!backend || !tidegate_backend_state_name(state))
         return error_set(error, TIDEGATE_BAD_REQUEST, "the backend is NULL, or its state unknown");
     for (;;) {
-        int result =
-            queue_sweep((struct instance *)router, now, backend, state, visit, context, error);
+        int result = queue_sweep(instance_of(router), now, backend, state, visit, context, error);
 
         if (result != STORED_AS_CLOSED)
             return result;
-        result = remove_record((struct instance *)router, backend, error);
+        result = remove_record(instance_of(router), backend, error);
         if (result)
             return result;
     }
@@ -171,7 +172,7 @@ int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, con
 int tidegate_router_close_backend(struct tidegate_router *router, int64_t now, const char *backend,
                                   struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     struct tidegate_error unsaved = {0};
     struct store *store = NULL;
 

@@ -23,9 +23,9 @@ static bool any_awaited(const struct generation *generation,
 {
     for (size_t index = 0; generation && index < generation->binding_count; index++) {
         const struct binding *binding = &generation->bindings[index];
-        const struct router_rules *rules = binding->rules;
+        const struct router_rules *rules = is_router(binding) ? router_rules(binding) : NULL;
 
-        for (size_t at = 0; is_router(binding) && at < rules->milestone_count; at++)
+        for (size_t at = 0; rules && at < rules->milestone_count; at++)
             if (!atomic_load(rules->milestones[at]->reached) &&
                 visit(context, rules->milestones[at]))
                 return true;

@@ -8,11 +8,12 @@ struct tidegate_router *tidegate_router_open(struct tidegate *library, const cha
 
 void tidegate_router_close(struct tidegate_router *router)
 {
-    instance_close((struct instance *)router);
+    instance_close(instance_of(router));
 }
 
 bool router_start_instance(struct instance *instance)
 {
+    assert_locked(&instance->library->lock);
     struct router_state *state = router_state(instance);
     struct id_table *tables = &instance->library->shared->backend_tables;
 
@@ -54,7 +55,8 @@ static bool calls_are_whole(const void *hook_calls)
 /* A process that is catching up must not undo what a newer file did to the backend table. */
 static void adopt(struct binding *binding, const struct binding *previous)
 {
-    const struct router_rules *rules = binding->rules;
+    assert_locked(&binding->instance->lock);
+    const struct router_rules *rules = router_rules(binding);
     struct router_state *state = router_state(binding->instance);
 
     (void)previous;
@@ -68,6 +70,7 @@ static void adopt(struct binding *binding, const struct binding *previous)
 
 static void drop(const struct binding *binding)
 {
+    assert_locked(&binding->instance->lock);
     struct router_state *state = router_state(binding->instance);
 
     heap_lock(state->heap);
@@ -80,7 +83,7 @@ static void drop(const struct binding *binding)
 
 static void release(const struct binding *binding)
 {
-    const struct router_rules *rules = binding->rules;
+    const struct router_rules *rules = router_rules(binding);
 
     for (size_t index = 0; rules && index < rules->milestone_count; index++)
         milestone_unwatch(rules->milestones[index]);

@@ -59,7 +59,7 @@ static bool expire_batch(struct instance *instance)
 
     if (binding && id_count(&state->table->pins)) {
         clock_advance(&state->clock, instance->library, TIDEGATE_NOW);
-        has_more = pins_expire(state, binding->rules, PINS_BATCH);
+        has_more = pins_expire(state, router_rules(binding), PINS_BATCH);
     }
     router_unlock(instance);
     return has_more;
@@ -71,9 +71,8 @@ void pins_upkeep(struct tidegate *library)
 
     for (size_t index = 0; generation && index < generation->binding_count; index++) {
         const struct binding *binding = &generation->bindings[index];
-        const struct router_rules *rules = binding->rules;
 
-        if (!is_router(binding) || !rules->pin_timeout)
+        if (!is_router(binding) || !router_rules(binding)->pin_timeout)
             continue;
         for (int batch = 0; batch < UPKEEP_BATCHES_MAX; batch++)
             if (!expire_batch(binding->instance))

@@ -91,7 +91,8 @@ static struct waiter *take_due(struct router_state *state, const struct router_r
 static int set_state(const struct binding *binding, const char *name, uint32_t to, bool *changed,
                      struct tidegate_error *error)
 {
-    const struct router_rules *rules = binding->rules;
+    assert_locked(&binding->instance->lock);
+    const struct router_rules *rules = router_rules(binding);
     int32_t index = destination_find(rules, name);
 
     if (index == TIDEGATE_NONE)
@@ -118,8 +119,8 @@ int queue_sweep(struct instance *instance, int64_t now, const char *backend, uin
     if (!result) {
         clock_advance(&state->clock, instance->library, now);
         if (binding)
-            (void)pins_expire(state, binding->rules, PINS_BATCH);
-        due = visit ? take_due(state, binding ? binding->rules : NULL) : NULL;
+            (void)pins_expire(state, router_rules(binding), PINS_BATCH);
+        due = visit ? take_due(state, binding ? router_rules(binding) : NULL) : NULL;
     }
     router_unlock(instance);
 
@@ -140,12 +141,12 @@ int tidegate_router_sweep(struct tidegate_router *router, int64_t now,
                           tidegate_release_visitor *visit, void *context,
                           struct tidegate_error *error)
 {
-    return queue_sweep((struct instance *)router, now, NULL, 0, visit, context, error);
+    return queue_sweep(instance_of(router), now, NULL, 0, visit, context, error);
 }
 
 bool tidegate_router_withdraw(struct tidegate_router *router, const char *id)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     struct router_state *state = router_state(instance);
 
     router_lock(instance);

@@ -69,7 +69,8 @@ int route_locked(const struct binding *binding, const struct tidegate_text *valu
                  const struct tidegate_ticket *ticket, struct tidegate_route *route,
                  struct tidegate_error *error)
 {
-    const struct router_rules *rules = binding->rules;
+    assert_locked(&binding->instance->lock);
+    const struct router_rules *rules = router_rules(binding);
     struct router_state *state = router_state(binding->instance);
     const struct waiter *waiter = ticket->id ? id_find(&state->queue, ticket->id) : NULL;
 
@@ -124,7 +125,7 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
                           const struct tidegate_text *given, const struct tidegate_ticket *ticket,
                           struct tidegate_route *route, struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
 
     int result = route_begin(&ticket, route, error);
@@ -133,7 +134,7 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
 
     const struct binding *binding = router_lock(instance);
     if (binding) {
-        gather(binding->rules, count, names, given, values);
+        gather(router_rules(binding), count, names, given, values);
         result = route_locked(binding, values, ticket, route, error);
     }
     router_unlock(instance);
@@ -144,7 +145,7 @@ int tidegate_router_route(struct tidegate_router *router, size_t count, const ch
 int tidegate_router_unpin(struct tidegate_router *router, const char *pin, bool *was_pinned,
                           struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     int result = given_name_check(pin, "the pin", TIDEGATE_ID_MAX, error);
 
     if (result)

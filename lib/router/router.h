@@ -129,8 +129,15 @@ static inline bool is_router(const struct binding *binding)
     return binding->kind->section == SECTION_ROUTERS;
 }
 
+static inline const struct router_rules *router_rules(const struct binding *binding)
+{
+    debug_assert(is_router(binding));
+    return binding->rules;
+}
+
 static inline struct router_state *router_state(const struct instance *instance)
 {
+    debug_assert(instance->section == SECTION_ROUTERS);
     return instance->section_state;
 }
 

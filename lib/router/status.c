@@ -52,7 +52,7 @@ static bool is_shown(const struct backend *backend)
 static struct tidegate_backend_status status_of(const struct binding *binding,
                                                 const struct backend *backend)
 {
-    const struct router_rules *rules = binding->rules;
+    const struct router_rules *rules = router_rules(binding);
     int32_t index = destination_find(rules, backend->name);
     struct tidegate_backend_status status = {
         .size = sizeof status,
@@ -104,7 +104,7 @@ static void publish_backend(const struct binding *binding, const struct backend 
 
 static void publish_milestones(const struct binding *binding, struct sample_writer *writer)
 {
-    const struct router_rules *rules = binding->rules;
+    const struct router_rules *rules = router_rules(binding);
     struct tidegate *library = binding->instance->library;
     const char *unreached = shared_state_lock(library)->peeks.fault.code ? "unknown" : "waiting";
 
@@ -123,6 +123,7 @@ static void publish_milestones(const struct binding *binding, struct sample_writ
 
 void router_publish(const struct binding *binding, struct sample_writer *writer)
 {
+    assert_locked(&binding->instance->lock);
     const struct router_state *state = router_state(binding->instance);
 
     heap_lock(state->heap);
@@ -153,7 +154,7 @@ int tidegate_router_each_backend(struct tidegate_router *router,
                                                const struct tidegate_backend_status *),
                                  void *context, struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     const struct backend_table *table = router_state(instance)->table;
     const struct binding *binding = router_lock(instance);
     struct tidegate_backend_status *copies =
@@ -176,9 +177,9 @@ int tidegate_router_each_attribute(struct tidegate_router *router,
                                    void (*visit)(void *context, const char *name), void *context,
                                    struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)router;
+    struct instance *instance = instance_of(router);
     const struct binding *binding = router_lock(instance);
-    const struct router_rules *rules = binding ? binding->rules : NULL;
+    const struct router_rules *rules = binding ? router_rules(binding) : NULL;
     size_t count = rules ? rules->attribute_count : 0;
     const char *copies[TIDEGATE_ATTRIBUTES_MAX];
     struct arena arena = {0};

@@ -3,6 +3,7 @@
  * A commit takes effect before its last sync, so one that fails may still be there after a
  * restart. Each therefore raises a counter, which says afterwards whether it is. */
 #include "store/store.h"
+#include "util/debug.h"
 #include "util/error.h"
 
 static const char raise_counter[] = "UPDATE commits SET count = count + 1 RETURNING count";
@@ -51,6 +52,7 @@ static bool recover(struct store *store)
 
 static void begin_locked(struct store *store)
 {
+    assert_locked(&store->lock);
     /* Its caller was told that it failed, so if it is there, memory and disk disagree. */
     if (atomic_load(&store->doubted_commit) && took_effect(store))
         error_format(
@@ -70,6 +72,7 @@ void store_begin(struct store *store)
 
 int store_end(struct store *store, struct tidegate_error *error)
 {
+    assert_locked(&store->lock);
     bool writes =
         !store->fault.code && sqlite3_txn_state(store->database, "main") == SQLITE_TXN_WRITE;
     int64_t count = writes ? read_count(store, raise_counter) : 0;

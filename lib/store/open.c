@@ -1,6 +1,7 @@
 /* Taking ownership of a store, and making sure of it before anything is written. */
 #include "store/schema.h"
 #include "store/store.h"
+#include "util/debug.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -258,6 +259,7 @@ static void forget_statements(struct store *store)
 /* Under the store's lock. On success the two have changed places. */
 static int copy_and_swap(struct store *store, struct store *fresh, struct tidegate_error *error)
 {
+    assert_locked(&store->lock);
     sqlite3 *database = fresh->database;
     int folder = fresh->folder;
 

@@ -1,5 +1,6 @@
 /* Running statements inside a transaction. */
 #include "store/store.h"
+#include "util/debug.h"
 #include "util/error.h"
 
 #include <stdarg.h>
@@ -59,6 +60,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
 static sqlite3_stmt *bind(struct store *store, const char *sql, const char *types,
                           va_list arguments)
 {
+    assert_locked(&store->lock);
     sqlite3_stmt *statement = store->fault.code ? NULL : prepare(store, sql);
 
     for (int index = 0; statement && types[index]; index++) {
@@ -109,6 +111,7 @@ void store_execute(struct store *store, const char *sql, const char *types, ...)
 
 void store_script(struct store *store, const char *sql)
 {
+    assert_locked(&store->lock);
     if (!store->fault.code && sqlite3_exec(store->database, sql, NULL, NULL, NULL) != SQLITE_OK)
         note_fault(store);
 }

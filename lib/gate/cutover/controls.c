@@ -66,7 +66,7 @@ static int act(const struct binding *binding, int64_t now, struct action *action
 static int control(struct tidegate_gate *gate, int64_t now, struct action action,
                    struct tidegate_verdict *verdict, struct tidegate_error *error)
 {
-    const struct instance *instance = (struct instance *)gate;
+    const struct instance *instance = instance_of(gate);
     const struct binding *binding = NULL;
 
     if (!sized_is_whole(verdict))

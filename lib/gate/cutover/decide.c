@@ -274,7 +274,7 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
                             const struct tidegate_cutover *given, struct tidegate_verdict *verdict,
                             struct tidegate_error *error)
 {
-    const struct instance *instance = (struct instance *)gate;
+    const struct instance *instance = instance_of(gate);
     struct draft draft = {0};
 
     if (!sized_is_whole(verdict))

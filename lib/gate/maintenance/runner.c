@@ -108,7 +108,7 @@ int tidegate_maintain(struct tidegate_gate *gate, const struct tidegate_maintain
                       const struct tidegate_submission *submission, const struct tidegate_run **run,
                       struct tidegate_error *error)
 {
-    const struct instance *instance = (struct instance *)gate;
+    const struct instance *instance = instance_of(gate);
     struct runner runner = {gate, host};
 
     *run = NULL;

@@ -84,7 +84,7 @@ int tidegate_run_lookup(struct tidegate_gate *gate, const char *id, const struct
     if (result)
         return result;
     result = book_require(binding, id, &record, error);
-    instance_unlock((struct instance *)gate);
+    instance_unlock(instance_of(gate));
     if (!result)
         *run = &record->shown;
     return result;
@@ -94,7 +94,7 @@ int tidegate_run_each(struct tidegate_gate *gate,
                       void (*visit)(void *context, const struct tidegate_run *), void *context,
                       struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)gate;
+    struct instance *instance = instance_of(gate);
     const struct binding *binding = NULL;
     int result = gate_lock(gate, &maintenance_kind, &binding, error);
 

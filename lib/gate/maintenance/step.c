@@ -191,7 +191,7 @@ int tidegate_run_step(struct tidegate_gate *gate, int64_t now,
                       const struct tidegate_run_event *event, const struct tidegate_run **run,
                       struct tidegate_error *error)
 {
-    struct instance *instance = (struct instance *)gate;
+    struct instance *instance = instance_of(gate);
     const struct binding *binding = NULL;
     struct record *record = NULL;
 

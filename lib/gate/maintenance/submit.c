@@ -22,7 +22,7 @@ void run_forsake(struct tidegate_gate *gate, const char *id)
     struct maintenance_state *state = binding_state(binding);
     const struct record *active = active_run(state);
     state->is_forsaken |= active && !strcmp(active->shown.id, id);
-    instance_unlock((struct instance *)gate);
+    instance_unlock(instance_of(gate));
 }
 
 static int abandon_if_idle(const struct binding *binding, struct tidegate_error *error)
@@ -150,7 +150,7 @@ int tidegate_run_submit(struct tidegate_gate *gate, int64_t now,
     struct maintenance_state *state = binding_state(binding);
     clock_advance(&state->clock, binding->instance->library, now);
     result = submit(binding, submission, &digest, &record, error);
-    instance_unlock((struct instance *)gate);
+    instance_unlock(instance_of(gate));
     if (result)
         record_release(record);
     else

@@ -25,6 +25,6 @@ add_executable(tidegate_cli
   simulate/simulation.c)
 target_include_directories(tidegate_cli PRIVATE .)
 target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups
-  tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
+  tidegate tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
 add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

@@ -148,3 +148,13 @@ int command_main(const struct command *command, int argc, char **argv)
     arguments.has_separator = !strcmp(argv[optind - 1], "--");
     return check_and_run(&arguments);
 }
+
+int command_print_json(struct tidegate_writer *out)
+{
+    const char *json = tidegate_writer_json(out);
+
+    if (!json)
+        return command_fail(EXIT_REFUSED, "out of memory");
+    puts(json);
+    return EXIT_OK;
+}

@@ -95,4 +95,7 @@ void command_log(void *context, enum tidegate_log_level, const char *message);
 /* Returns NULL, with the reason on stderr, unless the file is accepted. */
 struct tidegate *command_open(const struct tidegate_options *);
 
+/* Prints one line of JSON, and returns an exit code. */
+int command_print_json(struct tidegate_writer *);
+
 #endif

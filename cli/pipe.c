@@ -1,6 +1,5 @@
 /* A host for scripts: one JSON request a line in, one JSON answer a line out. */
 #include "command.h"
-#include "requests/dispatcher.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,20 +14,21 @@ enum {
 enum {
     READ_BYTES = 64 << 10,
     /* A request with a CR after it, and enough more to tell that a line is too long. */
-    KEPT_LINE_BYTES = REQUEST_BYTES_MAX + 2,
+    KEPT_LINE_BYTES = TIDEGATE_REQUEST_BYTES_MAX + 2,
 };
 
-static void answer(struct dispatcher *dispatcher, const char *line, size_t length)
+static void answer(struct tidegate_dispatcher *dispatcher, const char *line, size_t length)
 {
     length -= length && line[length - 1] == '\r';
-    struct response response = dispatch(dispatcher, NULL, line, length);
+    (void)tidegate_dispatch_json(dispatcher, NULL, line, length, NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
     fwrite_unlocked(response.text, 1, response.length, stdout);
     putchar_unlocked('\n');
 }
 
 /* Answers the whole lines, and returns the length of the rest, which it moves to the front. The
  * first `searched` bytes hold no line end. */
-static size_t answer_lines(struct dispatcher *dispatcher, char *buffer, size_t searched,
+static size_t answer_lines(struct tidegate_dispatcher *dispatcher, char *buffer, size_t searched,
                            size_t length)
 {
     char *line = buffer;
@@ -45,7 +45,7 @@ static size_t answer_lines(struct dispatcher *dispatcher, char *buffer, size_t s
     return rest < KEPT_LINE_BYTES ? rest : KEPT_LINE_BYTES;
 }
 
-static int answer_input(struct dispatcher *dispatcher, char *buffer)
+static int answer_input(struct tidegate_dispatcher *dispatcher, char *buffer)
 {
     size_t pending = 0;
 
@@ -73,19 +73,19 @@ static int run_pipe(const struct arguments *arguments)
         .config_path = arguments->options[CONFIG],
         .log = command_log,
     };
-    struct dispatcher dispatcher = {.library = command_open(&options)};
+    struct tidegate *library = command_open(&options);
 
-    if (!dispatcher.library)
+    if (!library)
         return EXIT_REFUSED;
+    struct tidegate_dispatcher *dispatcher = tidegate_dispatcher_open(library, NULL, NULL);
     char *buffer = malloc(KEPT_LINE_BYTES + READ_BYTES);
-    int code = dispatcher_start(&dispatcher) && buffer
-                   ? answer_input(&dispatcher, buffer)
-                   : command_fail(EXIT_REFUSED, "out of memory");
+    int code = dispatcher && buffer ? answer_input(dispatcher, buffer)
+                                    : command_fail(EXIT_REFUSED, "out of memory");
     free(buffer);
-    dispatcher_stop(&dispatcher);
+    tidegate_dispatcher_close(dispatcher);
     /* The clock may have stepped since the last request. */
-    tidegate_upkeep(dispatcher.library);
-    tidegate_close(dispatcher.library);
+    tidegate_upkeep(library);
+    tidegate_close(library);
     return code;
 }
 

@@ -32,7 +32,7 @@ add_library(tidegate SHARED
 add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate
   PUBLIC tidegate::headers
-  PRIVATE tidegate_common PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE tidegate_util PkgConfig::core_needs Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tidegate PRIVATE $<$<CONFIG:Debug>:TIDEGATE_DEBUG>)
 target_link_options(tidegate PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtidegate.map
@@ -43,6 +43,4 @@ set_target_properties(tidegate PROPERTIES
 # A project that builds only its own host still needs the policies when it runs.
 add_dependencies(tidegate tidegate_adaptive tidegate_classic)
 
-if(TIDEGATE_COMMAND OR TIDEGATE_HOSTS)
-  add_subdirectory(requests)
-endif()
+add_subdirectory(requests)

@@ -1,7 +1,6 @@
 /* `tidegate pause`, `set-limit`, `resume` and `reload`. */
 #include "client/daemon.h"
 #include "output/table.h"
-#include "requests/reply.h"
 #include "util/monotonic.h"
 #include "util/number.h"
 
@@ -81,7 +80,7 @@ static int control(struct daemon *daemon, const struct arguments *arguments, con
     const char *name = arguments->operands[0];
 
     if (arguments->options[REASON])
-        reply_text(daemon->request, "reason", arguments->options[REASON]);
+        tidegate_write_text(daemon->request, "reason", arguments->options[REASON]);
     int code = daemon_call(daemon, op);
     if (code)
         return code;
@@ -113,10 +112,10 @@ static int set_limit(struct daemon *daemon, const struct arguments *arguments)
         return command_misused(
             arguments->command,
             "--for takes a duration above 0 with a unit, such as 30m, not \"%s\"", typed_duration);
-    yajl_gen request = daemon_request(daemon, arguments->operands[0]);
-    reply_integer(request, "limit", limit);
+    struct tidegate_writer *request = daemon_request(daemon, arguments->operands[0]);
+    tidegate_write_integer(request, "limit", limit);
     if (duration)
-        reply_integer(request, "for", duration);
+        tidegate_write_integer(request, "for", duration);
     return control(daemon, arguments, "set_limit");
 }
 

@@ -1,7 +1,6 @@
 #include "client/daemon.h"
 
 #include "io/fetch.h"
-#include "requests/reply.h"
 #include "serve/settings.h"
 #include "util/error.h"
 #include "util/path.h"
@@ -91,7 +90,7 @@ int daemon_session(const struct arguments *arguments,
     struct daemon daemon = {
         .prints_json = arguments->options[DAEMON_JSON] != NULL,
         .socket_folder = -1,
-        .request = yajl_gen_alloc(NULL),
+        .request = tidegate_writer_open(),
     };
 
     if (!daemon.request || !fetch_start(NULL))
@@ -101,11 +100,11 @@ int daemon_session(const struct arguments *arguments,
         code = talk(&daemon, arguments);
     if (daemon.socket_folder >= 0)
         close(daemon.socket_folder);
-    dispatcher_stop(&daemon.local);
-    tidegate_close(daemon.local.library);
+    tidegate_dispatcher_close(daemon.local);
+    tidegate_close(daemon.library);
     free(daemon.socket);
     arena_free(&daemon.arena);
-    yajl_gen_free(daemon.request);
+    tidegate_writer_close(daemon.request);
     return code;
 }
 
@@ -114,13 +113,11 @@ void daemon_allow_fallback(struct daemon *daemon, const struct arguments *argume
     daemon->fallback_config = arguments->options[DAEMON_CONFIG];
 }
 
-yajl_gen daemon_request(struct daemon *daemon, const char *name)
+struct tidegate_writer *daemon_request(struct daemon *daemon, const char *name)
 {
-    yajl_gen_reset(daemon->request, NULL);
-    yajl_gen_clear(daemon->request);
-    yajl_gen_map_open(daemon->request);
+    tidegate_writer_reset(daemon->request);
     if (name)
-        reply_text(daemon->request, "name", name);
+        tidegate_write_text(daemon->request, "name", name);
     return daemon->request;
 }
 
@@ -169,33 +166,35 @@ static bool stand_in(struct daemon *daemon)
     struct tidegate *library = tidegate_open(&options, &daemon->fault);
 
     daemon->store_is_taken = daemon->fault.code == TIDEGATE_BUSY;
-    if (library && !daemon->fault.code && !dispatcher_start(&daemon->local))
-        (void)error_no_memory(&daemon->fault);
-    if (!library || daemon->fault.code) {
+    if (library && !daemon->fault.code)
+        daemon->local = tidegate_dispatcher_open(library, NULL, &daemon->fault);
+    if (!daemon->local) {
         tidegate_close(library);
         return false;
     }
-    daemon->local.library = library;
+    daemon->library = library;
     return true;
 }
 
 /* Gets the request answered into `body`, and returns an exit code. */
 static int exchange(struct daemon *daemon, const char *op, struct capture *body)
 {
-    const unsigned char *request = NULL;
-    size_t length = 0;
+    const char *request = tidegate_writer_json(daemon->request);
 
-    yajl_gen_map_close(daemon->request);
-    yajl_gen_get_buf(daemon->request, &request, &length);
-    if (!daemon->local.library) {
-        if (post(daemon, op, (const char *)request, body))
+    if (!request) {
+        (void)error_no_memory(&daemon->fault);
+        return EXIT_REFUSED;
+    }
+    if (!daemon->library) {
+        if (post(daemon, op, request, body))
             return EXIT_OK;
         if (!daemon->fallback_config)
             return EXIT_UNREACHABLE;
         if (!stand_in(daemon))
             return EXIT_REFUSED;
     }
-    struct response response = dispatch(&daemon->local, op, (const char *)request, length);
+    (void)tidegate_dispatch_json(daemon->local, op, request, strlen(request), NULL);
+    struct tidegate_response response = tidegate_answer_json(daemon->local);
     capture_append(body, response.text, response.length);
     return EXIT_OK;
 }

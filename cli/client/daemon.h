@@ -5,10 +5,9 @@
 #include "command.h"
 #include "input/answer.h"
 #include "input/small_file.h"
-#include "requests/dispatcher.h"
 #include "requests/json_tree.h"
 
-#include <yajl/yajl_gen.h>
+#include <tidegate/host/requests.h>
 
 /* A command that talks to the daemon declares these first. */
 enum {
@@ -42,10 +41,12 @@ struct daemon {
     struct tidegate_error config_fault; /* why the socket is only a guess */
     const char *fallback_config;        /* NULL unless this process may still stand in */
     bool only_peeks;                    /* as a stand-in, it neither locks nor writes the store */
-    bool store_is_taken;     /* it could not stand in, because another host owns the store */
-    struct dispatcher local; /* it has a library once this process stands in */
+    bool store_is_taken; /* it could not stand in, because another host owns the store */
+    /* NULL until this process stands in. */
+    struct tidegate *library;
+    struct tidegate_dispatcher *local;
 
-    yajl_gen request;
+    struct tidegate_writer *request;
     struct arena arena;
     /* The last call's, until the next. */
     const struct json *answer;
@@ -65,7 +66,7 @@ int daemon_session(const struct arguments *,
 void daemon_allow_fallback(struct daemon *, const struct arguments *);
 
 /* Starts a request, for the caller to add fields to. `name` may be NULL. */
-yajl_gen daemon_request(struct daemon *, const char *name);
+struct tidegate_writer *daemon_request(struct daemon *, const char *name);
 
 /* Sends it, and returns an exit code. Any other than EXIT_OK sets `fault`. */
 int daemon_send(struct daemon *, const char *op);

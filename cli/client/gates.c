@@ -2,7 +2,6 @@
 #include "client/daemon.h"
 #include "output/table.h"
 #include "output/timestamp.h"
-#include "requests/reply.h"
 
 #include <string.h>
 
@@ -14,10 +13,10 @@ enum {
 static int control(struct daemon *daemon, const struct arguments *arguments)
 {
     const char *id = arguments->operands[1];
-    yajl_gen request = daemon_request(daemon, arguments->operands[0]);
+    struct tidegate_writer *request = daemon_request(daemon, arguments->operands[0]);
 
-    reply_text(request, "id", id);
-    reply_text(request, "reason", arguments->options[REASON]);
+    tidegate_write_text(request, "id", id);
+    tidegate_write_text(request, "reason", arguments->options[REASON]);
     int code = daemon_call(daemon, arguments->command->name);
     if (code || daemon->prints_json)
         return code;

@@ -1,8 +1,8 @@
 #include "client/positions.h"
 
+#include "input/answer.h"
 #include "io/process.h"
 #include "requests/fields.h"
-#include "requests/reply.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 #include "util/number.h"
@@ -55,7 +55,8 @@ bool positions_read(struct positions *positions, char *const *command, int64_t t
 }
 
 /* An age that is no count goes as it came, for the gate to refuse. */
-static void write_replica(yajl_gen request, const struct json *replica, int64_t delay)
+static void write_replica(struct tidegate_writer *request, const struct json *replica,
+                          int64_t delay)
 {
     const struct json *given = json_member(replica, "age");
     int64_t age = 0;
@@ -63,38 +64,38 @@ static void write_replica(yajl_gen request, const struct json *replica, int64_t 
     if (replica->type != JSON_OBJECT ||
         (given && given->type != JSON_NULL &&
          (given->type != JSON_NUMBER || integer_parse(given->text, &age) || age < 0))) {
-        reply_copy(request, replica);
+        answer_copy(request, replica);
         return;
     }
-    reply_object(request, NULL);
-    reply_integer(request, "age", age > INT64_MAX - delay ? INT64_MAX : age + delay);
+    tidegate_write_object(request, NULL);
+    tidegate_write_integer(request, "age", age > INT64_MAX - delay ? INT64_MAX : age + delay);
     EACH_JSON (member, replica)
         if (member != given)
-            reply_copy(request, member);
-    yajl_gen_map_close(request);
+            answer_copy(request, member);
+    tidegate_write_end(request);
 }
 
-void positions_write(const struct positions *positions, yajl_gen request)
+void positions_write(const struct positions *positions, struct tidegate_writer *request)
 {
     int64_t delay = monotonic_ms() - positions->asked_at;
 
-    reply_boolean(request, "throttled", positions->throttled);
-    reply_array(request, "replicas");
+    tidegate_write_boolean(request, "throttled", positions->throttled);
+    tidegate_write_array(request, "replicas");
     EACH_JSON (replica, positions->replicas)
         write_replica(request, replica, delay);
-    yajl_gen_array_close(request);
+    tidegate_write_end(request);
 }
 
-void positions_write_unknown(const struct positions *positions, yajl_gen request)
+void positions_write_unknown(const struct positions *positions, struct tidegate_writer *request)
 {
-    reply_boolean(request, "unread", true);
-    reply_boolean(request, "throttled", positions->throttled);
-    reply_array(request, "replicas");
+    tidegate_write_boolean(request, "unread", true);
+    tidegate_write_boolean(request, "throttled", positions->throttled);
+    tidegate_write_array(request, "replicas");
     EACH_JSON (replica, positions->replicas) {
-        reply_object(request, NULL);
-        reply_copy(request, json_member(replica, "id"));
-        reply_copy(request, json_member(replica, "role"));
-        yajl_gen_map_close(request);
+        tidegate_write_object(request, NULL);
+        answer_copy(request, json_member(replica, "id"));
+        answer_copy(request, json_member(replica, "role"));
+        tidegate_write_end(request);
     }
-    yajl_gen_array_close(request);
+    tidegate_write_end(request);
 }

@@ -5,7 +5,7 @@
 #include "requests/json_tree.h"
 
 #include <stdatomic.h>
-#include <yajl/yajl_gen.h>
+#include <tidegate/host/writer.h>
 
 /* Start zeroed, and free `arena` at the end. */
 struct positions {
@@ -20,9 +20,9 @@ bool positions_read(struct positions *, char *const *command, int64_t timeout_ms
                     const atomic_bool *cancelled, struct tidegate_error *);
 
 /* Adds them to a cut-over request, each older by the time since `asked_at`. */
-void positions_write(const struct positions *, yajl_gen request);
+void positions_write(const struct positions *, struct tidegate_writer *request);
 
 /* Adds the same replicas as unread. Pass positions that the gate has accepted, or zeroed ones. */
-void positions_write_unknown(const struct positions *, yajl_gen request);
+void positions_write_unknown(const struct positions *, struct tidegate_writer *request);
 
 #endif

@@ -3,7 +3,6 @@
 #include "client/daemon.h"
 #include "output/table.h"
 #include "output/timestamp.h"
-#include "requests/reply.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -16,20 +15,18 @@
 static void print_json(const struct progress *progress, const struct json *verdict,
                        const char *fault)
 {
-    yajl_gen out = yajl_gen_alloc(NULL);
+    struct tidegate_writer *out = tidegate_writer_open();
 
     if (!out)
         return;
-    yajl_gen_map_open(out);
-    reply_text(out, "id", progress->id);
+    tidegate_write_text(out, "id", progress->id);
     EACH_JSON (member, verdict)
         if (strcmp(member->key, "id") != 0)
-            reply_copy(out, member);
+            answer_copy(out, member);
     if (fault)
-        reply_text(out, "fault", fault);
-    yajl_gen_map_close(out);
-    puts(reply_so_far(out));
-    yajl_gen_free(out);
+        tidegate_write_text(out, "fault", fault);
+    (void)command_print_json(out);
+    tidegate_writer_close(out);
 }
 
 static void describe(char *line, const struct json *verdict, const char *fault)

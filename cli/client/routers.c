@@ -1,16 +1,15 @@
 /* `tidegate backend` and `unpin`. */
 #include "client/daemon.h"
 #include "output/table.h"
-#include "requests/reply.h"
 
 static int set_backend(struct daemon *daemon, const struct arguments *arguments)
 {
     char *const *operands = arguments->operands;
-    yajl_gen request = daemon_request(daemon, operands[0]);
+    struct tidegate_writer *request = daemon_request(daemon, operands[0]);
 
-    reply_text(request, "backend", operands[1]);
-    reply_text(request, "state", operands[2]);
-    reply_boolean(request, "keep_queue", true);
+    tidegate_write_text(request, "backend", operands[1]);
+    tidegate_write_text(request, "state", operands[2]);
+    tidegate_write_boolean(request, "keep_queue", true);
     int code = daemon_call(daemon, "backend");
     if (!code && !daemon->prints_json)
         print_line("%s: %s is %s", operands[0], operands[1], operands[2]);
@@ -24,7 +23,7 @@ static int unpin(struct daemon *daemon, const struct arguments *arguments)
     const char *router = arguments->operands[0];
     const char *pin = arguments->operands[1];
 
-    reply_text(daemon_request(daemon, router), "pin", pin);
+    tidegate_write_text(daemon_request(daemon, router), "pin", pin);
     int code = daemon_call(daemon, "unpin");
     if (code)
         return code;

@@ -3,7 +3,6 @@
 
 #include "client/daemon.h"
 #include "output/timestamp.h"
-#include "requests/reply.h"
 #include "util/number.h"
 
 #include <string.h>
@@ -26,7 +25,7 @@ void runs_table_add(struct table *table, const char *gate, const struct json *ru
 /* Both forms are built, and one is printed once every gate has answered. */
 struct listing {
     struct table table;
-    yajl_gen json;
+    struct tidegate_writer *json;
 };
 
 static int list_gate(struct daemon *daemon, const char *gate, struct listing *listing)
@@ -37,11 +36,11 @@ static int list_gate(struct daemon *daemon, const char *gate, struct listing *li
         return code;
     EACH_JSON (run, json_member(daemon->answer, "runs")) {
         runs_table_add(&listing->table, gate, run);
-        reply_object(listing->json, NULL);
-        reply_text(listing->json, "gate", gate);
+        tidegate_write_object(listing->json, NULL);
+        tidegate_write_text(listing->json, "gate", gate);
         EACH_JSON (member, run)
-            reply_copy(listing->json, member);
-        yajl_gen_map_close(listing->json);
+            answer_copy(listing->json, member);
+        tidegate_write_end(listing->json);
     }
     return EXIT_OK;
 }
@@ -67,26 +66,23 @@ static int list_every_gate(struct daemon *daemon, struct listing *listing)
 
 static int list(struct daemon *daemon, const char *gate)
 {
-    struct listing listing = {RUNS_TABLE, yajl_gen_alloc(NULL)};
+    struct listing listing = {RUNS_TABLE, tidegate_writer_open()};
 
     if (!listing.json)
         return command_fail(EXIT_REFUSED, "out of memory");
-    reply_object(listing.json, NULL);
-    reply_array(listing.json, "runs");
+    tidegate_write_array(listing.json, "runs");
     int code = gate ? list_gate(daemon, gate, &listing) : list_every_gate(daemon, &listing);
-    yajl_gen_array_close(listing.json);
-    yajl_gen_map_close(listing.json);
 
     if (code)
         daemon_report(daemon, code);
     else if (daemon->prints_json)
-        puts(reply_so_far(listing.json));
+        code = command_print_json(listing.json);
     else if (listing.table.rows)
         table_print(&listing.table);
     else
         puts("there are no runs");
     table_free(&listing.table);
-    yajl_gen_free(listing.json);
+    tidegate_writer_close(listing.json);
     return code;
 }
 
@@ -121,7 +117,7 @@ static void print_record(const struct json *run)
 
 static int show(struct daemon *daemon, const char *gate, const char *id)
 {
-    reply_text(daemon_request(daemon, gate), "id", id);
+    tidegate_write_text(daemon_request(daemon, gate), "id", id);
     int code = daemon_call(daemon, "lookup");
 
     if (!code && !daemon->prints_json)
@@ -131,7 +127,7 @@ static int show(struct daemon *daemon, const char *gate, const char *id)
 
 static int cancel(struct daemon *daemon, const char *gate, const char *id)
 {
-    reply_text(daemon_request(daemon, gate), "id", id);
+    tidegate_write_text(daemon_request(daemon, gate), "id", id);
     int code = daemon_call(daemon, "cancel");
 
     if (daemon->store_is_taken)

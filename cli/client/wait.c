@@ -4,7 +4,6 @@
 #include "client/progress.h"
 #include "io/process.h"
 #include "output/timestamp.h"
-#include "requests/reply.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 #include "util/number.h"
@@ -95,27 +94,27 @@ static bool was_refused_as(const struct wait *wait, int code, const char *wanted
            answer_is(json_member(wait->daemon->answer, "error"), "code", wanted);
 }
 
-static yajl_gen begin_request(const struct wait *wait)
+static struct tidegate_writer *begin_request(const struct wait *wait)
 {
-    yajl_gen request = daemon_request(wait->daemon, wait->gate);
+    struct tidegate_writer *request = daemon_request(wait->daemon, wait->gate);
 
-    reply_text(request, "id", wait->id);
+    tidegate_write_text(request, "id", wait->id);
     return request;
 }
 
-static yajl_gen begin_cutover(const struct wait *wait)
+static struct tidegate_writer *begin_cutover(const struct wait *wait)
 {
-    yajl_gen request = begin_request(wait);
+    struct tidegate_writer *request = begin_request(wait);
 
-    reply_boolean(request, "continues", wait->continues);
+    tidegate_write_boolean(request, "continues", wait->continues);
     return request;
 }
 
 static int send_positions(struct wait *wait)
 {
-    yajl_gen request = begin_cutover(wait);
+    struct tidegate_writer *request = begin_cutover(wait);
 
-    reply_integer(request, "need", wait->need);
+    tidegate_write_integer(request, "need", wait->need);
     positions_write(&wait->latest, request);
     int code = daemon_send(wait->daemon, "cutover");
     if (!code) {
@@ -129,9 +128,9 @@ static int send_positions(struct wait *wait)
 /* Naming the last known targets keeps their trends through a failed reading. */
 static int send_unknown(const struct wait *wait)
 {
-    yajl_gen request = begin_cutover(wait);
+    struct tidegate_writer *request = begin_cutover(wait);
 
-    reply_integer(request, "need", wait->need);
+    tidegate_write_integer(request, "need", wait->need);
     positions_write_unknown(&wait->accepted, request);
     return daemon_send(wait->daemon, "cutover");
 }
@@ -139,20 +138,20 @@ static int send_unknown(const struct wait *wait)
 /* Asks what a finished target would be told, and records nothing. */
 static int send_probe(const struct wait *wait)
 {
-    yajl_gen request = begin_cutover(wait);
+    struct tidegate_writer *request = begin_cutover(wait);
 
-    reply_boolean(request, "probe", true);
-    reply_array(request, "replicas");
-    reply_object(request, NULL);
-    reply_text(request, "id", "probe");
-    reply_text(request, "role", "target");
-    reply_object(request, "collections");
-    reply_object(request, "probe");
-    reply_text(request, "frontier", "done");
-    reply_integer(request, "as_of", 0);
+    tidegate_write_boolean(request, "probe", true);
+    tidegate_write_array(request, "replicas");
+    tidegate_write_object(request, NULL);
+    tidegate_write_text(request, "id", "probe");
+    tidegate_write_text(request, "role", "target");
+    tidegate_write_object(request, "collections");
+    tidegate_write_object(request, "probe");
+    tidegate_write_text(request, "frontier", "done");
+    tidegate_write_integer(request, "as_of", 0);
     for (int depth = 0; depth < 3; depth++)
-        yajl_gen_map_close(request);
-    yajl_gen_array_close(request);
+        tidegate_write_end(request);
+    tidegate_write_end(request);
     return daemon_send(wait->daemon, "cutover");
 }
 
@@ -177,8 +176,7 @@ static int fail(struct wait *wait, int code, const char *message)
 
 static int check_approver(struct wait *wait)
 {
-    if (!wait->daemon->local.library ||
-        !answer_is(wait->daemon->answer, "reason", "awaiting_approval"))
+    if (!wait->daemon->library || !answer_is(wait->daemon->answer, "reason", "awaiting_approval"))
         return HOLDING;
     return fail(wait, EXIT_UNREACHABLE,
                 "this gate needs an operator's approval, which goes through a daemon: start "
@@ -267,7 +265,7 @@ static int ask_once(struct wait *wait)
  * verdict that then stands, or HOLDING if there is none. */
 static int close_fresh_id(struct wait *wait, const char *note)
 {
-    reply_text(begin_request(wait), "reason", note);
+    tidegate_write_text(begin_request(wait), "reason", note);
     int code = daemon_send(wait->daemon, "abort");
 
     /* It committed first, on a call whose answer was lost or that another process made. */

@@ -1,7 +1,6 @@
 /* Which rule one request hits. */
 #include "command.h"
 #include "output/table.h"
-#include "requests/reply.h"
 #include "route/reports.h"
 #include "util/spelling.h"
 
@@ -59,17 +58,18 @@ static void print_route(const struct preview *preview, const struct tidegate_rou
         print_line("reject%s%s: %s", *route->backend ? " for " : "", route->backend, route->reason);
 }
 
-static void reply_explanation(const struct tidegate_route *route, const char *rule, yajl_gen out)
+static void reply_explanation(const struct tidegate_route *route, const char *rule,
+                              struct tidegate_writer *out)
 {
-    reply_text(out, "verdict", tidegate_routing_name(route->routing));
-    reply_text(out, "backend", *route->backend ? route->backend : NULL);
-    reply_text(out, "reason", *route->reason ? route->reason : NULL);
-    reply_unless_none(out, "rule", route->rule ? (int64_t)route->rule : TIDEGATE_NONE);
-    reply_unless_none(out, "line", route->line ? (int64_t)route->line : TIDEGATE_NONE);
-    reply_text(out, "text", rule);
+    tidegate_write_text(out, "verdict", tidegate_routing_name(route->routing));
+    tidegate_write_text(out, "backend", *route->backend ? route->backend : NULL);
+    tidegate_write_text(out, "reason", *route->reason ? route->reason : NULL);
+    tidegate_write_optional(out, "rule", route->rule ? (int64_t)route->rule : TIDEGATE_NONE);
+    tidegate_write_optional(out, "line", route->line ? (int64_t)route->line : TIDEGATE_NONE);
+    tidegate_write_text(out, "text", rule);
 }
 
-int report_request(const struct preview *preview, char **pairs, yajl_gen out)
+int report_request(const struct preview *preview, char **pairs, struct tidegate_writer *out)
 {
     struct tidegate_route route = {.size = sizeof route};
     struct tidegate_error error;

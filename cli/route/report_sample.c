@@ -1,6 +1,5 @@
 /* Where a sample of requests goes, and what another file would move. */
 #include "command.h"
-#include "requests/reply.h"
 #include "route/reports.h"
 #include "route/sample.h"
 #include "route/shares.h"
@@ -55,7 +54,7 @@ static void route_sample(struct survey *survey, const struct preview *preview,
     tidegate_caller_close(other_caller);
 }
 
-static void print_survey(const struct survey *survey, yajl_gen out)
+static void print_survey(const struct survey *survey, struct tidegate_writer *out)
 {
     const struct columns *columns = &survey->sample.columns;
 
@@ -70,7 +69,7 @@ static void print_survey(const struct survey *survey, yajl_gen out)
         command_fail(EXIT_OK, "rows skipped as units or totals: %zu, from line %zu",
                      columns->skipped, columns->first_skipped_line);
     if (out) {
-        reply_integer(out, "skipped", survey->sample.skipped + (int64_t)columns->skipped);
+        tidegate_write_integer(out, "skipped", survey->sample.skipped + (int64_t)columns->skipped);
         shares_reply(&survey->shares, out);
     } else {
         shares_print(&survey->shares);
@@ -78,7 +77,7 @@ static void print_survey(const struct survey *survey, yajl_gen out)
 }
 
 int report_sample(const struct preview *preview, const struct preview *other, const char *path,
-                  yajl_gen out)
+                  struct tidegate_writer *out)
 {
     struct survey survey = {.wanted = preview->read};
 

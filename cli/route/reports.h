@@ -5,13 +5,13 @@
 
 #include "route/preview.h"
 
-#include <yajl/yajl_gen.h>
+#include <tidegate/host/writer.h>
 
 /* `pairs` are NAME=VALUE, and end with NULL. It cuts them apart in place. */
-int report_request(const struct preview *, char **pairs, yajl_gen out);
+int report_request(const struct preview *, char **pairs, struct tidegate_writer *out);
 
 /* `other` may be NULL. */
 int report_sample(const struct preview *, const struct preview *other, const char *path,
-                  yajl_gen out);
+                  struct tidegate_writer *out);
 
 #endif

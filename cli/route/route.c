@@ -1,6 +1,5 @@
 /* `tidegate route`. */
 #include "command.h"
-#include "requests/reply.h"
 #include "route/reports.h"
 
 #include <stdio.h>
@@ -14,7 +13,7 @@ enum {
 };
 
 static int report(const struct arguments *arguments, const struct preview *preview, char **pairs,
-                  yajl_gen out)
+                  struct tidegate_writer *out)
 {
     const char *const *options = arguments->options;
     struct preview other = {0};
@@ -33,17 +32,15 @@ static int report(const struct arguments *arguments, const struct preview *previ
 static int report_as_json(const struct arguments *arguments, const struct preview *preview,
                           char **pairs)
 {
-    yajl_gen out = yajl_gen_alloc(NULL);
+    struct tidegate_writer *out = tidegate_writer_open();
 
     if (!out)
         return command_fail(EXIT_REFUSED, "out of memory");
-    yajl_gen_map_open(out);
-    reply_text(out, "router", preview->name);
+    tidegate_write_text(out, "router", preview->name);
     int code = report(arguments, preview, pairs, out);
-    yajl_gen_map_close(out);
     if (!code)
-        puts(reply_so_far(out));
-    yajl_gen_free(out);
+        code = command_print_json(out);
+    tidegate_writer_close(out);
     return code;
 }
 

@@ -1,7 +1,6 @@
 #include "route/shares.h"
 
 #include "output/table.h"
-#include "requests/reply.h"
 #include "util/number.h"
 
 #include <inttypes.h>
@@ -174,53 +173,55 @@ void shares_print(const struct shares *shares)
 }
 
 /* It leaves the object open. */
-static void reply_outcome(yajl_gen out, const char *key, const struct outcome *outcome)
+static void reply_outcome(struct tidegate_writer *out, const char *key,
+                          const struct outcome *outcome)
 {
-    reply_object(out, key);
-    reply_text(out, "backend", *outcome->route.backend ? outcome->route.backend : NULL);
-    reply_text(out, "reason", *outcome->route.reason ? outcome->route.reason : NULL);
+    tidegate_write_object(out, key);
+    tidegate_write_text(out, "backend", *outcome->route.backend ? outcome->route.backend : NULL);
+    tidegate_write_text(out, "reason", *outcome->route.reason ? outcome->route.reason : NULL);
 }
 
-static void reply_share(yajl_gen out, const struct shares *shares, int64_t requests)
+static void reply_share(struct tidegate_writer *out, const struct shares *shares, int64_t requests)
 {
-    reply_integer(out, "requests", requests);
-    reply_reading(out, "share",
-                  (struct tidegate_reading){.known = true, .value = share_of(shares, requests)});
+    tidegate_write_integer(out, "requests", requests);
+    tidegate_write_reading(
+        out, "share",
+        (struct tidegate_reading){.known = true, .value = share_of(shares, requests)});
 }
 
-static void reply_moves(const struct shares *shares, yajl_gen out)
+static void reply_moves(const struct shares *shares, struct tidegate_writer *out)
 {
-    reply_object(out, "moved");
+    tidegate_write_object(out, "moved");
     reply_share(out, shares, shares->moved);
-    yajl_gen_map_close(out);
-    reply_array(out, "moves");
+    tidegate_write_end(out);
+    tidegate_write_array(out, "moves");
     EACH_ID (struct move, move, &shares->moves) {
-        reply_object(out, NULL);
+        tidegate_write_object(out, NULL);
         reply_outcome(out, "from", move->from);
-        yajl_gen_map_close(out);
+        tidegate_write_end(out);
         reply_outcome(out, "to", move->to);
-        yajl_gen_map_close(out);
+        tidegate_write_end(out);
         reply_share(out, shares, move->count.requests);
-        yajl_gen_map_close(out);
+        tidegate_write_end(out);
     }
-    yajl_gen_array_close(out);
+    tidegate_write_end(out);
 }
 
-void shares_reply(const struct shares *shares, yajl_gen out)
+void shares_reply(const struct shares *shares, struct tidegate_writer *out)
 {
-    reply_integer(out, "requests", shares->requests);
-    reply_array(out, "outcomes");
+    tidegate_write_integer(out, "requests", shares->requests);
+    tidegate_write_array(out, "outcomes");
     EACH_ID (struct outcome, outcome, &shares->outcomes) {
         reply_outcome(out, NULL, outcome);
         reply_share(out, shares, outcome->count.requests);
         if (shares->compares) {
-            reply_object(out, "other");
+            tidegate_write_object(out, "other");
             reply_share(out, shares, outcome->other_requests);
-            yajl_gen_map_close(out);
+            tidegate_write_end(out);
         }
-        yajl_gen_map_close(out);
+        tidegate_write_end(out);
     }
-    yajl_gen_array_close(out);
+    tidegate_write_end(out);
     if (shares->compares)
         reply_moves(shares, out);
 }

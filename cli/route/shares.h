@@ -6,7 +6,7 @@
 #include "util/id_table.h"
 
 #include <tidegate/host.h>
-#include <yajl/yajl_gen.h>
+#include <tidegate/host/writer.h>
 
 /* Zeroed, it is empty. */
 struct shares {
@@ -26,7 +26,7 @@ bool shares_sort(struct shares *);
 void shares_print(const struct shares *);
 
 /* Adds fields to the object that `out` is in. */
-void shares_reply(const struct shares *, yajl_gen out);
+void shares_reply(const struct shares *, struct tidegate_writer *out);
 
 void shares_free(struct shares *);
 

@@ -1,7 +1,6 @@
 #include "serve/http.h"
 
 #include "io/capture.h"
-#include "requests/reply.h"
 #include "serve/freno.h"
 #include "serve/log.h"
 #include "util/error.h"
@@ -79,7 +78,7 @@ struct exchange {
 /* Stands for any other request, which needs no memory. */
 static struct exchange bare_exchange;
 
-static struct page page_of(unsigned status, const char *type, struct response content)
+static struct page page_of(unsigned status, const char *type, struct tidegate_response content)
 {
     struct MHD_Response *response = MHD_create_response_from_buffer(
         content.length, (void *)content.text, MHD_RESPMEM_MUST_COPY);
@@ -91,13 +90,14 @@ static struct page page_of(unsigned status, const char *type, struct response co
 
 static struct page text_page(unsigned status, const char *type, const char *text)
 {
-    return page_of(status, type, (struct response){.text = text, .length = strlen(text)});
+    return page_of(status, type, (struct tidegate_response){.text = text, .length = strlen(text)});
 }
 
-static struct page refusal_page(struct dispatcher *dispatcher, const struct refusal *refusal)
+static struct page refusal_page(struct tidegate_dispatcher *dispatcher,
+                                const struct refusal *refusal)
 {
-    struct page page = page_of(refusal->status, json_type,
-                               dispatch_refusal(dispatcher, refusal->code, refusal->message));
+    tidegate_answer_refuse(dispatcher, refusal->code, refusal->message);
+    struct page page = page_of(refusal->status, json_type, tidegate_answer_json(dispatcher));
 
     if (page.response && refusal->header)
         MHD_add_response_header(page.response, refusal->header, refusal->header_value);
@@ -116,7 +116,7 @@ static enum MHD_Result send_page(struct MHD_Connection *connection, struct page 
 static enum MHD_Result refuse(struct http_listener *listener, struct MHD_Connection *connection,
                               const struct refusal *refusal)
 {
-    return send_page(connection, refusal_page(&listener->dispatcher, refusal));
+    return send_page(connection, refusal_page(listener->dispatcher, refusal));
 }
 
 /* Returns what follows `prefix` in `path`, or NULL. */
@@ -179,13 +179,14 @@ static const struct refusal *admit(const struct http_listener *listener,
 static struct page check_page(struct http_listener *listener, const char *path)
 {
     struct freno_answer answer = freno_check(listener->pacer, path);
-    yajl_gen out = dispatch_begin(&listener->dispatcher);
+    struct tidegate_writer *out = tidegate_writer_reset(listener->check_answer);
 
-    reply_integer(out, "StatusCode", answer.status);
-    reply_text(out, "Message", answer.message);
-    reply_reading(out, "Value", answer.value);
-    reply_reading(out, "Threshold", answer.threshold);
-    return page_of(answer.status, json_type, dispatch_end(&listener->dispatcher));
+    tidegate_write_integer(out, "StatusCode", answer.status);
+    tidegate_write_text(out, "Message", answer.message);
+    tidegate_write_reading(out, "Value", answer.value);
+    tidegate_write_reading(out, "Threshold", answer.threshold);
+    const char *json = tidegate_writer_json(out);
+    return json ? text_page(answer.status, json_type, json) : (struct page){0};
 }
 
 static struct page health_page(const struct pacer *pacer)
@@ -206,13 +207,14 @@ static struct page metrics_page(struct tidegate *library)
     return page;
 }
 
-static struct page op_page(struct dispatcher *dispatcher, const char *op,
+static struct page op_page(struct tidegate_dispatcher *dispatcher, const char *op,
                            const struct capture *body)
 {
-    struct response response = dispatch(dispatcher, op, body->length ? body->bytes : "{}",
-                                        body->length ? body->length : 2);
+    (void)tidegate_dispatch_json(dispatcher, op, body->length ? body->bytes : "{}",
+                                 body->length ? body->length : 2, NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
 
-    return page_of(dispatch_http_status(response.code), json_type, response);
+    return page_of(tidegate_http_status(response.code), json_type, response);
 }
 
 static struct connection *tracked(struct MHD_Connection *connection)
@@ -223,16 +225,16 @@ static struct connection *tracked(struct MHD_Connection *connection)
 static void answer_on_worker(void *context)
 {
     struct exchange *exchange = context;
-    const struct dispatcher *model = &exchange->listener->dispatcher;
-    struct dispatcher dispatcher = {
-        .library = model->library, .keeps_time = model->keeps_time, .hooks = model->hooks};
+    struct tidegate *library = exchange->listener->pacer->library;
     const char *op = under(exchange->path, "/v1/");
+    struct tidegate_dispatcher *dispatcher =
+        op ? tidegate_dispatcher_open(library, &exchange->listener->options, NULL) : NULL;
 
     if (!op)
-        exchange->page = metrics_page(dispatcher.library);
-    else if (dispatcher_start(&dispatcher))
-        exchange->page = op_page(&dispatcher, op, &exchange->body);
-    dispatcher_stop(&dispatcher);
+        exchange->page = metrics_page(library);
+    else if (dispatcher)
+        exchange->page = op_page(dispatcher, op, &exchange->body);
+    tidegate_dispatcher_close(dispatcher);
     exchange->refusal = exchange->page.response ? NULL : &out_of_memory;
     /* An operator who has the answer finds the request in the log. */
     serve_log_flush();
@@ -278,7 +280,7 @@ static enum MHD_Result answer(struct http_listener *listener, struct MHD_Connect
              (!strcmp(path, "/metrics") && pacer_is_stalled(listener->pacer)))
         page = health_page(listener->pacer);
     else if (!strcmp(path, "/v1/tick") || !strcmp(path, "/v1/route"))
-        page = op_page(&listener->dispatcher, under(path, "/v1/"), &exchange->body);
+        page = op_page(listener->dispatcher, under(path, "/v1/"), &exchange->body);
     else
         return hand_to_worker(listener, connection, path, state);
     return send_page(connection, page);
@@ -324,7 +326,7 @@ static enum MHD_Result begin_exchange(struct http_listener *listener,
         length = INT64_MAX;
 
     const struct refusal *refusal = admit(listener, connection, path, method);
-    if (!refusal && length > REQUEST_BYTES_MAX)
+    if (!refusal && length > TIDEGATE_REQUEST_BYTES_MAX)
         refusal = &too_large;
     if (refusal && (length > DRAINED_BYTES_MAX || header(connection, MHD_HTTP_HEADER_EXPECT)))
         return refuse(listener, connection, refusal);
@@ -333,8 +335,8 @@ static enum MHD_Result begin_exchange(struct http_listener *listener,
     if (!exchange)
         return refuse(listener, connection, &out_of_memory);
     /* The open paths keep no body, so they cannot be used to fill memory. */
-    *exchange =
-        (struct exchange){refusal, 0, {.most = under(path, "/v1/") ? REQUEST_BYTES_MAX : 0}};
+    *exchange = (struct exchange){
+        refusal, 0, {.most = under(path, "/v1/") ? TIDEGATE_REQUEST_BYTES_MAX : 0}};
     *state = exchange;
     return MHD_YES;
 }
@@ -394,7 +396,10 @@ bool http_start(struct http_listener *listener, int descriptor, size_t connectio
 
     connections_start(&listener->connections, connections_max);
     work_queue_open(&listener->workers, WORKERS_MAX);
-    if (dispatcher_start(&listener->dispatcher))
+    listener->dispatcher =
+        tidegate_dispatcher_open(listener->pacer->library, &listener->options, NULL);
+    listener->check_answer = tidegate_writer_open();
+    if (listener->dispatcher && listener->check_answer)
         listener->daemon = MHD_start_daemon(
             flags, 0, NULL, NULL, on_request, listener, MHD_OPTION_LISTEN_SOCKET, descriptor,
             MHD_OPTION_CONNECTION_LIMIT, (unsigned)connections_max + CONNECTIONS_CLOSING_MAX,
@@ -414,5 +419,6 @@ void http_stop(struct http_listener *listener)
         work_queue_close(&listener->workers);
         MHD_stop_daemon(listener->daemon);
     }
-    dispatcher_stop(&listener->dispatcher);
+    tidegate_dispatcher_close(listener->dispatcher);
+    tidegate_writer_close(listener->check_answer);
 }

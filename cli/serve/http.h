@@ -7,10 +7,11 @@
 #define CLI_SERVE_HTTP_H
 
 #include "input/small_file.h"
-#include "requests/dispatcher.h"
 #include "serve/connections.h"
 #include "serve/pacer.h"
 #include "serve/work_queue.h"
+
+#include <tidegate/host/requests.h>
 
 /* The bearer token, which a reload may replace while requests are being checked. */
 struct token_keeper {
@@ -19,11 +20,14 @@ struct token_keeper {
 };
 
 struct http_listener {
-    struct dispatcher dispatcher;
+    struct tidegate_dispatcher_options options;
     struct pacer *pacer;
     struct token_keeper *keeper; /* NULL where the socket's own permissions are the guard */
 
     struct MHD_Daemon *daemon;
+    /* For the listener's own thread. */
+    struct tidegate_dispatcher *dispatcher;
+    struct tidegate_writer *check_answer;
     size_t buffered_bytes;
     struct connections connections;
     struct work_queue workers;

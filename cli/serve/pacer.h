@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 #include <tidegate/host.h>
-#include <yajl/yajl_gen.h>
+#include <tidegate/host/writer.h>
 
 #define PACER_STALLED "the daemon's ticks have stopped"
 
@@ -59,7 +59,7 @@ void pacer_stop(struct pacer *);
 
 extern const struct tidegate_metric pacer_metrics[];
 
-void pacer_reply_status(struct pacer *, const char *monitor, yajl_gen);
+void pacer_reply_status(struct pacer *, const char *monitor, struct tidegate_writer *);
 void pacer_publish(struct pacer *, void (*add)(void *sink, const struct tidegate_sample *),
                    void *sink);
 

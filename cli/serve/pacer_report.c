@@ -1,5 +1,4 @@
 /* How sources, actuators and the log are doing, in `status` and in the metrics. */
-#include "requests/reply.h"
 #include "serve/log.h"
 #include "serve/pacer.h"
 
@@ -33,41 +32,42 @@ const struct tidegate_metric pacer_metrics[] = {
     {0},
 };
 
-static void reply_errand(yajl_gen out, const struct errand *errand)
+static void reply_errand(struct tidegate_writer *out, const struct errand *errand)
 {
-    reply_integer(out, "failures", (int64_t)errand->failures);
-    reply_text(out, "error", errand->fault.code ? errand->fault.message : NULL);
-    yajl_gen_map_close(out);
+    tidegate_write_integer(out, "failures", (int64_t)errand->failures);
+    tidegate_write_text(out, "error", errand->fault.code ? errand->fault.message : NULL);
+    tidegate_write_end(out);
 }
 
-static void reply_job(yajl_gen out, const struct job *job)
+static void reply_job(struct tidegate_writer *out, const struct job *job)
 {
-    reply_object(out, "sources");
+    tidegate_write_object(out, "sources");
     for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
          each++) {
         if (!job_source_is_written(each))
             continue;
-        reply_object(out, each->errand.label);
-        reply_text(out, "kind", each->source.keys[each->source.kind]->name);
+        tidegate_write_object(out, each->errand.label);
+        tidegate_write_text(out, "kind", each->source.keys[each->source.kind]->name);
         reply_errand(out, &each->errand);
     }
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
 
-    reply_array(out, "actuators");
+    tidegate_write_array(out, "actuators");
     for (size_t index = 0; index < job->actuator_count; index++) {
         const struct job_actuator *each = &job->actuators[index];
 
-        reply_object(out, NULL);
-        reply_text(out, "target", each->actuator.target);
-        reply_text(out, "on_pause", each->actuator.on_pause);
-        reply_boolean(out, "signals_pause", each->actuator.shows_paused);
-        reply_boolean(out, "pending", each->errand.running || job_actuator_is_behind(each));
+        tidegate_write_object(out, NULL);
+        tidegate_write_text(out, "target", each->actuator.target);
+        tidegate_write_text(out, "on_pause", each->actuator.on_pause);
+        tidegate_write_boolean(out, "signals_pause", each->actuator.shows_paused);
+        tidegate_write_boolean(out, "pending",
+                               each->errand.running || job_actuator_is_behind(each));
         reply_errand(out, &each->errand);
     }
-    yajl_gen_array_close(out);
+    tidegate_write_end(out);
 }
 
-void pacer_reply_status(struct pacer *pacer, const char *monitor, yajl_gen out)
+void pacer_reply_status(struct pacer *pacer, const char *monitor, struct tidegate_writer *out)
 {
     pthread_mutex_lock(&pacer->lock);
     const struct job *job = job_named(pacer->jobs, monitor);

@@ -2,7 +2,6 @@
  * nothing which is stuck can keep the daemon from stopping. */
 #include "command.h"
 #include "io/fetch.h"
-#include "requests/reply.h"
 #include "serve/folder.h"
 #include "serve/handover.h"
 #include "serve/http.h"
@@ -95,14 +94,14 @@ static void publish(void *server, void (*add)(void *sink, const struct tidegate_
     pacer_publish(&((struct server *)server)->pacer, add, sink);
 }
 
-static void extend_status(void *context, yajl_gen out)
+static void extend_status(void *context, struct tidegate_writer *out)
 {
     const struct server *server = context;
 
-    reply_text(out, "listen", server->running.uses_tcp ? server->tcp_address.text : NULL);
+    tidegate_write_text(out, "listen", server->running.uses_tcp ? server->tcp_address.text : NULL);
 }
 
-static void extend_monitor_status(void *server, const char *name, yajl_gen out)
+static void extend_monitor_status(void *server, const char *name, struct tidegate_writer *out)
 {
     pacer_reply_status(&((struct server *)server)->pacer, name, out);
 }
@@ -121,10 +120,14 @@ static bool start_listener(struct server *server, struct http_listener *listener
                            size_t connections_max, struct tidegate_error *error)
 {
     listener->pacer = &server->pacer;
-    listener->dispatcher = (struct dispatcher){
-        .library = server->pacer.library,
+    listener->options = (struct tidegate_dispatcher_options){
+        .size = sizeof listener->options,
         .keeps_time = true,
-        .hooks = {server, extend_status, extend_monitor_status, limit_moved, resumed},
+        .context = server,
+        .extend_status = extend_status,
+        .extend_monitor_status = extend_monitor_status,
+        .limit_moved = limit_moved,
+        .resumed = resumed,
     };
     return descriptor >= 0 && http_start(listener, descriptor, connections_max, error);
 }

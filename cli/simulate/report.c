@@ -1,7 +1,6 @@
 #include "simulate/report.h"
 
 #include "output/table.h"
-#include "requests/reply.h"
 #include "util/number.h"
 #include "util/text.h"
 
@@ -81,59 +80,59 @@ int report_text(const struct simulation *simulation)
 }
 
 /* A file's name need not be UTF-8. */
-static void reply_printable(yajl_gen out, const char *key, const char *text)
+static void reply_printable(struct tidegate_writer *out, const char *key, const char *text)
 {
     struct sentence printable;
 
     text_printable(printable.text, sizeof printable.text, text);
-    reply_text(out, key, printable.text);
+    tidegate_write_text(out, key, printable.text);
 }
 
-static void reply_candidate(yajl_gen out, const struct simulation *simulation, size_t index)
+static void reply_candidate(struct tidegate_writer *out, const struct simulation *simulation,
+                            size_t index)
 {
     const struct candidate *candidate = &simulation->candidates[index];
 
-    reply_object(out, NULL);
+    tidegate_write_object(out, NULL);
     reply_printable(out, "label", candidate->label);
-    reply_text(out, "plugin", candidate->status.plugin);
-    reply_text(out, "version", candidate->status.version);
+    tidegate_write_text(out, "plugin", candidate->status.plugin);
+    tidegate_write_text(out, "version", candidate->status.version);
     for (size_t figure = 0; figure < simulation->figure_count; figure++)
-        reply_reading(out, simulation->figures[figure].key,
-                      (struct tidegate_reading){true, simulation->figures[figure].values[index]});
-    reply_integer(out, "last_limit", candidate->limit);
-    reply_object(out, "actions");
+        tidegate_write_reading(
+            out, simulation->figures[figure].key,
+            (struct tidegate_reading){true, simulation->figures[figure].values[index]});
+    tidegate_write_integer(out, "last_limit", candidate->limit);
+    tidegate_write_object(out, "actions");
     for (uint32_t action = 0; action <= TIDEGATE_STOP; action++)
         if (candidate->actions[action])
-            reply_integer(out, tidegate_action_name(action), candidate->actions[action]);
-    yajl_gen_map_close(out);
-    yajl_gen_map_close(out);
+            tidegate_write_integer(out, tidegate_action_name(action), candidate->actions[action]);
+    tidegate_write_end(out);
+    tidegate_write_end(out);
 }
 
 int report_json(const struct simulation *simulation)
 {
-    yajl_gen out = yajl_gen_alloc(NULL);
+    struct tidegate_writer *out = tidegate_writer_open();
 
     if (!out)
         return command_fail(EXIT_REFUSED, "out of memory");
-    reply_object(out, NULL);
-    reply_text(out, "monitor", simulation->candidates->name);
+    tidegate_write_text(out, "monitor", simulation->candidates->name);
     reply_printable(out, "subject", simulation->subject);
-    reply_integer(out, "ticks", simulation->candidates->ticks);
-    reply_integer(out, "start", simulation->axis.start);
-    reply_integer(out, "end", simulation->axis.end);
-    reply_array(out, "policies");
+    tidegate_write_integer(out, "ticks", simulation->candidates->ticks);
+    tidegate_write_integer(out, "start", simulation->axis.start);
+    tidegate_write_integer(out, "end", simulation->axis.end);
+    tidegate_write_array(out, "policies");
     for (size_t index = 0; index < simulation->candidate_count; index++)
         reply_candidate(out, simulation, index);
-    yajl_gen_array_close(out);
-    reply_array(out, "notes");
+    tidegate_write_end(out);
+    tidegate_write_array(out, "notes");
     for (size_t index = 0; index < simulation->note_count; index++)
         reply_printable(out, NULL, simulation->notes[index]);
-    yajl_gen_array_close(out);
-    reply_text(out, "caveat", simulation->caveat);
-    yajl_gen_map_close(out);
-    puts(reply_so_far(out));
-    yajl_gen_free(out);
-    return EXIT_OK;
+    tidegate_write_end(out);
+    tidegate_write_text(out, "caveat", simulation->caveat);
+    int code = command_print_json(out);
+    tidegate_writer_close(out);
+    return code;
 }
 
 static void write_between(FILE *out, const char *before, const char *text, const char *after)

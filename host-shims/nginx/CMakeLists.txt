@@ -22,7 +22,7 @@ foreach(folder core event event/modules event/quic os/unix http http/modules htt
   target_include_directories(tidegate_nginx SYSTEM PRIVATE ${TIDEGATE_NGINX_SOURCE}/src/${folder})
 endforeach()
 target_include_directories(tidegate_nginx SYSTEM PRIVATE ${configured}/objs)
-target_link_libraries(tidegate_nginx PRIVATE tidegate_json)
+target_link_libraries(tidegate_nginx PRIVATE tidegate tidegate_util)
 set_target_properties(tidegate_nginx PROPERTIES
   PREFIX "" OUTPUT_NAME ngx_http_tidegate_module INSTALL_RPATH "$ORIGIN/../.."
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nginx/modules)

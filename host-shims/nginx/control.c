@@ -1,8 +1,6 @@
 #include "control.h"
 
 #include "page.h"
-#include "requests/dispatcher.h"
-#include "requests/reply.h"
 #include "worker.h"
 
 enum {
@@ -83,20 +81,20 @@ static const struct refusal *screen(ngx_http_request_t *request)
 
 static void reply_warning(void *out, const char *warning)
 {
-    reply_text(out, NULL, warning);
+    tidegate_write_text(out, NULL, warning);
 }
 
-static void extend_status(void *context, yajl_gen out)
+static void extend_status(void *context, struct tidegate_writer *out)
 {
     struct tidegate_status status = {.size = sizeof status};
 
     (void)tidegate_status(context, &status);
-    reply_integer(out, "worker", ngx_pid);
-    reply_array(out, "warnings");
+    tidegate_write_integer(out, "worker", ngx_pid);
+    tidegate_write_array(out, "warnings");
     if (status.last_peek.code)
         reply_warning(out, status.last_peek.message);
     worker_each_warning(reply_warning, out);
-    yajl_gen_array_close(out);
+    tidegate_write_end(out);
 }
 
 /* Sends the refusal if there is one, and otherwise the answer to the body. */
@@ -104,23 +102,28 @@ static ngx_int_t answer(ngx_http_request_t *request, const struct refusal *refus
                         const char *body, size_t length)
 {
     struct tidegate *library = worker_library();
-    struct dispatcher dispatcher = {
-        .library = library,
+    const struct tidegate_dispatcher_options options = {
+        .size = sizeof options,
         .keeps_time = true,
         .keeps_queues = true,
-        .hooks = {.context = library, .extend_status = extend_status},
+        .context = library,
+        .extend_status = extend_status,
     };
 
-    if ((refusal == &needs_post && !page_add_header(request, "Allow", "POST")) ||
-        !dispatcher_start(&dispatcher))
+    if (refusal == &needs_post && !page_add_header(request, "Allow", "POST"))
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    struct response response = refusal
-                                   ? dispatch_refusal(&dispatcher, refusal->code, refusal->message)
-                                   : dispatch(&dispatcher, find_op(&request->uri), body, length);
+    struct tidegate_dispatcher *dispatcher = tidegate_dispatcher_open(library, &options, NULL);
+    if (!dispatcher)
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    if (refusal)
+        tidegate_answer_refuse(dispatcher, refusal->code, refusal->message);
+    else
+        (void)tidegate_dispatch_json(dispatcher, find_op(&request->uri), body, length, NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
     ngx_int_t result =
-        page_send(request, refusal ? refusal->status : dispatch_http_status(response.code),
+        page_send(request, refusal ? refusal->status : tidegate_http_status(response.code),
                   "application/json", response.text, response.length);
-    dispatcher_stop(&dispatcher);
+    tidegate_dispatcher_close(dispatcher);
     return result;
 }
 

@@ -21,7 +21,7 @@ target_compile_options(tidegate_postgres PRIVATE -fwrapv -fno-strict-aliasing)
 # Before 16 they mark nothing for export, so a list does that.
 target_link_options(tidegate_postgres PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(tidegate_postgres PRIVATE tidegate_host_groups tidegate_json)
+target_link_libraries(tidegate_postgres PRIVATE tidegate_host_groups tidegate tidegate_util)
 set_target_properties(tidegate_postgres PROPERTIES
   PREFIX "" OUTPUT_NAME tidegate INSTALL_RPATH "$ORIGIN" C_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/postgres)

@@ -6,8 +6,6 @@
  * when an operator resumes that monitor. Holds are kept in a file, so that no restart ends one. */
 #include "lag.h"
 
-#include "requests/reply.h"
-
 #include <access/xlog.h>
 #include <nodes/pg_list.h>
 #include <storage/fd.h>
@@ -256,12 +254,13 @@ struct tidegate_reading lag_read(const struct standbys *all, struct tidegate_mon
     return (struct tidegate_reading){0};
 }
 
-void lag_extend_status(void *context pg_attribute_unused(), const char *monitor, yajl_gen out)
+void lag_extend_status(void *context pg_attribute_unused(), const char *monitor,
+                       struct tidegate_writer *out)
 {
     const struct slowest *slowest = slowest_of(monitor);
 
     if (!slowest->state)
         return;
-    reply_text(out, "standby", NameStr(slowest->name));
-    reply_text(out, "standby_state", slowest->state);
+    tidegate_write_text(out, "standby", NameStr(slowest->name));
+    tidegate_write_text(out, "standby_state", slowest->state);
 }

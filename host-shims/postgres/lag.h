@@ -4,7 +4,7 @@
 
 #include "standbys.h"
 
-#include "requests/dispatcher.h"
+#include <tidegate/host.h>
 
 #define LAG_SIGNAL "standby_lag"
 
@@ -19,6 +19,6 @@ struct tidegate_reading lag_read(const struct standbys *, struct tidegate_monito
 
 /* For the dispatcher's hooks. */
 void lag_resumed(void *context, const char *monitor);
-void lag_extend_status(void *context, const char *monitor, yajl_gen out);
+void lag_extend_status(void *context, const char *monitor, struct tidegate_writer *out);
 
 #endif

@@ -39,7 +39,7 @@ struct kept_answer {
 
 static struct kept_answer *kept_answers;
 
-static void keep(Latch *sender, struct response response)
+static void keep(Latch *sender, struct tidegate_response response)
 {
     struct kept_answer *kept = MemoryContextAlloc(TopMemoryContext, sizeof *kept + response.length);
 
@@ -66,16 +66,21 @@ static struct letter *mailbox_letter(void)
 }
 
 /* Gives the sender's latch, to set once the letter is let go. */
-static Latch *answer(struct dispatcher *dispatcher, struct letter *letter)
+static Latch *answer(struct tidegate *library, struct tidegate_dispatcher *dispatcher,
+                     struct letter *letter)
 {
     Latch *sender = letter->sender;
     struct kept_answer *kept = take_kept(sender);
-    struct response response = kept && letter->is_repeat
-                                   ? (struct response){.text = kept->text, .length = kept->length}
-                                   : dispatch(dispatcher, NULL, letter->bytes, letter->length);
+    bool is_repeat = kept && letter->is_repeat;
+
+    if (!is_repeat)
+        (void)tidegate_dispatch_json(dispatcher, NULL, letter->bytes, letter->length, NULL);
+    struct tidegate_response response =
+        is_repeat ? (struct tidegate_response){.text = kept->text, .length = kept->length}
+                  : tidegate_answer_json(dispatcher);
 
     /* A pause or a reload is in force by the time that its caller hears of it. */
-    pacers_publish(dispatcher->library);
+    pacers_publish(library);
     letter->length = response.length;
     if (response.length <= letter->capacity)
         memcpy(letter->bytes, response.text, response.length);
@@ -88,7 +93,7 @@ static Latch *answer(struct dispatcher *dispatcher, struct letter *letter)
     return sender;
 }
 
-static void answer_mailbox(struct dispatcher *dispatcher)
+static void answer_mailbox(struct tidegate *library, struct tidegate_dispatcher *dispatcher)
 {
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     bool has_letter = shared->mailbox.is_posted;
@@ -97,18 +102,18 @@ static void answer_mailbox(struct dispatcher *dispatcher)
     LWLockRelease(shared->lock);
     if (!has_letter)
         return;
-    Latch *sender = answer(dispatcher, mailbox_letter());
+    Latch *sender = answer(library, dispatcher, mailbox_letter());
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     shared->mailbox.has_worker = false;
     LWLockRelease(shared->lock);
     SetLatch(sender);
 }
 
-void requests_answer(struct dispatcher *dispatcher)
+void requests_answer(struct tidegate *library, struct tidegate_dispatcher *dispatcher)
 {
     dsm_handle handles[REQUESTS_MAX];
 
-    answer_mailbox(dispatcher);
+    answer_mailbox(library, dispatcher);
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     int count = shared->request_count;
     memcpy(handles, shared->requests, sizeof handles);
@@ -122,7 +127,7 @@ void requests_answer(struct dispatcher *dispatcher)
             continue;
         struct letter *letter = dsm_segment_address(segment);
         if (letter->magic == LETTER_MAGIC && !pg_atomic_read_u32(&letter->is_answered))
-            SetLatch(answer(dispatcher, letter));
+            SetLatch(answer(library, dispatcher, letter));
         dsm_detach(segment);
     }
 }

@@ -4,9 +4,9 @@
 
 #include "shared.h"
 
-#include "requests/dispatcher.h"
+#include <tidegate/host/requests.h>
 
 /* For the worker. It never waits for a backend. */
-void requests_answer(struct dispatcher *);
+void requests_answer(struct tidegate *, struct tidegate_dispatcher *);
 
 #endif

@@ -22,7 +22,8 @@ struct worker {
     double quantile;
     struct tidegate_ticker ticker;
     struct tidegate_quota_meter quota;
-    struct dispatcher dispatcher;
+    struct tidegate *library;
+    struct tidegate_dispatcher *dispatcher;
 };
 
 static char *config_file;
@@ -80,15 +81,20 @@ static void open_library(struct worker *worker)
         .uses_library_clock = true,
         .frontier_unit = TIDEGATE_BYTES,
     };
+    const struct tidegate_dispatcher_options requests = {
+        .size = sizeof requests,
+        .keeps_time = true,
+        .extend_monitor_status = lag_extend_status,
+        .resumed = lag_resumed,
+    };
     struct tidegate_error error = {.message = "out of memory"};
 
-    worker->dispatcher.library = tidegate_open(&options, &error);
-    worker->dispatcher.keeps_time = true;
-    worker->dispatcher.hooks =
-        (struct dispatch_hooks){.extend_monitor_status = lag_extend_status, .resumed = lag_resumed};
-    if (!worker->dispatcher.library || !dispatcher_start(&worker->dispatcher))
+    worker->library = tidegate_open(&options, &error);
+    if (worker->library)
+        worker->dispatcher = tidegate_dispatcher_open(worker->library, &requests, &error);
+    if (!worker->dispatcher)
         ereport(FATAL, errmsg("tidegate cannot start: %s", error.message));
-    pacers_publish(worker->dispatcher.library);
+    pacers_publish(worker->library);
 }
 
 static void tick(struct worker *worker)
@@ -102,7 +108,7 @@ static void tick(struct worker *worker)
 
     foreground_read(worker->quantile, &readings);
     readings.quota_use = tidegate_quota_meter_take(&worker->quota, monotonic_us());
-    bool has_work = pacers_tick(worker->dispatcher.library, readings, standbys_read());
+    bool has_work = pacers_tick(worker->library, readings, standbys_read());
     foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
                              worker->quantile, has_work);
 }
@@ -132,20 +138,20 @@ void tidegate_worker_main(Datum argument pg_attribute_unused())
 
     while (!ShutdownRequestPending) {
         if (ConfigReloadPending)
-            reload(worker.dispatcher.library);
-        if (tidegate_upkeep(worker.dispatcher.library))
-            pacers_publish(worker.dispatcher.library);
+            reload(worker.library);
+        if (tidegate_upkeep(worker.library))
+            pacers_publish(worker.library);
         int64 now = monotonic_us();
         int64 wait = tidegate_ticker_wait(&worker.ticker, now, worker.interval);
 
         if (!wait)
             tick(&worker);
         renew_limits_until(now + wait);
-        requests_answer(&worker.dispatcher);
+        requests_answer(worker.library, worker.dispatcher);
         wait_for_latch(now + wait - monotonic_us());
     }
-    dispatcher_stop(&worker.dispatcher);
-    tidegate_close(worker.dispatcher.library);
+    tidegate_dispatcher_close(worker.dispatcher);
+    tidegate_close(worker.library);
     /* The server restarts a worker that exits with 1, and forgets one that exits with 0. */
     proc_exit(1);
 }

@@ -1,7 +1,7 @@
 add_library(tidegate_redis MODULE
   api.c commands.c deletion.c failover.c info.c interruptions.c jobs.c loop.c
   module.c pacing.c replication.c requests.c shard.c turns.c)
-target_link_libraries(tidegate_redis PRIVATE tidegate_host_groups tidegate_json Threads::Threads)
+target_link_libraries(tidegate_redis PRIVATE tidegate_host_groups tidegate tidegate_util Threads::Threads)
 set_target_properties(tidegate_redis PROPERTIES PREFIX "" INSTALL_RPATH "$ORIGIN")
 # As a program, because the server refuses a module that is not executable.
 install(TARGETS tidegate_redis LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}

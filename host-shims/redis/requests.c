@@ -1,115 +1,114 @@
 #include "requests.h"
 
 #include "failover.h"
-#include "requests/dispatcher.h"
-#include "requests/reply.h"
 #include "shim.h"
 #include "util/error.h"
-#include "util/number.h"
 
-#include <stdio.h>
-#include <string.h>
+#include <math.h>
 
-static struct dispatcher dispatcher;
+static struct tidegate_dispatcher *dispatcher;
+static struct tidegate_writer *request;
 
-static void add_failover(void *unused, yajl_gen out)
+static void add_failover(void *unused, struct tidegate_writer *out)
 {
     const struct failover *failover = failover_latest();
 
     (void)unused;
     if (failover->state == FAILOVER_NONE) {
-        reply_null(out, "failover");
+        tidegate_write_null(out, "failover");
         return;
     }
-    reply_object(out, "failover");
-    reply_text(out, "id", failover->id);
-    reply_text(out, "state", failover_state_name());
-    reply_text(out, "host", failover->target.host);
-    reply_integer(out, "port", failover->target.port);
-    reply_unless_none(out, "lag", failover->lag);
-    reply_text(out, "why", failover->why);
-    yajl_gen_map_close(out);
+    tidegate_write_object(out, "failover");
+    tidegate_write_text(out, "id", failover->id);
+    tidegate_write_text(out, "state", failover_state_name());
+    tidegate_write_text(out, "host", failover->target.host);
+    tidegate_write_integer(out, "port", failover->target.port);
+    tidegate_write_optional(out, "lag", failover->lag);
+    tidegate_write_text(out, "why", failover->why);
+    tidegate_write_end(out);
 }
 
 bool requests_start(void)
 {
-    dispatcher = (struct dispatcher){
-        .library = shim.library, .keeps_time = true, .hooks.extend_status = add_failover};
-    return dispatcher_start(&dispatcher);
+    const struct tidegate_dispatcher_options options = {
+        .size = sizeof options, .keeps_time = true, .extend_status = add_failover};
+
+    dispatcher = tidegate_dispatcher_open(shim.library, &options, NULL);
+    request = tidegate_writer_open();
+    return dispatcher && request;
 }
 
 void requests_stop(void)
 {
-    dispatcher_stop(&dispatcher);
-    dispatcher = (struct dispatcher){0};
+    tidegate_dispatcher_close(dispatcher);
+    tidegate_writer_close(request);
+    dispatcher = NULL;
+    request = NULL;
 }
 
-static void reply_number(struct context *context, const char *text)
+static struct context *after_key(struct context *context, const char *key)
 {
-    int64_t integer = 0;
-    double real = 0;
+    if (key)
+        redis.ReplyWithCString(context, key);
+    return context;
+}
 
-    if (integer_parse(text, &integer) == NUMBER_OK)
-        redis.ReplyWithLongLong(context, integer);
-    else if (real_parse(text, &real) == NUMBER_OK)
-        redis.ReplyWithDouble(context, real);
+static void on_object(void *context, const char *key, size_t count)
+{
+    redis.ReplyWithMap(after_key(context, key), (long)count);
+}
+
+static void on_array(void *context, const char *key, size_t count)
+{
+    redis.ReplyWithArray(after_key(context, key), (long)count);
+}
+
+static void on_null(void *context, const char *key)
+{
+    redis.ReplyWithNull(after_key(context, key));
+}
+
+static void on_boolean(void *context, const char *key, bool value)
+{
+    redis.ReplyWithBool(after_key(context, key), value);
+}
+
+static void on_integer(void *context, const char *key, int64_t value)
+{
+    redis.ReplyWithLongLong(after_key(context, key), value);
+}
+
+/* A whole reading is an integer to clients. */
+static void on_real(void *context, const char *key, double value)
+{
+    if (fabs(value) < 0x1p63 && value == (double)(int64_t)value)
+        on_integer(context, key, (int64_t)value);
     else
-        redis.ReplyWithNull(context);
+        redis.ReplyWithDouble(after_key(context, key), value);
 }
 
-static void reply_tree(struct context *context, const struct json *value)
+static void on_text(void *context, const char *key, const char *text)
 {
-    switch (value->type) {
-    case JSON_NULL:
-        redis.ReplyWithNull(context);
-        return;
-    case JSON_BOOLEAN:
-        redis.ReplyWithBool(context, *value->text == 't');
-        return;
-    case JSON_NUMBER:
-        reply_number(context, value->text);
-        return;
-    case JSON_STRING:
-        redis.ReplyWithCString(context, value->text);
-        return;
-    case JSON_OBJECT:
-        redis.ReplyWithMap(context, value->count);
-        break;
-    case JSON_ARRAY:
-        redis.ReplyWithArray(context, value->count);
-        break;
-    }
-    EACH_JSON (child, value) {
-        if (value->type == JSON_OBJECT)
-            redis.ReplyWithCString(context, child->key);
-        reply_tree(context, child);
-    }
-}
-
-static int ask(struct arena *arena, const char *op, const char *name, const struct json **answer,
-               struct tidegate_error *error)
-{
-    char request[64] = "{}";
-
-    if (name)
-        snprintf(request, sizeof request, "{\"name\":\"%s\"}", name);
-    struct response response = dispatch(&dispatcher, op, request, strlen(request));
-    int result = json_parse(arena, response.text, response.length, answer, error);
-    if (result || !response.code)
-        return result;
-    return error_set(error, response.code, "%s",
-                     json_member(json_member(*answer, "error"), "message")->text);
+    redis.ReplyWithCString(after_key(context, key), text);
 }
 
 int requests_answer(struct context *context, const char *op, const char *name, const char *member,
                     struct tidegate_error *error)
 {
-    struct arena arena = {0};
-    const struct json *answer = NULL;
-    int result = ask(&arena, op, name, &answer, error);
+    static const struct tidegate_visitor reply = {
+        .size = sizeof reply,
+        .object = on_object,
+        .array = on_array,
+        .null = on_null,
+        .boolean = on_boolean,
+        .integer = on_integer,
+        .real = on_real,
+        .text = on_text,
+    };
 
-    if (!result)
-        reply_tree(context, member ? json_member(answer, member) : answer);
-    arena_free(&arena);
+    tidegate_write_text(tidegate_writer_reset(request), "name", name);
+    int result = tidegate_dispatch_values(dispatcher, op, request, error);
+    if (!result && tidegate_answer_visit(dispatcher, member, &reply, context))
+        result = error_set(error, TIDEGATE_NOT_FOUND, "the answer has no %s", member);
     return result;
 }

@@ -20,8 +20,10 @@
 #include <tidegate/host/monitor.h>
 #include <tidegate/host/pacer.h>
 #include <tidegate/host/reassign.h>
+#include <tidegate/host/requests.h>
 #include <tidegate/host/router.h>
 #include <tidegate/host/runner.h>
 #include <tidegate/host/sharing.h>
+#include <tidegate/host/writer.h>
 
 #endif

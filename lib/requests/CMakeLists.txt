@@ -1,7 +1,15 @@
-pkg_check_modules(json_needs REQUIRED IMPORTED_TARGET yajl)
+# Jansson is linked statically and hidden; json_library.c says why.
+pkg_check_modules(jansson REQUIRED jansson>=2.11)
+find_library(JANSSON_ARCHIVE libjansson.a HINTS ${jansson_LIBRARY_DIRS} REQUIRED)
 
-add_library(tidegate_json STATIC
-  dispatcher.c fields.c json_tree.c ops_cutover.c ops_gate.c ops_library.c ops_maintenance.c
-  ops_monitor.c
-  ops_reassign.c ops_router.c replicas.c reply.c)
-target_link_libraries(tidegate_json PUBLIC tidegate tidegate_common PkgConfig::json_needs)
+# Reading JSON, which the command does too.
+add_library(tidegate_json STATIC fields.c json_library.c json_tree.c)
+target_include_directories(tidegate_json SYSTEM PRIVATE ${jansson_INCLUDE_DIRS})
+target_link_libraries(tidegate_json PUBLIC tidegate_util PRIVATE ${JANSSON_ARCHIVE} Threads::Threads)
+target_link_options(tidegate_json INTERFACE LINKER:--exclude-libs,libjansson.a)
+
+target_sources(tidegate PRIVATE
+  dispatcher.c ops_cutover.c ops_gate.c ops_library.c ops_maintenance.c ops_monitor.c ops_reassign.c
+  ops_router.c replicas.c writer.c)
+target_link_libraries(tidegate PRIVATE tidegate_json)
+target_link_options(tidegate PRIVATE LINKER:--wrap=stdin)

@@ -1,9 +1,11 @@
-#include "requests/dispatcher.h"
-
+/* <tidegate/host/requests.h>: parses a request, hands it to its op, and holds the answer. */
 #include "requests/ops.h"
+#include "requests/writer.h"
 #include "util/error.h"
+#include "util/sized.h"
 #include "util/spelling.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const struct op {
@@ -29,52 +31,112 @@ enum {
     OP_COUNT = sizeof ops / sizeof *ops
 };
 
-bool dispatcher_start(struct dispatcher *dispatcher)
+struct tidegate_dispatcher {
+    struct tidegate *library;
+    struct tidegate_dispatcher_options options;
+    char *controls_refusal; /* the copy that `options` points to */
+    struct arena arena;
+    struct tidegate_writer *answer;
+    int result;
+};
+
+struct tidegate_dispatcher *
+tidegate_dispatcher_open(struct tidegate *library,
+                         const struct tidegate_dispatcher_options *options,
+                         struct tidegate_error *error)
 {
-    dispatcher->arena = (struct arena){0};
-    dispatcher->out = yajl_gen_alloc(NULL);
-    return dispatcher->out != NULL;
+    struct tidegate_dispatcher_options room = {.size = sizeof room};
+
+    if (!library || (options && !sized_is_understood(options))) {
+        error_format(error, TIDEGATE_BAD_REQUEST,
+                     "a dispatcher needs a library, and options of a size that it knows");
+        return NULL;
+    }
+    options = options ? sized_widen(options, &room) : &room;
+    const char *refusal = options->controls_refusal;
+    struct tidegate_dispatcher *dispatcher = malloc(sizeof *dispatcher);
+    if (dispatcher) {
+        *dispatcher = (struct tidegate_dispatcher){
+            library, *options, refusal ? strdup(refusal) : NULL, .answer = tidegate_writer_open()};
+        dispatcher->options.controls_refusal = dispatcher->controls_refusal;
+        if (dispatcher->answer && (!refusal || dispatcher->controls_refusal))
+            return dispatcher;
+    }
+    tidegate_dispatcher_close(dispatcher);
+    (void)error_no_memory(error);
+    return NULL;
 }
 
-void dispatcher_stop(struct dispatcher *dispatcher)
+void tidegate_dispatcher_close(struct tidegate_dispatcher *dispatcher)
 {
-    if (dispatcher->out)
-        yajl_gen_free(dispatcher->out);
+    if (!dispatcher)
+        return;
+    tidegate_writer_close(dispatcher->answer);
     arena_free(&dispatcher->arena);
+    free(dispatcher->controls_refusal);
+    free(dispatcher);
 }
 
-yajl_gen dispatch_begin(struct dispatcher *dispatcher)
+static void write_error(struct tidegate_dispatcher *dispatcher, int result, const char *code,
+                        const char *message)
 {
-    yajl_gen_reset(dispatcher->out, NULL);
-    yajl_gen_clear(dispatcher->out);
-    yajl_gen_map_open(dispatcher->out);
-    return dispatcher->out;
+    struct tidegate_writer *out = tidegate_writer_reset(dispatcher->answer);
+
+    dispatcher->result = result;
+    tidegate_write_object(out, "error");
+    tidegate_write_text(out, "code", code);
+    tidegate_write_text(out, "message", message);
+    tidegate_write_end(out);
 }
 
-struct response dispatch_end(struct dispatcher *dispatcher)
+/* Makes the fault the answer, and gives it to the caller too. */
+static int fail(struct tidegate_dispatcher *dispatcher, const struct tidegate_error *fault,
+                struct tidegate_error *error)
 {
-    struct response response = {.code = TIDEGATE_OK};
-    const unsigned char *text = NULL;
-
-    yajl_gen_map_close(dispatcher->out);
-    yajl_gen_get_buf(dispatcher->out, &text, &response.length);
-    response.text = (const char *)text;
-    return response;
+    write_error(dispatcher, fault->code, tidegate_result_name(fault->code), fault->message);
+    if (error)
+        *error = *fault;
+    return fault->code;
 }
 
-struct response dispatch_refusal(struct dispatcher *dispatcher, const char *code,
-                                 const char *message)
+/* Unlike any other lack of memory, this one comes after the request has had its effect. */
+static const struct tidegate_error answer_lost = {
+    TIDEGATE_NO_MEMORY, "out of memory for the answer, though the request was carried out"};
+
+void tidegate_answer_refuse(struct tidegate_dispatcher *dispatcher, const char *code,
+                            const char *message)
 {
-    yajl_gen out = dispatch_begin(dispatcher);
+    struct tidegate_error fault;
 
-    reply_object(out, "error");
-    reply_text(out, "code", code);
-    reply_text(out, "message", message);
-    yajl_gen_map_close(out);
-    return dispatch_end(dispatcher);
+    write_error(dispatcher, TIDEGATE_HOST_FAILED, code, message);
+    if (writer_check(dispatcher->answer, TIDEGATE_HOST_FAILED, &fault))
+        fail(dispatcher, &fault, NULL);
 }
 
-unsigned dispatch_http_status(int code)
+struct tidegate_response tidegate_answer_json(struct tidegate_dispatcher *dispatcher)
+{
+    static const struct tidegate_error no_memory = {TIDEGATE_NO_MEMORY, "out of memory"};
+    const char *text = tidegate_writer_json(dispatcher->answer);
+
+    if (!text) {
+        /* The writer's first capacity holds either of these. */
+        fail(dispatcher, dispatcher->result ? &no_memory : &answer_lost, NULL);
+        text = tidegate_writer_json(dispatcher->answer);
+    }
+    return (struct tidegate_response){dispatcher->result, text, strlen(text)};
+}
+
+int tidegate_answer_visit(const struct tidegate_dispatcher *dispatcher, const char *member,
+                          const struct tidegate_visitor *visitor, void *context)
+{
+    struct tidegate_visitor room;
+
+    if (!visitor || !sized_is_understood(visitor))
+        return TIDEGATE_BAD_REQUEST;
+    return writer_visit(dispatcher->answer, member, sized_widen(visitor, &room), context);
+}
+
+unsigned tidegate_http_status(int result)
 {
     static const unsigned statuses[] = {
         [TIDEGATE_OK] = 200,         [TIDEGATE_BAD_REQUEST] = 400, [TIDEGATE_NOT_FOUND] = 404,
@@ -82,7 +144,7 @@ unsigned dispatch_http_status(int code)
         [TIDEGATE_BAD_CONFIG] = 422,
     };
 
-    return (size_t)code < sizeof statuses / sizeof *statuses ? statuses[code] : 500;
+    return (size_t)result < sizeof statuses / sizeof *statuses ? statuses[result] : 500;
 }
 
 static const struct op *find_op(const char *name, struct tidegate_error *error)
@@ -99,13 +161,14 @@ static const struct op *find_op(const char *name, struct tidegate_error *error)
     return NULL;
 }
 
-static int handle(struct dispatcher *dispatcher, const char *given_op, const struct json *root,
-                  struct tidegate_error *error)
+static int handle(struct tidegate_dispatcher *dispatcher, const char *given_op,
+                  const struct json *root, struct tidegate_error *error)
 {
     struct request request = {
-        .dispatcher = dispatcher,
+        .options = &dispatcher->options,
+        .arena = &dispatcher->arena,
         .library = dispatcher->library,
-        .out = dispatcher->out,
+        .out = dispatcher->answer,
         .error = error,
     };
 
@@ -121,7 +184,7 @@ static int handle(struct dispatcher *dispatcher, const char *given_op, const str
 
     request.name = field_text(&request.fields, "name", op->instance);
     request.now = field_count(&request.fields, "now", OPTIONAL, TIDEGATE_NOW);
-    if (dispatcher->keeps_time && request.now != TIDEGATE_NOW)
+    if (dispatcher->options.keeps_time && request.now != TIDEGATE_NOW)
         fields_fault(error, "now is not accepted here: this host keeps the time itself");
     int result = op->handle(&request);
     tidegate_gate_close(request.gate);
@@ -129,25 +192,39 @@ static int handle(struct dispatcher *dispatcher, const char *given_op, const str
     return result;
 }
 
-struct response dispatch(struct dispatcher *dispatcher, const char *op, const char *bytes,
-                         size_t length)
+int tidegate_dispatch_json(struct tidegate_dispatcher *dispatcher, const char *op, const char *json,
+                           size_t length, struct tidegate_error *error)
 {
     const struct json *root = NULL;
-    struct tidegate_error error;
+    struct tidegate_error fault;
 
-    error.code = TIDEGATE_OK;
-    dispatch_begin(dispatcher);
-    int result = length > REQUEST_BYTES_MAX
-                     ? error_set(&error, TIDEGATE_TOO_LARGE, "a request is at most %d MiB",
-                                 REQUEST_BYTES_MAX >> 20)
-                     : json_parse(&dispatcher->arena, bytes, length, &root, &error);
+    fault.code = TIDEGATE_OK;
+    int result = length > TIDEGATE_REQUEST_BYTES_MAX
+                     ? error_set(&fault, TIDEGATE_TOO_LARGE, "a request is at most %d MiB",
+                                 TIDEGATE_REQUEST_BYTES_MAX >> 20)
+                     : json_parse(&dispatcher->arena, length ? json : "", length, &root, &fault);
+    tidegate_writer_reset(dispatcher->answer);
     if (!result)
-        result = handle(dispatcher, op, root, &error);
+        result = handle(dispatcher, op, root, &fault);
     arena_reset(&dispatcher->arena);
+    if (result)
+        return fail(dispatcher, &fault, error);
+    dispatcher->result = TIDEGATE_OK;
+    result = writer_check(dispatcher->answer, TIDEGATE_HOST_FAILED, &fault);
     if (!result)
-        return dispatch_end(dispatcher);
-    struct response refusal =
-        dispatch_refusal(dispatcher, tidegate_result_name(result), error.message);
-    refusal.code = result;
-    return refusal;
+        return TIDEGATE_OK;
+    return fail(dispatcher, result == TIDEGATE_NO_MEMORY ? &answer_lost : &fault, error);
+}
+
+/* Values go through JSON, so that both forms of a request meet the same checks and limits. */
+int tidegate_dispatch_values(struct tidegate_dispatcher *dispatcher, const char *op,
+                             struct tidegate_writer *request, struct tidegate_error *error)
+{
+    const char *json = request ? tidegate_writer_json(request) : "{}";
+    struct tidegate_error fault;
+
+    if (json)
+        return tidegate_dispatch_json(dispatcher, op, json, strlen(json), error);
+    (void)writer_check(request, TIDEGATE_BAD_REQUEST, &fault);
+    return fail(dispatcher, &fault, error);
 }

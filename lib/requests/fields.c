@@ -33,8 +33,8 @@ static bool json_expect(const struct json *value, enum json_type type, const cha
     return value && value->type == type;
 }
 
-int64_t json_integer(const struct json *value, const char *what, int64_t absent,
-                     struct tidegate_error *error)
+int64_t json_to_integer(const struct json *value, const char *what, int64_t absent,
+                        struct tidegate_error *error)
 {
     int64_t integer = absent;
 
@@ -92,15 +92,15 @@ bool field_flag(struct fields *fields, const char *name)
 int64_t field_count(struct fields *fields, const char *name, enum presence presence, int64_t absent)
 {
     const struct json *value = field_any(fields, name, presence);
-    int64_t count = json_integer(value, name, absent, fields->error);
+    int64_t count = json_to_integer(value, name, absent, fields->error);
 
     if (value && count < 0)
         fields_fault(fields->error, "%s must not be negative", name);
     return count;
 }
 
-struct tidegate_reading json_reading(const struct json *value, const char *what,
-                                     struct tidegate_error *error)
+struct tidegate_reading json_to_reading(const struct json *value, const char *what,
+                                        struct tidegate_error *error)
 {
     struct tidegate_reading reading = {.known = json_expect(value, JSON_NUMBER, what, error)};
 
@@ -112,7 +112,7 @@ struct tidegate_reading json_reading(const struct json *value, const char *what,
 
 struct tidegate_reading field_reading(struct fields *fields, const char *name)
 {
-    return json_reading(field_any(fields, name, OPTIONAL), name, fields->error);
+    return json_to_reading(field_any(fields, name, OPTIONAL), name, fields->error);
 }
 
 uint32_t field_choice(struct fields *fields, const char *name, const char *(*name_of)(uint32_t))
@@ -139,11 +139,8 @@ static void fault_unexpected(struct fields *fields, const struct json *member)
     struct spelling spelling = {.typed = member->key};
 
     for (size_t index = 0; index < fields->asked_count; index++) {
-        if (!strcmp(fields->asked[index], member->key)) {
-            if (json_member(fields->object, member->key) != member)
-                fields_fault(fields->error, "%s is given twice", member->key);
+        if (!strcmp(fields->asked[index], member->key))
             return;
-        }
         spelling_consider(&spelling, fields->asked[index]);
     }
     fields_fault(fields->error, "unknown field \"%.80s\"; the nearest known one is %s", member->key,

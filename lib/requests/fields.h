@@ -28,7 +28,7 @@ struct fields {
 void fields_begin(struct fields *, const struct json *object, const char *what,
                   struct tidegate_error *);
 
-/* Faults on a field that is repeated or was never asked for. Returns the first fault's code. */
+/* Faults on a field that was never asked for. Returns the first fault's code. */
 int fields_end(struct fields *);
 
 /* Sets the fault, unless there is one. */
@@ -46,9 +46,9 @@ struct tidegate_reading field_reading(struct fields *, const char *name);
 uint32_t field_choice(struct fields *, const char *name, const char *(*name_of)(uint32_t));
 
 /* The same for a value in hand, which may be NULL. */
-struct tidegate_reading json_reading(const struct json *, const char *what,
-                                     struct tidegate_error *);
-int64_t json_integer(const struct json *, const char *what, int64_t absent,
-                     struct tidegate_error *);
+struct tidegate_reading json_to_reading(const struct json *, const char *what,
+                                        struct tidegate_error *);
+int64_t json_to_integer(const struct json *, const char *what, int64_t absent,
+                        struct tidegate_error *);
 
 #endif

@@ -1,167 +1,203 @@
+/* Jansson parses, between two steps of ours.
+ *
+ * First a copy of the text is screened. That counts values and depth, so that an oversized text is
+ * refused before Jansson allocates for it. It also sets each number aside and masks it with a 0,
+ * because Jansson would round 9007199254740993.0, refuse 1e999 and consult the host's locale.
+ * Masking keeps every byte's position, and never turns bad JSON into good.
+ *
+ * Afterwards Jansson's values are copied into the tree, and the numbers are put back in order. */
 #include "requests/json_tree.h"
 
+#include "requests/json_library.h"
 #include "util/error.h"
 #include "util/text.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
-struct open_container {
-    struct json *container;
-    struct json **end;
-};
+#define DIGITS "0123456789"
+/* No JSON has this outside a string. */
+#define INVALID '?'
 
-struct tree_builder {
-    struct arena *arena;
-    struct tidegate_error *error;
-    int result;
-    const char *key;
-    size_t values;
-    size_t depth;
-    struct open_container open[JSON_DEPTH_MAX + 1];
-};
-
-/* yajl's callbacks return 0 to stop the parse. */
-#define stop(builder, code, ...)                                                                   \
-    ((builder)->result = error_set((builder)->error, code, __VA_ARGS__), 0)
-
-static struct json *append(struct tree_builder *builder, enum json_type type, const char *text)
+size_t json_number_length(const char *text)
 {
-    struct open_container *parent = &builder->open[builder->depth];
+    const char *at = text + (*text == '-');
+    size_t digits = *at == '0' ? 1 : strspn(at, DIGITS);
 
-    if (++builder->values > JSON_VALUES_MAX) {
-        (void)stop(builder, TIDEGATE_TOO_LARGE, "more than %d JSON values", JSON_VALUES_MAX);
-        return NULL;
+    at += digits;
+    if (digits && *at == '.') {
+        digits = strspn(++at, DIGITS);
+        at += digits;
     }
-    struct json *node = arena_allocate(builder->arena, sizeof *node);
-    if (!node) {
-        builder->result = error_no_memory(builder->error);
-        return NULL;
+    if (digits && (*at == 'e' || *at == 'E')) {
+        at += 1 + (at[1] == '-' || at[1] == '+');
+        digits = strspn(at, DIGITS);
+        at += digits;
     }
-    *node = (struct json){.type = type, .key = builder->key, .text = text};
-    builder->key = NULL;
-    parent->container->count++;
-    *parent->end = node;
-    parent->end = &node->next;
-    return node;
+    return digits && !(*at && strchr(DIGITS ".eE+-", *at)) ? (size_t)(at - text) : 0;
 }
 
-static const char *keep(struct tree_builder *builder, const void *bytes, size_t length)
+/* These two return the last byte of what starts at `at`. */
+static char *skip_string(char *at, const char *end)
 {
-    if (!text_is_valid(bytes, length)) {
-        (void)stop(builder, TIDEGATE_BAD_REQUEST, "a string holds a NUL or is not UTF-8");
-        return NULL;
+    for (at++; at < end && *at != '"'; at++)
+        at += *at == '\\' && at + 1 < end;
+    return at;
+}
+
+static char *mask_number(char *at, char **numbers)
+{
+    size_t length = json_number_length(at);
+
+    if (!length) {
+        *at = INVALID;
+        return at + strspn(at + 1, DIGITS ".eE+-");
     }
-    const char *copy = arena_copy_bytes(builder->arena, bytes, length);
-    if (!copy)
-        builder->result = error_no_memory(builder->error);
+    *numbers = (char *)mempcpy(*numbers, at, length) + 1;
+    memset(at, ' ', length);
+    *at = '0';
+    return at + length - 1;
+}
+
+/* `text` ends with a NUL. `numbers` is as long and zeroed, and gets them with a NUL after each. */
+static int screen(char *text, size_t length, char *numbers, struct tidegate_error *error)
+{
+    const char *end = text + length;
+    long values = 0;
+    long depth = 0;
+
+    for (char *at = text; at < end; at++) {
+        if (*at == '"') {
+            at = skip_string(at, end);
+            values++;
+        } else if (*at == '-' || is_digit(*at)) {
+            at = mask_number(at, &numbers);
+            values++;
+        } else if (*at == '{' || *at == '[') {
+            depth++;
+            values++;
+        } else if (*at == '}' || *at == ']') {
+            depth--;
+        } else if (*at == ':') {
+            values--; /* the string before it was a key */
+        } else if (*at == 't' || *at == 'f' || *at == 'n') {
+            values++; /* true, false and null have one of these each */
+        } else if ((signed char)*at <= 0) {
+            *at = INVALID; /* Jansson would blame a string, or pass over a NUL */
+        }
+        if (depth > JSON_DEPTH_MAX)
+            return error_set(error, TIDEGATE_BAD_REQUEST, "JSON nests more than %d deep",
+                             JSON_DEPTH_MAX);
+        if (values > JSON_VALUES_MAX)
+            return error_set(error, TIDEGATE_TOO_LARGE, "more than %d JSON values",
+                             JSON_VALUES_MAX);
+    }
+    return TIDEGATE_OK;
+}
+
+struct builder {
+    struct arena *arena;
+    bool is_out_of_memory;
+    const char *next_number;
+    size_t depth;
+    struct json **ends[JSON_DEPTH_MAX + 1]; /* where the next value goes, at each depth */
+};
+
+static const char *keep(struct builder *builder, const char *text)
+{
+    const char *copy = arena_copy(builder->arena, text);
+
+    builder->is_out_of_memory |= !copy;
     return copy;
 }
 
-static int on_null(void *builder)
+static struct json *append(struct builder *builder, const char *key, enum json_type type,
+                           const char *text)
 {
-    return append(builder, JSON_NULL, "null") != NULL;
+    struct json *node = arena_allocate(builder->arena, sizeof *node);
+
+    builder->is_out_of_memory |= !node;
+    if (builder->is_out_of_memory)
+        return NULL;
+    *node = (struct json){.type = type, .key = key ? keep(builder, key) : NULL, .text = text};
+    *builder->ends[builder->depth] = node;
+    builder->ends[builder->depth] = &node->next;
+    return node;
 }
 
-static int on_boolean(void *builder, int value)
+static void open_container(struct builder *builder, const char *key, enum json_type type,
+                           size_t count)
 {
-    return append(builder, JSON_BOOLEAN, value ? "true" : "false") != NULL;
-}
+    struct json *node = append(builder, key, type, NULL);
 
-static int on_number(void *builder, const char *bytes, size_t length)
-{
-    const char *text = keep(builder, bytes, length);
-    return text && append(builder, JSON_NUMBER, text);
-}
-
-static int on_string(void *builder, const unsigned char *bytes, size_t length)
-{
-    const char *text = keep(builder, bytes, length);
-    return text && append(builder, JSON_STRING, text);
-}
-
-static int on_key(void *context, const unsigned char *bytes, size_t length)
-{
-    struct tree_builder *builder = context;
-
-    builder->key = keep(builder, bytes, length);
-    return builder->key != NULL;
-}
-
-static int open_container(struct tree_builder *builder, enum json_type type)
-{
-    if (builder->depth == JSON_DEPTH_MAX)
-        return stop(builder, TIDEGATE_BAD_REQUEST, "JSON nests more than %d deep", JSON_DEPTH_MAX);
-    struct json *node = append(builder, type, NULL);
+    builder->ends[++builder->depth] = node ? &node->first : NULL;
     if (node)
-        builder->open[++builder->depth] = (struct open_container){node, &node->first};
-    return node != NULL;
+        node->count = (uint32_t)count;
 }
 
-static int on_object(void *builder)
+static void on_object(void *builder, const char *key, size_t count)
 {
-    return open_container(builder, JSON_OBJECT);
+    open_container(builder, key, JSON_OBJECT, count);
 }
 
-static int on_array(void *builder)
+static void on_array(void *builder, const char *key, size_t count)
 {
-    return open_container(builder, JSON_ARRAY);
+    open_container(builder, key, JSON_ARRAY, count);
 }
 
-static int on_close(void *context)
+static void on_end(void *builder, bool is_object)
 {
-    struct tree_builder *builder = context;
-
-    builder->depth--;
-    return 1;
+    (void)is_object;
+    ((struct builder *)builder)->depth--;
 }
 
-static const yajl_callbacks callbacks = {
-    .yajl_null = on_null,
-    .yajl_boolean = on_boolean,
-    .yajl_number = on_number,
-    .yajl_string = on_string,
-    .yajl_start_map = on_object,
-    .yajl_map_key = on_key,
-    .yajl_end_map = on_close,
-    .yajl_start_array = on_array,
-    .yajl_end_array = on_close,
-};
-
-static bool is_blank(const char *bytes, size_t length)
+static void on_null(void *builder, const char *key)
 {
-    while (length && isspace((unsigned char)bytes[length - 1]))
-        length--;
-    return !length;
+    append(builder, key, JSON_NULL, "null");
+}
+
+static void on_boolean(void *builder, const char *key, bool value)
+{
+    append(builder, key, JSON_BOOLEAN, value ? "true" : "false");
+}
+
+static void on_masked_number(void *context, const char *key, int64_t mask)
+{
+    struct builder *builder = context;
+
+    (void)mask;
+    append(builder, key, JSON_NUMBER, builder->next_number);
+    builder->next_number += strlen(builder->next_number) + 1;
+}
+
+static void on_text(void *builder, const char *key, const char *text)
+{
+    append(builder, key, JSON_STRING, keep(builder, text));
 }
 
 int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root,
                struct tidegate_error *error)
 {
-    struct json holder = {0};
-    struct tree_builder builder = {
-        .arena = arena, .error = error, .open = {{&holder, &holder.first}}};
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
-    size_t bom = text_bom_length(bytes, length);
+    static const struct tidegate_visitor visitor = {sizeof visitor,   on_object,      on_array,
+                                                    on_end,           on_null,        on_boolean,
+                                                    on_masked_number, .text = on_text};
+    char *masked = arena_copy_bytes(arena, bytes, length);
+    char *numbers = arena_allocate(arena, length + 1);
+    struct json *first = NULL;
+    struct builder builder = {.arena = arena, .next_number = numbers, .ends = {&first}};
 
-    /* `keep` is stricter, so yajl need not look too. */
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    yajl_status status = yajl_parse(parser, (const unsigned char *)bytes + bom, length - bom);
-    size_t stopped_at = bom + yajl_get_bytes_consumed(parser);
-    if (status == yajl_status_ok)
-        status = yajl_complete_parse(parser);
-    if (status == yajl_status_error && is_blank(bytes + bom, length - bom)) {
-        builder.result = error_set(error, TIDEGATE_BAD_REQUEST, "not JSON: it is empty");
-    } else if (status == yajl_status_error) {
-        char *cause = (char *)yajl_get_error(parser, 0, NULL, 0);
-        builder.result = error_set(error, TIDEGATE_BAD_REQUEST, "not JSON at byte %zu: %.*s",
-                                   stopped_at, (int)strcspn(cause, "\n"), cause);
-        yajl_free_error(parser, (unsigned char *)cause);
-    }
-    yajl_free(parser);
-    *root = holder.first;
-    return builder.result;
+    *root = NULL;
+    if (!masked || !numbers)
+        return error_no_memory(error);
+    memset(masked, ' ', text_bom_length(bytes, length));
+    if (strspn(masked, " \t\r\n\v\f") == length)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "not JSON: it is empty");
+    int result = screen(masked, length, numbers, error);
+    if (!result)
+        result = json_library_parse(masked, length, &visitor, &builder, error);
+    if (!result && builder.is_out_of_memory)
+        result = error_no_memory(error);
+    *root = result ? NULL : first;
+    return result;
 }
 
 const struct json *json_member(const struct json *object, const char *key)

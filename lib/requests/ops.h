@@ -2,17 +2,18 @@
 #ifndef LIB_REQUESTS_OPS_H
 #define LIB_REQUESTS_OPS_H
 
-#include "requests/dispatcher.h"
 #include "requests/fields.h"
-#include "requests/reply.h"
+
+#include <tidegate/host.h>
 
 struct request {
-    struct dispatcher *dispatcher;
+    const struct tidegate_dispatcher_options *options;
+    struct arena *arena; /* emptied after the request */
     struct tidegate *library;
     struct fields fields;
     const char *name; /* NULL only for an op that needs none */
     int64_t now;
-    yajl_gen out; /* inside the answer's object; thrown away if the handler fails */
+    struct tidegate_writer *out; /* inside the answer's object; thrown away if the handler fails */
     struct tidegate_error *error;
     /* These are closed after the handler. */
     struct tidegate_gate *gate;

@@ -3,28 +3,30 @@
 #include "requests/replicas.h"
 #include "util/error.h"
 
-static void reply_verdict(yajl_gen out, const struct tidegate_verdict *verdict, const char *why)
+static void reply_verdict(struct tidegate_writer *out, const struct tidegate_verdict *verdict,
+                          const char *why)
 {
-    reply_text(out, "verdict", tidegate_ruling_name(verdict->ruling));
-    reply_text(out, "reason", tidegate_cutover_reason_name(verdict->reason));
-    reply_boolean(out, "forced", verdict->forced);
-    reply_unless_none(out, "lag", verdict->lag);
-    reply_text(out, "unit", tidegate_unit_name(verdict->unit));
-    reply_boolean(out, "replayed", verdict->recalled);
+    tidegate_write_text(out, "verdict", tidegate_ruling_name(verdict->ruling));
+    tidegate_write_text(out, "reason", tidegate_cutover_reason_name(verdict->reason));
+    tidegate_write_boolean(out, "forced", verdict->forced);
+    tidegate_write_optional(out, "lag", verdict->lag);
+    tidegate_write_text(out, "unit", tidegate_unit_name(verdict->unit));
+    tidegate_write_boolean(out, "replayed", verdict->recalled);
     if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
-        reply_unless_none(out, "decided", verdict->decided);
+        tidegate_write_optional(out, "decided", verdict->decided);
         return;
     }
-    reply_text(out, "why", why);
-    reply_reading(out, "trend", (struct tidegate_reading){verdict->has_trend, verdict->trend});
-    reply_unless_none(out, "ready_in", verdict->ready_in);
-    reply_object(out, "targets");
-    reply_integer(out, "ready", verdict->ready);
-    reply_integer(out, "lagging", verdict->lagging);
-    reply_integer(out, "unhydrated", verdict->unhydrated);
-    reply_integer(out, "unknown", verdict->unknown);
-    reply_integer(out, "hopeless", verdict->hopeless);
-    yajl_gen_map_close(out);
+    tidegate_write_text(out, "why", why);
+    tidegate_write_reading(out, "trend",
+                           (struct tidegate_reading){verdict->has_trend, verdict->trend});
+    tidegate_write_optional(out, "ready_in", verdict->ready_in);
+    tidegate_write_object(out, "targets");
+    tidegate_write_integer(out, "ready", verdict->ready);
+    tidegate_write_integer(out, "lagging", verdict->lagging);
+    tidegate_write_integer(out, "unhydrated", verdict->unhydrated);
+    tidegate_write_integer(out, "unknown", verdict->unknown);
+    tidegate_write_integer(out, "hopeless", verdict->hopeless);
+    tidegate_write_end(out);
 }
 
 int op_cutover(struct request *request)
@@ -44,8 +46,8 @@ int op_cutover(struct request *request)
     cutover.unread = field_flag(fields, "unread");
     cutover.probe = field_flag(fields, "probe");
     cutover.continues = field_flag(fields, "continues");
-    replicas_read(field(fields, "replicas", JSON_ARRAY, REQUIRED), &request->dispatcher->arena,
-                  &cutover, request->error);
+    replicas_read(field(fields, "replicas", JSON_ARRAY, REQUIRED), request->arena, &cutover,
+                  request->error);
     struct tidegate_gate *gate = request_gate(request);
     if (!gate || tidegate_cutover_decide(gate, request->now, &cutover, &verdict, request->error))
         return request->error->code;
@@ -53,14 +55,15 @@ int op_cutover(struct request *request)
     tidegate_cutover_explain(&cutover, &verdict, &why);
     reply_verdict(request->out, &verdict, why.text);
     if (verdict.recalled && verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
-        reply_boolean(request->out, "confirmed", verdict.confirmed);
+        tidegate_write_boolean(request->out, "confirmed", verdict.confirmed);
     if (verdict.ruling != TIDEGATE_CUTOVER_HOLD)
         return TIDEGATE_OK;
-    reply_text(request->out, "replica",
-               verdict.replica == TIDEGATE_NONE ? NULL : cutover.replicas[verdict.replica].id);
-    reply_text(request->out, "collection",
-               verdict.collection == TIDEGATE_NONE ? NULL
-                                                   : cutover.collection_names[verdict.collection]);
+    tidegate_write_text(request->out, "replica",
+                        verdict.replica == TIDEGATE_NONE ? NULL
+                                                         : cutover.replicas[verdict.replica].id);
+    tidegate_write_text(
+        request->out, "collection",
+        verdict.collection == TIDEGATE_NONE ? NULL : cutover.collection_names[verdict.collection]);
     return TIDEGATE_OK;
 }
 
@@ -77,7 +80,7 @@ static int control(struct request *request,
     if (!gate || act(gate, request->now, id, note, &verdict, request->error))
         return request->error->code;
     tidegate_cutover_explain(NULL, &verdict, &why);
-    reply_text(request->out, "id", id);
+    tidegate_write_text(request->out, "id", id);
     reply_verdict(request->out, &verdict, why.text);
     return TIDEGATE_OK;
 }
@@ -86,7 +89,7 @@ int op_approve(struct request *request)
 {
     int result = control(request, tidegate_cutover_approve);
 
-    reply_boolean(request->out, "approved", true);
+    tidegate_write_boolean(request->out, "approved", true);
     return result;
 }
 
@@ -97,12 +100,12 @@ int op_abort(struct request *request)
 
 static void reply_audit_entry(void *out, const struct tidegate_audit_entry *entry)
 {
-    reply_object(out, NULL);
-    reply_integer(out, "now", entry->at);
-    reply_text(out, "id", entry->id);
-    reply_text(out, "event", entry->event);
-    reply_text(out, "why", entry->why);
-    yajl_gen_map_close(out);
+    tidegate_write_object(out, NULL);
+    tidegate_write_integer(out, "now", entry->at);
+    tidegate_write_text(out, "id", entry->id);
+    tidegate_write_text(out, "event", entry->event);
+    tidegate_write_text(out, "why", entry->why);
+    tidegate_write_end(out);
 }
 
 int op_audit(struct request *request)
@@ -111,29 +114,29 @@ int op_audit(struct request *request)
 
     if (!gate)
         return request->error->code;
-    reply_array(request->out, "entries");
+    tidegate_write_array(request->out, "entries");
     int result = tidegate_cutover_audit(gate, reply_audit_entry, request->out, request->error);
-    yajl_gen_array_close(request->out);
+    tidegate_write_end(request->out);
     return result;
 }
 
 static void reply_open(void *out, const struct tidegate_open_cutover *open)
 {
-    reply_object(out, NULL);
-    reply_text(out, "id", open->id);
-    reply_integer(out, "started", open->started);
-    reply_integer(out, "age", open->age);
-    reply_integer(out, "idle", open->idle);
-    reply_boolean(out, "approved", open->approved);
+    tidegate_write_object(out, NULL);
+    tidegate_write_text(out, "id", open->id);
+    tidegate_write_integer(out, "started", open->started);
+    tidegate_write_integer(out, "age", open->age);
+    tidegate_write_integer(out, "idle", open->idle);
+    tidegate_write_boolean(out, "approved", open->approved);
     reply_verdict(out, open->verdict, open->why);
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
 }
 
 void reply_cutover_status(struct request *request, struct tidegate_gate *gate)
 {
-    reply_array(request->out, "open");
+    tidegate_write_array(request->out, "open");
     if (tidegate_cutover_each_open(gate, request->now, reply_open, request->out, NULL) ==
         TIDEGATE_NO_MEMORY)
         (void)error_no_memory(request->error);
-    yajl_gen_array_close(request->out);
+    tidegate_write_end(request->out);
 }

@@ -20,13 +20,13 @@ bool reply_gate_status(struct request *request, const char *name)
     const char *kind = gate ? tidegate_gate_kind(gate) : NULL;
 
     if (kind) {
-        reply_object(request->out, name);
-        reply_text(request->out, "kind", kind);
+        tidegate_write_object(request->out, name);
+        tidegate_write_text(request->out, "kind", kind);
         if (!strcmp(kind, "cutover"))
             reply_cutover_status(request, gate);
         if (!strcmp(kind, "maintenance"))
             reply_maintenance_status(request, gate);
-        yajl_gen_map_close(request->out);
+        tidegate_write_end(request->out);
     }
     tidegate_gate_close(gate);
     return kind != NULL;

@@ -1,5 +1,6 @@
 /* Requests about the library as a whole. */
 #include "requests/ops.h"
+#include "requests/writer.h"
 #include "util/error.h"
 
 #include <stdlib.h>
@@ -9,9 +10,9 @@ static struct tidegate_status reply_generation(struct request *request)
     struct tidegate_status status = {.size = sizeof status};
 
     (void)tidegate_status(request->library, &status);
-    reply_integer(request->out, "generation", (int64_t)status.generation);
-    reply_text(request->out, "plugin", status.plugin);
-    reply_text(request->out, "version", status.version);
+    tidegate_write_integer(request->out, "generation", (int64_t)status.generation);
+    tidegate_write_text(request->out, "plugin", status.plugin);
+    tidegate_write_text(request->out, "version", status.version);
     return status;
 }
 
@@ -51,12 +52,12 @@ static int reply_sections(struct request *request)
     for (size_t index = 0; index < sizeof sections / sizeof *sections; index++) {
         struct section_walk walk = {request, &sections[index]};
 
-        reply_object(request->out, walk.section->key);
+        tidegate_write_object(request->out, walk.section->key);
         if (request->name)
             found |= walk.section->reply(request, request->name);
         else
             tidegate_each_instance(request->library, walk.section->key, reply_instance, &walk);
-        yajl_gen_map_close(request->out);
+        tidegate_write_end(request->out);
     }
     if (request->name && !found && !request->error->code)
         return error_set(request->error, TIDEGATE_NOT_FOUND,
@@ -69,13 +70,16 @@ int op_status(struct request *request)
     if (fields_end(&request->fields))
         return request->error->code;
     struct tidegate_status status = reply_generation(request);
-    reply_integer(request->out, "failed_reloads", (int64_t)status.failed_reloads);
-    reply_text(request->out, "reload_error",
-               status.last_reload.code ? status.last_reload.message : NULL);
+    tidegate_write_integer(request->out, "failed_reloads", (int64_t)status.failed_reloads);
+    tidegate_write_text(request->out, "reload_error",
+                        status.last_reload.code ? status.last_reload.message : NULL);
 
-    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
-    if (hooks->extend_status)
+    const struct tidegate_dispatcher_options *hooks = request->options;
+    if (hooks->extend_status) {
+        writer_lend(request->out);
         hooks->extend_status(hooks->context, request->out);
+        writer_take_back(request->out);
+    }
     return reply_sections(request);
 }
 
@@ -86,7 +90,7 @@ int op_metrics(struct request *request)
     char *text = tidegate_metrics_text(request->library);
     if (!text)
         return error_no_memory(request->error);
-    reply_text(request->out, "text", text);
+    tidegate_write_text(request->out, "text", text);
     free(text);
     return TIDEGATE_OK;
 }

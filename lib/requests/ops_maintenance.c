@@ -2,12 +2,12 @@
 #include "requests/ops.h"
 #include "util/error.h"
 
-static void reply_unless_empty(yajl_gen out, const char *key, const char *text)
+static void reply_unless_empty(struct tidegate_writer *out, const char *key, const char *text)
 {
-    reply_text(out, key, *text ? text : NULL);
+    tidegate_write_text(out, key, *text ? text : NULL);
 }
 
-static void reply_summary(yajl_gen out, const struct tidegate_run *run)
+static void reply_summary(struct tidegate_writer *out, const struct tidegate_run *run)
 {
     const struct tidegate_submission *submission = run->submission;
     const struct tidegate_progress *progress = run->progress;
@@ -15,42 +15,42 @@ static void reply_summary(yajl_gen out, const struct tidegate_run *run)
     struct tidegate_explanation why;
 
     tidegate_run_explain(run, &why);
-    reply_text(out, "id", run->id);
-    reply_text(out, "state", tidegate_run_state_name(progress->state));
-    reply_boolean(out, "unresolved", progress->unresolved);
-    reply_text(out, "why", why.text);
-    reply_text(out, "principal", submission ? submission->principal : NULL);
+    tidegate_write_text(out, "id", run->id);
+    tidegate_write_text(out, "state", tidegate_run_state_name(progress->state));
+    tidegate_write_boolean(out, "unresolved", progress->unresolved);
+    tidegate_write_text(out, "why", why.text);
+    tidegate_write_text(out, "principal", submission ? submission->principal : NULL);
     if (!submission)
         return;
-    reply_text(out, "resource", submission->resource);
-    reply_text(out, "work", submission->work);
-    reply_text(out, "unit", is_working ? submission->units[progress->unit].name : NULL);
+    tidegate_write_text(out, "resource", submission->resource);
+    tidegate_write_text(out, "work", submission->work);
+    tidegate_write_text(out, "unit", is_working ? submission->units[progress->unit].name : NULL);
     reply_unless_empty(out, "head", run->head);
     reply_unless_empty(out, "nonce", run->nonce);
     reply_unless_empty(out, "cursor", progress->cursor);
-    reply_integer(out, "max_hold", progress->max_hold);
-    reply_integer(out, "held", progress->held);
-    reply_integer(out, "submitted", run->submitted);
-    reply_integer(out, "updated", run->updated);
+    tidegate_write_integer(out, "max_hold", progress->max_hold);
+    tidegate_write_integer(out, "held", progress->held);
+    tidegate_write_integer(out, "submitted", run->submitted);
+    tidegate_write_integer(out, "updated", run->updated);
 }
 
 /* Releases the record. */
-static int reply_record(yajl_gen out, const struct tidegate_run *run)
+static int reply_record(struct tidegate_writer *out, const struct tidegate_run *run)
 {
     reply_summary(out, run);
-    reply_object(out, "outcomes");
+    tidegate_write_object(out, "outcomes");
     for (size_t unit = 0; run->submission && unit < run->submission->unit_count; unit++) {
         const char *name = tidegate_outcome_name(run->outcomes[unit]);
         bool is_deferred = run->outcomes[unit] >= TIDEGATE_DEFERRED_HOLD;
 
         if (run->outcomes[unit] == TIDEGATE_UNIT_PENDING)
             continue;
-        reply_object(out, run->submission->units[unit].name);
-        reply_text(out, "outcome", is_deferred ? "deferred" : name);
-        reply_text(out, "reason", is_deferred ? name : NULL);
-        yajl_gen_map_close(out);
+        tidegate_write_object(out, run->submission->units[unit].name);
+        tidegate_write_text(out, "outcome", is_deferred ? "deferred" : name);
+        tidegate_write_text(out, "reason", is_deferred ? name : NULL);
+        tidegate_write_end(out);
     }
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
     tidegate_run_release(run);
     return TIDEGATE_OK;
 }
@@ -59,7 +59,7 @@ static int reply_record(yajl_gen out, const struct tidegate_run *run)
 static void *read_objects(struct request *request, const struct json *array, size_t item_size,
                           void (*read)(struct fields *, void *item))
 {
-    char *items = array ? arena_array(&request->dispatcher->arena, array->count, item_size) : NULL;
+    char *items = array ? arena_array(request->arena, array->count, item_size) : NULL;
     size_t index = 0;
 
     if (array && !items)
@@ -189,9 +189,9 @@ int op_lookup(struct request *request)
 
 static void reply_listed(void *out, const struct tidegate_run *run)
 {
-    reply_object(out, NULL);
+    tidegate_write_object(out, NULL);
     reply_summary(out, run);
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
 }
 
 int op_runs(struct request *request)
@@ -200,9 +200,9 @@ int op_runs(struct request *request)
 
     if (!gate)
         return request->error->code;
-    reply_array(request->out, "runs");
+    tidegate_write_array(request->out, "runs");
     int result = tidegate_run_each(gate, reply_listed, request->out, request->error);
-    yajl_gen_array_close(request->out);
+    tidegate_write_end(request->out);
     return result;
 }
 
@@ -216,8 +216,8 @@ void reply_maintenance_status(struct request *request, struct tidegate_gate *gat
 {
     struct tidegate_error error;
 
-    reply_array(request->out, "runs");
+    tidegate_write_array(request->out, "runs");
     int result = tidegate_run_each(gate, reply_if_unended, request->out, &error);
-    yajl_gen_array_close(request->out);
-    reply_text(request->out, "error", result ? error.message : NULL);
+    tidegate_write_end(request->out);
+    tidegate_write_text(request->out, "error", result ? error.message : NULL);
 }

@@ -1,5 +1,6 @@
 /* Requests to a monitor. */
 #include "requests/ops.h"
+#include "requests/writer.h"
 #include "util/error.h"
 
 enum {
@@ -19,7 +20,7 @@ static struct tidegate_monitor *open_monitor(struct request *request)
 
 static struct tidegate_monitor *open_to_control(struct request *request)
 {
-    const char *refusal = request->dispatcher->controls_refusal;
+    const char *refusal = request->options->controls_refusal;
 
     if (!refusal || fields_end(&request->fields))
         return open_monitor(request);
@@ -29,21 +30,21 @@ static struct tidegate_monitor *open_to_control(struct request *request)
 
 static void announce_limit(const struct request *request)
 {
-    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    const struct tidegate_dispatcher_options *hooks = request->options;
 
     if (hooks->limit_moved)
         hooks->limit_moved(hooks->context, request->name);
 }
 
-static void reply_pace(yajl_gen out, const struct tidegate_pace *pace)
+static void reply_pace(struct tidegate_writer *out, const struct tidegate_pace *pace)
 {
-    reply_integer(out, "limit", pace->limit);
-    reply_text(out, "action", tidegate_action_name(pace->action));
-    reply_reading(out, "smoothed", pace->smoothed);
+    tidegate_write_integer(out, "limit", pace->limit);
+    tidegate_write_text(out, "action", tidegate_action_name(pace->action));
+    tidegate_write_reading(out, "smoothed", pace->smoothed);
     if (pace->action == TIDEGATE_OBSERVE)
-        reply_integer(out, "would", pace->would);
+        tidegate_write_integer(out, "would", pace->would);
     if (pace->shadow != TIDEGATE_NONE)
-        reply_integer(out, "shadow", pace->shadow);
+        tidegate_write_integer(out, "shadow", pace->shadow);
 }
 
 /* Room for one item for each member of a field that is keyed by signal. NULL if that field is
@@ -57,12 +58,9 @@ static void *room_for_signals(struct request *request, const struct json *object
                      TICK_SIGNALS_MAX);
         return NULL;
     }
-    void *items = arena_array(&request->dispatcher->arena, object->count, item_size);
+    void *items = arena_array(request->arena, object->count, item_size);
     if (!items)
         (void)error_no_memory(request->error);
-    EACH_JSON (member, object)
-        if (json_member(object, member->key) != member)
-            fields_fault(request->error, "the signal \"%.200s\" is repeated", member->key);
     return items;
 }
 
@@ -77,7 +75,7 @@ static void read_signals(struct request *request, struct tidegate_readings *read
     EACH_JSON (member, object)
         signals[readings->signal_count++] = (struct tidegate_signal){
             member->key,
-            json_reading(member->type == JSON_NULL ? NULL : member, "a signal", request->error)};
+            json_to_reading(member->type == JSON_NULL ? NULL : member, "a signal", request->error)};
 }
 
 static void read_ages(struct request *request, struct tidegate_readings *readings)
@@ -91,7 +89,7 @@ static void read_ages(struct request *request, struct tidegate_readings *reading
     EACH_JSON (member, object) {
         if (member->type == JSON_NULL)
             continue;
-        int64_t age = json_integer(member, "an age", 0, request->error);
+        int64_t age = json_to_integer(member, "an age", 0, request->error);
         if (age < 0)
             fields_fault(request->error, "an age must not be negative");
         hints[readings->hint_count++] =
@@ -124,67 +122,70 @@ int op_tick(struct request *request)
     return result;
 }
 
-static void reply_signals(yajl_gen out, const struct tidegate_monitor_status *status)
+static void reply_signals(struct tidegate_writer *out, const struct tidegate_monitor_status *status)
 {
-    reply_text(out, "governing", status->signals[status->governing].name);
-    reply_object(out, "signals");
+    tidegate_write_text(out, "governing", status->signals[status->governing].name);
+    tidegate_write_object(out, "signals");
     for (const struct tidegate_signal_status *signal = status->signals;
          signal < status->signals + status->signal_count; signal++) {
-        reply_object(out, signal->name);
-        reply_reading(out, "signal", signal->raw);
-        reply_reading(out, "smoothed", signal->smoothed);
-        reply_reading(out, "busy", (struct tidegate_reading){signal->busy > 0, signal->busy});
-        reply_reading(out, "stop_at", signal->stop_at);
-        yajl_gen_map_close(out);
+        tidegate_write_object(out, signal->name);
+        tidegate_write_reading(out, "signal", signal->raw);
+        tidegate_write_reading(out, "smoothed", signal->smoothed);
+        tidegate_write_reading(out, "busy",
+                               (struct tidegate_reading){signal->busy > 0, signal->busy});
+        tidegate_write_reading(out, "stop_at", signal->stop_at);
+        tidegate_write_end(out);
     }
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
 }
 
-static void reply_forecast(yajl_gen out, const struct tidegate_monitor_status *status)
+static void reply_forecast(struct tidegate_writer *out,
+                           const struct tidegate_monitor_status *status)
 {
     if (!status->work_remaining.known && status->deadline == TIDEGATE_NONE)
         return;
-    reply_object(out, "forecast");
-    reply_reading(out, "remaining", status->work_remaining);
-    reply_unless_none(out, "finish", status->finish);
-    reply_unless_none(out, "deadline", status->deadline);
-    reply_boolean(out, "at_risk", status->deadline_at_risk);
-    yajl_gen_map_close(out);
+    tidegate_write_object(out, "forecast");
+    tidegate_write_reading(out, "remaining", status->work_remaining);
+    tidegate_write_optional(out, "finish", status->finish);
+    tidegate_write_optional(out, "deadline", status->deadline);
+    tidegate_write_boolean(out, "at_risk", status->deadline_at_risk);
+    tidegate_write_end(out);
 }
 
-static void reply_status_fields(yajl_gen out, const struct tidegate_monitor_status *status)
+static void reply_status_fields(struct tidegate_writer *out,
+                                const struct tidegate_monitor_status *status)
 {
     const struct tidegate_pace pace = {sizeof pace,   status->action,   status->limit,
                                        status->would, status->smoothed, status->shadow};
 
     reply_pace(out, &pace);
-    reply_text(out, "why", status->why);
-    reply_reading(out, "signal", status->signal);
-    reply_reading(out, "busy", (struct tidegate_reading){status->busy > 0, status->busy});
-    reply_integer(out, "min_limit", status->min_limit);
-    reply_integer(out, "max_limit", status->max_limit);
-    reply_text(out, "plugin", status->plugin);
-    reply_text(out, "version", status->version);
+    tidegate_write_text(out, "why", status->why);
+    tidegate_write_reading(out, "signal", status->signal);
+    tidegate_write_reading(out, "busy", (struct tidegate_reading){status->busy > 0, status->busy});
+    tidegate_write_integer(out, "min_limit", status->min_limit);
+    tidegate_write_integer(out, "max_limit", status->max_limit);
+    tidegate_write_text(out, "plugin", status->plugin);
+    tidegate_write_text(out, "version", status->version);
     reply_signals(out, status);
     reply_forecast(out, status);
     if (status->shadow != TIDEGATE_NONE) {
-        reply_text(out, "shadow_action", tidegate_action_name(status->shadow_action));
-        reply_text(out, "shadow_plugin", status->shadow_plugin);
-        reply_text(out, "shadow_version", status->shadow_version);
+        tidegate_write_text(out, "shadow_action", tidegate_action_name(status->shadow_action));
+        tidegate_write_text(out, "shadow_plugin", status->shadow_plugin);
+        tidegate_write_text(out, "shadow_version", status->shadow_version);
     }
     if (status->store_doubt.code)
-        reply_text(out, "store_error", status->store_doubt.message);
+        tidegate_write_text(out, "store_error", status->store_doubt.message);
     if (status->action != TIDEGATE_MANUAL)
         return;
-    reply_text(out, "reason", status->reason);
-    reply_boolean(out, "durable", status->durable);
+    tidegate_write_text(out, "reason", status->reason);
+    tidegate_write_boolean(out, "durable", status->durable);
     if (status->remaining)
-        reply_integer(out, "remaining", status->remaining);
+        tidegate_write_integer(out, "remaining", status->remaining);
 }
 
 bool reply_monitor_status(struct request *request, const char *name)
 {
-    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    const struct tidegate_dispatcher_options *hooks = request->options;
     struct tidegate_monitor *monitor = tidegate_monitor_open(request->library, name);
     struct tidegate_monitor_status status = {.size = sizeof status};
     bool found = monitor && !tidegate_monitor_status(monitor, request->now, &status, NULL);
@@ -192,11 +193,14 @@ bool reply_monitor_status(struct request *request, const char *name)
     tidegate_monitor_close(monitor);
     if (!found)
         return false;
-    reply_object(request->out, name);
+    tidegate_write_object(request->out, name);
     reply_status_fields(request->out, &status);
-    if (hooks->extend_monitor_status)
+    if (hooks->extend_monitor_status) {
+        writer_lend(request->out);
         hooks->extend_monitor_status(hooks->context, name, request->out);
-    yajl_gen_map_close(request->out);
+        writer_take_back(request->out);
+    }
+    tidegate_write_end(request->out);
     return true;
 }
 
@@ -237,36 +241,39 @@ int op_resume(struct request *request)
 
     if (!monitor)
         return request->error->code;
-    const struct dispatch_hooks *hooks = &request->dispatcher->hooks;
+    const struct tidegate_dispatcher_options *hooks = request->options;
     int result = tidegate_monitor_resume(monitor, request->now, reason, request->error);
     if (!result && hooks->resumed)
         hooks->resumed(hooks->context, request->name);
     return end_control(request, monitor, result);
 }
 
-static void reply_if_known(yajl_gen out, const char *key, struct tidegate_reading reading)
+static void reply_if_known(struct tidegate_writer *out, const char *key,
+                           struct tidegate_reading reading)
 {
     if (reading.known)
-        reply_reading(out, key, reading);
+        tidegate_write_reading(out, key, reading);
 }
 
-static void reply_past_signals(yajl_gen out, const struct tidegate_readings *readings)
+static void reply_past_signals(struct tidegate_writer *out,
+                               const struct tidegate_readings *readings)
 {
     if (!readings->signal_count)
         return;
-    reply_object(out, "signals");
+    tidegate_write_object(out, "signals");
     for (size_t index = 0; index < readings->signal_count; index++)
-        reply_reading(out, readings->signals[index].name, readings->signals[index].reading);
-    yajl_gen_map_close(out);
+        tidegate_write_reading(out, readings->signals[index].name,
+                               readings->signals[index].reading);
+    tidegate_write_end(out);
 }
 
 static void reply_entry(void *out, const struct tidegate_history_entry *entry)
 {
-    reply_object(out, NULL);
-    reply_integer(out, "now", entry->at);
-    reply_text(out, "event", tidegate_monitor_event_name(entry->event));
+    tidegate_write_object(out, NULL);
+    tidegate_write_integer(out, "now", entry->at);
+    tidegate_write_text(out, "event", tidegate_monitor_event_name(entry->event));
     if (entry->event == TIDEGATE_EVENT_TICK) {
-        reply_reading(out, "signal", entry->readings->signal);
+        tidegate_write_reading(out, "signal", entry->readings->signal);
         reply_if_known(out, "override", entry->readings->override);
         reply_if_known(out, "used", entry->readings->used);
         reply_if_known(out, "demand", entry->readings->demand);
@@ -274,15 +281,15 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
         reply_if_known(out, "quota_use", entry->readings->quota_use);
         reply_past_signals(out, entry->readings);
         if (entry->governing)
-            reply_text(out, "governing", entry->governing);
+            tidegate_write_text(out, "governing", entry->governing);
         reply_pace(out, entry->pace);
     } else {
-        reply_integer(out, "limit", entry->limit);
-        reply_text(out, "reason", entry->reason);
+        tidegate_write_integer(out, "limit", entry->limit);
+        tidegate_write_text(out, "reason", entry->reason);
         if (entry->duration)
-            reply_integer(out, "for", entry->duration);
+            tidegate_write_integer(out, "for", entry->duration);
     }
-    yajl_gen_map_close(out);
+    tidegate_write_end(out);
 }
 
 int op_history(struct request *request)
@@ -291,10 +298,10 @@ int op_history(struct request *request)
 
     if (!monitor)
         return request->error->code;
-    reply_array(request->out, "entries");
+    tidegate_write_array(request->out, "entries");
     int result =
         tidegate_monitor_history(monitor, request->now, reply_entry, request->out, request->error);
-    yajl_gen_array_close(request->out);
+    tidegate_write_end(request->out);
     tidegate_monitor_close(monitor);
     return result;
 }

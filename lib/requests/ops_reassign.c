@@ -15,12 +15,13 @@ static void read_members(struct fields *fields, const char *name, enum presence 
         return;
     }
     EACH_JSON (member, array)
-        members->ids[members->count++] = json_integer(member, "a replica's id", 0, fields->error);
+        members->ids[members->count++] =
+            json_to_integer(member, "a replica's id", 0, fields->error);
 }
 
 static int64_t read_integer(struct fields *fields, const char *name, int64_t absent)
 {
-    return json_integer(field_any(fields, name, OPTIONAL), name, absent, fields->error);
+    return json_to_integer(field_any(fields, name, OPTIONAL), name, absent, fields->error);
 }
 
 static void read_partition(const struct json *object, struct tidegate_partition *partition,
@@ -53,41 +54,42 @@ static void read_event(struct fields *fields, struct tidegate_reassignment *even
     } else if (event->event == TIDEGATE_REASSIGN_PROGRESS) {
         event->replica = field_count(fields, "replica", REQUIRED, 0);
         event->offset =
-            json_integer(field_any(fields, "offset", REQUIRED), "offset", 0, fields->error);
+            json_to_integer(field_any(fields, "offset", REQUIRED), "offset", 0, fields->error);
     } else if (event->event == TIDEGATE_REASSIGN_ISR) {
         read_members(fields, "isr", REQUIRED, &event->isr);
         read_members(fields, "unclean", OPTIONAL, &event->unclean);
     }
 }
 
-static void reply_members(yajl_gen out, const char *key, const struct tidegate_members *members)
+static void reply_members(struct tidegate_writer *out, const char *key,
+                          const struct tidegate_members *members)
 {
-    reply_array(out, key);
+    tidegate_write_array(out, key);
     for (size_t index = 0; index < members->count; index++)
-        reply_integer(out, NULL, members->ids[index]);
-    yajl_gen_array_close(out);
+        tidegate_write_integer(out, NULL, members->ids[index]);
+    tidegate_write_end(out);
 }
 
-static void reply_partition(yajl_gen out, const struct json *given,
+static void reply_partition(struct tidegate_writer *out, const struct json *given,
                             const struct tidegate_partition *partition)
 {
     const struct json *high_watermark = json_member(given, "high_watermark");
     const struct json *seal = json_member(given, "seal");
 
-    reply_object(out, "partition");
-    reply_text(out, "storage", tidegate_storage_name(partition->storage));
+    tidegate_write_object(out, "partition");
+    tidegate_write_text(out, "storage", tidegate_storage_name(partition->storage));
     if (high_watermark && high_watermark->type != JSON_NULL)
-        reply_integer(out, "high_watermark", partition->high_watermark);
+        tidegate_write_integer(out, "high_watermark", partition->high_watermark);
     if (seal && seal->type != JSON_NULL)
-        reply_integer(out, "seal", partition->seal);
+        tidegate_write_integer(out, "seal", partition->seal);
     reply_members(out, "replicas", &partition->replicas);
     reply_members(out, "isr", &partition->isr);
     reply_members(out, "adding", &partition->adding);
     reply_members(out, "removing", &partition->removing);
     reply_members(out, "elr", &partition->elr);
-    reply_unless_none(out, "leader", partition->leader);
-    reply_integer(out, "min_isr", partition->min_isr);
-    yajl_gen_map_close(out);
+    tidegate_write_optional(out, "leader", partition->leader);
+    tidegate_write_integer(out, "min_isr", partition->min_isr);
+    tidegate_write_end(out);
 }
 
 int op_reassign(struct request *request)
@@ -101,8 +103,8 @@ int op_reassign(struct request *request)
     struct tidegate_gate *gate = request_gate(request);
     if (!gate || tidegate_reassign(gate, &event, &partition, request->error))
         return request->error->code;
-    reply_text(request->out, "status",
-               tidegate_partition_is_staged(&partition) ? "staged" : "settled");
+    tidegate_write_text(request->out, "status",
+                        tidegate_partition_is_staged(&partition) ? "staged" : "settled");
     reply_partition(request->out, given, &partition);
     reply_members(request->out, "hand_off", &partition.hand_off);
     return TIDEGATE_OK;

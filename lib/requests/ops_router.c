@@ -33,9 +33,7 @@ static void read_attributes(const struct json *object, struct attributes *attrib
     EACH_JSON (member, object) {
         if (error->code)
             return;
-        if (json_member(object, member->key) != member)
-            fields_fault(error, "the attribute %.80s is given twice", member->key);
-        else if (member->type != JSON_NULL && member->type != JSON_STRING)
+        if (member->type != JSON_NULL && member->type != JSON_STRING)
             fields_fault(error, "the attribute %.80s must be a string", member->key);
         if (member->type != JSON_STRING)
             continue;
@@ -59,9 +57,9 @@ int op_route(struct request *request)
     if (!router || tidegate_router_route(router, attributes.count, attributes.names,
                                          attributes.values, &ticket, &route, request->error))
         return request->error->code;
-    reply_text(request->out, "verdict", tidegate_routing_name(route.routing));
-    reply_text(request->out, "backend", *route.backend ? route.backend : NULL);
-    reply_text(request->out, "reason", *route.reason ? route.reason : NULL);
+    tidegate_write_text(request->out, "verdict", tidegate_routing_name(route.routing));
+    tidegate_write_text(request->out, "backend", *route.backend ? route.backend : NULL);
+    tidegate_write_text(request->out, "reason", *route.reason ? route.reason : NULL);
     return TIDEGATE_OK;
 }
 
@@ -73,7 +71,7 @@ int op_unpin(struct request *request)
 
     if (!router || tidegate_router_unpin(router, pin, &was_pinned, request->error))
         return request->error->code;
-    reply_boolean(request->out, "unpinned", was_pinned);
+    tidegate_write_boolean(request->out, "unpinned", was_pinned);
     return TIDEGATE_OK;
 }
 
@@ -94,8 +92,7 @@ static void collect(void *context, const char *id, const char *backend,
                     enum tidegate_release release)
 {
     struct released_ids *ids = context;
-    struct released_id *entry =
-        arena_allocate(&ids->request->dispatcher->arena, sizeof *entry + strlen(id) + 1);
+    struct released_id *entry = arena_allocate(ids->request->arena, sizeof *entry + strlen(id) + 1);
 
     (void)backend;
     if (!entry) {
@@ -116,7 +113,7 @@ static int close_backend(struct request *request, const char *backend)
     int result = tidegate_router_close_backend(request->router, request->now, backend, &fault);
 
     if (result == TIDEGATE_STORE_FAILED)
-        reply_text(request->out, "store_error", fault.message);
+        tidegate_write_text(request->out, "store_error", fault.message);
     else if (result)
         *request->error = fault;
     return request->error->code;
@@ -140,11 +137,11 @@ static int sweep(struct request *request, const char *backend, uint32_t state,
         (void)tidegate_router_sweep(router, request->now, visit, &ids, request->error);
 
     for (uint32_t release = 0; tidegate_release_name(release); release++) {
-        reply_array(request->out, tidegate_release_name(release));
+        tidegate_write_array(request->out, tidegate_release_name(release));
         for (const struct released_id *entry = ids.first; entry; entry = entry->next)
             if (entry->release == release)
-                reply_text(request->out, NULL, entry->id);
-        yajl_gen_array_close(request->out);
+                tidegate_write_text(request->out, NULL, entry->id);
+        tidegate_write_end(request->out);
     }
     return request->error->code;
 }
@@ -153,8 +150,7 @@ int op_backend(struct request *request)
 {
     const char *backend = field_text(&request->fields, "backend", REQUIRED);
     uint32_t state = field_choice(&request->fields, "state", tidegate_backend_state_name);
-    bool keeps_queue =
-        field_flag(&request->fields, "keep_queue") || request->dispatcher->keeps_queues;
+    bool keeps_queue = field_flag(&request->fields, "keep_queue") || request->options->keeps_queues;
 
     return sweep(request, backend, state, keeps_queue ? NULL : collect);
 }
@@ -165,30 +161,30 @@ int op_sweep(struct request *request)
 }
 
 struct backend_walk {
-    yajl_gen out;
+    struct tidegate_writer *out;
     const char *router; /* NULL once its object has been opened */
 };
 
 static void reply_backend(void *context, const struct tidegate_backend_status *backend)
 {
     struct backend_walk *walk = context;
-    yajl_gen out = walk->out;
+    struct tidegate_writer *out = walk->out;
 
     if (walk->router) {
-        reply_object(out, walk->router);
-        reply_object(out, "backends");
+        tidegate_write_object(out, walk->router);
+        tidegate_write_object(out, "backends");
         walk->router = NULL;
     }
-    reply_object(out, backend->name);
-    reply_text(out, "state", tidegate_backend_state_name(backend->state));
-    reply_boolean(out, "enabled", backend->enabled);
-    reply_boolean(out, "removed", backend->removed);
-    reply_integer(out, "queue_depth", (int64_t)backend->queue_depth);
-    reply_integer(out, "pins", (int64_t)backend->pins);
-    reply_integer(out, "sent", (int64_t)backend->sent);
-    reply_integer(out, "queued", (int64_t)backend->queued);
-    reply_integer(out, "rejected", (int64_t)backend->rejected);
-    yajl_gen_map_close(out);
+    tidegate_write_object(out, backend->name);
+    tidegate_write_text(out, "state", tidegate_backend_state_name(backend->state));
+    tidegate_write_boolean(out, "enabled", backend->enabled);
+    tidegate_write_boolean(out, "removed", backend->removed);
+    tidegate_write_integer(out, "queue_depth", (int64_t)backend->queue_depth);
+    tidegate_write_integer(out, "pins", (int64_t)backend->pins);
+    tidegate_write_integer(out, "sent", (int64_t)backend->sent);
+    tidegate_write_integer(out, "queued", (int64_t)backend->queued);
+    tidegate_write_integer(out, "rejected", (int64_t)backend->rejected);
+    tidegate_write_end(out);
 }
 
 bool reply_router_status(struct request *request, const char *name)
@@ -202,7 +198,7 @@ bool reply_router_status(struct request *request, const char *name)
     tidegate_router_close(router);
     if (walk.router)
         return false;
-    yajl_gen_map_close(request->out);
-    yajl_gen_map_close(request->out);
+    tidegate_write_end(request->out);
+    tidegate_write_end(request->out);
     return true;
 }

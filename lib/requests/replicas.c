@@ -42,8 +42,6 @@ static void read_position(const struct json *object, struct tidegate_position *p
 {
     struct fields fields;
 
-    if (position->mark != TIDEGATE_UNNAMED)
-        fields_fault(error, "it is given twice");
     fields_begin(&fields, object->type == JSON_NULL ? NULL : object, "it", error);
     const struct json *frontier = field_any(&fields, "frontier", OPTIONAL);
     const struct json *as_of = field_any(&fields, "as_of", OPTIONAL);
@@ -53,9 +51,9 @@ static void read_position(const struct json *object, struct tidegate_position *p
         fields_fault(error, "frontier must be a number, \"done\" or null, not \"%.40s\"",
                      frontier->text);
     position->mark = is_text ? TIDEGATE_DONE : TIDEGATE_AT;
-    position->frontier = is_text ? 0 : json_integer(frontier, "frontier", TIDEGATE_NONE, error);
+    position->frontier = is_text ? 0 : json_to_integer(frontier, "frontier", TIDEGATE_NONE, error);
     position->has_as_of = as_of != NULL;
-    position->as_of = json_integer(as_of, "as_of", 0, error);
+    position->as_of = json_to_integer(as_of, "as_of", 0, error);
     if (fields_end(&fields))
         error_prefix(error, "collection %.80s: ", object->key);
 }

@@ -30,6 +30,7 @@ enum {
 #define SIZED_LEAST(given) _Generic(*(given), \
         SIZED_FIRST(tidegate_cutover, collection_names), \
         SIZED_FIRST(tidegate_cutover_calls, decide), \
+        SIZED_FIRST(tidegate_dispatcher_options, resumed), \
         SIZED_FIRST(tidegate_hook, scratch_size), \
         SIZED_FIRST(tidegate_host_group, commit), \
         SIZED_FIRST(tidegate_maintainer, read_history), \
@@ -53,7 +54,8 @@ enum {
         SIZED_FIRST(tidegate_status, last_reload), \
         SIZED_FIRST(tidegate_submission, units), \
         SIZED_FIRST(tidegate_ticket, pin), \
-        SIZED_FIRST(tidegate_verdict, ready_in))
+        SIZED_FIRST(tidegate_verdict, ready_in), \
+        SIZED_FIRST(tidegate_visitor, text))
 // clang-format on
 
 /* Enough for an answer, or for a policy's descriptor: what we do not know of it is left alone. */

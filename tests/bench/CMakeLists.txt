@@ -8,9 +8,9 @@ add_executable(bench_calls main.c pipe.c reload.c route.c route_baselines.c tick
   ${PROJECT_SOURCE_DIR}/lib/config/guard.c)
 target_include_directories(bench_calls PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(bench_calls PRIVATE
-  bench_support tidegate_common PkgConfig::luajit ${core_needs_LDFLAGS})
+  bench_support tidegate_util PkgConfig::luajit ${core_needs_LDFLAGS})
 
-add_executable(calls_in_c calls/in_c.c)
+add_executable(calls_in_c calls/in_c.c ${PROJECT_SOURCE_DIR}/lib/requests/replicas.c)
 target_include_directories(calls_in_c PRIVATE .)
 target_link_libraries(calls_in_c PRIVATE bench_support tidegate_json)
 

@@ -81,7 +81,7 @@ def test_it_keeps_its_own_flags_and_needs_none_of_the_commands_libraries(project
     compiled = json.loads((project / "build/compile_commands.json").read_text())
     own = [each["command"] for each in compiled if each["file"] == str(project / "host.c")]
     assert not re.search(r" -[WDO]| -std", own[0]), own
-    assert not re.search("curl|microhttpd|yajl", (project / "build/CMakeCache.txt").read_text())
+    assert not re.search("curl|microhttpd", (project / "build/CMakeCache.txt").read_text())
 
 
 def test_its_install_has_the_library_and_policies_and_none_of_our_documents(project):

@@ -118,7 +118,7 @@ BAD_REQUESTS = [
     (tick_line(b'"signal":5,"now":%d' % (LARGEST + 1)), "at most 2^63-1"),
     (tick_line(b'"signal":5,"ages":{"signal":-1}'), "an age must not be negative"),
     (tick_line(b'"signal":5,"ages":{"signal":0.5}'), "an age must be a whole number"),
-    (tick_line(b'"signal":5,"ages":{"signal":1,"signal":2}'), '"signal" is repeated'),
+    (tick_line(b'"signal":5,"ages":{"signal":1,"signal":2}'), "signal is given twice"),
     (tick_line(b'"signal":5,"ages":7'), "ages must be an object"),
     (b'{"op":"reload","force":true}', 'unknown field "force"'),
     pytest.param(b"[" * 100_000, "nests more than 32 deep", id="deep"),

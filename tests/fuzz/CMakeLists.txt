@@ -12,7 +12,7 @@ add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   ${cli}/serve/source_http.c ${cli}/serve/source_local.c
   ${cli}/serve/source.c ${cli}/serve/source_settings.c)
 target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/lib)
-target_link_libraries(fuzz_support PUBLIC tidegate_json tidegate_rules Threads::Threads
+target_link_libraries(fuzz_support PUBLIC tidegate tidegate_json tidegate_rules Threads::Threads
   ${core_needs_LDFLAGS} ${cli_needs_LDFLAGS} ${CMAKE_DL_LIBS})
 foreach(function trusted_file_read policy_load token_read fetch_run process_run)
   target_link_options(fuzz_support INTERFACE LINKER:--wrap=${function})

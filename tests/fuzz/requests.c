@@ -1,36 +1,30 @@
 #include "requests.h"
 
 #include "fuzz.h"
-#include "requests/dispatcher.h"
+#include "requests/json_tree.h"
 #include "util/text.h"
 
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
-static bool is_json(struct response response)
+static bool is_json(struct tidegate_response response)
 {
-    yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
-    bool parsed = yajl_parse(parser, (const unsigned char *)response.text, response.length) ==
-                      yajl_status_ok &&
-                  yajl_complete_parse(parser) == yajl_status_ok;
+    struct arena arena = {0};
+    const struct json *root = NULL;
+    bool parsed = !json_parse(&arena, response.text, response.length, &root, NULL);
 
-    yajl_free(parser);
+    arena_free(&arena);
     return parsed;
 }
 
 void ask(struct tidegate *library, struct span request)
 {
-    /* It lasts from one input to the next, as a daemon's does. */
-    static struct dispatcher dispatcher;
-    static bool started;
+    struct tidegate_dispatcher *dispatcher = tidegate_dispatcher_open(library, NULL, NULL);
 
-    dispatcher.library = library;
-    if (!started)
-        started = dispatcher_start(&dispatcher);
-    require(started, "no memory");
-
-    struct response response = dispatch(&dispatcher, NULL, request.bytes, request.length);
+    require(dispatcher, "no memory");
+    (void)tidegate_dispatch_json(dispatcher, NULL, request.bytes, request.length, NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
     require(text_is_valid(response.text, response.length), response.text);
     require(is_json(response) && !memchr(response.text, '\n', response.length), response.text);
-    require(dispatch_http_status(response.code) < 500, response.text);
+    require(tidegate_http_status(response.code) < 500, response.text);
+    tidegate_dispatcher_close(dispatcher);
 }

@@ -60,7 +60,7 @@ unit_test(upkeep LABELS threads LIBRARIES ${core_needs_LDFLAGS})
 
 # The linker wraps only calls that it resolves itself, so these take the library's objects.
 function(no_memory_test name)
-  unit_test(${name} LIBRARIES ${ARGN} ${core_needs_LDFLAGS})
+  unit_test(${name} LIBRARIES tidegate_json ${core_needs_LDFLAGS})
   target_sources(test_${name} PRIVATE support/no_memory.c $<TARGET_OBJECTS:tidegate>)
   foreach(allocator aligned_alloc malloc calloc realloc reallocarray strdup asprintf fopencookie
                     tsearch arena_allocate arena_array arena_copy arena_copy_bytes)
@@ -69,7 +69,7 @@ function(no_memory_test name)
 endfunction()
 
 no_memory_test(no_memory)
-no_memory_test(no_memory_requests tidegate_json)
+no_memory_test(no_memory_requests)
 
 unit_test(cgroup)
 target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/lib/monitor/quota_meter.c)

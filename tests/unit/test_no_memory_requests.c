@@ -1,7 +1,6 @@
 /* Each allocation behind a conversation with the dispatcher fails in turn. A request that it
  * strikes must say so and change nothing: asked again, it and all the rest get the usual answers.
  */
-#include "requests/dispatcher.h"
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/no_memory.h"
@@ -22,7 +21,7 @@ struct exchange {
     bool varies; /* so only that part is compared */
 };
 
-static struct dispatcher dispatcher;
+static struct tidegate_dispatcher *dispatcher;
 
 static const char *quoted(const char *line)
 {
@@ -39,7 +38,9 @@ static void start_afresh(const char *config)
     (void)unlink("state/tidegate.db");
     host.options.policy_dir = ".";
     start(text("plugin = \"%s\"; %s", CLASSIC_POLICY, config));
-    dispatcher.library = host.library;
+    tidegate_dispatcher_close(dispatcher);
+    dispatcher = tidegate_dispatcher_open(host.library, NULL, NULL);
+    assert_non_null(dispatcher);
 }
 
 /* `nth` is 0 to fail none. */
@@ -48,7 +49,8 @@ static const char *ask(const struct exchange *exchange, long nth, bool *was_stru
     const char *request = quoted(exchange->request);
 
     memory_break(nth);
-    struct response response = dispatch(&dispatcher, NULL, request, strlen(request));
+    (void)tidegate_dispatch_json(dispatcher, NULL, request, strlen(request), NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
     *was_struck = memory_mend() && nth;
     return text("%.*s", (int)response.length, response.text);
 }
@@ -81,7 +83,6 @@ static void fail_each_allocation(const char *config, const struct exchange *scri
     const char *usual[REQUESTS_MAX] = {0};
     size_t descriptors = open_descriptors();
 
-    assert_true(dispatcher_start(&dispatcher));
     start_afresh(config);
     converse(script, usual, 0, 0);
     for (size_t struck = 0; script[struck].request; struck++) {
@@ -92,7 +93,8 @@ static void fail_each_allocation(const char *config, const struct exchange *scri
         while (converse(script, usual, struck, ++nth));
         assert_true(nth > 1);
     }
-    dispatcher_stop(&dispatcher);
+    tidegate_dispatcher_close(dispatcher);
+    dispatcher = NULL;
     stop();
     assert_int_equal(open_descriptors(), descriptors);
 }

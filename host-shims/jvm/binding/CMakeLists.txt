@@ -4,7 +4,7 @@ get_filename_component(jdk ${javac}/../.. ABSOLUTE)
 
 add_library(tidegate_jni MODULE jni.c sensor.c)
 target_include_directories(tidegate_jni SYSTEM PRIVATE ${jdk}/include ${jdk}/include/linux)
-target_link_libraries(tidegate_jni PRIVATE tidegate_json m)
+target_link_libraries(tidegate_jni PRIVATE tidegate tidegate_util m)
 target_link_options(tidegate_jni PRIVATE LINKER:--exclude-libs,ALL)
 # The build tree's copy goes into the jars, so it too must look only beside itself.
 set_target_properties(tidegate_jni PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)

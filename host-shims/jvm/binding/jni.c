@@ -1,7 +1,6 @@
 /* The native methods of io.tidegate.Native.
  *
  * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
-#include "requests/dispatcher.h"
 #include "sensor.h"
 #include "util/monotonic.h"
 #include "util/number.h"
@@ -12,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tidegate/host.h>
 
 /* The order of Readings.values, which go on with the further signals. */
 enum {
@@ -350,20 +350,16 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
                                               route.reason, NULL});
 }
 
-static jbyteArray answer(JNIEnv *env, struct dispatcher *dispatcher, jbyteArray request)
+static jbyteArray answer(JNIEnv *env, struct tidegate_dispatcher *dispatcher, jbyteArray request)
 {
     size_t length = (size_t)(*env)->GetArrayLength(env, request);
     char *bytes = from_java(env, request);
 
     if (!bytes)
         return NULL;
-    if (!dispatcher_start(dispatcher)) {
-        free(bytes);
-        return raise_no_memory(env);
-    }
-    struct response response = dispatch(dispatcher, NULL, bytes, length);
+    (void)tidegate_dispatch_json(dispatcher, NULL, bytes, length, NULL);
+    struct tidegate_response response = tidegate_answer_json(dispatcher);
     jbyteArray text = to_java(env, response.text, response.length);
-    dispatcher_stop(dispatcher);
     free(bytes);
     return text;
 }
@@ -373,13 +369,16 @@ static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteA
                                  jbyteArray controls_refusal)
 {
     char *refusal = controls_refusal ? from_java(env, controls_refusal) : NULL;
-    struct dispatcher dispatcher = {
-        .library = session_of(handle)->library, .keeps_time = true, .controls_refusal = refusal};
+    const struct tidegate_dispatcher_options options = {
+        .size = sizeof options, .keeps_time = true, .controls_refusal = refusal};
 
     (void)class;
     if (controls_refusal && !refusal)
         return NULL;
-    jbyteArray text = answer(env, &dispatcher, request);
+    struct tidegate_dispatcher *dispatcher =
+        tidegate_dispatcher_open(session_of(handle)->library, &options, NULL);
+    jbyteArray text = dispatcher ? answer(env, dispatcher, request) : raise_no_memory(env);
+    tidegate_dispatcher_close(dispatcher);
     free(refusal);
     return text;
 }

@@ -49,12 +49,12 @@ static const char *text_at(const struct json *object, const char *key)
 
 static int64_t integer_at(const struct json *object, const char *key)
 {
-    return json_integer(json_member(object, key), key, 0, &error);
+    return json_to_integer(json_member(object, key), key, 0, &error);
 }
 
 static struct tidegate_reading reading_at(const struct json *object, const char *key)
 {
-    return json_reading(json_member(object, key), key, &error);
+    return json_to_reading(json_member(object, key), key, &error);
 }
 
 static struct tidegate_members members_at(const struct json *object, const char *key)
@@ -62,7 +62,7 @@ static struct tidegate_members members_at(const struct json *object, const char 
     struct tidegate_members members = {0};
 
     EACH_JSON (member, json_member(object, key))
-        members.ids[members.count++] = json_integer(member, key, 0, &error);
+        members.ids[members.count++] = json_to_integer(member, key, 0, &error);
     return members;
 }
 
@@ -77,7 +77,7 @@ static void *read_readings(const struct json *request)
                                    .demand = reading_at(request, "demand"), .signals = signals};
     EACH_JSON (signal, json_member(request, "signals"))
         signals[readings->signal_count++] =
-            (struct tidegate_signal){signal->key, json_reading(signal, signal->key, &error)};
+            (struct tidegate_signal){signal->key, json_to_reading(signal, signal->key, &error)};
     return readings;
 }
 

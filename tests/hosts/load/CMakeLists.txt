@@ -1,7 +1,7 @@
 foreach(host redis postgres)
   if(host IN_LIST TIDEGATE_HOSTS)
     add_executable(${host}_load load.c ${host}.c)
-    target_link_libraries(${host}_load PRIVATE tidegate_common m)
+    target_link_libraries(${host}_load PRIVATE tidegate_util m)
   endif()
 endforeach()
 if(TARGET postgres_load)

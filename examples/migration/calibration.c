@@ -1,7 +1,7 @@
 #include "calibration.h"
 
+#include "clock.h"
 #include "orders.h"
-#include "util/monotonic.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -30,20 +30,20 @@ static bool measure_copying(struct calibration *calibration, const struct backfi
 {
     struct backfill probe = {backfill->from, backfill->to, .total = PROBE_ROWS, .batch = 10};
 
-    double start = monotonic_seconds();
+    double start = clock_now();
     do {
         if (!backfill_step(&probe, probe.batch, error))
             return false;
-    } while (probe.copied < probe.total && monotonic_seconds() - start < PROBE_SECONDS);
+    } while (probe.copied < probe.total && clock_now() - start < PROBE_SECONDS);
     calibration->copy_capacity =
-        fmax(calibration->copy_capacity, (double)probe.copied / (monotonic_seconds() - start));
+        fmax(calibration->copy_capacity, (double)probe.copied / (clock_now() - start));
     return orders_fill(probe.to, 0, error);
 }
 
 static bool measure_reports(struct load_shape *shape, struct store *store,
                             struct tidegate_error *error)
 {
-    double start = monotonic_seconds();
+    double start = clock_now();
     int64_t count = 0;
 
     do {
@@ -53,8 +53,8 @@ static bool measure_reports(struct load_shape *shape, struct store *store,
         const struct request report = {.first = first, .span = shape->report_span};
         if (!orders_execute(store, &report, error))
             return false;
-    } while (monotonic_seconds() - start < PROBE_SECONDS);
-    shape->capacity = fmax(shape->capacity, (double)count / (monotonic_seconds() - start));
+    } while (clock_now() - start < PROBE_SECONDS);
+    shape->capacity = fmax(shape->capacity, (double)count / (clock_now() - start));
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "cutover.h"
 
+#include "clock.h"
 #include "config.h"
 #include "failure.h"
-#include "util/monotonic.h"
 
 #include <inttypes.h>
 
@@ -11,13 +11,13 @@ static void explain(struct cutover *cutover, const struct tidegate_cutover *ques
 {
     uint32_t reason = 1U << verdict->reason;
     bool is_due_again = verdict->reason == TIDEGATE_CUTOVER_LAGGING &&
-                        monotonic_seconds() - cutover->explained_at >= cutover->explain_every;
+                        clock_now() - cutover->explained_at >= cutover->explain_every;
     struct tidegate_explanation why;
 
     if (cutover->reasons_explained & reason && !is_due_again)
         return;
     cutover->reasons_explained |= reason;
-    cutover->explained_at = monotonic_seconds();
+    cutover->explained_at = clock_now();
     tidegate_cutover_explain(question, verdict, &why);
     feed_say(cutover->feed, verdict->ruling == TIDEGATE_CUTOVER_COMMIT ? STYLE_GOOD : STYLE_HOLD,
              "gate: %s, %s: %s", tidegate_ruling_name(verdict->ruling),
@@ -32,7 +32,7 @@ static bool begin_draining(struct cutover *cutover)
     if (!routing_status(cutover->routing, statuses))
         return false;
     cutover->phase = PHASE_DRAINING;
-    cutover->committed_at = monotonic_seconds();
+    cutover->committed_at = clock_now();
     feed_say(cutover->feed, STYLE_HOLD,
              "router: queueing for new; transactions still pinned to old: %" PRIu64,
              statuses[SIDE_OLD].pins);
@@ -94,7 +94,7 @@ bool cutover_try_handover(struct cutover *cutover)
              cutover->backfill->replayed - replayed);
     feed_say(cutover->feed, STYLE_GOOD,
              "router: new is ready after %.0f ms; releasing %" PRIu64 " queued requests",
-             (monotonic_seconds() - cutover->committed_at) * 1000, statuses[SIDE_NEW].queue_depth);
+             (clock_now() - cutover->committed_at) * 1000, statuses[SIDE_NEW].queue_depth);
     cutover->phase = PHASE_MOVED;
     return routing_open_new_store(cutover->routing);
 }

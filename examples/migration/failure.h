@@ -2,8 +2,11 @@
 #ifndef MIGRATION_FAILURE_H
 #define MIGRATION_FAILURE_H
 
-#include "util/error.h"
+#include <tidegate/base.h>
 
-#define failure(error, ...) (error_format((error), TIDEGATE_STORE_FAILED, __VA_ARGS__), false)
+void failure_format(struct tidegate_error *, const char *format, ...) TIDEGATE_PRINTF(2, 3);
+
+/* A macro, so that static analysis sees that it is always false. */
+#define failure(error, ...) (failure_format((error), __VA_ARGS__), false)
 
 #endif

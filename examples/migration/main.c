@@ -1,9 +1,9 @@
 #include "demo.h"
 #include "failure.h"
 #include "interrupt.h"
-#include "util/number.h"
 #include "workspace.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +34,14 @@ static void print_help(void)
            SHORTEST, LONGEST, USUAL);
 }
 
+static bool read_seconds(const char *text, double *seconds)
+{
+    char *end = NULL;
+
+    *seconds = strtod(text, &end);
+    return !*end && *seconds >= SHORTEST && *seconds <= LONGEST;
+}
+
 static bool parse(int argc, char **argv, struct choices *choices, struct tidegate_error *error)
 {
     static const struct option options[] = {
@@ -50,8 +58,7 @@ static bool parse(int argc, char **argv, struct choices *choices, struct tidegat
             return failure(error, "--seconds needs a number");
         if (option == 'h')
             choices->wants_help = true;
-        else if (real_parse(optarg, &choices->seconds) != NUMBER_OK ||
-                 choices->seconds < SHORTEST || choices->seconds > LONGEST)
+        else if (!read_seconds(optarg, &choices->seconds))
             return failure(error, "--seconds must be a number from %d to %d, not \"%s\"", SHORTEST,
                            LONGEST, optarg);
     }
@@ -70,10 +77,13 @@ static bool run_in_workspace(double seconds, struct tidegate_error *error)
     return succeeded;
 }
 
+/* The message may quote an argument or TMPDIR, so control characters are escaped. */
 static int complain(int code, const char *message)
 {
-    (void)fprintf(stderr, "tidegate-demo: %s%s\n", message,
-                  code == EXIT_USAGE ? " (see --help)" : "");
+    (void)fputs("tidegate-demo: ", stderr);
+    for (const unsigned char *byte = (const unsigned char *)message; *byte; byte++)
+        (void)fprintf(stderr, iscntrl(*byte) ? "\\x%02x" : "%c", *byte);
+    (void)fputs(code == EXIT_USAGE ? " (see --help)\n" : "\n", stderr);
     return code;
 }
 

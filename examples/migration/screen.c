@@ -1,9 +1,8 @@
 #include "screen.h"
 
-#include "util/text.h"
-
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -71,14 +70,12 @@ static void print_wrapped(const char *text, size_t columns)
 
 void screen_say(enum style style, const char *format, ...)
 {
-    char raw[LINE_ROOM];
     char line[LINE_ROOM];
     va_list arguments;
 
     va_start(arguments, format);
-    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    text_printable(line, sizeof line, raw);
     set_style(style);
     print_wrapped(line, (size_t)screen_columns());
     set_style(STYLE_PLAIN);

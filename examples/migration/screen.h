@@ -18,7 +18,7 @@ enum style {
 /* The terminal's width now, or 0 if there is no terminal. */
 int screen_columns(void);
 
-/* One printable line, wrapped between words on a terminal. */
+/* One line, wrapped between words on a terminal. */
 void screen_say(enum style, const char *format, ...) TIDEGATE_PRINTF(2, 3);
 
 /* A heading, after an empty line. */

@@ -1,10 +1,10 @@
 #include "server.h"
 
+#include "clock.h"
 #include "cutover.h"
 #include "failure.h"
 #include "latencies.h"
 #include "pacing.h"
-#include "util/monotonic.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -41,7 +41,15 @@ struct run {
 
 static double elapsed(const struct run *run)
 {
-    return monotonic_seconds() - run->start;
+    return clock_now() - run->start;
+}
+
+static void sleep_until(const struct run *run, double due)
+{
+    double when = run->start + due;
+    const struct timespec until = {(time_t)when, (long)(fmod(when, 1) * 1e9)};
+
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
 /* Latency counts from the scheduled arrival, so neither a busy server nor a queue can hide. */
@@ -159,7 +167,7 @@ static bool step(struct run *run)
     if (tick_due <= now)
         return tick(run, now, fmin(now, first_due));
     if (first_due > now) {
-        monotonic_sleep_until(run->start + fmin(first_due, tick_due));
+        sleep_until(run, fmin(first_due, tick_due));
         return true;
     }
     if (run->load.next.due <= first_due)
@@ -182,7 +190,7 @@ static void begin(struct run *run, struct server *server)
     *run = (struct run){
         .server = server,
         .error = &server->error,
-        .start = monotonic_seconds(),
+        .start = clock_now(),
         .first_work = backfill_work(server->backfill),
         .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
     };

@@ -160,6 +160,7 @@ def test_ctrl_c_or_a_closed_pipe_removes_the_folder(tmp_path, number):
         (["--help"], 0, "--seconds N"),
         (["--seconds", "1"], 2, 'from 2 to 300, not "1"'),
         (["--seconds=nan"], 2, 'not "nan"'),
+        (["--seconds=5\x1b[2J"], 2, r'not "5\x1b[2J"'),
         (["--seconds"], 2, "needs a number"),
         (["--fast"], 2, 'unknown option "--fast"'),
         (["10"], 2, 'unexpected argument "10"'),

@@ -1,4 +1,11 @@
-/* `tidegate wait`. */
+/* `tidegate wait`.
+ *
+ * It first sends a probe, which records nothing, to learn whether the gate exists and knows the id.
+ * Then, at each interval, it runs the user's command, sends the positions that it printed (or
+ * "unknown" if it failed) and shows the verdict, until that is a commit or a rollback. Once a call
+ * may have reached the gate, later ones set `continues`, so that a gate that has lost the id
+ * refuses them instead of starting over. On a signal or a failure, an id that was generated here is
+ * aborted, and one that the user gave stays open to be resumed. */
 #include "client/daemon.h"
 #include "client/positions.h"
 #include "client/progress.h"
@@ -214,7 +221,7 @@ static int refuse_old_commit(struct wait *wait, const char *fault)
                         fault ? fault : "");
 }
 
-static int bear_absence(struct wait *wait)
+static int retry_while_away(struct wait *wait)
 {
     if (wait->away_since == TIDEGATE_NONE)
         wait->away_since = monotonic_ms();
@@ -249,7 +256,7 @@ static int ask_once(struct wait *wait)
     if (code == EXIT_UNREACHABLE) {
         /* A call whose answer was lost may have opened the id, for an operator to abort. */
         wait->continues |= wait->daemon->may_have_arrived;
-        return bear_absence(wait);
+        return retry_while_away(wait);
     }
     wait->is_over = code == EXIT_NOT_FOUND || was_refused_as(wait, code, "conflict");
     if (code)

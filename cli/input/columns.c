@@ -220,7 +220,7 @@ static void skip(struct columns *columns, const struct row *row)
         columns->first_skipped_line = row->line;
 }
 
-/* The rows that still wait were its totals. */
+/* Rows that are still in the ring when a table ends were its totals. */
 static void end_table(struct columns *columns)
 {
     for (; columns->ahead_count; columns->ahead_count--)
@@ -265,7 +265,9 @@ static enum summary summary_in_table(const struct columns *columns, const struct
     return summary_of_row(row->cells, row->width, may_be_data ? &columns->above : NULL);
 }
 
-/* Returns whether the rows ahead are now known to be data. */
+/* Reads one more row into the ring. A row labelled like a total is data if ordinary rows follow it,
+ * and a total if the table ends there, so it waits in the ring until one of those happens or the
+ * ring is full. Returns whether the rows in the ring are now known to be data. */
 static bool read_ahead(struct columns *columns)
 {
     struct row *row = row_ahead(columns, columns->ahead_count);

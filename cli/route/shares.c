@@ -123,7 +123,7 @@ static double share_of(const struct shares *shares, int64_t requests)
     return (double)requests / (double)shares->requests;
 }
 
-/* It never rounds a few to none, or nearly all to all. */
+/* Shows 0% and 100% only when they are exact. */
 static struct number_text percent_of(const struct shares *shares, int64_t requests)
 {
     double percent = 100 * share_of(shares, requests);

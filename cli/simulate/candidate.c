@@ -1,4 +1,7 @@
-/* The settings in effect have one key a line, indented by depth. They are edited and reloaded. */
+/* A simulation must treat a monitor that is off or observing as enforcing, and may replace its
+ * policy. So this loads the file, takes the settings in effect as text from tidegate_describe,
+ * edits the monitor's group there, and reloads from the edited text. The edits rely on that text
+ * having one key a line, indented by depth. */
 #include "simulate/candidate.h"
 
 #include "instance_choice.h"
@@ -21,7 +24,8 @@ static bool sets(const char *line, const char *key)
     return !strncmp(line, key, strlen(key)) && !strncmp(line + strlen(key), " = ", 3);
 }
 
-/* Defaults go, since they may depend on the policy and on whether the monitor enforces. */
+/* Lines that only show a default are dropped, since they may depend on the policy and on whether
+ * the monitor enforces. */
 static bool is_replaced(const char *line, const char *end, bool swaps)
 {
     static const char remark[] = ";  # default\n";

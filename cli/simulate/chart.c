@@ -7,11 +7,18 @@
 #include <sys/param.h>
 
 enum {
-    LEFT = 60,
+    LEFT = CHART_LEFT,
     TOP = 10,
     WIDTH = 2 * CHART_SLICES,
-    HEIGHT = 200,
+    FIGURE_HEIGHT = 200,
     BUSY_MULTIPLE_MAX = 3,
+};
+
+/* The vertical axis, from 0 to `steps` times `step`. */
+struct value_axis {
+    double step;
+    int steps;
+    int height; /* in pixels */
 };
 
 void html_write_text(FILE *out, const char *text)
@@ -81,9 +88,9 @@ static double x_of(int slice)
     return LEFT + (double)WIDTH * slice / (CHART_SLICES - 1);
 }
 
-static double y_of(double value, double top)
+static double y_of(double value, const struct value_axis *values)
 {
-    return TOP + HEIGHT * (1 - MIN(value / top, 1));
+    return TOP + values->height * (1 - MIN(value / (values->steps * values->step), 1));
 }
 
 static void write_level(FILE *out, const char *class, double y)
@@ -91,39 +98,40 @@ static void write_level(FILE *out, const char *class, double y)
     fprintf(out, "<path class=\"%s\" d=\"M%d %.1fh%d\"/>\n", class, LEFT, y, WIDTH);
 }
 
-static void write_axes(FILE *out, const struct time_axis *axis, double step, int steps)
+static void write_axes(FILE *out, const struct time_axis *axis, const struct value_axis *values)
 {
     int64_t span = axis->end - axis->start;
 
-    for (int index = 0; index <= steps; index++) {
-        double y = y_of(index, steps);
+    for (int index = 0; index <= values->steps; index++) {
+        double y = y_of(index * values->step, values);
 
         write_level(out, "grid", y);
         fprintf(out, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%g</text>\n", LEFT - 6, y + 4,
-                index * step);
+                index * values->step);
     }
     for (int64_t since = 0; since <= span; since += time_step(span))
         fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s</text>\n",
-                LEFT + WIDTH * progress(axis, axis->start + since), TOP + HEIGHT + 18,
+                LEFT + WIDTH * progress(axis, axis->start + since), TOP + values->height + 18,
                 duration_format(since).text);
 }
 
-static void write_line(FILE *out, const struct chart_line *line, size_t colour, double top)
+static void write_line(FILE *out, const struct chart_line *line, size_t colour,
+                       const struct value_axis *values)
 {
     bool is_joined = false;
 
     fprintf(out, "<path class=\"range c%zu\" d=\"", colour);
     for (int index = 0; index < CHART_SLICES; index++)
         if (line->slices[index].most > line->slices[index].least)
-            fprintf(out, "M%.1f %.1fV%.1f", x_of(index), y_of(line->slices[index].least, top),
-                    y_of(line->slices[index].most, top));
+            fprintf(out, "M%.1f %.1fV%.1f", x_of(index), y_of(line->slices[index].least, values),
+                    y_of(line->slices[index].most, values));
     fprintf(out, "\"/>\n<path class=\"mean c%zu\" d=\"", colour);
     for (int index = 0; index < CHART_SLICES; index++) {
         const struct slice *slice = &line->slices[index];
 
         if (slice->count)
             fprintf(out, is_joined ? "L%.1f %.1f" : "M%.1f %.1fh0", x_of(index),
-                    y_of(slice->mean, top));
+                    y_of(slice->mean, values));
         is_joined = slice->count || (is_joined && !slice->has_gap);
     }
     fputs("\"/>\n", out);
@@ -145,7 +153,7 @@ static void write_caption(FILE *out, const struct chart *chart, bool is_cut)
     fputs("</figcaption>\n", out);
 }
 
-void chart_write(FILE *out, const struct chart *chart, const struct time_axis *axis)
+static struct value_axis fit_values(const struct chart *chart, int height)
 {
     double most = highest(chart);
     double shown = most > 0 ? most : 1;
@@ -154,19 +162,37 @@ void chart_write(FILE *out, const struct chart *chart, const struct time_axis *a
         shown = MIN(MAX(most, 1.1 * chart->busy), BUSY_MULTIPLE_MAX * chart->busy);
     shown = MIN(MAX(shown, 1e-300), 1e300);
     double step = round_step(shown / 6);
-    int steps = (int)ceil(shown / step);
+    return (struct value_axis){step, (int)ceil(shown / step), height};
+}
 
-    fputs("<figure>\n", out);
-    write_caption(out, chart, most > steps * step);
-    fprintf(out, "<div><svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"", LEFT + WIDTH + 24,
-            TOP + HEIGHT + 26);
-    html_write_text(out, chart->title);
-    fputs("\">\n", out);
-    write_axes(out, axis, step, steps);
+bool chart_cuts_peaks(const struct chart *chart)
+{
+    struct value_axis values = fit_values(chart, 0);
+
+    return highest(chart) > values.steps * values.step;
+}
+
+void chart_write_plot(FILE *out, const struct chart *chart, const struct time_axis *axis,
+                      int height)
+{
+    struct value_axis values = fit_values(chart, height);
+
+    write_axes(out, axis, &values);
     for (size_t line = CHART_LINES_MAX; line--;)
         if (chart->lines[line].label)
-            write_line(out, &chart->lines[line], line, steps * step);
+            write_line(out, &chart->lines[line], line, &values);
     if (chart->busy > 0)
-        write_level(out, "busy", y_of(chart->busy, steps * step));
+        write_level(out, "busy", y_of(chart->busy, &values));
+}
+
+void chart_write(FILE *out, const struct chart *chart, const struct time_axis *axis)
+{
+    fputs("<figure>\n", out);
+    write_caption(out, chart, chart_cuts_peaks(chart));
+    fprintf(out, "<div><svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"", CHART_WIDTH,
+            TOP + FIGURE_HEIGHT + 26);
+    html_write_text(out, chart->title);
+    fputs("\">\n", out);
+    chart_write_plot(out, chart, axis, FIGURE_HEIGHT);
     fputs("</svg></div>\n</figure>\n", out);
 }

@@ -9,6 +9,9 @@
 enum {
     CHART_SLICES = 420,
     CHART_LINES_MAX = 3,
+    /* In pixels. */
+    CHART_LEFT = 60,
+    CHART_WIDTH = CHART_LEFT + 2 * CHART_SLICES + 24,
 };
 
 struct slice {
@@ -39,7 +42,15 @@ struct time_axis {
 /* A negative value is a gap. */
 void chart_add(struct chart_line *, const struct time_axis *, int64_t at, double value);
 
+/* An HTML figure, with its title and legend. */
 void chart_write(FILE *, const struct chart *, const struct time_axis *);
+
+/* Only the axes and lines, as SVG elements. The caller styles the classes grid, mean, range, busy
+ * and c0 to c2. */
+void chart_write_plot(FILE *, const struct chart *, const struct time_axis *, int height);
+
+/* Whether some value lies above the top of the axis. */
+bool chart_cuts_peaks(const struct chart *);
 
 /* As one printable line, with its markup escaped. */
 void html_write_text(FILE *, const char *text);

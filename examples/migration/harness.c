@@ -48,6 +48,7 @@ static bool follow(struct harness *harness, struct feed *feed)
 
 static bool run_server(struct harness *harness, struct server *server)
 {
+    server->samples_per_wave = SAMPLES_PER_WAVE;
     server->daemon = &harness->daemon;
     server->stores = harness->stores;
     server->backfill = &harness->backfill;

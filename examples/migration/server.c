@@ -149,7 +149,7 @@ static bool send_sample(struct run *run)
     run->requests_sampled = run->latencies.count;
     run->samples_since_move += run->cutover.phase == PHASE_MOVED;
     feed_sample(&run->server->feed, &sample);
-    if (run->samples_sent == run->server->split_after * SAMPLES_PER_WAVE)
+    if (run->samples_sent == run->server->split_after * run->server->samples_per_wave)
         take_outcome(run, &run->server->outcomes[0]);
     return true;
 }
@@ -182,7 +182,7 @@ static bool is_over(const struct run *run)
     int waves = run->server->waves;
 
     return waves == UNTIL_MIGRATED ? run->samples_since_move == SAMPLES_ON_NEW_STORE
-                                   : run->samples_sent == waves * SAMPLES_PER_WAVE;
+                                   : run->samples_sent == waves * run->server->samples_per_wave;
 }
 
 static void begin(struct run *run, struct server *server)
@@ -192,7 +192,7 @@ static void begin(struct run *run, struct server *server)
         .error = &server->error,
         .start = clock_now(),
         .first_work = backfill_work(server->backfill),
-        .slice = server->shape->wave_seconds / SAMPLES_PER_WAVE,
+        .slice = server->shape->wave_seconds / server->samples_per_wave,
     };
     run->pacing = (struct pacing){.monitor = server->daemon->monitor, .backfill = server->backfill};
     run->routing = (struct routing){

@@ -29,6 +29,7 @@ struct outcome {
 struct server {
     /* The caller sets these, and leaves the last four alone until server_finish. */
     int waves;
+    int samples_per_wave;
     int split_after; /* waves that count in `outcomes[0]`, with the rest in the next; or 0 */
     const struct daemon *daemon;
     struct store *stores; /* one for each side */

@@ -31,3 +31,9 @@ target_link_libraries(bench_maintenance PRIVATE bench_support ${core_needs_LDFLA
 
 add_executable(bench_pacing pacing.c)
 target_link_libraries(bench_pacing PRIVATE bench_support tidegate_model)
+
+if(TIDEGATE_DEMO)
+  add_executable(draw_picture picture.c ${PROJECT_SOURCE_DIR}/cli/simulate/chart.c)
+  target_include_directories(draw_picture PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  target_link_libraries(draw_picture PRIVATE tidegate_demo_parts tidegate_util)
+endif()

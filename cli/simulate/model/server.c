@@ -132,7 +132,7 @@ void server_run(struct server *server, const struct conditions *now, int64_t lim
     server->reported = sensor_read(&server->sensor, scenario,
                                    server->level * now->error + unreported / buffer_of(scenario));
 
-    /* Piling onto a server that is overloaded anyway counts as no harm, so it earns nothing. */
+    /* Piling onto a server that is overloaded anyway counts as no harm, nor as work done. */
     server->work += at_floor > 1 ? MIN(server->used, (double)server->ideal) : server->used;
     server->ideal_work += now->is_stalled ? 0 : (double)server->ideal;
     server->requests += now->load;

@@ -14,7 +14,7 @@ add_executable(tidegate_cli
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
   serve/actuation.c serve/actuator.c serve/advice.c serve/cgroup_usage.c serve/command_line.c
-  serve/connections.c serve/control_file.c serve/counter.c serve/duty_cycle.c serve/exposition.c
+  serve/connections.c serve/control_file.c serve/counter.c serve/exposition.c
   serve/folder.c serve/freno.c serve/handover.c serve/http.c serve/interval.c serve/job.c
   serve/label_set.c serve/log.c serve/pacer.c serve/pacer_report.c serve/series.c serve/serve.c
   serve/settings.c serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c

@@ -19,6 +19,7 @@ add_library(tidegate SHARED
   gate/maintenance/submit.c gate/maintenance/words.c
   gate/reassign/reassign.c
   metrics/prometheus.c metrics/snapshot.c
+  monitor/check.c monitor/clients.c monitor/facts.c
   monitor/controls.c monitor/forecast.c monitor/history.c monitor/kind.c monitor/meters.c
   monitor/metrics.c monitor/pacer.c monitor/quota_meter.c monitor/settings.c monitor/signals.c
   monitor/status.c monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
@@ -29,6 +30,10 @@ add_library(tidegate SHARED
   router/commits.c router/kind.c router/pins.c router/queue.c router/route.c router/settings.c
   router/status.c
   store/commit.c store/open.c store/schema.c store/statement.c)
+# The rules that apply when a policy lacks an optional call.
+target_sources(tidegate PRIVATE
+  ../plugin/gate/maintenance/overload.c ../plugin/monitor/duty_cycle.c)
+target_include_directories(tidegate PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate
   PUBLIC tidegate::headers

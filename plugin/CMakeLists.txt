@@ -1,11 +1,12 @@
-set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/loop.c
-  monitor/profile.c monitor/quota.c monitor/rounding.c monitor/step.c)
+set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/duty_cycle.c
+  monitor/loop.c monitor/profile.c monitor/quota.c monitor/rounding.c monitor/step.c)
 set(monitor_rules ${monitor_rules} PARENT_SCOPE)
 
 # The rules, compiled once. Each shipped policy is a descriptor that picks among them.
 add_library(tidegate_rules STATIC
   gate/cutover/cutover.c gate/cutover/lag_tracker.c gate/cutover/readiness.c gate/cutover/trend.c
-  gate/maintenance/bounds.c gate/maintenance/maintenance.c gate/maintenance/walk.c
+  gate/maintenance/bounds.c gate/maintenance/maintenance.c gate/maintenance/overload.c
+  gate/maintenance/walk.c
   gate/reassign/reassign.c
   ${monitor_rules}
   router/compile.c router/index.c router/lint.c router/prefilter.c router/route.c

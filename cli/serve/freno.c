@@ -1,6 +1,5 @@
 #include "serve/freno.h"
 
-#include "util/monotonic.h"
 #include "util/number.h"
 
 #include <microhttpd.h>
@@ -65,80 +64,67 @@ static bool parse(const struct check *check, const char *path, struct question *
     return is_whole && *question->monitor && check->is_read == (rest != NULL);
 }
 
-/* The page is open, so a message never repeats an operator's reason. */
-static double share_of_time(const struct tidegate_monitor_status *status,
-                            struct freno_answer *answer)
+static int check_write(struct pacer *pacer, const struct question *question,
+                       struct freno_answer *answer)
 {
-    if (status->action == TIDEGATE_OFF || status->action == TIDEGATE_OBSERVE)
-        return 1;
-    if (status->action == TIDEGATE_STOP && status->smoothed.known) {
-        answer->status = MHD_HTTP_TOO_MANY_REQUESTS;
-        answer->message = "a signal has reached its stop_at";
-        return 0;
-    }
-    if (status->action == TIDEGATE_MANUAL && status->limit == 0) {
-        answer->status = MHD_HTTP_EXPECTATION_FAILED;
-        answer->message = "paused by an operator";
-        return 0;
-    }
-    if (status->action != TIDEGATE_MANUAL && (!status->signal.known || status->stale)) {
-        answer->status = MHD_HTTP_INTERNAL_SERVER_ERROR;
-        answer->message = no_signal;
-        return 0;
-    }
-    return (double)status->limit / (double)status->max_limit;
-}
-
-static struct freno_answer check_write(struct duty_ledger *ledger, const struct question *question,
-                                       const struct tidegate_monitor_status *status)
-{
-    struct freno_answer answer = {MHD_HTTP_OK,
-                                  "",
-                                  {status->signal.known && !status->stale, status->smoothed.value},
-                                  {status->busy > 0, status->busy}};
-    const struct duty_request request = {
-        .monitor = question->monitor,
-        .app = question->app,
-        .share = share_of_time(status, &answer),
-        .overloaded = status->action == TIDEGATE_FORCE_MIN ||
-                      (status->action != TIDEGATE_MANUAL && status->busy > 0 &&
-                       status->smoothed.value >= status->busy),
-        .now = monotonic_seconds(),
+    /* The page is open to anyone, so a message never repeats an operator's reason. */
+    static const struct freno_answer answers[] = {
+        [TIDEGATE_MAY_WORK] = {MHD_HTTP_OK, ""},
+        [TIDEGATE_SHARE_USED] = {MHD_HTTP_TOO_MANY_REQUESTS,
+                                 "this app has used its share of the time"},
+        [TIDEGATE_HELD_BY_PAUSE] = {MHD_HTTP_EXPECTATION_FAILED, "paused by an operator"},
+        [TIDEGATE_HELD_BY_STOP] = {MHD_HTTP_TOO_MANY_REQUESTS, "a signal has reached its stop_at"},
+        [TIDEGATE_HELD_WITHOUT_SIGNAL] = {MHD_HTTP_INTERNAL_SERVER_ERROR, no_signal},
     };
+    const struct tidegate_client client = {.size = sizeof client, .name = question->app};
+    struct tidegate_permit permit = {.size = sizeof permit};
+    int result = pacer_check(pacer, question->monitor, &client, &permit);
 
-    if (!duty_ask(ledger, &request) && answer.status == MHD_HTTP_OK) {
-        answer.status = MHD_HTTP_TOO_MANY_REQUESTS;
-        answer.message = "this app has used its share of the time";
-    }
-    return answer;
+    /* A newer library may have more reasons to say no. */
+    *answer = answers[permit.permission <= TIDEGATE_HELD_WITHOUT_SIGNAL ? permit.permission
+                                                                        : TIDEGATE_SHARE_USED];
+    answer->value = permit.smoothed;
+    answer->threshold = permit.busy;
+    return result;
 }
 
 /* A client asks whether a replica has caught up, which an average would claim too early. Its
  * threshold is in one signal's unit, so the signal that governs will not do either. */
-static struct freno_answer check_read(const struct tidegate_monitor_status *status,
-                                      double threshold)
+static int check_read(struct pacer *pacer, const struct question *question, double threshold,
+                      struct freno_answer *answer)
 {
-    struct freno_answer answer = {MHD_HTTP_OK, "", status->signals[0].raw, {true, threshold}};
+    struct tidegate_monitor_status status;
 
-    answer.value.known &= !status->stale;
-    if (!answer.value.known) {
-        answer.status = MHD_HTTP_INTERNAL_SERVER_ERROR;
-        answer.message = no_signal;
-    } else if (answer.value.value > threshold) {
-        answer.status = MHD_HTTP_TOO_MANY_REQUESTS;
-        answer.message = "the signal is over the threshold";
+    status.size = sizeof status;
+    int result = pacer_read_sure_status(pacer, question->monitor, &status);
+    if (result)
+        return result;
+    *answer = (struct freno_answer){MHD_HTTP_OK, "", status.signals[0].raw, {true, threshold}};
+    answer->value.known &= !status.stale;
+    if (!answer->value.known) {
+        answer->status = MHD_HTTP_INTERNAL_SERVER_ERROR;
+        answer->message = no_signal;
+    } else if (answer->value.value > threshold) {
+        answer->status = MHD_HTTP_TOO_MANY_REQUESTS;
+        answer->message = "the signal is over the threshold";
     }
-    return answer;
+    return TIDEGATE_OK;
+}
+
+static const char *failure_text(int result)
+{
+    if (result == TIDEGATE_BUSY)
+        return PACER_STALLED;
+    return result == TIDEGATE_POLICY_FAILED ? "the monitor's policy failed" : "out of memory";
 }
 
 struct freno_answer freno_check(struct pacer *pacer, const char *path)
 {
     const struct check *check = check_at(path);
-    struct tidegate_monitor_status status;
+    struct freno_answer answer = {0};
     struct question question;
     double threshold = 0;
 
-    status.size = sizeof status;
     if (!parse(check, path, &question))
         return (struct freno_answer){MHD_HTTP_NOT_FOUND,
                                      check->is_read ? "the path must end in APP/TYPE/NAME/THRESHOLD"
@@ -146,14 +132,11 @@ struct freno_answer freno_check(struct pacer *pacer, const char *path)
     if (check->is_read && real_parse(question.threshold, &threshold))
         return (struct freno_answer){MHD_HTTP_BAD_REQUEST, "the threshold must be a number"};
 
-    int result = check->is_read ? pacer_read_sure_status(pacer, question.monitor, &status)
-                                : pacer_read_status(pacer, question.monitor, &status);
+    int result = check->is_read ? check_read(pacer, &question, threshold, &answer)
+                                : check_write(pacer, &question, &answer);
     if (result == TIDEGATE_NOT_FOUND)
         return (struct freno_answer){check->allows_unknown ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                                      "there is no monitor of that name"};
-    if (result)
-        return (struct freno_answer){MHD_HTTP_INTERNAL_SERVER_ERROR,
-                                     result == TIDEGATE_BUSY ? PACER_STALLED : "out of memory"};
-    return check->is_read ? check_read(&status, threshold)
-                          : check_write(pacer->ledger, &question, &status);
+    return result ? (struct freno_answer){MHD_HTTP_INTERNAL_SERVER_ERROR, failure_text(result)}
+                  : answer;
 }

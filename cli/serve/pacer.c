@@ -94,10 +94,9 @@ static int64_t await_sources(struct job *job, int64_t now)
 
 /* Without it a policy would raise the limit while no job runs, and the next job would start at
  * that. A job that no actuator hands the limit to can only have asked /check. */
-static struct tidegate_reading infer_used(const struct job *job)
+static struct tidegate_reading infer_used(const struct job *job, struct tidegate_monitor *monitor)
 {
-    if (duty_is_wanted(job->pacer->ledger, job->name, monotonic_seconds(),
-                       (double)job->interval_ms / 1000))
+    if (tidegate_monitor_has_clients(monitor, TIDEGATE_NOW, job->interval_ms))
         return (struct tidegate_reading){true, (double)job->limit};
     for (const struct job_actuator *each = job->actuators;
          each < job->actuators + job->actuator_count; each++)
@@ -115,7 +114,7 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
         .size = sizeof readings,
         .signal = job->sources[ROLE_SIGNAL].reading,
         .override = job->sources[ROLE_OVERRIDE].reading,
-        .used = job->infers_used ? infer_used(job) : job->sources[ROLE_USED].reading,
+        .used = job->infers_used ? infer_used(job, monitor) : job->sources[ROLE_USED].reading,
         .demand = job->sources[ROLE_DEMAND].reading,
         .remaining = job->sources[ROLE_REMAINING].reading,
         .signals = signals,
@@ -267,15 +266,48 @@ static bool lock_unless_stalled(const struct pacer *pacer, pthread_mutex_t *lock
     return !pacer_is_stalled(pacer) && !pthread_mutex_timedlock(lock, &deadline);
 }
 
-int pacer_read_status(struct pacer *pacer, const char *name, struct tidegate_monitor_status *status)
+/* On success the caller has `ticking`, so no call on the monitor can wait for a tick that hangs. */
+static int open_between_ticks(struct pacer *pacer, const char *name,
+                              struct tidegate_monitor **monitor)
 {
     if (!lock_unless_stalled(pacer, &pacer->ticking))
         return TIDEGATE_BUSY;
-    struct tidegate_monitor *monitor = tidegate_monitor_open(pacer->library, name);
-    int result =
-        monitor ? tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL) : TIDEGATE_NO_MEMORY;
+    *monitor = tidegate_monitor_open(pacer->library, name);
+    if (*monitor)
+        return TIDEGATE_OK;
+    pthread_mutex_unlock(&pacer->ticking);
+    return TIDEGATE_NO_MEMORY;
+}
+
+static void close_between_ticks(struct pacer *pacer, struct tidegate_monitor *monitor)
+{
     pthread_mutex_unlock(&pacer->ticking);
     tidegate_monitor_close(monitor);
+}
+
+int pacer_check(struct pacer *pacer, const char *name, const struct tidegate_client *client,
+                struct tidegate_permit *permit)
+{
+    struct tidegate_monitor *monitor = NULL;
+    int result = open_between_ticks(pacer, name, &monitor);
+
+    if (result)
+        return result;
+    result = tidegate_monitor_check(monitor, TIDEGATE_NOW, client, permit, NULL);
+    close_between_ticks(pacer, monitor);
+    return result;
+}
+
+static int read_status(struct pacer *pacer, const char *name,
+                       struct tidegate_monitor_status *status)
+{
+    struct tidegate_monitor *monitor = NULL;
+    int result = open_between_ticks(pacer, name, &monitor);
+
+    if (result)
+        return result;
+    result = tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL);
+    close_between_ticks(pacer, monitor);
     return result;
 }
 
@@ -284,7 +316,7 @@ int pacer_read_sure_status(struct pacer *pacer, const char *name,
 {
     if (!lock_unless_stalled(pacer, &pacer->lock))
         return TIDEGATE_BUSY;
-    int result = pacer_read_status(pacer, name, status);
+    int result = read_status(pacer, name, status);
     const struct job *job = result ? NULL : job_named(pacer->jobs, name);
     for (size_t index = 0; job && index < job->source_count; index++) {
         const struct job_source *each = &job->sources[index];

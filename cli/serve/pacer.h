@@ -5,7 +5,6 @@
 #ifndef CLI_SERVE_PACER_H
 #define CLI_SERVE_PACER_H
 
-#include "serve/duty_cycle.h"
 #include "serve/job.h"
 
 #include <pthread.h>
@@ -16,8 +15,7 @@
 
 struct pacer {
     struct tidegate *library;
-    struct duty_ledger *ledger; /* its lock is taken after the pacer's */
-    int wake;                   /* an eventfd: readable when the schedule has changed */
+    int wake; /* an eventfd: readable when the schedule has changed */
 
     pthread_t thread;
     _Atomic int64_t due; /* when that thread should next be at work; 0 before it starts */
@@ -44,11 +42,13 @@ bool pacer_start(struct pacer *, struct tidegate_error *);
 /* Whether that thread is seconds behind, so that no limit can be trusted. Takes no lock. */
 bool pacer_is_stalled(const struct pacer *);
 
-/* Any monitor's status, or TIDEGATE_BUSY if the pacer has stalled, even inside that monitor. */
-int pacer_read_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
+/* As tidegate_monitor_check, for any monitor. It gives TIDEGATE_BUSY if the pacer has stalled, even
+ * inside that monitor. */
+int pacer_check(struct pacer *, const char *name, const struct tidegate_client *,
+                struct tidegate_permit *);
 
-/* The same, but a reading is missing if it is only a lower bound: a probe's timeout, or any
- * other partial read. */
+/* Any monitor's status, likewise. A reading is missing if it is only a lower bound: a probe's
+ * timeout, or any other partial read. */
 int pacer_read_sure_status(struct pacer *, const char *name, struct tidegate_monitor_status *);
 
 void pacer_limit_moved(struct pacer *, const char *monitor);

@@ -260,7 +260,6 @@ static void *shut_down(void *context)
     if (server->is_running)
         tidegate_upkeep(server->pacer.library);
     pacer_stop(&server->pacer);
-    duty_clear(server->pacer.ledger);
     tidegate_close(server->pacer.library);
     return NULL;
 }
@@ -276,9 +275,7 @@ static bool shut_down_in_time(struct server *server)
 
 static int run_serve(const struct arguments *arguments)
 {
-    static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
     static struct server server = {
-        .pacer.ledger = &ledger,
         .pacer.lock = PTHREAD_MUTEX_INITIALIZER,
         .pacer.ticking = PTHREAD_MUTEX_INITIALIZER,
         .keeper.lock = PTHREAD_MUTEX_INITIALIZER,

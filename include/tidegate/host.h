@@ -9,6 +9,7 @@
 #define TIDEGATE_HOST_H
 
 #include <tidegate/host/backends.h>
+#include <tidegate/host/clients.h>
 #include <tidegate/host/controls.h>
 #include <tidegate/host/cutover.h>
 #include <tidegate/host/declarations.h>

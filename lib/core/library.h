@@ -35,6 +35,8 @@ struct tidegate {
     _Atomic int64_t save_at;
     _Atomic int64_t correction; /* the steps of the system's clock that it has seen */
 
+    atomic_size_t client_count; /* of all monitors */
+
     pthread_mutex_t reload_lock;
     /* libconfig can leak on a syntax error, so the same bad bytes are not parsed twice. */
     char unparsable_sha256[SHA256_DIGEST_STRING_LENGTH];

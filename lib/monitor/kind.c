@@ -8,7 +8,8 @@ static bool calls_are_whole(const void *table)
 {
     const struct tidegate_monitor_calls *calls = table;
 
-    return sized_is_whole(calls) && calls->decide;
+    return sized_is_whole(calls) && calls->decide &&
+           (!SIZED_GET(calls, check) || SIZED_GET(calls, client_layout));
 }
 
 static void adopt_course(struct binding *binding, const struct binding *previous)
@@ -86,11 +87,15 @@ static void adopt(struct binding *binding, const struct binding *previous)
         state->has_new_rules |= !has_same_rules(binding, previous);
     }
     adopt_stops(&rules->signals, state);
+    monitor_adopt_clients(binding, previous);
 }
 
-static void discard(void *state)
+static void discard(void *memory)
 {
-    history_free(&((struct monitor_state *)state)->history);
+    struct monitor_state *state = memory;
+
+    history_free(&state->history);
+    clients_forget_all(&state->clients);
 }
 
 const struct kind monitor_kind = {

@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "core/instance.h"
+#include "monitor/clients.h"
 #include "monitor/forecast.h"
 #include "monitor/history.h"
 
@@ -60,6 +61,14 @@ struct monitor_state {
     struct forecast forecast;
     struct course shadow;
     struct signal_states signals;
+    struct clients clients;
+};
+
+/* A monitor as a gate sees it. */
+struct monitor_view {
+    const char *hold; /* such as "is paused", while a pause or a stop allows no work; or NULL */
+    bool enforces;
+    struct tidegate_monitor_facts facts;
 };
 
 extern const struct kind monitor_kind;
@@ -77,11 +86,15 @@ bool monitor_catch_up(struct instance *);
 void monitor_save_news(struct instance *);
 void monitor_correct_clock(const struct binding *);
 void monitor_expire(const struct binding *);
+void monitor_adopt_clients(const struct binding *, const struct binding *previous);
 
-/* Whether it is paused or sees overload at the asker's time, with the cause in `why`. It takes
- * the monitor's lock, which ranks after a gate's, and changes nothing. */
-bool monitor_is_pressed(struct instance *, const struct instance_clock *asker,
-                        struct tidegate_error *why);
+/* What the limit stands on between ticks, an operator's limit aside. */
+uint32_t monitor_standing_action(const struct monitor_rules *, const struct monitor_state *);
+/* `elapsed` may be ahead of the monitor's own clock. */
+void monitor_read_facts(const struct binding *, int64_t elapsed, struct tidegate_monitor_facts *);
+/* At the asker's time. It takes the monitor's lock, which ranks after a gate's, and changes
+ * nothing. */
+struct monitor_view monitor_view(struct instance *, const struct instance_clock *asker);
 
 static inline struct monitor_state *monitor_state(const struct binding *binding)
 {
@@ -101,19 +114,26 @@ static inline const struct past_action *monitor_manual(const struct monitor_stat
     return action && action->event == TIDEGATE_EVENT_SET_LIMIT ? action : NULL;
 }
 
+static inline bool monitor_manual_has_run_out(const struct monitor_state *state, int64_t elapsed)
+{
+    const struct past_action *manual = monitor_manual(state);
+
+    return manual && manual->duration && elapsed - state->manual_since >= manual->duration;
+}
+
 static inline void monitor_advance(const struct binding *binding, int64_t now)
 {
     struct monitor_state *state = monitor_state(binding);
-    const struct past_action *manual = monitor_manual(state);
     int64_t before = state->clock.now;
 
     clock_advance(&state->clock, binding->instance->library, now);
     /* The system's clock costs as much to read as the rest of a tick. */
     if (!state->clock.host_keeps_time && state->clock.now != before)
         monitor_correct_clock(binding);
-    if (manual && manual->duration &&
-        state->clock.elapsed - state->manual_since >= manual->duration)
+    if (monitor_manual_has_run_out(state, state->clock.elapsed))
         monitor_expire(binding);
+    if (id_count(&state->clients.by_name))
+        clients_forget_silent(&state->clients, state->clock.elapsed);
 }
 
 /* A question with no `now` must not start the clock, or a host that keeps its own time would see
@@ -150,11 +170,17 @@ static inline const struct signal_state *monitor_governing(const struct monitor_
     return &state->signals.members[state->signals.governing];
 }
 
-static inline bool monitor_forces_min(const struct monitor_rules *rules,
-                                      struct tidegate_reading override)
+/* How long ago the signal that governs was last measured. */
+static inline int64_t monitor_silence(const struct monitor_state *state)
 {
-    return rules->force_min_at.known && override.known &&
-           override.value >= rules->force_min_at.value;
+    return state->clock.elapsed - monitor_governing(state)->heard_at;
+}
+
+static inline bool monitor_is_stale(const struct monitor_rules *rules,
+                                    const struct monitor_state *state)
+{
+    return state->has_ticked && monitor_silence(state) > 0 &&
+           monitor_silence(state) >= rules->signals.stale_after;
 }
 
 static inline bool monitor_allows_no_work(const struct monitor_state *state)
@@ -171,14 +197,19 @@ static inline int64_t monitor_would(const struct monitor_rules *rules,
     return monitor_allows_no_work(state) ? 0 : course->limit;
 }
 
+/* The limit in force when no operator has set one. */
+static inline int64_t monitor_own_limit(const struct monitor_rules *rules,
+                                        const struct monitor_state *state)
+{
+    return rules->observe ? rules->static_limit : monitor_would(rules, state, &state->paced);
+}
+
 static inline int64_t monitor_limit(const struct monitor_rules *rules,
                                     const struct monitor_state *state)
 {
     const struct past_action *manual = monitor_manual(state);
 
-    if (manual)
-        return manual->limit;
-    return rules->observe ? rules->static_limit : monitor_would(rules, state, &state->paced);
+    return manual ? manual->limit : monitor_own_limit(rules, state);
 }
 
 static inline int64_t within_bounds(const struct tidegate_bounds *bounds, int64_t limit)

@@ -25,17 +25,6 @@ static void explain_manual(const struct tidegate_monitor_status *status, char *o
              *reason ? ": " : "", reason);
 }
 
-static int64_t silence_of(const struct monitor_state *state)
-{
-    return state->clock.elapsed - monitor_governing(state)->heard_at;
-}
-
-static bool is_stale(const struct monitor_rules *rules, const struct monitor_state *state)
-{
-    return state->has_ticked && silence_of(state) > 0 &&
-           silence_of(state) >= rules->signals.stale_after;
-}
-
 /* What the last tick did to the limit, whichever way its rule pointed. */
 static const char *movement(const struct monitor_rules *rules, const struct course *course)
 {
@@ -55,11 +44,11 @@ static void explain_missing(const struct monitor_rules *rules, const struct moni
                             char *out, size_t room)
 {
     const char *name = rules->signals.members[state->signals.governing].name;
-    bool is_overdue = silence_of(state) >= rules->signals.stale_after;
+    bool is_overdue = monitor_silence(state) >= rules->signals.stale_after;
     char lack[TIDEGATE_NAME_MAX + 64];
 
     snprintf(lack, sizeof lack, "no signal%s%s for %s", name ? " " : "", name ? name : "",
-             duration_round(silence_of(state)).text);
+             duration_round(monitor_silence(state)).text);
     if (!is_overdue)
         snprintf(out, room, "%s: %s", movement(rules, &state->paced), lack);
     else if (state->paced.limit <= rules->stale_limit)
@@ -107,7 +96,7 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
     else if (state->paced.action == TIDEGATE_FORCE_MIN)
         snprintf(out, room, "at the floor: the override reached force_min_at (%s)",
                  real_format(rules->force_min_at.value).text);
-    else if (!is_known || is_stale(rules, state))
+    else if (!is_known || monitor_is_stale(rules, state))
         explain_missing(rules, state, out, room);
     else if (state->paced.action == TIDEGATE_UNAVAILABLE)
         snprintf(out, room, "%s: the policy failed or gave an impossible answer",
@@ -132,24 +121,6 @@ static void explain(const struct monitor_rules *rules, const struct monitor_stat
     text_printable(status->why, sizeof status->why, why);
 }
 
-static uint32_t standing_action(const struct monitor_rules *rules,
-                                const struct monitor_state *state)
-{
-    if (monitor_manual(state))
-        return TIDEGATE_MANUAL;
-    if (!monitor_enforces(rules))
-        return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
-    if (monitor_allows_no_work(state))
-        return TIDEGATE_STOP;
-    uint32_t action = state->paced.action;
-    bool is_a_move = action == TIDEGATE_UP || action == TIDEGATE_DOWN;
-    bool has_lapsed = !state->has_ticked || action == TIDEGATE_MANUAL || action == TIDEGATE_OFF ||
-                      action == TIDEGATE_STOP || (is_a_move && state->moved_by_reload);
-    if (!has_lapsed)
-        return action;
-    return monitor_governing(state)->raw.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
-}
-
 static void copy_text(char *out, size_t room, const char *text)
 {
     size_t length = strnlen(text, room - 1);
@@ -166,7 +137,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
 
     *status = (struct tidegate_monitor_status){
         .size = sizeof *status,
-        .action = standing_action(rules, state),
+        .action = manual ? TIDEGATE_MANUAL : monitor_standing_action(rules, state),
         .limit = monitor_limit(rules, state),
         .would = monitor_would(rules, state, &state->paced),
         .min_limit = rules->bounds.min_limit,
@@ -174,7 +145,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         .busy = rules->signals.members[state->signals.governing].busy,
         .signal = monitor_governing(state)->raw,
         .smoothed = monitor_governing(state)->smoothed,
-        .stale = is_stale(rules, state),
+        .stale = monitor_is_stale(rules, state),
         .durable = binding->instance->library->store != NULL,
         .signal_count = rules->signals.count,
         .governing = state->signals.governing,
@@ -253,45 +224,4 @@ int tidegate_monitor_history(struct tidegate_monitor *monitor, int64_t now,
     if (!binding)
         return instance_not_found(instance, error);
     return copied ? TIDEGATE_OK : error_no_memory(error);
-}
-
-static const char *pressure_on(const struct binding *binding, const struct instance_clock *asker)
-{
-    const struct monitor_rules *rules = binding->rules;
-    const struct monitor_state *state = monitor_state(binding);
-    const struct past_action *manual = monitor_manual(state);
-    struct instance_clock clock = clock_peek(state->clock, binding->instance->library,
-                                             asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
-
-    if (manual && !manual->limit &&
-        (!manual->duration || clock.elapsed - state->manual_since < manual->duration))
-        return "is paused";
-    if (!monitor_enforces(rules))
-        return NULL;
-    if (state->awaits_reading && !state->is_stopped)
-        return "has not yet read a signal that has a stop_at";
-    bool is_overloaded =
-        state->is_stopped || (monitor_forces_min(rules, state->override) &&
-                              clock.elapsed - state->override_at < rules->signals.stale_after);
-    for (size_t index = 0; index < rules->signals.count; index++) {
-        const struct signal_state *signal = &state->signals.members[index];
-
-        is_overloaded |= !signal_is_guard(&rules->signals.members[index]) &&
-                         clock.elapsed - signal->heard_at < rules->signals.stale_after &&
-                         signal->smoothed.known &&
-                         signal->smoothed.value >= rules->signals.members[index].busy;
-    }
-    return is_overloaded ? "sees overload" : NULL;
-}
-
-bool monitor_is_pressed(struct instance *instance, const struct instance_clock *asker,
-                        struct tidegate_error *why)
-{
-    const struct binding *binding = instance_lock(instance);
-    const char *pressure = binding ? pressure_on(binding, asker) : NULL;
-
-    instance_unlock(instance);
-    if (pressure)
-        error_format(why, TIDEGATE_BUSY, "the monitor %s %s", instance->name, pressure);
-    return pressure != NULL;
 }

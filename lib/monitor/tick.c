@@ -92,6 +92,12 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
     return decision.action;
 }
 
+static bool forces_min(const struct monitor_rules *rules, struct tidegate_reading override)
+{
+    return rules->force_min_at.known && override.known &&
+           override.value >= rules->force_min_at.value;
+}
+
 /* Moves the course, and returns the rule that did. The rules are in order of rank. */
 static uint32_t decide(const struct binding *binding, const struct facts *facts,
                        struct course *course)
@@ -109,7 +115,7 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     /* Work restarts from the floor, even if a resume or a reload has moved the course since. */
     if (state->is_stopped)
         course->limit = rules->bounds.min_limit;
-    if (signals->stopped != TIDEGATE_NONE || monitor_forces_min(rules, facts->readings.override)) {
+    if (signals->stopped != TIDEGATE_NONE || forces_min(rules, facts->readings.override)) {
         course->limit = rules->bounds.min_limit;
         return signals->stopped == TIDEGATE_NONE && signals->unread == TIDEGATE_NONE
                    ? TIDEGATE_FORCE_MIN

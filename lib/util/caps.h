@@ -13,6 +13,11 @@ enum {
     POLICY_BYTES_MAX = 64 << 20,
     LOGGED_WARNINGS_MAX = 20,
 
+    /* Clients of one monitor; of all together; and of one, once all together are at their cap. */
+    MONITOR_CLIENTS_MAX = 8192,
+    CLIENTS_MAX = 65536,
+    MONITOR_CLIENTS_ASSURED = 64,
+
     /* Per cut-over gate. */
     OPEN_CUTOVERS_MAX = 10000,
     VERDICTS_MAX = 10000,

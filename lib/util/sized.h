@@ -28,6 +28,7 @@ enum {
 // clang-format off
 #define SIZED_FIRST(tag, last_member) struct tag: SIZED_END(struct tag, last_member)
 #define SIZED_LEAST(given) _Generic(*(given), \
+        SIZED_FIRST(tidegate_client, done), \
         SIZED_FIRST(tidegate_cutover, collection_names), \
         SIZED_FIRST(tidegate_cutover_calls, decide), \
         SIZED_FIRST(tidegate_dispatcher_options, resumed), \
@@ -42,6 +43,7 @@ enum {
         SIZED_FIRST(tidegate_options, shared_memory), \
         SIZED_FIRST(tidegate_pace, shadow), \
         SIZED_FIRST(tidegate_partition, hand_off), \
+        SIZED_FIRST(tidegate_permit, busy), \
         SIZED_FIRST(tidegate_policy, hooks), \
         SIZED_FIRST(tidegate_readings, signals), \
         SIZED_FIRST(tidegate_reassign_calls, decide), \

@@ -1,4 +1,4 @@
-"""/check, as freno's clients use it. tests/unit/test_duty.c measures the shares."""
+"""/check, as freno's clients use it. tests/unit/test_duty_cycle.c measures the shares."""
 
 import http.client
 import itertools

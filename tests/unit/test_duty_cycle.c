@@ -1,6 +1,8 @@
-/* How /check shares out time, with clients on a made-up clock. */
-#include "serve/duty_cycle.h"
+/* How the duty cycle shares out time, with clients on a made-up clock. Each story is told of a
+ * shipped policy, and of a 1.0 policy, which has no rule of its own. */
+#include "core/library.h"
 #include "support/story.h"
+#include "util/caps.h"
 
 #include <math.h>
 
@@ -10,16 +12,61 @@ enum {
     HOUR_MS = 3600000
 };
 
-static struct duty_ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+#define PERCENT "{ enabled = true; min_limit = 10; max_limit = 100; busy = 50; }"
+
+static bool is_of_1_0;
+static int64_t percent_in_force;
+
+static void forget_everyone_among(const char *more_monitors)
+{
+    stop();
+    if (is_of_1_0) {
+        puppet_reset();
+        puppet.policy.abi_minor = 0;
+        puppet.calls.size = offsetof(struct tidegate_monitor_calls, reads_raw);
+        install_puppet();
+    }
+    write_file(CONFIG_FILE, text("%s monitors = { m = " PERCENT "; n = " PERCENT "; %s };",
+                                 is_of_1_0 ? PUPPET : CLASSIC, more_monitors));
+    start(NULL);
+    percent_in_force = TIDEGATE_NONE;
+}
 
 static void forget_everyone(void)
 {
-    duty_clear(&ledger);
+    forget_everyone_among("");
+}
+
+static bool ask_of(const char *monitor, const char *app, int64_t now_ms)
+{
+    return check_client(monitor, app, now_ms) == TIDEGATE_MAY_WORK;
+}
+
+static void set_share(const char *name, int64_t percent, int64_t now_ms)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, name);
+    const struct tidegate_manual_limit manual = {sizeof manual, percent};
+
+    assert_int_equal(tidegate_monitor_set_limit(monitor, now_ms, &manual, NULL), TIDEGATE_OK);
+    tidegate_monitor_close(monitor);
 }
 
 static bool ask_as(const char *app, double share, int64_t now_ms)
 {
-    return duty_ask(&ledger, &(struct duty_request){"m", app, share, false, (double)now_ms / 1000});
+    if (percent_in_force != llround(100 * share)) {
+        percent_in_force = llround(100 * share);
+        set_share("m", percent_in_force, now_ms);
+    }
+    return ask_of("m", app, now_ms);
+}
+
+static bool is_wanted(const char *name, int64_t now_ms, int64_t within_ms)
+{
+    struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, name);
+    bool has_clients = tidegate_monitor_has_clients(monitor, now_ms, within_ms);
+
+    tidegate_monitor_close(monitor);
+    return has_clients;
 }
 
 static bool ask(double share, int64_t now_ms)
@@ -205,8 +252,10 @@ STORY(time_spent_asleep_is_saved_for_two_seconds_only)
 STORY(a_newcomer_waits_only_under_overload)
 {
     forget_everyone();
-    struct duty_request request = {"m", "app", 0.1, .overloaded = true};
-    assert_false(duty_ask(&ledger, &request));
+    set_share("m", 10, 0);
+    resume(0, NULL);
+    assert_int_equal(tick("m", 0, 99).limit, 10);
+    assert_false(ask_of("m", "app", 0));
     assert_in_range(wait_for_yes(0.1, 0), 1000, 1100);
     forget_everyone();
     assert_true(ask(0.1, 0));
@@ -242,8 +291,8 @@ STORY(a_settled_app_and_another_monitor_pass_no_debt_on)
     assert_false(ask(0.1, now));
     assert_true(ask_as("another", 0.1, now));
     assert_false(ask_as("another", 0.1, now + 1000));
-    assert_true(duty_ask(
-        &ledger, &(struct duty_request){"n", "another", 0.1, .now = (double)now / 1000 + 1}));
+    set_share("n", 10, now + 1000);
+    assert_true(ask_of("n", "another", now + 1000));
 }
 
 STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
@@ -254,38 +303,41 @@ STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
     char monitor[16];
     char app[16];
 
-    forget_everyone();
+    forget_everyone_among(numbered("n", " = " PERCENT "; ", FLOODED));
     assert_true(ask(0.5, 0));
     for (int flooded = 0; flooded < FLOODED; flooded++) {
         snprintf(monitor, sizeof monitor, "n%d", flooded);
-        for (int index = 0; index < DUTY_MONITOR_ACCOUNTS_MAX + 100; index++) {
+        set_share(monitor, 50, 0);
+        for (int index = 0; index < MONITOR_CLIENTS_MAX + 100; index++) {
             snprintf(app, sizeof app, "%d", index);
-            assert_true(duty_ask(&ledger, &(struct duty_request){monitor, app, 0.5}));
+            assert_true(ask_of(monitor, app, 0));
         }
         if (!flooded)
-            assert_int_equal(ledger.account_count, 1 + DUTY_MONITOR_ACCOUNTS_MAX);
+            assert_int_equal(host.library->client_count, 1 + MONITOR_CLIENTS_MAX);
     }
-    assert_in_range(ledger.account_count, DUTY_ACCOUNTS_MAX,
-                    DUTY_ACCOUNTS_MAX + FLOODED * DUTY_MONITOR_ACCOUNTS_ASSURED);
+    assert_in_range(host.library->client_count, CLIENTS_MAX,
+                    CLIENTS_MAX + FLOODED * MONITOR_CLIENTS_ASSURED);
     assert_true(ask_as("another", 0.5, 0));
     assert_false(ask(0.5, 1000));
     assert_true(ask(0.5, 2000));
     assert_true(ask_as("late", 0.5, 62000));
-    assert_int_equal(ledger.account_count, 1);
+    for (int flooded = 0; flooded < FLOODED; flooded++)
+        tick(text("n%d", flooded), 62000, 0);
+    assert_int_equal(host.library->client_count, 1);
 }
 
 STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
 {
     forget_everyone();
-    assert_false(duty_is_wanted(&ledger, "m", 0, 1));
+    assert_false(is_wanted("m", 0, 1000));
     ask(0.5, 0);
-    assert_true(duty_is_wanted(&ledger, "m", 2, 1));
-    assert_false(duty_is_wanted(&ledger, "other", 2, 1));
-    assert_false(duty_is_wanted(&ledger, "m", 3, 1));
-    assert_true(duty_is_wanted(&ledger, "m", 3, 5));
+    assert_true(is_wanted("m", 2000, 1000));
+    assert_false(is_wanted("other", 2000, 1000));
+    assert_false(is_wanted("m", 3000, 1000));
+    assert_true(is_wanted("m", 3000, 5000));
     ask(0.5, 10000);
-    assert_true(duty_is_wanted(&ledger, "m", 30, 1));
-    assert_false(duty_is_wanted(&ledger, "m", 31, 1));
+    assert_true(is_wanted("m", 30000, 1000));
+    assert_false(is_wanted("m", 31000, 1000));
 }
 
 STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
@@ -297,8 +349,8 @@ STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
     while (!ask(0.5, now))
         now += 250;
     assert_true(now > 10000);
-    assert_true(duty_is_wanted(&ledger, "m", (double)now / 1000 + 10, 1));
-    assert_false(duty_is_wanted(&ledger, "m", (double)now / 1000 + 21, 1));
+    assert_true(is_wanted("m", now + 10000, 1000));
+    assert_false(is_wanted("m", now + 21000, 1000));
 }
 
 int main(void)
@@ -321,5 +373,7 @@ int main(void)
         TELL(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    int failures = cmocka_run_group_tests_name("shipped", stories, NULL, NULL);
+    is_of_1_0 = true;
+    return failures + cmocka_run_group_tests_name("1.0", stories, NULL, NULL);
 }

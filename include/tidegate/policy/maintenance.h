@@ -6,6 +6,7 @@
 #define TIDEGATE_POLICY_MAINTENANCE_H
 
 #include <tidegate/maintenance.h>
+#include <tidegate/policy/monitor.h>
 #include <tidegate/settings.h>
 
 #define TIDEGATE_MAINTENANCE_HOOK "tidegate.maintenance/1"
@@ -35,6 +36,16 @@ struct tidegate_step {
     double *metrics;
 };
 
+/* Likewise. Since 1.1. */
+struct tidegate_run_start {
+    uint32_t size;
+    const void *config;
+    const struct tidegate_run *run; /* it is accepted, and has not started */
+    const struct tidegate_monitor_facts *monitor;
+    void *scratch;
+    double *metrics;
+};
+
 /* To refuse, write a message to `refusal` and return TIDEGATE_BAD_REQUEST, TIDEGATE_CONFLICT,
  * TIDEGATE_TOO_LARGE or TIDEGATE_BUSY. After any failure the record is as it was. */
 struct tidegate_maintenance_calls {
@@ -47,6 +58,12 @@ struct tidegate_maintenance_calls {
     /* `progress` arrives as a copy of the run's, with `held` brought up to date. [instance-lock] */
     int (*step)(const struct tidegate_step *step, struct tidegate_progress *progress,
                 struct tidegate_error *refusal);
+    /* Since 1.1, and optional: without it, the shipped policies' test applies. Gives NULL if the
+     * gate's monitor leaves room for the run, or else constant words such as "sees overload",
+     * which `step` then gets in `pressure`. It is called only while that monitor enforces a limit.
+     * A pause or a stop is the library's own objection, and no policy of 1.1 or later can start a
+     * run against it. [instance-lock] */
+    const char *(*judge_load)(const struct tidegate_run_start *start);
 };
 
 #endif

@@ -1,4 +1,4 @@
-/* The monitor hook: how fast background work may run.
+/* The monitor hook: how fast background work may run, and when each of its clients may work.
  *
  * The policy supplies the control law. The library keeps the promises that hold for every
  * policy: bounds, smoothing, missing and stale signals, the override and operators' controls. */
@@ -71,6 +71,77 @@ struct tidegate_decision {
     const char *reason;
 };
 
+/* It comes in arrays, so it never grows. Since 1.1. */
+struct tidegate_signal_facts {
+    char name[TIDEGATE_NAME_MAX + 1]; /* "signal" for the main one */
+    double busy;                      /* 0 for a guard, which has only `stop_at` */
+    struct tidegate_reading stop_at;
+    struct tidegate_reading raw; /* the last tick's */
+    struct tidegate_reading smoothed;
+    int64_t age; /* milliseconds since it was last measured */
+};
+
+/* A monitor between ticks, for the rules that depend on it. Since 1.1. */
+struct tidegate_monitor_facts {
+    uint32_t size;
+    uint32_t action; /* enum tidegate_action: what the limit stands on */
+    int64_t limit;   /* in force; an operator's may be outside the bounds */
+    int64_t min_limit;
+    int64_t max_limit;
+    int64_t stale_after; /* milliseconds */
+    struct tidegate_reading force_min_at;
+    struct tidegate_reading override; /* the last known, while there is a `force_min_at` */
+    int64_t override_age;
+    size_t signal_count; /* at least 1 */
+    size_t governing;    /* the worst, or one that is missing or has stopped the work */
+    struct tidegate_signal_facts signals[TIDEGATE_SIGNALS_MAX + 1];
+};
+
+#define TIDEGATE_CLIENT_MEMORY 128
+
+/* A named client asks whether it may work now. Owned by the library. It and all that it points to
+ * are valid only during the call. Since 1.1. */
+struct tidegate_check {
+    uint32_t size;
+    /* A pause, a stop or a missing signal refuses the client, whatever the policy answers. While
+     * the monitor is off or only observes, the client is allowed likewise. The policy is still
+     * called, so that its accounts stay right. */
+    bool is_held;
+    bool is_new; /* the library does not remember this name, so `memory` is zeros */
+    char padding[2];
+    const void *config; /* from `prepare` */
+    const struct tidegate_monitor_facts *monitor;
+    int64_t now; /* milliseconds on a clock that never goes back; only differences mean anything */
+
+    const char *client;
+    struct tidegate_reading done; /* its work since it last asked, in the limit's unit */
+    size_t client_count;          /* those that asked in the last minute, this one included */
+
+    /* Writable blocks of TIDEGATE_CLIENT_MEMORY bytes, aligned as by malloc, that must hold no
+     * pointer: this client's own, and one that all clients of the monitor share. */
+    void *memory;
+    void *shared_memory;
+    /* With `is_new`, the memory of a name that may have been the same job's, or NULL. It is the
+     * latest client that `is_unpaid`, or else the newest one unless it `is_established`. */
+    const void *predecessor;
+
+    void *scratch; /* as in a tick */
+    double *metrics;
+};
+
+/* Arrives as zeros, which is a no. Since 1.1. */
+struct tidegate_check_decision {
+    uint32_t size;
+    bool may_work;
+    /* Unless this client asks again first, it is the predecessor of one new name. */
+    bool is_unpaid;
+    /* It keeps its name, so a new name is somebody else's. */
+    bool is_established;
+    char padding[1];
+    /* For this many milliseconds of silence, it still counts as using its share of the limit. */
+    int64_t active_for;
+};
+
 struct tidegate_monitor_calls {
     uint32_t size;
     /* Optional. Checks keys against each other and builds `config`. Its reload may still be
@@ -87,6 +158,12 @@ struct tidegate_monitor_calls {
      * governs is the one whose reading is worst, and `status` puts that beside the reason. */
     bool reads_raw;
     char padding_1_1[7];
+    /* Since 1.1, and optional: without it, the shipped policies' duty cycle applies. A shadow is
+     * not asked. Any result but TIDEGATE_OK refuses the client. [instance-lock] */
+    int (*check)(const struct tidegate_check *check, struct tidegate_check_decision *decision);
+    /* Required with `check`. Clients are remembered through a swap to any policy with the same
+     * tag, and are otherwise forgotten. Change it when the meaning of their memory changes. */
+    const char *client_layout;
 };
 
 #endif

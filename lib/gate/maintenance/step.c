@@ -1,6 +1,7 @@
 /* One call about a run that exists, from a host's event to a stored record. */
 #include "gate/maintenance/maintenance.h"
 #include "monitor/monitor.h"
+#include "plugin/gate/maintenance/overload.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -92,25 +93,56 @@ static bool is_possible(const struct tidegate_run_event *event, const struct rec
            is_true_to(event, before, record);
 }
 
+/* Why the gate's monitor wants no run to start. */
+struct pressure {
+    bool is_hold;                    /* a pause or a stop, and not the policy's judgement */
+    struct tidegate_error objection; /* it has no code if there is none */
+};
+
+static struct pressure pressure_on(const struct binding *binding, const struct record *record)
+{
+    const struct tidegate_maintenance_calls *calls = binding->hook->calls;
+    const struct maintenance_rules *rules = binding->rules;
+    const struct maintenance_state *state = binding_state(binding);
+
+    if (!rules->monitor || record->progress.state != TIDEGATE_RUN_ACCEPTED)
+        return (struct pressure){0};
+    const struct monitor_view monitor = monitor_view(rules->monitor, &state->clock);
+    const struct tidegate_run_start start = {
+        .size = sizeof start,
+        .config = binding->config,
+        .run = &record->shown,
+        .monitor = &monitor.facts,
+        .scratch = binding_scratch(binding),
+        .metrics = binding->metrics,
+    };
+    struct pressure pressure = {.is_hold = monitor.hold != NULL};
+    const char *words = monitor.hold;
+
+    if (!words && monitor.enforces)
+        words = SIZED_GET(calls, judge_load) ? calls->judge_load(&start) : overload_judge(&start);
+    if (words)
+        error_format(&pressure.objection, TIDEGATE_BUSY, "the monitor %s %.300s",
+                     rules->monitor->name, words);
+    return pressure;
+}
+
 static int ask_policy(const struct binding *binding, const struct tidegate_run_event *event,
                       const struct record *before, struct record *record,
                       struct tidegate_error *error)
 {
     const struct tidegate_maintenance_calls *calls = binding->hook->calls;
-    const struct maintenance_rules *rules = binding->rules;
     const struct maintenance_state *state = binding_state(binding);
     bool is_holding = is_active(before) && before->progress.state != TIDEGATE_RUN_ACCEPTED;
     int64_t held = is_holding ? state->clock.elapsed - state->hold_began : before->progress.held;
-    struct tidegate_error pressure;
+    const struct pressure pressure = pressure_on(binding, before);
     struct tidegate_error refusal = {0};
-    bool is_pressed = rules->monitor && before->progress.state == TIDEGATE_RUN_ACCEPTED &&
-                      monitor_is_pressed(rules->monitor, &state->clock, &pressure);
     const struct tidegate_step step = {
         .size = sizeof step,
         .config = binding->config,
         .run = &before->shown,
         .event = event,
-        .pressure = is_pressed ? pressure.message : NULL,
+        .pressure = pressure.objection.code ? pressure.objection.message : NULL,
         .outcomes = record->outcomes,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
@@ -120,6 +152,10 @@ static int ask_policy(const struct binding *binding, const struct tidegate_run_e
     int result = calls->step(&step, &record->progress, &refusal);
     if (result)
         return gate_policy_refused(binding, result, &refusal, error);
+    /* ABI 1.0 left it to the policy whether to heed a pause. */
+    if (pressure.is_hold && event->op == TIDEGATE_RUN_NEXT &&
+        binding->policy->descriptor->abi_minor > 0)
+        return error_set(error, TIDEGATE_BUSY, "it cannot start yet: %s", step.pressure);
     record->progress.size = sizeof record->progress;
     record->progress.held = held;
     if (has_ended(record))

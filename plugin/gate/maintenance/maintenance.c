@@ -1,5 +1,6 @@
 /* The maintenance rules: who is admitted, and what each call does to a run. */
 #include "gate/maintenance/bounds.h"
+#include "gate/maintenance/overload.h"
 #include "gate/maintenance/walk.h"
 #include "hooks.h"
 #include "refusal.h"
@@ -200,6 +201,7 @@ static const struct tidegate_maintenance_calls calls = {
     .prepare = prepare_maintenance,
     .admit = admit,
     .step = take_step,
+    .judge_load = overload_judge,
 };
 
 const struct tidegate_hook maintenance_hook = {

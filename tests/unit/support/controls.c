@@ -82,3 +82,14 @@ size_t count_lines(const char *whole)
         count += *whole == '\n';
     return count;
 }
+
+int check_client(const char *name, const char *client_name, int64_t now)
+{
+    struct tidegate_monitor *handle = tidegate_monitor_open(host.library, name);
+    const struct tidegate_client client = {.size = sizeof client, .name = client_name};
+    struct tidegate_permit permit = {.size = sizeof permit};
+    int result = tidegate_monitor_check(handle, now, &client, &permit, &host.error);
+
+    tidegate_monitor_close(handle);
+    return result ? -result : (int)permit.permission;
+}

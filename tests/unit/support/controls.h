@@ -17,6 +17,9 @@ void resume(int64_t now, const char *reason);
 
 struct tidegate_monitor_status monitor_status(int64_t now);
 
+/* A client's enum tidegate_permission, or minus the result if the call fails. */
+int check_client(const char *monitor, const char *client, int64_t now);
+
 /* A line per entry, each ended by \n: "AT ACTION LIMIT" for a tick, and
  * "AT EVENT LIMIT[ for DURATION]: REASON" for the rest. */
 const char *history(void);

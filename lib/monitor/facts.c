@@ -1,0 +1,81 @@
+/* How a monitor stands between ticks, for the rules and the gates that depend on it. */
+#include "monitor/monitor.h"
+
+#include <string.h>
+
+uint32_t monitor_standing_action(const struct monitor_rules *rules,
+                                 const struct monitor_state *state)
+{
+    if (!monitor_enforces(rules))
+        return rules->enabled ? TIDEGATE_OBSERVE : TIDEGATE_OFF;
+    if (monitor_allows_no_work(state))
+        return TIDEGATE_STOP;
+    uint32_t action = state->paced.action;
+    bool is_a_move = action == TIDEGATE_UP || action == TIDEGATE_DOWN;
+    bool has_lapsed = !state->has_ticked || action == TIDEGATE_MANUAL || action == TIDEGATE_OFF ||
+                      action == TIDEGATE_STOP || (is_a_move && state->moved_by_reload);
+    if (!has_lapsed)
+        return action;
+    return monitor_governing(state)->raw.known ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
+}
+
+void monitor_read_facts(const struct binding *binding, int64_t elapsed,
+                        struct tidegate_monitor_facts *facts)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    bool is_manual = monitor_manual(state) && !monitor_manual_has_run_out(state, elapsed);
+
+    *facts = (struct tidegate_monitor_facts){
+        .size = sizeof *facts,
+        .action = is_manual ? TIDEGATE_MANUAL : monitor_standing_action(rules, state),
+        .limit = is_manual ? monitor_manual(state)->limit : monitor_own_limit(rules, state),
+        .min_limit = rules->bounds.min_limit,
+        .max_limit = rules->bounds.max_limit,
+        .stale_after = rules->signals.stale_after,
+        .force_min_at = rules->force_min_at,
+        .override = state->override,
+        .override_age = elapsed - state->override_at,
+        .signal_count = rules->signals.count,
+        .governing = state->signals.governing,
+    };
+    for (size_t index = 0; index < rules->signals.count; index++) {
+        const struct signal_rule *rule = &rules->signals.members[index];
+        const struct signal_state *signal = &state->signals.members[index];
+        struct tidegate_signal_facts *each = &facts->signals[index];
+
+        memcpy(each->name, signal_name(rule), strnlen(signal_name(rule), TIDEGATE_NAME_MAX));
+        each->busy = rule->busy;
+        each->stop_at = rule->stop_at;
+        each->raw = signal->raw;
+        each->smoothed = signal->smoothed;
+        each->age = elapsed - signal->heard_at;
+    }
+}
+
+static struct monitor_view view_of(const struct binding *binding,
+                                   const struct instance_clock *asker)
+{
+    const struct monitor_state *state = monitor_state(binding);
+    struct instance_clock clock = clock_peek(state->clock, binding->instance->library,
+                                             asker->host_keeps_time ? asker->now : TIDEGATE_NOW);
+    struct monitor_view view = {.enforces = monitor_enforces(binding->rules)};
+
+    monitor_read_facts(binding, clock.elapsed, &view.facts);
+    if (view.facts.action == TIDEGATE_MANUAL && !view.facts.limit)
+        view.hold = "is paused";
+    else if (view.enforces && state->is_stopped)
+        view.hold = "sees overload";
+    else if (view.enforces && state->awaits_reading)
+        view.hold = "has not yet read a signal that has a stop_at";
+    return view;
+}
+
+struct monitor_view monitor_view(struct instance *instance, const struct instance_clock *asker)
+{
+    const struct binding *binding = instance_lock(instance);
+    struct monitor_view view = binding ? view_of(binding, asker) : (struct monitor_view){0};
+
+    instance_unlock(instance);
+    return view;
+}

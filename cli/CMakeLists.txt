@@ -13,12 +13,12 @@ add_executable(tidegate_cli
   reference/reference.c reference/tables.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
-  serve/actuation.c serve/actuator.c serve/advice.c serve/cgroup_usage.c serve/command_line.c
-  serve/connections.c serve/control_file.c serve/counter.c serve/exposition.c
-  serve/folder.c serve/freno.c serve/handover.c serve/http.c serve/interval.c serve/job.c
-  serve/label_set.c serve/log.c serve/pacer.c serve/pacer_report.c serve/series.c serve/serve.c
-  serve/settings.c serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c
-  serve/source_settings.c serve/task.c serve/work_queue.c
+  serve/actuation.c serve/actuator.c serve/cgroup_usage.c serve/command_line.c serve/connections.c
+  serve/control_file.c serve/counter.c serve/exposition.c serve/freno.c serve/handover.c
+  serve/http.c serve/interval.c serve/job.c serve/job_warnings.c serve/label_set.c serve/log.c
+  serve/scheduler.c serve/scheduler_report.c serve/series.c serve/serve.c serve/settings.c
+  serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c serve/source_settings.c
+  serve/task.c serve/work_queue.c serve/working_directory.c
   simulate/candidate.c simulate/cells.c simulate/chart.c simulate/driver.c simulate/labels.c
   simulate/read_csv.c simulate/read_json.c simulate/read_prometheus.c simulate/reader.c
   simulate/recording.c simulate/replay.c simulate/report.c simulate/simulate.c

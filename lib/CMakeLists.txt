@@ -16,7 +16,7 @@ add_library(tidegate SHARED
   gate/maintenance/kind.c gate/maintenance/record.c gate/maintenance/recovery.c
   gate/maintenance/requests.c gate/maintenance/run_table.c gate/maintenance/runner.c
   gate/maintenance/status.c gate/maintenance/step.c gate/maintenance/stored_runs.c
-  gate/maintenance/submit.c gate/maintenance/words.c
+  gate/maintenance/submit.c gate/maintenance/names.c
   gate/reassign/reassign.c
   metrics/prometheus.c metrics/snapshot.c
   monitor/check.c monitor/clients.c monitor/facts.c

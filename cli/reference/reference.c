@@ -3,7 +3,7 @@
 #include "postgres_group.h"
 #include "redis_group.h"
 #include "reference/tables.h"
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 #include "serve/settings.h"
 #include "util/text.h"
 
@@ -45,7 +45,7 @@ static const struct part {
     {"router", "Router",
      "Each [router](router.md) is a group in `routers`. Its metrics have the label `router`."},
     {SERVE_GROUP, "The daemon", "The group `serve` is for [`tidegate serve`](serve.md).",
-     serve_settings, pacer_metrics},
+     serve_settings, scheduler_metrics},
     {POSTGRES_GROUP, "PostgreSQL", "The group `postgres` is for [the extension](postgres.md).",
      postgres_settings},
     {REDIS_GROUP, "Redis and Valkey", "The group `redis` is for [the module](redis.md).",

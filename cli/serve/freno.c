@@ -64,7 +64,7 @@ static bool parse(const struct check *check, const char *path, struct question *
     return is_whole && *question->monitor && check->is_read == (rest != NULL);
 }
 
-static int check_write(struct pacer *pacer, const struct question *question,
+static int check_write(struct scheduler *scheduler, const struct question *question,
                        struct freno_answer *answer)
 {
     /* The page is open to anyone, so a message never repeats an operator's reason. */
@@ -78,7 +78,7 @@ static int check_write(struct pacer *pacer, const struct question *question,
     };
     const struct tidegate_client client = {.size = sizeof client, .name = question->app};
     struct tidegate_permit permit = {.size = sizeof permit};
-    int result = pacer_check(pacer, question->monitor, &client, &permit);
+    int result = scheduler_check(scheduler, question->monitor, &client, &permit);
 
     /* A newer library may have more reasons to say no. */
     *answer = answers[permit.permission <= TIDEGATE_HELD_WITHOUT_SIGNAL ? permit.permission
@@ -90,13 +90,13 @@ static int check_write(struct pacer *pacer, const struct question *question,
 
 /* A client asks whether a replica has caught up, which an average would claim too early. Its
  * threshold is in one signal's unit, so the signal that governs will not do either. */
-static int check_read(struct pacer *pacer, const struct question *question, double threshold,
-                      struct freno_answer *answer)
+static int check_read(struct scheduler *scheduler, const struct question *question,
+                      double threshold, struct freno_answer *answer)
 {
     struct tidegate_monitor_status status;
 
     status.size = sizeof status;
-    int result = pacer_read_sure_status(pacer, question->monitor, &status);
+    int result = scheduler_read_sure_status(scheduler, question->monitor, &status);
     if (result)
         return result;
     *answer = (struct freno_answer){MHD_HTTP_OK, "", status.signals[0].raw, {true, threshold}};
@@ -114,11 +114,11 @@ static int check_read(struct pacer *pacer, const struct question *question, doub
 static const char *failure_text(int result)
 {
     if (result == TIDEGATE_BUSY)
-        return PACER_STALLED;
+        return SCHEDULER_STALLED;
     return result == TIDEGATE_POLICY_FAILED ? "the monitor's policy failed" : "out of memory";
 }
 
-struct freno_answer freno_check(struct pacer *pacer, const char *path)
+struct freno_answer freno_check(struct scheduler *scheduler, const char *path)
 {
     const struct check *check = check_at(path);
     struct freno_answer answer = {0};
@@ -132,8 +132,8 @@ struct freno_answer freno_check(struct pacer *pacer, const char *path)
     if (check->is_read && real_parse(question.threshold, &threshold))
         return (struct freno_answer){MHD_HTTP_BAD_REQUEST, "the threshold must be a number"};
 
-    int result = check->is_read ? check_read(pacer, &question, threshold, &answer)
-                                : check_write(pacer, &question, &answer);
+    int result = check->is_read ? check_read(scheduler, &question, threshold, &answer)
+                                : check_write(scheduler, &question, &answer);
     if (result == TIDEGATE_NOT_FOUND)
         return (struct freno_answer){check->allows_unknown ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                                      "there is no monitor of that name"};

@@ -2,7 +2,7 @@
 #ifndef CLI_SERVE_FRENO_H
 #define CLI_SERVE_FRENO_H
 
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 
 struct freno_answer {
     unsigned status; /* HTTP */
@@ -14,6 +14,6 @@ struct freno_answer {
 /* Whether the path starts as one of the checks does. */
 bool freno_serves(const char *path);
 
-struct freno_answer freno_check(struct pacer *, const char *path);
+struct freno_answer freno_check(struct scheduler *, const char *path);
 
 #endif

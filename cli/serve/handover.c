@@ -5,44 +5,45 @@
 
 #include <sys/param.h>
 
-static bool takes_an_actuator(const struct job *heir, const struct job *old,
-                              const struct job *heirs_former_self)
+static bool takes_an_actuator(const struct job *successor, const struct job *old,
+                              const struct job *same_name)
 {
     for (size_t index = 0; index < old->actuator_count; index++) {
         const struct actuator *actuator = &old->actuators[index].actuator;
 
-        if (job_actuator_like(heir, actuator) >= 0 &&
-            (!heirs_former_self || job_actuator_like(heirs_former_self, actuator) < 0))
+        if (job_actuator_like(successor, actuator) >= 0 &&
+            (!same_name || job_actuator_like(same_name, actuator) < 0))
             return true;
     }
     return false;
 }
 
-static bool inherits(const struct job *heir, struct job *list, const struct job *old,
+static bool inherits(const struct job *successor, struct job *list, const struct job *old,
                      struct job *old_list)
 {
-    const struct job *former_self = job_named(old_list, heir->name);
+    const struct job *same_name = job_named(old_list, successor->name);
 
-    return takes_an_actuator(heir, old, former_self) ||
-           (!former_self && job_is_renamed(old, heir, list));
+    return takes_an_actuator(successor, old, same_name) ||
+           (!same_name && job_is_renamed(old, successor, list));
 }
 
 /* Of several, the lowest. */
-static struct manual_limit inherited_limit(struct pacer *pacer, const struct job *heir,
+static struct manual_limit inherited_limit(struct scheduler *scheduler, const struct job *successor,
                                            struct job *list)
 {
     struct manual_limit lowest = {0};
 
-    pthread_mutex_lock(&pacer->lock);
-    for (const struct job *old = pacer->jobs; old; old = old->next)
+    pthread_mutex_lock(&scheduler->lock);
+    for (const struct job *old = scheduler->jobs; old; old = old->next)
         if (old->manual.is_set && (!lowest.is_set || old->manual.limit < lowest.limit) &&
-            inherits(heir, list, old, pacer->jobs))
+            inherits(successor, list, old, scheduler->jobs))
             lowest = old->manual;
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
     return lowest;
 }
 
-static void impose(struct tidegate *library, const char *name, const struct manual_limit *inherited)
+static void set_inherited_limit(struct tidegate *library, const char *name,
+                                const struct manual_limit *inherited)
 {
     struct tidegate_monitor *monitor = tidegate_monitor_open(library, name);
     struct tidegate_monitor_status status = {.size = sizeof status};
@@ -65,12 +66,12 @@ static void impose(struct tidegate *library, const char *name, const struct manu
     tidegate_monitor_close(monitor);
 }
 
-void hand_over_manual_limits(struct pacer *pacer, struct job *list)
+void hand_over_manual_limits(struct scheduler *scheduler, struct job *list)
 {
-    for (const struct job *heir = list; heir; heir = heir->next) {
-        const struct manual_limit inherited = inherited_limit(pacer, heir, list);
+    for (const struct job *successor = list; successor; successor = successor->next) {
+        const struct manual_limit inherited = inherited_limit(scheduler, successor, list);
 
         if (inherited.is_set)
-            impose(pacer->library, heir->name, &inherited);
+            set_inherited_limit(scheduler->library, successor->name, &inherited);
     }
 }

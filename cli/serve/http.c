@@ -151,11 +151,11 @@ static const struct refusal *compare_token(const struct token *token, const char
     return difference ? &wrong_token : NULL;
 }
 
-static const struct refusal *check_token(struct token_keeper *keeper, const char *authorization)
+static const struct refusal *check_token(struct shared_token *bearer, const char *authorization)
 {
-    pthread_mutex_lock(&keeper->lock);
-    const struct refusal *refusal = compare_token(&keeper->token, authorization);
-    pthread_mutex_unlock(&keeper->lock);
+    pthread_mutex_lock(&bearer->lock);
+    const struct refusal *refusal = compare_token(&bearer->token, authorization);
+    pthread_mutex_unlock(&bearer->lock);
     return refusal;
 }
 
@@ -165,8 +165,8 @@ static const struct refusal *admit(const struct http_listener *listener,
 {
     if (under(path, "/v1/")) {
         const struct refusal *refusal =
-            listener->keeper
-                ? check_token(listener->keeper, header(connection, MHD_HTTP_HEADER_AUTHORIZATION))
+            listener->bearer
+                ? check_token(listener->bearer, header(connection, MHD_HTTP_HEADER_AUTHORIZATION))
                 : NULL;
         return refusal || !strcmp(method, MHD_HTTP_METHOD_POST) ? refusal : &needs_post;
     }
@@ -178,7 +178,7 @@ static const struct refusal *admit(const struct http_listener *listener,
 
 static struct page check_page(struct http_listener *listener, const char *path)
 {
-    struct freno_answer answer = freno_check(listener->pacer, path);
+    struct freno_answer answer = freno_check(listener->scheduler, path);
     struct tidegate_writer *out = tidegate_writer_reset(listener->check_answer);
 
     tidegate_write_integer(out, "StatusCode", answer.status);
@@ -189,10 +189,10 @@ static struct page check_page(struct http_listener *listener, const char *path)
     return json ? text_page(answer.status, json_type, json) : (struct page){0};
 }
 
-static struct page health_page(const struct pacer *pacer)
+static struct page health_page(const struct scheduler *scheduler)
 {
-    return pacer_is_stalled(pacer)
-               ? text_page(MHD_HTTP_SERVICE_UNAVAILABLE, "text/plain", PACER_STALLED "\n")
+    return scheduler_is_stalled(scheduler)
+               ? text_page(MHD_HTTP_SERVICE_UNAVAILABLE, "text/plain", SCHEDULER_STALLED "\n")
                : text_page(MHD_HTTP_OK, "text/plain", "ok\n");
 }
 
@@ -225,7 +225,7 @@ static struct connection *tracked(struct MHD_Connection *connection)
 static void answer_on_worker(void *context)
 {
     struct exchange *exchange = context;
-    struct tidegate *library = exchange->listener->pacer->library;
+    struct tidegate *library = exchange->listener->scheduler->library;
     const char *op = under(exchange->path, "/v1/");
     struct tidegate_dispatcher *dispatcher =
         op ? tidegate_dispatcher_open(library, &exchange->listener->options, NULL) : NULL;
@@ -277,8 +277,8 @@ static enum MHD_Result answer(struct http_listener *listener, struct MHD_Connect
     else if (freno_serves(path))
         page = check_page(listener, path);
     else if (!strcmp(path, "/healthz") ||
-             (!strcmp(path, "/metrics") && pacer_is_stalled(listener->pacer)))
-        page = health_page(listener->pacer);
+             (!strcmp(path, "/metrics") && scheduler_is_stalled(listener->scheduler)))
+        page = health_page(listener->scheduler);
     else if (!strcmp(path, "/v1/tick") || !strcmp(path, "/v1/route"))
         page = op_page(listener->dispatcher, under(path, "/v1/"), &exchange->body);
     else
@@ -397,7 +397,7 @@ bool http_start(struct http_listener *listener, int descriptor, size_t connectio
     connections_start(&listener->connections, connections_max);
     work_queue_open(&listener->workers, WORKERS_MAX);
     listener->dispatcher =
-        tidegate_dispatcher_open(listener->pacer->library, &listener->options, NULL);
+        tidegate_dispatcher_open(listener->scheduler->library, &listener->options, NULL);
     listener->check_answer = tidegate_writer_open();
     if (listener->dispatcher && listener->check_answer)
         listener->daemon = MHD_start_daemon(

@@ -8,21 +8,21 @@
 
 #include "input/small_file.h"
 #include "serve/connections.h"
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 #include "serve/work_queue.h"
 
 #include <tidegate/host/requests.h>
 
 /* The bearer token, which a reload may replace while requests are being checked. */
-struct token_keeper {
+struct shared_token {
     pthread_mutex_t lock;
     struct token token;
 };
 
 struct http_listener {
     struct tidegate_dispatcher_options options;
-    struct pacer *pacer;
-    struct token_keeper *keeper; /* NULL where the socket's own permissions are the guard */
+    struct scheduler *scheduler;
+    struct shared_token *bearer; /* NULL where the socket's own permissions are the guard */
 
     struct MHD_Daemon *daemon;
     /* For the listener's own thread. */

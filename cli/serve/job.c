@@ -81,9 +81,9 @@ static bool has_same_signals(const struct job *first, const struct job *second)
            value_trees_are_same(keys[SIGNALS], second->settings->items[SIGNALS]);
 }
 
-bool job_is_renamed(const struct job *old, const struct job *heir, struct job *heirs_list)
+bool job_is_renamed(const struct job *old, const struct job *successor, struct job *new_list)
 {
-    return !job_named(heirs_list, old->name) && has_same_signals(heir, old);
+    return !job_named(new_list, old->name) && has_same_signals(successor, old);
 }
 
 int job_actuator_like(const struct job *job, const struct actuator *actuator)
@@ -142,7 +142,7 @@ static int check_parts(struct tidegate_prepare *prepare, const struct tidegate_v
                                    "is the main signal, so it goes beside signals");
         if (!job->reads_signals)
             return prepare->refuse(prepare, source, "needs a source for signal too");
-        job->sources[index].errand.job = job;
+        job->sources[index].task.job = job;
         result = source_prepare(prepare, source, job->interval_ms, is_signal(index),
                                 &job->sources[index].source);
     }
@@ -166,19 +166,19 @@ static void plan_to_infer_used(struct job *job)
     struct job_source *used = &job->sources[ROLE_USED];
 
     job->infers_used =
-        job->reads_signals && !used->errand.job && job->settings->items[INFER_USED]->integer;
+        job->reads_signals && !used->task.job && job->settings->items[INFER_USED]->integer;
     for (size_t index = 0; job->infers_used && index < job->actuator_count; index++) {
         if (!cgroup_is_limited_by(&job->actuators[index].actuator))
             continue;
         job->cgroups[job->cgroup_count++].actuator = &job->actuators[index].actuator;
-        used->errand.job = job;
+        used->task.job = job;
         used->source.timeout_ms = job->interval_ms;
     }
 }
 
 bool job_source_is_written(const struct job_source *each)
 {
-    const struct job *job = each->errand.job;
+    const struct job *job = each->task.job;
 
     return job && !(job->infers_used && each == &job->sources[ROLE_USED]);
 }
@@ -194,18 +194,18 @@ static int move_to_own_copy(const struct tidegate_value *settings, struct job *j
         struct job_source *each = &job->sources[index];
 
         each->source.keys = source->items;
-        if (each->errand.job && is_signal(index))
+        if (each->task.job && is_signal(index))
             each->signal = source->name;
-        each->errand.label =
+        each->task.label =
             index < ROLE_COUNT ? source->name : signal_label(&job->arena, source->name);
-        if (!each->errand.label)
+        if (!each->task.label)
             return TIDEGATE_NO_MEMORY;
     }
     for (size_t index = 0; index < job->actuator_count; index++) {
         struct job_actuator *each = &job->actuators[index];
 
         actuator_bind(&each->actuator, job->settings->items[ACTUATORS]->items[index]);
-        each->errand = (struct errand){job, each->actuator.target};
+        each->task = (struct task){job, each->actuator.target};
     }
     plan_to_infer_used(job);
     return TIDEGATE_OK;
@@ -272,7 +272,7 @@ void job_forget_lost_series(struct job *job)
 
 bool job_order(const struct job_actuator *each, struct order *order)
 {
-    const struct job *job = each->errand.job;
+    const struct job *job = each->task.job;
 
     /* Leaving things as they are would run a stopped job at the pace that caused the stop. */
     return actuator_order(&each->actuator, job->limit, job->min_limit, order) ||
@@ -282,7 +282,7 @@ bool job_order(const struct job_actuator *each, struct order *order)
 
 bool job_actuator_is_behind(const struct job_actuator *each)
 {
-    const struct job *job = each->errand.job;
+    const struct job *job = each->task.job;
     struct order order;
 
     if (!job->min_limit)

@@ -5,7 +5,6 @@
 #include "serve/actuator.h"
 #include "serve/cgroup_usage.h"
 #include "serve/source.h"
-#include "serve/task.h"
 #include "util/arena.h"
 
 #include <tidegate/host/controls.h>
@@ -27,9 +26,20 @@ enum role {
     JOB_SOURCES_MAX = ROLE_COUNT + TIDEGATE_SIGNALS_MAX,
 };
 
+/* What every source and actuator keeps about its attempts. Times are monotonic milliseconds. */
+struct task {
+    struct job *job;
+    const char *label;
+    bool running; /* its thread has not returned */
+    bool awaited; /* and has not outlasted `deadline` */
+    int64_t deadline;
+    uint64_t failures;
+    struct tidegate_error fault; /* of the last attempt */
+};
+
 struct job_source {
-    struct errand errand; /* no `job` when this role has no source */
-    const char *signal;   /* the monitor's name for it; NULL for a reading that is no signal */
+    struct task task;   /* no `job` when this role has no source */
+    const char *signal; /* the monitor's name for it; NULL for a reading that is no signal */
     struct source source;
     struct source_terms terms; /* for its next read */
     struct tidegate_reading reading;
@@ -41,7 +51,7 @@ struct job_source {
 };
 
 struct job_actuator {
-    struct errand errand;
+    struct task task;
     struct actuator actuator;
     bool has_tried;
     struct order tried;
@@ -62,24 +72,24 @@ struct manual_limit {
     char reason[TIDEGATE_REASON_MAX + 1];
 };
 
-/* The pacer's lock guards all that changes, once the pacer has the job. */
+/* The scheduler's lock guards all that changes, once the scheduler has the job. */
 struct job {
     struct job *next;
-    struct pacer *pacer;
-    size_t references; /* the list's, and one per running errand */
+    struct scheduler *scheduler;
+    size_t references; /* the list's, and one per running task */
     atomic_bool cancelled;
 
     struct arena arena;
-    const struct tidegate_value *settings; /* a copy, since errands outlive a generation */
+    const struct tidegate_value *settings; /* a copy, since tasks outlive a generation */
     const char *name;
     int64_t interval_ms;
 
     bool collecting;
     int64_t round_began;
     int64_t next_round;
-    int64_t next_look; /* when the limit may have moved with no tick */
+    int64_t next_refresh; /* when the limit may have moved with no tick */
     int64_t limit;
-    int64_t min_limit; /* 0 until the monitor has been looked at */
+    int64_t min_limit; /* 0 until the monitor has been read */
     bool is_stopped;   /* by a signal, not by an operator */
     struct manual_limit manual;
     bool warned_of_timeout;
@@ -103,8 +113,8 @@ extern const struct tidegate_setting job_element;
 int jobs_prepare(struct tidegate_prepare *, const struct tidegate_value *map, struct job **);
 
 bool job_is_same(const struct job *, const struct job *);
-/* Whether the old job's name is gone, and the heir reads the same signals. */
-bool job_is_renamed(const struct job *old, const struct job *heir, struct job *heirs_list);
+/* Whether the old job's name is gone, and the successor reads the same signals. */
+bool job_is_renamed(const struct job *old, const struct job *successor, struct job *new_list);
 /* The index of the job's first actuator that is like this one, or -1. */
 int job_actuator_like(const struct job *, const struct actuator *);
 struct job *job_named(struct job *list, const char *name);

@@ -190,7 +190,9 @@ static void forget(struct series_table *table, struct series *series)
     free(series);
 }
 
-/* A replica that is far behind and then stops reporting has not caught up. */
+/* Forgets the series that this read did not list, except those that were at `stop_at`. Each of
+ * those leaves a gap in the total, so the stop holds: a replica that is far behind and then stops
+ * reporting has not caught up. */
 static void sweep(struct update *update)
 {
     struct tidegate_reading stop_at = update->rules->stop_at;

@@ -1,13 +1,32 @@
-/* `tidegate serve`: start-up, reloads and shutdown. The main thread only takes signals, so that
- * nothing which is stuck can keep the daemon from stopping. */
+/* `tidegate serve`: start-up, reloads and shutdown.
+ *
+ * Anything outside the daemon may hang: a source, an actuator, the disk or the log's reader. So
+ * each has its own thread, and none can delay a tick or keep the daemon from stopping.
+ *
+ *   main        takes signals, and queues upkeep four times a second (this file)
+ *   upkeep      reloads, and retries writes to the store (this file)
+ *   scheduler   starts tasks when they are due, and ticks each job's monitor (scheduler.c)
+ *   tasks       one for each read of a source or run of an actuator (task.c)
+ *   listeners   one for each socket; it answers checks, ticks and routes itself (http.c)
+ *   workers     answer the requests that may wait for the disk (work_queue.c)
+ *   log         writes to stderr (log.c)
+ *
+ * Locks are taken in this order: the library's reload lock, under which commit_group runs; the
+ * scheduler's `lock`, which guards every job; its `ticking`; the library's locks on instances.
+ * Nobody waits for the outside under either of the scheduler's. A task works with no lock, and
+ * takes `lock` to record its result. It holds a reference to its job, so a reload need not wait
+ * for it. The token, the log and each work queue have a lock under which no other is taken.
+ *
+ * A policy that never returns would keep its monitor's lock for ever. So a check first waits for
+ * `ticking`, with a timeout, and answers that the ticks have stopped if that passes. */
 #include "command.h"
 #include "io/fetch.h"
-#include "serve/folder.h"
 #include "serve/handover.h"
 #include "serve/http.h"
 #include "serve/log.h"
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 #include "serve/settings.h"
+#include "serve/working_directory.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 #include "util/path.h"
@@ -36,9 +55,9 @@ struct server {
     struct serve_plan running;
     struct serve_plan prepared;
 
-    struct pacer pacer;
-    struct token_keeper keeper;
-    struct work_queue caretaker;
+    struct scheduler scheduler;
+    struct shared_token bearer;
+    struct work_queue upkeep_queue;
     struct work upkeep;
     atomic_bool upkeep_is_queued;
     atomic_bool wants_reload;
@@ -61,16 +80,16 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     struct server *server = context;
 
     (void)settings, (void)config;
-    bool has_moved =
-        server->running.socket && folder_follow(server->config_path, server->running.socket);
-    hand_over_manual_limits(&server->pacer, server->prepared.jobs);
-    pacer_replace_jobs(&server->pacer, server->prepared.jobs);
+    bool has_moved = server->running.socket &&
+                     working_directory_follow(server->config_path, server->running.socket);
+    hand_over_manual_limits(&server->scheduler, server->prepared.jobs);
+    scheduler_replace_jobs(&server->scheduler, server->prepared.jobs);
     server->prepared.jobs = NULL;
     if (has_moved)
-        pacer_apply_again(&server->pacer);
-    pthread_mutex_lock(&server->keeper.lock);
-    server->keeper.token = server->prepared.token;
-    pthread_mutex_unlock(&server->keeper.lock);
+        scheduler_apply_again(&server->scheduler);
+    pthread_mutex_lock(&server->bearer.lock);
+    server->bearer.token = server->prepared.token;
+    pthread_mutex_unlock(&server->bearer.lock);
     if (!server->running.socket) {
         server->running = server->prepared;
         server->prepared = (struct serve_plan){0};
@@ -91,7 +110,7 @@ static void log_line(void *context, enum tidegate_log_level level, const char *m
 static void publish(void *server, void (*add)(void *sink, const struct tidegate_sample *),
                     void *sink)
 {
-    pacer_publish(&((struct server *)server)->pacer, add, sink);
+    scheduler_publish(&((struct server *)server)->scheduler, add, sink);
 }
 
 static void extend_status(void *context, struct tidegate_writer *out)
@@ -103,23 +122,23 @@ static void extend_status(void *context, struct tidegate_writer *out)
 
 static void extend_monitor_status(void *server, const char *name, struct tidegate_writer *out)
 {
-    pacer_reply_status(&((struct server *)server)->pacer, name, out);
+    scheduler_reply_status(&((struct server *)server)->scheduler, name, out);
 }
 
 static void limit_moved(void *server, const char *name)
 {
-    pacer_limit_moved(&((struct server *)server)->pacer, name);
+    scheduler_limit_moved(&((struct server *)server)->scheduler, name);
 }
 
 static void resumed(void *server, const char *name)
 {
-    pacer_resumed(&((struct server *)server)->pacer, name);
+    scheduler_resumed(&((struct server *)server)->scheduler, name);
 }
 
 static bool start_listener(struct server *server, struct http_listener *listener, int descriptor,
                            size_t connections_max, struct tidegate_error *error)
 {
-    listener->pacer = &server->pacer;
+    listener->scheduler = &server->scheduler;
     listener->options = (struct tidegate_dispatcher_options){
         .size = sizeof listener->options,
         .keeps_time = true,
@@ -143,7 +162,7 @@ static bool start_listening(struct server *server, struct tidegate_error *error)
         serve_log(TIDEGATE_LOG_WARNING,
                   "the hard limit on open files (ulimit -Hn) leaves room for only %zu connections",
                   for_pollers);
-    server->on_tcp.keeper = &server->keeper;
+    server->on_tcp.bearer = &server->bearer;
     if (plan->uses_tcp && !start_listener(server, &server->on_tcp,
                                           listen_on_tcp(&plan->tcp, &server->tcp_address, error),
                                           budget.on_tcp, error))
@@ -165,14 +184,14 @@ static void reap_orphans(void)
         continue;
 }
 
-static void keep_up(void *context)
+static void run_upkeep(void *context)
 {
     struct server *server = context;
 
     atomic_store(&server->upkeep_is_queued, false);
     if (atomic_exchange(&server->wants_reload, false))
-        (void)tidegate_reload(server->pacer.library, NULL);
-    tidegate_upkeep(server->pacer.library);
+        (void)tidegate_reload(server->scheduler.library, NULL);
+    tidegate_upkeep(server->scheduler.library);
 }
 
 static void run_until_told_to_stop(struct server *server, const sigset_t *signals)
@@ -187,7 +206,7 @@ static void run_until_told_to_stop(struct server *server, const sigset_t *signal
         if (caught == SIGHUP)
             atomic_store(&server->wants_reload, true);
         if (!atomic_exchange(&server->upkeep_is_queued, true) &&
-            !work_queue_add(&server->caretaker, &server->upkeep))
+            !work_queue_add(&server->upkeep_queue, &server->upkeep))
             atomic_store(&server->upkeep_is_queued, false);
         reap_orphans();
     }
@@ -209,13 +228,13 @@ static int serve(struct server *server, const char *config_path, const sigset_t 
     };
     struct tidegate_error error;
 
-    server->pacer.library = command_open(&options);
-    if (!server->pacer.library)
+    server->scheduler.library = command_open(&options);
+    if (!server->scheduler.library)
         return EXIT_REFUSED;
     /* From its first call on, no tick writes to the store. */
-    tidegate_upkeep(server->pacer.library);
-    if (!fetch_start(&error) || !folder_enter(server->config_path, &error) ||
-        !start_listening(server, &error) || !pacer_start(&server->pacer, &error)) {
+    tidegate_upkeep(server->scheduler.library);
+    if (!fetch_start(&error) || !working_directory_enter(server->config_path, &error) ||
+        !start_listening(server, &error) || !scheduler_start(&server->scheduler, &error)) {
         serve_log_flush();
         return command_fail(EXIT_REFUSED, "%s", error.message);
     }
@@ -255,12 +274,12 @@ static void *shut_down(void *context)
         unlink(server->running.socket);
     http_stop(&server->on_tcp);
     http_stop(&server->on_socket);
-    work_queue_close(&server->caretaker);
+    work_queue_close(&server->upkeep_queue);
     /* The clock may have stepped since the last one. */
     if (server->is_running)
-        tidegate_upkeep(server->pacer.library);
-    pacer_stop(&server->pacer);
-    tidegate_close(server->pacer.library);
+        tidegate_upkeep(server->scheduler.library);
+    scheduler_stop(&server->scheduler);
+    tidegate_close(server->scheduler.library);
     return NULL;
 }
 
@@ -276,19 +295,19 @@ static bool shut_down_in_time(struct server *server)
 static int run_serve(const struct arguments *arguments)
 {
     static struct server server = {
-        .pacer.lock = PTHREAD_MUTEX_INITIALIZER,
-        .pacer.ticking = PTHREAD_MUTEX_INITIALIZER,
-        .keeper.lock = PTHREAD_MUTEX_INITIALIZER,
-        .upkeep = {keep_up, &server},
+        .scheduler.lock = PTHREAD_MUTEX_INITIALIZER,
+        .scheduler.ticking = PTHREAD_MUTEX_INITIALIZER,
+        .bearer.lock = PTHREAD_MUTEX_INITIALIZER,
+        .upkeep = {run_upkeep, &server},
     };
     sigset_t signals;
 
     fill_standard_descriptors();
     take_signals(&signals);
-    work_queue_open(&server.caretaker, 1);
+    work_queue_open(&server.upkeep_queue, 1);
     server.config_path = path_absolute(arguments->options[CONFIG]);
-    server.pacer.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (!server.config_path || server.pacer.wake < 0 || !serve_log_start())
+    server.scheduler.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (!server.config_path || server.scheduler.wake < 0 || !serve_log_start())
         return command_fail(EXIT_REFUSED, "cannot start: %m");
     int code = serve(&server, arguments->options[CONFIG], &signals);
 

@@ -2,45 +2,10 @@
 #ifndef CLI_SERVE_SOURCE_H
 #define CLI_SERVE_SOURCE_H
 
-#include "serve/series.h"
+#include "serve/source_settings.h"
 
 #include <stdatomic.h>
 #include <tidegate/monitor.h>
-#include <tidegate/settings.h>
-
-enum source_key {
-    /* A source has exactly one of these. */
-    SOURCE_PRESSURE,
-    SOURCE_FILE,
-    SOURCE_COMMAND,
-    SOURCE_PROBE,
-    SOURCE_PROMETHEUS,
-    SOURCE_KIND_COUNT,
-
-    SOURCE_TIMEOUT = SOURCE_KIND_COUNT,
-    SOURCE_SCALE,
-    SOURCE_RATE,
-    SOURCE_STALL,
-    SOURCE_MAX_AGE,
-    SOURCE_METRIC,
-    SOURCE_LABELS,
-    SOURCE_COMBINE,
-    SOURCE_PER,
-    SOURCE_IDLE,
-    SOURCE_INTERVAL,
-    SOURCE_FRESH,
-    SOURCE_TIMESTAMPS,
-    SOURCE_TOKEN_FILE,
-    SOURCE_CA_FILE,
-};
-
-enum combine {
-    COMBINE_NONE,
-    COMBINE_SUM,
-    COMBINE_MAX,
-};
-
-extern const struct tidegate_setting source_settings[];
 
 /* What the monitor asks of one read. */
 struct source_terms {
@@ -50,24 +15,6 @@ struct source_terms {
     struct tidegate_reading partial_from;
     bool forgets_lost_series; /* an operator has resumed or reloaded since the last read */
 };
-
-struct source {
-    enum source_key kind;
-    const struct tidegate_value *const *keys;
-    int64_t timeout_ms;
-    /* Only a read touches these. */
-    struct series_table series;
-    struct series_table divisors; /* the series of `per` */
-    struct tidegate_reading last_mean;
-    bool is_under_stop_at; /* its last reading was */
-    bool gave_lower_bound; /* its last reading was partial */
-    bool is_stamped;
-    double measured_at; /* monotonic seconds */
-};
-
-/* `keys` then points into `settings`. */
-int source_prepare(struct tidegate_prepare *, const struct tidegate_value *settings,
-                   int64_t interval_ms, bool is_signal, struct source *);
 
 /* Blocks, so it runs on a thread of its own. A missing reading comes with its cause, unless a
  * counter only needs more samples. A partial read may give both a reading and a cause. */

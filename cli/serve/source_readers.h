@@ -3,8 +3,10 @@
 #define CLI_SERVE_SOURCE_READERS_H
 
 #include "serve/observation.h"
-#include "serve/source.h"
+#include "serve/source_settings.h"
 #include "util/arena.h"
+
+#include <stdatomic.h>
 
 /* One read in progress. */
 struct attempt {

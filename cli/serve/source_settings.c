@@ -1,8 +1,9 @@
 /* A source's keys, and which of them go together. */
+#include "serve/source_settings.h"
+
 #include "io/fetch.h"
 #include "serve/command_line.h"
 #include "serve/exposition.h"
-#include "serve/source.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 #include "serve/task.h"
 
 #include "serve/log.h"
-#include "serve/pacer.h"
+#include "serve/scheduler_state.h"
 #include "util/error.h"
 #include "util/number.h"
 
@@ -9,60 +9,59 @@
 #include <sys/eventfd.h>
 
 enum {
-    /* An errand that can stop by itself gets this long past its timeout to say why. */
+    /* A task that can stop by itself gets this long past its timeout to say why. */
     GRACE_MS = 250,
-    ERRAND_STACK_BYTES = 1 << 20,
+    TASK_STACK_BYTES = 1 << 20,
 };
 
 /* Logs only a change, so that a lasting fault does not flood the log. */
-void errand_settle(struct errand *errand, const struct tidegate_error *fault)
+void task_record(struct task *task, const struct tidegate_error *fault)
 {
-    if (fault->code && !errand->fault.code)
-        serve_log(TIDEGATE_LOG_WARNING, "monitor %s: %s: %s", errand->job->name, errand->label,
+    if (fault->code && !task->fault.code)
+        serve_log(TIDEGATE_LOG_WARNING, "monitor %s: %s: %s", task->job->name, task->label,
                   fault->message);
-    else if (!fault->code && errand->fault.code)
-        serve_log(TIDEGATE_LOG_INFO, "monitor %s: %s works again", errand->job->name,
-                  errand->label);
-    errand->failures += fault->code != TIDEGATE_OK;
-    errand->fault = *fault;
-    errand->awaited = false;
+    else if (!fault->code && task->fault.code)
+        serve_log(TIDEGATE_LOG_INFO, "monitor %s: %s works again", task->job->name, task->label);
+    task->failures += fault->code != TIDEGATE_OK;
+    task->fault = *fault;
+    task->awaited = false;
 }
 
-bool errand_launch(struct errand *errand, void *(*run)(void *), int64_t deadline,
-                   struct tidegate_error *fault)
+bool task_start(struct task *task, void *(*run)(void *), int64_t deadline,
+                struct tidegate_error *fault)
 {
     pthread_attr_t attributes;
     pthread_t thread;
 
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, ERRAND_STACK_BYTES);
-    int cause = pthread_create(&thread, &attributes, run, errand);
+    pthread_attr_setstacksize(&attributes, TASK_STACK_BYTES);
+    int cause = pthread_create(&thread, &attributes, run, task);
     pthread_attr_destroy(&attributes);
     if (cause) {
         error_format(fault, TIDEGATE_BUSY, "cannot start a thread: %s", strerrordesc_np(cause));
         return false;
     }
-    errand->running = errand->awaited = true;
-    errand->deadline = deadline + GRACE_MS;
-    errand->job->references++;
-    errand->job->pacer->running_errands++;
+    task->running = task->awaited = true;
+    task->deadline = deadline + GRACE_MS;
+    task->job->references++;
+    task->job->scheduler->running_tasks++;
     return true;
 }
 
-void *errand_land(struct errand *errand)
+void *task_finish(struct task *task)
 {
-    struct pacer *pacer = errand->job->pacer;
+    struct scheduler *scheduler = task->job->scheduler;
 
-    errand->running = false;
-    job_release(errand->job);
-    pacer->running_errands--;
-    eventfd_write(pacer->wake, 1);
-    pthread_mutex_unlock(&pacer->lock);
+    task->running = false;
+    job_release(task->job);
+    scheduler->running_tasks--;
+    eventfd_write(scheduler->wake, 1);
+    pthread_mutex_unlock(&scheduler->lock);
     return NULL;
 }
 
-struct tidegate_error errand_stuck(int64_t timeout_ms)
+struct tidegate_error task_stuck(int64_t timeout_ms)
 {
     struct tidegate_error fault;
 

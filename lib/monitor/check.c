@@ -1,4 +1,7 @@
-/* One client's question, from the library's guards to the policy's answer. */
+/* One client's question, from the library's guards to the policy's answer.
+ *
+ * The policy is called for every question, so that it can keep its accounts. Its answer counts
+ * only while the monitor enforces a limit and no pause, stop or missing signal holds the client. */
 #include "monitor/monitor.h"
 #include "plugin/monitor/duty_cycle.h"
 #include "util/error.h"

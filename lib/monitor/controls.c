@@ -1,4 +1,8 @@
-/* An operator's hand on a monitor. */
+/* An operator's controls: setting a limit, resuming, and the expiry of a limit.
+ *
+ * Each holds the library's control lock, and lets go of the monitor's own while it writes to the
+ * store, so that no tick waits for the disk. A pause takes effect first and is stored afterwards.
+ * Any other action may let work run, so it is stored first, and changes nothing if that fails. */
 #include "core/instance.h"
 #include "monitor/monitor.h"
 #include "store/store.h"
@@ -29,7 +33,7 @@ static struct past_action *draft_end(const struct binding *binding, uint32_t eve
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
-    const struct course resumed = {within_bounds(&rules->bounds, monitor_manual(state)->limit)};
+    const struct controller resumed = {within_bounds(&rules->bounds, monitor_manual(state)->limit)};
     struct past_action *action =
         history_draft_action(&state->history, event, state->clock.now, reason);
 
@@ -49,7 +53,7 @@ void monitor_expire(const struct binding *binding)
         return;
     install(binding, action, manual->limit);
     /* If this is never stored, a restart still finds that the time has passed. */
-    monitor_state(binding)->has_news = true;
+    monitor_state(binding)->has_unsaved = true;
 }
 
 /* Takes both locks, and brings the clock to `now`. */
@@ -117,7 +121,7 @@ static int set_limit(const struct binding *binding, const struct tidegate_manual
         return error_no_memory(error);
     action->limit = manual->limit;
     action->duration = manual->duration;
-    /* A tool that only looks at the store paces nothing, so its pause would be an empty promise. */
+    /* A tool that only opens the store paces nothing, so a pause there is useless unless stored. */
     if (manual->limit || (store && store->is_peek))
         return store_and_install(binding->instance, action, manual->limit, error);
     install_and_store(binding->instance, action, unsaved);

@@ -49,7 +49,7 @@ void monitor_read_facts(const struct binding *binding, int64_t elapsed,
         each->stop_at = rule->stop_at;
         each->raw = signal->raw;
         each->smoothed = signal->smoothed;
-        each->age = elapsed - signal->heard_at;
+        each->age = elapsed - signal->measured_at;
     }
 }
 

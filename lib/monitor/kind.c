@@ -12,7 +12,7 @@ static bool calls_are_whole(const void *table)
            (!SIZED_GET(calls, check) || SIZED_GET(calls, client_layout));
 }
 
-static void adopt_course(struct binding *binding, const struct binding *previous)
+static void adopt_controller(struct binding *binding, const struct binding *previous)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
@@ -73,10 +73,10 @@ static void adopt(struct binding *binding, const struct binding *previous)
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
 
-    adopt_course(binding, previous);
+    adopt_controller(binding, previous);
     if (!shadow_goes_on(binding, previous))
         state->shadow =
-            (struct course){.limit = state->paced.limit, .failures = state->shadow.failures};
+            (struct controller){.limit = state->paced.limit, .failures = state->shadow.failures};
     state->shadow.limit = within_bounds(&rules->bounds, state->shadow.limit);
     state->shadow.reason = NULL;
     if (previous) {

@@ -25,8 +25,9 @@ struct monitor_rules {
     struct signal_rules signals;
 };
 
-/* Where one policy has taken the limit. */
-struct course {
+/* One policy's limit, and how it got there. A monitor has one for its policy and one for its
+ * shadow. */
+struct controller {
     int64_t limit;      /* always within bounds */
     int64_t before;     /* the limit that the last tick found; 0 in a stop */
     bool is_capped;     /* that tick lowered it as `on_stale` says */
@@ -38,28 +39,28 @@ struct course {
 
 struct monitor_state {
     struct instance_clock clock;
-    struct course paced;
+    struct controller paced;
     int64_t answered; /* to the last tick or operator */
     bool has_answered;
     bool has_ticked;
-    bool has_heard;
+    bool has_had_signal;
     bool is_stopped;
     /* A signal with a `stop_at` has never been read. Unlike a stop, this keeps `paced.limit`. */
     bool awaits_reading;
     /* Since the last tick, whose reason then no longer explains the limit. */
     bool moved_by_reload;
     bool has_new_rules;
-    int64_t heard_at;                 /* when any signal last came */
+    int64_t signal_at;                /* when any signal last came */
     struct tidegate_reading override; /* the last known, while there is a `force_min_at` */
     int64_t override_at;
     int64_t manual_since;
     struct history history;
     int64_t stored_through; /* the store has the actions up to this sequence number */
-    bool has_news;          /* the call in progress has left it something more to store */
+    bool has_unsaved;       /* the call in progress has left it something more to store */
     struct tidegate_error store_fault; /* why it lacks the later ones, if a write was tried */
     uint64_t ticks[ACTION_COUNT];
     struct forecast forecast;
-    struct course shadow;
+    struct controller shadow;
     struct signal_states signals;
     struct clients clients;
 };
@@ -83,7 +84,7 @@ int monitor_restore(struct binding *, struct store *);
  * between, and a reload may leave the instance with another binding or with none. */
 int monitor_save(struct instance *, const struct past_action *draft, struct tidegate_error *);
 bool monitor_catch_up(struct instance *);
-void monitor_save_news(struct instance *);
+void monitor_save_changes(struct instance *);
 void monitor_correct_clock(const struct binding *);
 void monitor_expire(const struct binding *);
 void monitor_adopt_clients(const struct binding *, const struct binding *previous);
@@ -156,13 +157,13 @@ static inline const struct binding *monitor_lock_to_read(struct instance *instan
 /* As instance_unlock, for a call that has advanced the clock. */
 static inline void monitor_unlock(struct instance *instance)
 {
-    bool has_news = instance->binding && monitor_state(instance->binding)->has_news;
+    bool has_unsaved = instance->binding && monitor_state(instance->binding)->has_unsaved;
 
-    if (has_news)
-        monitor_state(instance->binding)->has_news = false;
+    if (has_unsaved)
+        monitor_state(instance->binding)->has_unsaved = false;
     instance_unlock(instance);
-    if (has_news)
-        monitor_save_news(instance);
+    if (has_unsaved)
+        monitor_save_changes(instance);
 }
 
 static inline const struct signal_state *monitor_governing(const struct monitor_state *state)
@@ -173,7 +174,7 @@ static inline const struct signal_state *monitor_governing(const struct monitor_
 /* How long ago the signal that governs was last measured. */
 static inline int64_t monitor_silence(const struct monitor_state *state)
 {
-    return state->clock.elapsed - monitor_governing(state)->heard_at;
+    return state->clock.elapsed - monitor_governing(state)->measured_at;
 }
 
 static inline bool monitor_is_stale(const struct monitor_rules *rules,
@@ -188,13 +189,14 @@ static inline bool monitor_allows_no_work(const struct monitor_state *state)
     return state->is_stopped || state->awaits_reading;
 }
 
-/* What the monitor would answer if it enforced that course. */
+/* What the monitor would answer if it enforced that controller's limit. */
 static inline int64_t monitor_would(const struct monitor_rules *rules,
-                                    const struct monitor_state *state, const struct course *course)
+                                    const struct monitor_state *state,
+                                    const struct controller *controller)
 {
     if (!rules->enabled)
         return rules->static_limit;
-    return monitor_allows_no_work(state) ? 0 : course->limit;
+    return monitor_allows_no_work(state) ? 0 : controller->limit;
 }
 
 /* The limit in force when no operator has set one. */

@@ -244,7 +244,7 @@ static void warn_if_written_for_classic(struct preparation *preparation,
                                         const struct binding *binding)
 {
     static const char *const classics_keys[] = {"healthy", "ramp_up", "ramp_down"};
-    static const char advice[] = "the default policy is now adaptive";
+    static const char warning[] = "the default policy is now adaptive";
     const struct tidegate_value *keys = binding->policy_keys;
 
     if (binding->plugin_keys->items[KEY_PLUGIN]->text ||
@@ -254,7 +254,7 @@ static void warn_if_written_for_classic(struct preparation *preparation,
         if (binding->shadow->policy == binding->policy)
             bind_remark(preparation->binder, REMARK_WARNING, binding->library_keys->items[SHADOW],
                         "%s, so it shadows itself; add plugin = \"classic\"; or drop this key",
-                        advice);
+                        warning);
         return;
     }
     for (size_t index = 0; index < keys->count; index++) {
@@ -265,7 +265,7 @@ static void warn_if_written_for_classic(struct preparation *preparation,
             bind_remark(preparation->binder, REMARK_WARNING, keys->items[index],
                         "%s, which ignores healthy, ramp_up and ramp_down; add plugin = "
                         "\"classic\"; to keep these steps, or drop them",
-                        advice);
+                        warning);
             return;
         }
     }

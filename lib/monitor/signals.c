@@ -71,10 +71,10 @@ static void record_reading(const struct signal_rules *rules, struct tidegate_rea
     bool is_too_old = age > 0 && age >= rules->stale_after;
 
     if (!signal->has_ticked)
-        signal->heard_at = signal->last_at = elapsed;
+        signal->measured_at = signal->last_at = elapsed;
     signal->has_ticked = true;
     if (reading.known && !is_impossible)
-        signal->heard_at = MAX(signal->heard_at, elapsed - age);
+        signal->measured_at = MAX(signal->measured_at, elapsed - age);
     signal->raw = is_impossible || is_too_old ? (struct tidegate_reading){0} : reading;
 }
 
@@ -148,8 +148,8 @@ static void merge_sample(const struct signal_rules *rules, int index,
     summary->smoothed = MAX(summary->smoothed, smoothed);
 }
 
-void signals_hear(const struct signal_rules *rules, const struct tidegate_readings *readings,
-                  int64_t elapsed, struct signal_states *states, struct signal_summary *summary)
+void signals_record(const struct signal_rules *rules, const struct tidegate_readings *readings,
+                    int64_t elapsed, struct signal_states *states, struct signal_summary *summary)
 {
     summary->worst = summary->missing = summary->stopped = TIDEGATE_NONE;
     summary->raw = summary->smoothed = 0;
@@ -164,8 +164,9 @@ void signals_hear(const struct signal_rules *rules, const struct tidegate_readin
         signal->has_stopped = reaches_stop(rule, signal);
         if (signal->has_stopped)
             summary->stopped = index;
-        if (!signal->raw.known && (summary->missing == TIDEGATE_NONE ||
-                                   signal->heard_at < states->members[summary->missing].heard_at))
+        if (!signal->raw.known &&
+            (summary->missing == TIDEGATE_NONE ||
+             signal->measured_at < states->members[summary->missing].measured_at))
             summary->missing = index;
         if (!signal_is_guard(rule))
             merge_sample(rules, index, summary);

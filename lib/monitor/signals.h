@@ -27,8 +27,8 @@ struct signal_rules {
 struct signal_state {
     struct tidegate_reading raw; /* the last tick's */
     struct tidegate_reading smoothed;
-    int64_t sampled_at; /* when the average last moved */
-    int64_t heard_at;   /* when it was last measured, or its first tick */
+    int64_t sampled_at;  /* when the average last moved */
+    int64_t measured_at; /* when it was last measured, or its first tick */
     /* The last known reading, the tick that brought it, and how old it was then. */
     struct tidegate_reading last;
     int64_t last_at;
@@ -68,8 +68,8 @@ static inline struct tidegate_reading reading_usable(struct tidegate_reading rea
 }
 
 /* Records the readings, but leaves the averages until the policy is known not to have failed. */
-void signals_hear(const struct signal_rules *, const struct tidegate_readings *, int64_t elapsed,
-                  struct signal_states *, struct signal_summary *);
+void signals_record(const struct signal_rules *, const struct tidegate_readings *, int64_t elapsed,
+                    struct signal_states *, struct signal_summary *);
 void signals_average(const struct signal_rules *, const struct signal_summary *, int64_t elapsed,
                      struct signal_states *);
 

@@ -26,18 +26,18 @@ static void explain_manual(const struct tidegate_monitor_status *status, char *o
 }
 
 /* What the last tick did to the limit, whichever way its rule pointed. */
-static const char *movement(const struct monitor_rules *rules, const struct course *course)
+static const char *movement(const struct monitor_rules *rules, const struct controller *controller)
 {
-    if (course->action == TIDEGATE_UP && course->limit == rules->bounds.max_limit)
+    if (controller->action == TIDEGATE_UP && controller->limit == rules->bounds.max_limit)
         return "at the ceiling";
-    if (course->action != TIDEGATE_UP && course->limit == rules->bounds.min_limit &&
-        (course->action == TIDEGATE_DOWN || !course->before))
+    if (controller->action != TIDEGATE_UP && controller->limit == rules->bounds.min_limit &&
+        (controller->action == TIDEGATE_DOWN || !controller->before))
         return "at the floor";
-    if (course->limit == course->before)
-        return course->action == TIDEGATE_UNAVAILABLE ? "holding" : "steady";
-    if (!course->before && course->action != TIDEGATE_UP)
+    if (controller->limit == controller->before)
+        return controller->action == TIDEGATE_UNAVAILABLE ? "holding" : "steady";
+    if (!controller->before && controller->action != TIDEGATE_UP)
         return "starting";
-    return course->limit > course->before ? "rising" : "falling";
+    return controller->limit > controller->before ? "rising" : "falling";
 }
 
 static void explain_missing(const struct monitor_rules *rules, const struct monitor_state *state,

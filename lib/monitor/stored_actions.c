@@ -73,7 +73,7 @@ bool monitor_catch_up(struct instance *instance)
     return !result;
 }
 
-void monitor_save_news(struct instance *instance)
+void monitor_save_changes(struct instance *instance)
 {
     struct tidegate *library = instance->library;
 
@@ -93,7 +93,7 @@ void monitor_correct_clock(const struct binding *binding)
     state->history.newest_action->at =
         MAX(state->clock.now - (state->clock.elapsed - state->manual_since), 0);
     state->stored_through = MIN(state->stored_through, manual->sequence - 1);
-    state->has_news = true;
+    state->has_unsaved = true;
 }
 
 /* Returns TIDEGATE_EVENT_TICK, which is never stored, for a name that is no action's. */

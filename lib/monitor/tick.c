@@ -55,40 +55,40 @@ static const char *reason_not_to_rise(const struct facts *facts)
 }
 
 static uint32_t ask_policy(const struct binding *binding, const struct facts *facts,
-                           struct course *course)
+                           struct controller *controller)
 {
     const struct tidegate_monitor_calls *calls = binding->hook->calls;
     int64_t elapsed = facts->state->clock.elapsed;
-    struct tidegate_decision decision = {.size = sizeof decision, .limit = course->limit};
+    struct tidegate_decision decision = {.size = sizeof decision, .limit = controller->limit};
     const struct tidegate_tick tick = {
         .size = sizeof tick,
         .config = binding->config,
         .bounds = &facts->rules->bounds,
         .readings = &facts->readings,
         .smoothed = facts->signals.smoothed,
-        .limit = course->limit,
-        .elapsed = facts->state->has_heard ? elapsed - facts->state->heard_at : 0,
+        .limit = controller->limit,
+        .elapsed = facts->state->has_had_signal ? elapsed - facts->state->signal_at : 0,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
         .applied = facts->applied,
         .sample_count = facts->signals.pacing_count,
         .samples = facts->signals.pacing,
-        .last_action = course->action,
+        .last_action = controller->action,
     };
 
-    course->is_failing =
-        calls->decide(&tick, &decision) != TIDEGATE_OK || !is_possible(&decision, course->limit);
-    course->failures += course->is_failing;
+    controller->is_failing = calls->decide(&tick, &decision) != TIDEGATE_OK ||
+                             !is_possible(&decision, controller->limit);
+    controller->failures += controller->is_failing;
     /* With a signal missing, the others can show overload, but not that there is room. */
-    if (course->is_failing ||
+    if (controller->is_failing ||
         (facts->signals.missing != TIDEGATE_NONE && decision.action != TIDEGATE_DOWN))
         return TIDEGATE_UNAVAILABLE;
     if (decision.action == TIDEGATE_UP && reason_not_to_rise(facts)) {
-        course->reason = reason_not_to_rise(facts);
+        controller->reason = reason_not_to_rise(facts);
         return TIDEGATE_HOLD;
     }
-    course->limit = within_bounds(&facts->rules->bounds, decision.limit);
-    course->reason = decision.reason;
+    controller->limit = within_bounds(&facts->rules->bounds, decision.limit);
+    controller->reason = decision.reason;
     return decision.action;
 }
 
@@ -98,25 +98,27 @@ static bool forces_min(const struct monitor_rules *rules, struct tidegate_readin
            override.value >= rules->force_min_at.value;
 }
 
-/* Moves the course, and returns the rule that did. The rules are in order of rank. */
+/* Moves the controller's limit, and returns the rule that did. The first that applies decides: an
+ * operator's limit, `enabled = false`, a stop, the override, and last the policy. After the
+ * policy, a signal that has been missing for `stale_after` caps the limit as `on_stale` says. */
 static uint32_t decide(const struct binding *binding, const struct facts *facts,
-                       struct course *course)
+                       struct controller *controller)
 {
     const struct monitor_rules *rules = facts->rules;
     const struct monitor_state *state = facts->state;
     const struct signal_summary *signals = &facts->signals;
 
-    course->before = monitor_allows_no_work(state) ? 0 : course->limit;
-    course->is_capped = false;
+    controller->before = monitor_allows_no_work(state) ? 0 : controller->limit;
+    controller->is_capped = false;
     if (monitor_manual(state))
         return TIDEGATE_MANUAL;
     if (!rules->enabled)
         return TIDEGATE_OFF;
-    /* Work restarts from the floor, even if a resume or a reload has moved the course since. */
+    /* Work restarts from the floor, even if a resume or a reload has moved the limit since. */
     if (state->is_stopped)
-        course->limit = rules->bounds.min_limit;
+        controller->limit = rules->bounds.min_limit;
     if (signals->stopped != TIDEGATE_NONE || forces_min(rules, facts->readings.override)) {
-        course->limit = rules->bounds.min_limit;
+        controller->limit = rules->bounds.min_limit;
         return signals->stopped == TIDEGATE_NONE && signals->unread == TIDEGATE_NONE
                    ? TIDEGATE_FORCE_MIN
                    : TIDEGATE_STOP;
@@ -124,23 +126,25 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     uint32_t action = TIDEGATE_STOP;
     if (signals->unread == TIDEGATE_NONE)
         action = signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE
-                                                 : ask_policy(binding, facts, course);
-    course->is_capped = signals->missing != TIDEGATE_NONE && course->limit > rules->stale_limit &&
-                        state->clock.elapsed - state->signals.members[signals->missing].heard_at >=
-                            rules->signals.stale_after;
-    if (course->is_capped)
-        course->limit = rules->stale_limit;
+                                                 : ask_policy(binding, facts, controller);
+    controller->is_capped =
+        signals->missing != TIDEGATE_NONE && controller->limit > rules->stale_limit &&
+        state->clock.elapsed - state->signals.members[signals->missing].measured_at >=
+            rules->signals.stale_after;
+    if (controller->is_capped)
+        controller->limit = rules->stale_limit;
     return action;
 }
 
-static size_t governing_signal(const struct signal_summary *signals, const struct course *course)
+static size_t governing_signal(const struct signal_summary *signals,
+                               const struct controller *controller)
 {
     if (signals->stopped != TIDEGATE_NONE)
         return (size_t)signals->stopped;
     if (signals->unread != TIDEGATE_NONE)
         return (size_t)signals->unread;
-    bool is_blind = signals->worst == TIDEGATE_NONE || course->is_capped ||
-                    (signals->missing != TIDEGATE_NONE && course->action != TIDEGATE_DOWN);
+    bool is_blind = signals->worst == TIDEGATE_NONE || controller->is_capped ||
+                    (signals->missing != TIDEGATE_NONE && controller->action != TIDEGATE_DOWN);
     return (size_t)(is_blind ? signals->missing : signals->worst);
 }
 
@@ -164,7 +168,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     facts.rules = rules;
     facts.state = state;
     facts.applied = applied_limit(rules, state);
-    signals_hear(&rules->signals, given, state->clock.elapsed, &state->signals, &facts.signals);
+    signals_record(&rules->signals, given, state->clock.elapsed, &state->signals, &facts.signals);
     facts.readings = (struct tidegate_readings){
         .size = sizeof facts.readings,
         .signal = {true, facts.signals.raw},
@@ -188,8 +192,8 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     if (failures == state->paced.failures)
         signals_average(&rules->signals, &facts.signals, state->clock.elapsed, &state->signals);
     if (facts.signals.worst != TIDEGATE_NONE) {
-        state->has_heard = true;
-        state->heard_at = state->clock.elapsed;
+        state->has_had_signal = true;
+        state->signal_at = state->clock.elapsed;
     }
     if (facts.readings.remaining.known)
         forecast_add(&state->forecast, facts.readings.remaining.value, state->clock.elapsed);

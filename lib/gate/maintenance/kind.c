@@ -95,9 +95,9 @@ const struct kind maintenance_kind = {
     .state_size = sizeof(struct maintenance_state),
     .calls_are_whole = calls_are_whole,
     .prepare = prepare_gate,
-    .restore = book_restore,
+    .restore = run_table_restore,
     .set_leaving = set_leaving,
     .correct_clock = correct_clock,
     .publish = maintenance_publish,
-    .discard = book_free,
+    .discard = run_table_free,
 };

@@ -1,4 +1,25 @@
-/* The library's half of a maintenance gate: what holds whichever policy is loaded. */
+/* The library's half of a maintenance gate: what holds whichever policy is loaded.
+ *
+ * A run does bounded work on a resource while the host holds its writers, and publishes the result
+ * as one commit. The host may die at any point, so the record must always be able to say whether
+ * that commit was made:
+ *
+ *   submit    accepted. A gate has one active run at a time.
+ *   next      running. Each call reports the last unit and hands out another, until none is left
+ *             or a bound is reached.
+ *   publish   publishing. The library stores the resource's head and a random nonce. Only then
+ *             does the host make its commit, which carries the nonce and is that head's child.
+ *   finish    succeeded or failed, as the host says; or unresolved, if the host cannot tell.
+ *   resolve   settles a publishing run from the resource's history: it succeeded if the head's
+ *             child carries the nonce, and failed if another commit took that place.
+ *
+ * A restart, or `abandon_after` with no call, interrupts a run that has not reached publish, and
+ * leaves one that has unresolved.
+ *
+ * Each call holds the gate's lock throughout. The policy changes a copy of the record, the library
+ * checks that the change is possible (submit.c, step.c), and the run table stores it before the
+ * caller gets an answer (run_table.c). A repeat of the last call gets the same answer, so a host
+ * may retry. runner.c and recovery.c make these calls on behalf of a host in C. */
 #ifndef LIB_GATE_MAINTENANCE_MAINTENANCE_H
 #define LIB_GATE_MAINTENANCE_MAINTENANCE_H
 
@@ -26,7 +47,7 @@ struct maintenance_state {
     /* Of the active run, in the gate's elapsed time. */
     int64_t called_at;
     int64_t hold_began;
-    bool is_forsaken; /* its runner has let the writers in and gone */
+    bool is_orphaned; /* its runner has released the writers and returned */
 
     int64_t runs[RUN_STATE_COUNT]; /* every id, the old ones too */
     uint64_t outcomes[OUTCOME_COUNT];
@@ -42,15 +63,17 @@ struct digest submission_digest(const struct tidegate_submission *);
 struct digest run_event_digest(const struct tidegate_run_event *);
 
 /* Gives a reference, or NULL if there has been no such run. */
-int book_find(const struct binding *, const char *id, struct record **, struct tidegate_error *);
+int run_table_find(const struct binding *, const char *id, struct record **,
+                   struct tidegate_error *);
 /* The same, but an unknown id is TIDEGATE_NOT_FOUND. */
-int book_require(const struct binding *, const char *id, struct record **, struct tidegate_error *);
+int run_table_require(const struct binding *, const char *id, struct record **,
+                      struct tidegate_error *);
 /* Stores the record and then installs it, in place of `before`, which is NULL for a new run. On
  * failure nothing has changed. */
-int book_write(const struct binding *, const struct record *before, struct record *,
-               struct tidegate_error *);
-int book_restore(struct binding *, struct store *);
-void book_free(void *memory);
+int run_table_write(const struct binding *, const struct record *before, struct record *,
+                    struct tidegate_error *);
+int run_table_restore(struct binding *, struct store *);
+void run_table_free(void *memory);
 
 /* Inside a transaction. Those that return false ran out of memory. */
 void stored_run_write(struct store *, const char *gate, const struct record *before,
@@ -65,7 +88,7 @@ void stored_resume_point(struct store *, const char *gate, const char *resource,
                          char unit[TIDEGATE_SUBJECT_MAX + 1]);
 
 /* For a runner that could not store its run's end: the next submit abandons the run at once. */
-void run_forsake(struct tidegate_gate *, const char *id);
+void run_mark_orphaned(struct tidegate_gate *, const char *id);
 
 extern const struct tidegate_metric maintenance_metrics[];
 void maintenance_publish(const struct binding *, struct sample_writer *);

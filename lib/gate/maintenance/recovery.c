@@ -38,14 +38,14 @@ static bool add_commit(struct tidegate_page *shown, const struct tidegate_commit
     return page->count < PAGE_COMMITS && !page->lacked_memory;
 }
 
-struct settler {
+struct recovery {
     struct tidegate_gate *gate;
     const struct tidegate_maintainer *host;
     struct tidegate_error first_failure;
 };
 
 /* Moves `cursor` on, or empties it when the walk has nowhere further to go. */
-static int read_page(const struct settler *settler, const struct tidegate_run *run,
+static int read_page(const struct recovery *recovery, const struct tidegate_run *run,
                      struct tidegate_commit_id *cursor, bool *is_settled,
                      struct tidegate_error *error)
 {
@@ -55,8 +55,8 @@ static int read_page(const struct settler *settler, const struct tidegate_run *r
     const struct tidegate_run *after = NULL;
     int result = TIDEGATE_OK;
 
-    if (!settler->host->read_history(settler->host->context, resource,
-                                     *cursor->text ? cursor->text : NULL, &page.shown, &cause))
+    if (!recovery->host->read_history(recovery->host->context, resource,
+                                      *cursor->text ? cursor->text : NULL, &page.shown, &cause))
         result = error_set(error, TIDEGATE_HOST_FAILED, "cannot read the history of %.300s: %.600s",
                            resource, cause.message);
     else if (page.lacked_memory)
@@ -71,7 +71,7 @@ static int read_page(const struct settler *settler, const struct tidegate_run *r
         .commits = page.commits,
     };
     result =
-        result ? result : tidegate_run_step(settler->gate, TIDEGATE_NOW, &event, &after, error);
+        result ? result : tidegate_run_step(recovery->gate, TIDEGATE_NOW, &event, &after, error);
     arena_free(&page.arena);
 
     /* A conflict means that someone else has just settled it. */
@@ -83,7 +83,7 @@ static int read_page(const struct settler *settler, const struct tidegate_run *r
     return *is_settled ? TIDEGATE_OK : result;
 }
 
-static int walk(const struct settler *settler, const struct tidegate_run *run, const char *from,
+static int walk(const struct recovery *recovery, const struct tidegate_run *run, const char *from,
                 bool *is_over, struct tidegate_error *error)
 {
     struct tidegate_commit_id cursor;
@@ -92,39 +92,42 @@ static int walk(const struct settler *settler, const struct tidegate_run *run, c
 
     stpcpy(cursor.text, from);
     do
-        result = read_page(settler, run, &cursor, is_over, error);
+        result = read_page(recovery, run, &cursor, is_over, error);
     while (!*is_over && *cursor.text && ++pages < PAGES_MAX);
     *is_over |= pages == PAGES_MAX;
     return result;
 }
 
+/* Reads the resource's history a page at a time, from the stored cursor, until the policy settles
+ * the run or the history ends. A failure is kept for the caller, and the other runs are still
+ * tried. */
 static void settle_run(void *context, const struct tidegate_run *run)
 {
-    struct settler *settler = context;
+    struct recovery *recovery = context;
     struct tidegate_error error;
     bool is_over = false;
 
     if (run->progress->state != TIDEGATE_RUN_PUBLISHING)
         return;
-    int result = walk(settler, run, run->progress->cursor, &is_over, &error);
+    int result = walk(recovery, run, run->progress->cursor, &is_over, &error);
     /* The history may have been rewritten under an old cursor. */
     if (!is_over && *run->progress->cursor)
-        result = walk(settler, run, "", &is_over, &error);
-    if (result && !settler->first_failure.code)
-        settler->first_failure = error;
+        result = walk(recovery, run, "", &is_over, &error);
+    if (result && !recovery->first_failure.code)
+        recovery->first_failure = error;
 }
 
 int tidegate_settle(struct tidegate_gate *gate, const struct tidegate_maintainer *host,
                     struct tidegate_error *error)
 {
-    struct settler settler = {gate, host};
+    struct recovery recovery = {gate, host};
 
     if (!sized_is_understood(host))
         return library_refuse_size("tidegate_maintainer", error);
     if (!host->read_history)
         return error_set(error, TIDEGATE_BAD_REQUEST, "the maintainer lacks read_history");
-    int result = tidegate_run_each(gate, settle_run, &settler, error);
-    if (!result && settler.first_failure.code && error)
-        *error = settler.first_failure;
-    return result ? result : settler.first_failure.code;
+    int result = tidegate_run_each(gate, settle_run, &recovery, error);
+    if (!result && recovery.first_failure.code && error)
+        *error = recovery.first_failure;
+    return result ? result : recovery.first_failure.code;
 }

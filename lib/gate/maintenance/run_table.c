@@ -19,7 +19,7 @@ static bool make_room(struct maintenance_state *state)
     return records != NULL;
 }
 
-void book_free(void *memory)
+void run_table_free(void *memory)
 {
     struct maintenance_state *state = memory;
 
@@ -28,8 +28,8 @@ void book_free(void *memory)
     free(state->records);
 }
 
-int book_find(const struct binding *binding, const char *id, struct record **found,
-              struct tidegate_error *error)
+int run_table_find(const struct binding *binding, const char *id, struct record **found,
+                   struct tidegate_error *error)
 {
     const struct maintenance_state *state = binding_state(binding);
     struct store *store = binding->instance->library->store;
@@ -56,10 +56,10 @@ int book_find(const struct binding *binding, const char *id, struct record **fou
     return result || had_memory ? result : error_no_memory(error);
 }
 
-int book_require(const struct binding *binding, const char *id, struct record **found,
-                 struct tidegate_error *error)
+int run_table_require(const struct binding *binding, const char *id, struct record **found,
+                      struct tidegate_error *error)
 {
-    int result = book_find(binding, id, found, error);
+    int result = run_table_find(binding, id, found, error);
 
     if (result || *found)
         return result;
@@ -135,8 +135,8 @@ static void install(struct maintenance_state *state, const struct record *before
     state->sequence = record->sequence;
 }
 
-int book_write(const struct binding *binding, const struct record *before, struct record *record,
-               struct tidegate_error *error)
+int run_table_write(const struct binding *binding, const struct record *before,
+                    struct record *record, struct tidegate_error *error)
 {
     struct maintenance_state *state = binding_state(binding);
     struct store *store = binding->instance->library->store;
@@ -189,7 +189,7 @@ static bool cut_short(struct maintenance_state *state, size_t index, struct stor
     return true;
 }
 
-int book_restore(struct binding *binding, struct store *store)
+int run_table_restore(struct binding *binding, struct store *store)
 {
     struct maintenance_state *state = binding_state(binding);
     const char *gate = binding->instance->name;

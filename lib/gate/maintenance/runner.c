@@ -78,6 +78,9 @@ static int run_under_hold(struct runner *runner, uint32_t *publication)
     return result;
 }
 
+/* Starts an accepted run, works and publishes while the writers are held, and records the end once
+ * they are released. A failure before the commit cancels the run. If the end cannot be stored, the
+ * run is marked as orphaned, so that it does not block the next submit. */
 static int drive(struct runner *runner)
 {
     uint32_t publication = TIDEGATE_MAYBE_COMMITTED;
@@ -88,16 +91,16 @@ static int drive(struct runner *runner)
         return result;
     result = run_under_hold(runner, &publication);
     if (result && take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_CANCEL}, NULL))
-        run_forsake(runner->gate, runner->run->id);
+        run_mark_orphaned(runner->gate, runner->run->id);
     if (result || runner->run->progress->state != TIDEGATE_RUN_PUBLISHING)
         return result;
 
-    /* The writers do not wait for this record: history can always make it again. */
+    /* The writers are already released: if this record is lost, the history can restore it. */
     result = take_step(
         runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_FINISH, .publication = publication},
         &runner->error);
     if (result)
-        run_forsake(runner->gate, runner->run->id);
+        run_mark_orphaned(runner->gate, runner->run->id);
     /* A slow commit may have been abandoned meanwhile, and then finish is refused. */
     if (result || runner->run->progress->unresolved)
         (void)tidegate_settle(runner->gate, runner->host, NULL);

@@ -49,7 +49,7 @@ void maintenance_publish(const struct binding *binding, struct sample_writer *wr
         const struct record *record = state->records[index];
 
         unresolved += record->progress.unresolved;
-        if (is_active(record) && !state->is_forsaken &&
+        if (is_active(record) && !state->is_orphaned &&
             record->progress.state != TIDEGATE_RUN_ACCEPTED)
             holding = (double)(clock.elapsed - state->hold_began) / 1000;
     }
@@ -83,7 +83,7 @@ int tidegate_run_lookup(struct tidegate_gate *gate, const char *id, const struct
     result = result ? result : gate_lock(gate, &maintenance_kind, &binding, error);
     if (result)
         return result;
-    result = book_require(binding, id, &record, error);
+    result = run_table_require(binding, id, &record, error);
     instance_unlock(instance_of(gate));
     if (!result)
         *run = &record->shown;

@@ -44,7 +44,8 @@ static bool are_units_possible(const struct record *before, const struct record 
                : progress->unit != before->progress.unit && !record->outcomes[progress->unit];
 }
 
-/* Success must stand on the host's word, on the nonce, or on there being nothing to publish. */
+/* A run succeeds only if the host says that it committed, the history has its nonce, or it had
+ * nothing to publish. */
 static bool has_grounds_for_success(const struct tidegate_run_event *event,
                                     const struct record *record)
 {
@@ -76,6 +77,8 @@ static bool is_true_to(const struct tidegate_run_event *event, const struct reco
     return state != TIDEGATE_RUN_UNSETTLED || event->gone;
 }
 
+/* Whether the policy's change is one that a run can make: an allowed move between states, no
+ * outcome rewritten, and nothing that contradicts what the host reported. */
 static bool is_possible(const struct tidegate_run_event *event, const struct record *before,
                         const struct record *record)
 {
@@ -188,7 +191,7 @@ static int advance(const struct binding *binding, const struct tidegate_run_even
                      tidegate_run_state_name(before->progress.state));
     if (!result && event->op == TIDEGATE_RUN_PUBLISH)
         result = seal_publication(record, event->head, error);
-    result = result ? result : book_write(binding, before, record, error);
+    result = result ? result : run_table_write(binding, before, record, error);
     if (!result && before->progress.state == TIDEGATE_RUN_ACCEPTED)
         state->hold_began = state->clock.elapsed;
     return result;
@@ -244,7 +247,7 @@ int tidegate_run_step(struct tidegate_gate *gate, int64_t now,
 
     struct maintenance_state *state = binding_state(binding);
     clock_advance(&state->clock, instance->library, now);
-    result = book_require(binding, event->id, &record, error);
+    result = run_table_require(binding, event->id, &record, error);
     bool was_active = record && is_active(record);
     bool had_ended = record && has_ended(record);
     if (record)

@@ -13,7 +13,7 @@ static const struct record *active_run(const struct maintenance_state *state)
     return NULL;
 }
 
-void run_forsake(struct tidegate_gate *gate, const char *id)
+void run_mark_orphaned(struct tidegate_gate *gate, const char *id)
 {
     const struct binding *binding = NULL;
 
@@ -21,7 +21,7 @@ void run_forsake(struct tidegate_gate *gate, const char *id)
         return;
     struct maintenance_state *state = binding_state(binding);
     const struct record *active = active_run(state);
-    state->is_forsaken |= active && !strcmp(active->shown.id, id);
+    state->is_orphaned |= active && !strcmp(active->shown.id, id);
     instance_unlock(instance_of(gate));
 }
 
@@ -32,14 +32,14 @@ static int abandon_if_idle(const struct binding *binding, struct tidegate_error 
     const struct record *active = active_run(state);
     bool is_idle = state->clock.elapsed - state->called_at >= rules->abandon_after;
 
-    if (!active || !(is_idle || state->is_forsaken))
+    if (!active || !(is_idle || state->is_orphaned))
         return TIDEGATE_OK;
 
     struct record *record = record_copy(active);
     if (!record)
         return error_no_memory(error);
     record_cut_short(record);
-    int result = book_write(binding, active, record, error);
+    int result = run_table_write(binding, active, record, error);
     record_release(record);
     return result;
 }
@@ -103,11 +103,11 @@ static int admit(const struct binding *binding, struct record *record, struct ti
     record->shown.submitted = state->clock.now;
     int result = read_resume_point(binding, record->plan->submission.resource, resume_unit, error);
     result = result ? result : ask_policy(binding, resume_unit, record, error);
-    result = result ? result : book_write(binding, NULL, record, error);
+    result = result ? result : run_table_write(binding, NULL, record, error);
     if (result)
         return result;
     state->called_at = state->clock.elapsed;
-    state->is_forsaken = false;
+    state->is_orphaned = false;
     return TIDEGATE_OK;
 }
 
@@ -116,7 +116,7 @@ static int submit(const struct binding *binding, const struct tidegate_submissio
 {
     int result = abandon_if_idle(binding, error);
 
-    result = result ? result : book_find(binding, submission->id, record, error);
+    result = result ? result : run_table_find(binding, submission->id, record, error);
     if (result)
         return result;
     if (!*record) {

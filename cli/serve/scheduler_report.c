@@ -1,6 +1,6 @@
 /* How sources, actuators and the log are doing, in `status` and in the metrics. */
 #include "serve/log.h"
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ enum {
     LOG_DROPPED,
 };
 
-const struct tidegate_metric pacer_metrics[] = {
+const struct tidegate_metric scheduler_metrics[] = {
     [SOURCE_OK] = TIDEGATE_METRIC("tidegate_source_ok", TIDEGATE_GAUGE,
                                   "0 while a source's last read stands failed, by `monitor` and "
                                   "`reading`, such as used or signals.lag."),
@@ -32,10 +32,10 @@ const struct tidegate_metric pacer_metrics[] = {
     {0},
 };
 
-static void reply_errand(struct tidegate_writer *out, const struct errand *errand)
+static void reply_task(struct tidegate_writer *out, const struct task *task)
 {
-    tidegate_write_integer(out, "failures", (int64_t)errand->failures);
-    tidegate_write_text(out, "error", errand->fault.code ? errand->fault.message : NULL);
+    tidegate_write_integer(out, "failures", (int64_t)task->failures);
+    tidegate_write_text(out, "error", task->fault.code ? task->fault.message : NULL);
     tidegate_write_end(out);
 }
 
@@ -46,9 +46,9 @@ static void reply_job(struct tidegate_writer *out, const struct job *job)
          each++) {
         if (!job_source_is_written(each))
             continue;
-        tidegate_write_object(out, each->errand.label);
+        tidegate_write_object(out, each->task.label);
         tidegate_write_text(out, "kind", each->source.keys[each->source.kind]->name);
-        reply_errand(out, &each->errand);
+        reply_task(out, &each->task);
     }
     tidegate_write_end(out);
 
@@ -60,20 +60,20 @@ static void reply_job(struct tidegate_writer *out, const struct job *job)
         tidegate_write_text(out, "target", each->actuator.target);
         tidegate_write_text(out, "on_pause", each->actuator.on_pause);
         tidegate_write_boolean(out, "signals_pause", each->actuator.shows_paused);
-        tidegate_write_boolean(out, "pending",
-                               each->errand.running || job_actuator_is_behind(each));
-        reply_errand(out, &each->errand);
+        tidegate_write_boolean(out, "pending", each->task.running || job_actuator_is_behind(each));
+        reply_task(out, &each->task);
     }
     tidegate_write_end(out);
 }
 
-void pacer_reply_status(struct pacer *pacer, const char *monitor, struct tidegate_writer *out)
+void scheduler_reply_status(struct scheduler *scheduler, const char *monitor,
+                            struct tidegate_writer *out)
 {
-    pthread_mutex_lock(&pacer->lock);
-    const struct job *job = job_named(pacer->jobs, monitor);
+    pthread_mutex_lock(&scheduler->lock);
+    const struct job *job = job_named(scheduler->jobs, monitor);
     if (job)
         reply_job(out, job);
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
 struct publisher {
@@ -84,8 +84,8 @@ struct publisher {
 
 static void publish(const struct publisher *publisher, int metric, double value)
 {
-    const struct tidegate_sample sample = {sizeof sample, &pacer_metrics[metric], publisher->labels,
-                                           2, value};
+    const struct tidegate_sample sample = {sizeof sample, &scheduler_metrics[metric],
+                                           publisher->labels, 2, value};
 
     publisher->add(publisher->sink, &sample);
 }
@@ -97,9 +97,9 @@ static void publish_job(struct publisher *publisher, const struct job *job)
          each++) {
         if (!job_source_is_written(each))
             continue;
-        publisher->labels[1] = (struct tidegate_label){"reading", each->errand.label};
-        publish(publisher, SOURCE_OK, !each->errand.fault.code);
-        publish(publisher, SOURCE_FAILURES, (double)each->errand.failures);
+        publisher->labels[1] = (struct tidegate_label){"reading", each->task.label};
+        publish(publisher, SOURCE_OK, !each->task.fault.code);
+        publish(publisher, SOURCE_FAILURES, (double)each->task.failures);
     }
     for (size_t index = 0; index < job->actuator_count; index++) {
         const struct job_actuator *each = &job->actuators[index];
@@ -108,22 +108,22 @@ static void publish_job(struct publisher *publisher, const struct job *job)
         /* A position, because a path or a command does not belong on an open page. */
         snprintf(position, sizeof position, "%zu", index);
         publisher->labels[1] = (struct tidegate_label){"actuator", position};
-        publish(publisher, ACTUATOR_OK, !each->errand.fault.code);
-        publish(publisher, ACTUATOR_FAILURES, (double)each->errand.failures);
+        publish(publisher, ACTUATOR_OK, !each->task.fault.code);
+        publish(publisher, ACTUATOR_FAILURES, (double)each->task.failures);
         publish(publisher, ACTUATOR_RUNS, (double)each->runs);
     }
 }
 
-void pacer_publish(struct pacer *pacer, void (*add)(void *sink, const struct tidegate_sample *),
-                   void *sink)
+void scheduler_publish(struct scheduler *scheduler,
+                       void (*add)(void *sink, const struct tidegate_sample *), void *sink)
 {
     struct publisher publisher = {add, sink};
-    const struct tidegate_sample dropped = {sizeof dropped, &pacer_metrics[LOG_DROPPED],
+    const struct tidegate_sample dropped = {sizeof dropped, &scheduler_metrics[LOG_DROPPED],
                                             .value = (double)serve_log_dropped()};
 
     add(sink, &dropped);
-    pthread_mutex_lock(&pacer->lock);
-    for (const struct job *job = pacer->jobs; job; job = job->next)
+    pthread_mutex_lock(&scheduler->lock);
+    for (const struct job *job = scheduler->jobs; job; job = job->next)
         publish_job(&publisher, job);
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
 }

@@ -1,7 +1,8 @@
-#include "serve/pacer.h"
+#include "serve/scheduler.h"
 
 #include "serve/actuation.h"
-#include "serve/advice.h"
+#include "serve/job_warnings.h"
+#include "serve/task.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 
@@ -19,43 +20,43 @@ enum {
 
 static struct tidegate_reading read_source(struct job_source *each, struct tidegate_error *fault)
 {
-    struct job *job = each->errand.job;
+    struct job *job = each->task.job;
 
-    pthread_mutex_lock(&job->pacer->lock);
+    pthread_mutex_lock(&job->scheduler->lock);
     const struct source_terms terms = each->terms;
     each->terms.forgets_lost_series = false;
-    pthread_mutex_unlock(&job->pacer->lock);
+    pthread_mutex_unlock(&job->scheduler->lock);
     return source_read(&each->source, &terms, &job->cancelled, fault);
 }
 
-static void *run_source(void *errand)
+static void *run_source(void *task)
 {
-    struct job_source *each = errand;
-    struct job *job = each->errand.job;
+    struct job_source *each = task;
+    struct job *job = each->task.job;
     struct tidegate_error fault = {0};
     struct tidegate_reading reading = job_source_is_written(each)
                                           ? read_source(each, &fault)
                                           : cgroup_usage_read(job->cgroups, job->cgroup_count);
 
-    pthread_mutex_lock(&job->pacer->lock);
-    if (each->errand.awaited && !atomic_load(&job->cancelled)) {
+    pthread_mutex_lock(&job->scheduler->lock);
+    if (each->task.awaited && !atomic_load(&job->cancelled)) {
         each->reading = reading;
         each->is_lower_bound = each->source.gave_lower_bound;
         each->is_timed = source_measured_at(&each->source, &each->measured_at);
-        errand_settle(&each->errand, &fault);
+        task_record(&each->task, &fault);
     }
-    return errand_land(&each->errand);
+    return task_finish(&each->task);
 }
 
 static void give_up_on_source(struct job_source *each)
 {
-    struct tidegate_error fault = errand_stuck(each->source.timeout_ms);
+    struct tidegate_error fault = task_stuck(each->source.timeout_ms);
 
-    each->reading = source_abandoned(&each->source, &each->terms, each->errand.job->is_stopped);
+    each->reading = source_abandoned(&each->source, &each->terms, each->task.job->is_stopped);
     each->is_lower_bound = true;
     each->is_timed = true;
     each->measured_at = monotonic_ms();
-    errand_settle(&each->errand, &fault);
+    task_record(&each->task, &fault);
 }
 
 static void begin_round(struct job *job, int64_t now)
@@ -70,11 +71,11 @@ static void begin_round(struct job *job, int64_t now)
             continue;
         each->next_read = now + each->source.keys[SOURCE_INTERVAL]->integer;
         each->reading.known = false;
-        if (each->errand.running)
+        if (each->task.running)
             give_up_on_source(each);
-        else if (each->errand.job &&
-                 !errand_launch(&each->errand, run_source, now + each->source.timeout_ms, &fault))
-            errand_settle(&each->errand, &fault);
+        else if (each->task.job &&
+                 !task_start(&each->task, run_source, now + each->source.timeout_ms, &fault))
+            task_record(&each->task, &fault);
     }
 }
 
@@ -84,23 +85,24 @@ static int64_t await_sources(struct job *job, int64_t now)
     int64_t due = NEVER;
 
     for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
-        if (each->errand.awaited && now >= each->errand.deadline)
+        if (each->task.awaited && now >= each->task.deadline)
             give_up_on_source(each);
-        if (each->errand.awaited)
-            due = MIN(due, each->errand.deadline);
+        if (each->task.awaited)
+            due = MIN(due, each->task.deadline);
     }
     return due;
 }
 
-/* Without it a policy would raise the limit while no job runs, and the next job would start at
- * that. A job that no actuator hands the limit to can only have asked /check. */
+/* Estimates `used` for a job with no source for it. Otherwise a policy would raise the limit while
+ * no job runs, and the next job would start at that limit. With no client of /check and no working
+ * actuator, nothing can be using the limit. */
 static struct tidegate_reading infer_used(const struct job *job, struct tidegate_monitor *monitor)
 {
     if (tidegate_monitor_has_clients(monitor, TIDEGATE_NOW, job->interval_ms))
         return (struct tidegate_reading){true, (double)job->limit};
     for (const struct job_actuator *each = job->actuators;
          each < job->actuators + job->actuator_count; each++)
-        if (each->actuator.on_pause && !each->errand.fault.code)
+        if (each->actuator.on_pause && !each->task.fault.code)
             return job->sources[ROLE_USED].reading;
     return (struct tidegate_reading){true, 0};
 }
@@ -135,13 +137,13 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
             hints[readings.hint_count++] =
                 (struct tidegate_hint){.name = each->signal, .age = age, .is_timed = true};
     }
-    pthread_mutex_lock(&job->pacer->ticking);
+    pthread_mutex_lock(&job->scheduler->ticking);
     (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
-    pthread_mutex_unlock(&job->pacer->ticking);
+    pthread_mutex_unlock(&job->scheduler->ticking);
 }
 
-/* The limit before a restart may have been far below `limit`, and nothing yet shows room for more.
- */
+/* Actuators get at most the floor until every signal has been read once. The job may have run far
+ * below `limit` before a restart, and nothing yet shows room for more. */
 static int64_t limit_to_apply(const struct tidegate_monitor_status *status)
 {
     if (status->action == TIDEGATE_MANUAL || status->action == TIDEGATE_OFF ||
@@ -163,12 +165,12 @@ static void note_manual_limit(struct manual_limit *manual,
 }
 
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
-static void look(struct job *job, bool tick, int64_t now)
+static void refresh_limit(struct job *job, bool tick, int64_t now)
 {
-    struct tidegate_monitor *monitor = tidegate_monitor_open(job->pacer->library, job->name);
+    struct tidegate_monitor *monitor = tidegate_monitor_open(job->scheduler->library, job->name);
     struct tidegate_monitor_status status = {.size = sizeof status};
 
-    job->next_look = NEVER;
+    job->next_refresh = NEVER;
     if (!monitor)
         return;
     /* Ticks that come through the API may stop, and the stale rule fires only on a tick. */
@@ -181,25 +183,28 @@ static void look(struct job *job, bool tick, int64_t now)
         job->min_limit = status.min_limit;
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
-            job->next_look = now + MIN(status.remaining, LONGEST_SLEEP_MS);
+            job->next_refresh = now + MIN(status.remaining, LONGEST_SLEEP_MS);
         note_manual_limit(&job->manual, &status, now);
         job_set_terms(job, &status);
-        advise_on_job(job, &status);
+        job_warn_of_settings(job, &status);
     }
     tidegate_monitor_close(monitor);
 }
 
+/* A job works in rounds. Each starts the reads that are due, waits until all have ended or timed
+ * out, and then ticks the monitor once with their readings. Between rounds the limit is read again
+ * only when it may have moved, as when a pause ends. Returns when the job next needs attention. */
 static int64_t advance_job(struct job *job, int64_t now)
 {
     if (!job->collecting && now >= job->next_round)
         begin_round(job, now);
     int64_t due = await_sources(job, now);
     bool round_is_complete = job->collecting && due == NEVER;
-    if (round_is_complete || now >= job->next_look)
-        look(job, round_is_complete, now);
+    if (round_is_complete || now >= job->next_refresh)
+        refresh_limit(job, round_is_complete, now);
     job->collecting = due != NEVER;
 
-    due = MIN(job->collecting ? due : job->next_round, job->next_look);
+    due = MIN(job->collecting ? due : job->next_round, job->next_refresh);
     for (size_t index = 0; index < job->actuator_count; index++) {
         int64_t actuator_due = actuation_advance(&job->actuators[index], now);
         due = MIN(due, actuator_due);
@@ -208,116 +213,116 @@ static int64_t advance_job(struct job *job, int64_t now)
 }
 
 /* Does what is due, and returns when more is. */
-static int64_t advance(struct pacer *pacer)
+static int64_t advance(struct scheduler *scheduler)
 {
     eventfd_t wakes = 0;
 
-    eventfd_read(pacer->wake, &wakes);
-    pthread_mutex_lock(&pacer->lock);
+    eventfd_read(scheduler->wake, &wakes);
+    pthread_mutex_lock(&scheduler->lock);
     int64_t now = monotonic_ms();
     int64_t due = now + LONGEST_SLEEP_MS;
-    for (struct job *job = pacer->jobs; job; job = job->next) {
+    for (struct job *job = scheduler->jobs; job; job = job->next) {
         int64_t job_due = advance_job(job, now);
         due = MIN(due, job_due);
     }
-    int64_t retired_due = actuation_advance_retired(pacer, now);
+    int64_t retired_due = actuation_advance_retired(scheduler, now);
     due = MIN(due, retired_due);
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
     return due;
 }
 
 static void *keep_schedule(void *context)
 {
-    struct pacer *pacer = context;
+    struct scheduler *scheduler = context;
 
     for (;;) {
-        atomic_store(&pacer->due, monotonic_ms());
-        int64_t due = advance(pacer);
+        atomic_store(&scheduler->due, monotonic_ms());
+        int64_t due = advance(scheduler);
         int64_t now = monotonic_ms();
 
-        if (atomic_load(&pacer->is_stopping))
+        if (atomic_load(&scheduler->is_stopping))
             return NULL;
-        atomic_store(&pacer->due, MAX(due, now));
-        poll(&(struct pollfd){pacer->wake, POLLIN}, 1, (int)MAX(due - now, 0));
+        atomic_store(&scheduler->due, MAX(due, now));
+        poll(&(struct pollfd){scheduler->wake, POLLIN}, 1, (int)MAX(due - now, 0));
     }
 }
 
-bool pacer_start(struct pacer *pacer, struct tidegate_error *error)
+bool scheduler_start(struct scheduler *scheduler, struct tidegate_error *error)
 {
-    atomic_store(&pacer->due, monotonic_ms());
-    int cause = pthread_create(&pacer->thread, NULL, keep_schedule, pacer);
+    atomic_store(&scheduler->due, monotonic_ms());
+    int cause = pthread_create(&scheduler->thread, NULL, keep_schedule, scheduler);
     if (!cause)
         return true;
-    atomic_store(&pacer->due, 0);
+    atomic_store(&scheduler->due, 0);
     return error_false(error, "cannot start a thread: %s", strerrordesc_np(cause));
 }
 
-bool pacer_is_stalled(const struct pacer *pacer)
+bool scheduler_is_stalled(const struct scheduler *scheduler)
 {
-    int64_t due = atomic_load(&pacer->due);
+    int64_t due = atomic_load(&scheduler->due);
 
     return due && monotonic_ms() - due >= STALL_MS;
 }
 
-static bool lock_unless_stalled(const struct pacer *pacer, pthread_mutex_t *lock)
+static bool lock_unless_stalled(const struct scheduler *scheduler, pthread_mutex_t *lock)
 {
     const struct timespec deadline = wall_deadline(STALL_MS);
 
-    return !pacer_is_stalled(pacer) && !pthread_mutex_timedlock(lock, &deadline);
+    return !scheduler_is_stalled(scheduler) && !pthread_mutex_timedlock(lock, &deadline);
 }
 
 /* On success the caller has `ticking`, so no call on the monitor can wait for a tick that hangs. */
-static int open_between_ticks(struct pacer *pacer, const char *name,
+static int open_between_ticks(struct scheduler *scheduler, const char *name,
                               struct tidegate_monitor **monitor)
 {
-    if (!lock_unless_stalled(pacer, &pacer->ticking))
+    if (!lock_unless_stalled(scheduler, &scheduler->ticking))
         return TIDEGATE_BUSY;
-    *monitor = tidegate_monitor_open(pacer->library, name);
+    *monitor = tidegate_monitor_open(scheduler->library, name);
     if (*monitor)
         return TIDEGATE_OK;
-    pthread_mutex_unlock(&pacer->ticking);
+    pthread_mutex_unlock(&scheduler->ticking);
     return TIDEGATE_NO_MEMORY;
 }
 
-static void close_between_ticks(struct pacer *pacer, struct tidegate_monitor *monitor)
+static void close_between_ticks(struct scheduler *scheduler, struct tidegate_monitor *monitor)
 {
-    pthread_mutex_unlock(&pacer->ticking);
+    pthread_mutex_unlock(&scheduler->ticking);
     tidegate_monitor_close(monitor);
 }
 
-int pacer_check(struct pacer *pacer, const char *name, const struct tidegate_client *client,
-                struct tidegate_permit *permit)
+int scheduler_check(struct scheduler *scheduler, const char *name,
+                    const struct tidegate_client *client, struct tidegate_permit *permit)
 {
     struct tidegate_monitor *monitor = NULL;
-    int result = open_between_ticks(pacer, name, &monitor);
+    int result = open_between_ticks(scheduler, name, &monitor);
 
     if (result)
         return result;
     result = tidegate_monitor_check(monitor, TIDEGATE_NOW, client, permit, NULL);
-    close_between_ticks(pacer, monitor);
+    close_between_ticks(scheduler, monitor);
     return result;
 }
 
-static int read_status(struct pacer *pacer, const char *name,
+static int read_status(struct scheduler *scheduler, const char *name,
                        struct tidegate_monitor_status *status)
 {
     struct tidegate_monitor *monitor = NULL;
-    int result = open_between_ticks(pacer, name, &monitor);
+    int result = open_between_ticks(scheduler, name, &monitor);
 
     if (result)
         return result;
     result = tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL);
-    close_between_ticks(pacer, monitor);
+    close_between_ticks(scheduler, monitor);
     return result;
 }
 
-int pacer_read_sure_status(struct pacer *pacer, const char *name,
-                           struct tidegate_monitor_status *status)
+int scheduler_read_sure_status(struct scheduler *scheduler, const char *name,
+                               struct tidegate_monitor_status *status)
 {
-    if (!lock_unless_stalled(pacer, &pacer->lock))
+    if (!lock_unless_stalled(scheduler, &scheduler->lock))
         return TIDEGATE_BUSY;
-    int result = read_status(pacer, name, status);
-    const struct job *job = result ? NULL : job_named(pacer->jobs, name);
+    int result = read_status(scheduler, name, status);
+    const struct job *job = result ? NULL : job_named(scheduler->jobs, name);
     for (size_t index = 0; job && index < job->source_count; index++) {
         const struct job_source *each = &job->sources[index];
         const struct tidegate_signal_status *signal = job_source_signal(each, status);
@@ -325,28 +330,28 @@ int pacer_read_sure_status(struct pacer *pacer, const char *name,
         if (signal && each->gave_lower_bound)
             status->signals[signal - status->signals].raw.known = false;
     }
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
     return result;
 }
 
-void pacer_limit_moved(struct pacer *pacer, const char *monitor)
+void scheduler_limit_moved(struct scheduler *scheduler, const char *monitor)
 {
-    pthread_mutex_lock(&pacer->lock);
-    struct job *job = job_named(pacer->jobs, monitor);
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *job = job_named(scheduler->jobs, monitor);
     if (job) {
-        look(job, false, monotonic_ms());
-        eventfd_write(pacer->wake, 1);
+        refresh_limit(job, false, monotonic_ms());
+        eventfd_write(scheduler->wake, 1);
     }
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
-void pacer_resumed(struct pacer *pacer, const char *monitor)
+void scheduler_resumed(struct scheduler *scheduler, const char *monitor)
 {
-    pthread_mutex_lock(&pacer->lock);
-    struct job *job = job_named(pacer->jobs, monitor);
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *job = job_named(scheduler->jobs, monitor);
     if (job)
         job_forget_lost_series(job);
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
 /* Takes the job out of the list, if the list has one with the same settings. */
@@ -360,12 +365,12 @@ static struct job *take_same(struct job **list, const struct job *wanted)
     return same;
 }
 
-void pacer_replace_jobs(struct pacer *pacer, struct job *list)
+void scheduler_replace_jobs(struct scheduler *scheduler, struct job *list)
 {
-    pthread_mutex_lock(&pacer->lock);
-    struct job *retired = pacer->jobs;
-    pacer->jobs = list;
-    for (struct job **link = &pacer->jobs; *link; link = &(*link)->next) {
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *retired = scheduler->jobs;
+    scheduler->jobs = list;
+    for (struct job **link = &scheduler->jobs; *link; link = &(*link)->next) {
         struct job *same = take_same(&retired, *link);
 
         if (same) {
@@ -374,44 +379,44 @@ void pacer_replace_jobs(struct pacer *pacer, struct job *list)
             job_release(*link);
             *link = same;
         } else {
-            (*link)->pacer = pacer;
+            (*link)->scheduler = scheduler;
         }
-        (*link)->next_look = 0;
+        (*link)->next_refresh = 0;
     }
-    actuation_retire(pacer, retired);
-    eventfd_write(pacer->wake, 1);
-    pthread_mutex_unlock(&pacer->lock);
+    actuation_retire(scheduler, retired);
+    eventfd_write(scheduler->wake, 1);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
-void pacer_apply_again(struct pacer *pacer)
+void scheduler_apply_again(struct scheduler *scheduler)
 {
-    pthread_mutex_lock(&pacer->lock);
-    for (struct job *job = pacer->jobs; job; job = job->next)
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct job *job = scheduler->jobs; job; job = job->next)
         for (size_t index = 0; index < job->actuator_count; index++)
             job->actuators[index].has_tried = false;
-    eventfd_write(pacer->wake, 1);
-    pthread_mutex_unlock(&pacer->lock);
+    eventfd_write(scheduler->wake, 1);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
-static bool has_errands(struct pacer *pacer)
+static bool has_tasks(struct scheduler *scheduler)
 {
-    pthread_mutex_lock(&pacer->lock);
-    bool has_any = pacer->running_errands > 0;
-    pthread_mutex_unlock(&pacer->lock);
+    pthread_mutex_lock(&scheduler->lock);
+    bool has_any = scheduler->running_tasks > 0;
+    pthread_mutex_unlock(&scheduler->lock);
     return has_any;
 }
 
-void pacer_stop(struct pacer *pacer)
+void scheduler_stop(struct scheduler *scheduler)
 {
-    atomic_store(&pacer->is_stopping, true);
-    pthread_mutex_lock(&pacer->lock);
-    jobs_release(pacer->jobs);
-    jobs_release(pacer->retired);
-    pacer->jobs = pacer->retired = NULL;
-    pthread_mutex_unlock(&pacer->lock);
-    eventfd_write(pacer->wake, 1);
-    if (atomic_load(&pacer->due))
-        pthread_join(pacer->thread, NULL);
-    while (has_errands(pacer))
+    atomic_store(&scheduler->is_stopping, true);
+    pthread_mutex_lock(&scheduler->lock);
+    jobs_release(scheduler->jobs);
+    jobs_release(scheduler->retired);
+    scheduler->jobs = scheduler->retired = NULL;
+    pthread_mutex_unlock(&scheduler->lock);
+    eventfd_write(scheduler->wake, 1);
+    if (atomic_load(&scheduler->due))
+        pthread_join(scheduler->thread, NULL);
+    while (has_tasks(scheduler))
         usleep(STOP_CHECK_US);
 }

@@ -1,4 +1,4 @@
-#include "serve/advice.h"
+#include "serve/job_warnings.h"
 
 #include "serve/log.h"
 
@@ -17,10 +17,10 @@ static void warn_if_timeout_looks_healthy(struct job *job, const struct job_sour
               job->name);
 }
 
-/* A signal with no source shows as missing, but a source that nothing heeds would not show. */
-static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor_status *status)
+/* A signal with no source shows as missing, but a source that nothing uses would not show. */
+static void warn_of_useless_sources(struct job *job, const struct tidegate_monitor_status *status)
 {
-    bool any_unheeded = false;
+    bool any_unused = false;
 
     for (const struct job_source *each = job->sources; each < job->sources + job->source_count;
          each++) {
@@ -33,10 +33,10 @@ static void warn_of_blind_sources(struct job *job, const struct tidegate_monitor
         else if (!job->warned_of_names)
             serve_log(TIDEGATE_LOG_WARNING,
                       "monitor %s sets no busy level for %s, so that source has no effect",
-                      job->name, each->errand.label);
-        any_unheeded |= !signal;
+                      job->name, each->task.label);
+        any_unused |= !signal;
     }
-    job->warned_of_names = any_unheeded;
+    job->warned_of_names = any_unused;
 }
 
 /* `limit` is easily left unset, and its default means nothing in a job's own unit. */
@@ -58,8 +58,8 @@ static void warn_if_held_back_unpaced(struct job *job, const struct tidegate_mon
     job->warned_of_static_limit = held_back;
 }
 
-void advise_on_job(struct job *job, const struct tidegate_monitor_status *status)
+void job_warn_of_settings(struct job *job, const struct tidegate_monitor_status *status)
 {
-    warn_of_blind_sources(job, status);
+    warn_of_useless_sources(job, status);
     warn_if_held_back_unpaced(job, status);
 }

@@ -1,7 +1,7 @@
-/* Runs as words. */
+/* The names of states and outcomes, and the line that explains a run. */
+#include "util/names.h"
 #include "gate/maintenance/record.h"
 #include "util/error.h"
-#include "util/names.h"
 #include "util/number.h"
 #include "util/text.h"
 

@@ -1,4 +1,4 @@
-#include "serve/folder.h"
+#include "serve/working_directory.h"
 
 #include "serve/log.h"
 #include "serve/sockets.h"
@@ -20,7 +20,7 @@ static bool is_same_from(int folder, const char *path)
            there.st_ino == here.st_ino;
 }
 
-bool folder_enter(const char *config_path, struct tidegate_error *error)
+bool working_directory_enter(const char *config_path, struct tidegate_error *error)
 {
     char *folder = path_beside(config_path, ".");
     bool entered = folder && chdir(folder) == 0;
@@ -42,11 +42,11 @@ static bool link_socket(int old_folder, const char *socket, struct tidegate_erro
            error_false(error, "cannot link %s: %m", socket);
 }
 
-bool folder_follow(const char *config_path, const char *socket)
+bool working_directory_follow(const char *config_path, const char *socket)
 {
     int old_folder = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct tidegate_error error;
-    bool has_entered = folder_enter(config_path, &error);
+    bool has_entered = working_directory_enter(config_path, &error);
     bool has_moved = has_entered && !is_same_from(old_folder, ".");
 
     if (!has_entered)

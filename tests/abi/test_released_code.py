@@ -59,6 +59,17 @@ def test_a_newer_minor_or_another_major_is_refused(example, release, tmp_path, m
     assert tick(example, 1000, 0) == ("up", 4100)
 
 
+def test_a_router_policy_gets_its_backend_s_verdict_in_every_state(release, build, tmp_path):
+    build_policy(release / "include", HERE / "other_hooks.c", tmp_path / "other_hooks.so")
+    text = """plugin = "./other_hooks.so";
+              routers = { r = { backends = { only = {}; spare = {}; }; }; };"""
+    with InstalledPipe(build.prefix, tmp_path, text) as running:
+        for state, verdict in [("connecting", "queue"), ("failed", "reject"), ("ready", "send")]:
+            running.call("backend", name="r", backend="only", state=state)
+            answer = running.call("route", name="r", attrs={})
+            assert (answer["verdict"], answer["backend"]) == (verdict, "only")
+
+
 @pytest.mark.parametrize("policy_is_as_old", [True, False])
 def test_each_struct_is_taken_at_its_released_size_and_at_a_newer_one(
     release, build, policy_is_as_old, tmp_path

@@ -6,7 +6,7 @@ import os
 import random
 
 import pytest
-from driver import rows, tidegate
+from driver import BUILD, rows, tidegate
 from gates import gated
 from routers import AFTER, TO_NEW, route, routed
 
@@ -103,6 +103,14 @@ def test_columns_line_up_in_any_locale_and_control_characters_are_escaped(ask, l
         "OUTCOME              REQUESTS  SHARE",
         *(f"rejected: {cell}  1         16.67%" for cell in reasons.values()),
     ], result.stderr
+
+
+@pytest.mark.parametrize(("initial", "backend"), [("ready", "new"), ("failed", "old")])
+def test_a_policy_that_reads_states_gets_the_initial_ones(ask, initial, backend):
+    text = f"""plugin = "{BUILD}/tests/unit/policies/fallback.so";
+        routers = {{ r = {{ backends = {{ old = {{}}; new = {{ initial = "{initial}"; }}; }};
+                          order = ("new", "old"); }}; }};"""
+    assert ask("kind=a", text=text).stdout.endswith(f"send to {backend}\n")
 
 
 def test_it_hints_only_at_attributes_that_no_rule_reads(ask):

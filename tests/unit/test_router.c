@@ -322,6 +322,59 @@ STORY(a_policy_that_fails_or_lies_rejects)
     expect_metric("router_rejected_total{router='r',backend='',reason='policy_failed'}", 5);
 }
 
+static int tell_state(const struct tidegate_route_call *call, struct tidegate_choice *choice)
+{
+    choice->rule = call->backend_state(call, told_choice.backend);
+    return TIDEGATE_OK;
+}
+
+static uint32_t state_seen_by_policy(int32_t backend)
+{
+    told_choice.backend = backend;
+    expect_route("reject no_route", .x = "");
+    return routing.answer.rule;
+}
+
+STORY(a_policy_sees_each_state_and_an_unknown_backend_as_closed)
+{
+    static const struct tidegate_router_calls calls = {sizeof calls, prepare_nothing, tell_state};
+
+    install_router_puppet(&calls);
+    start_router(PUPPET ROUTER(A_AND_B));
+    for (uint32_t each = 0; tidegate_backend_state_name(each); each++) {
+        set_backend(0, "b", each);
+        assert_int_equal(state_seen_by_policy(0), TIDEGATE_BACKEND_READY);
+        assert_int_equal(state_seen_by_policy(1), each);
+    }
+    set_backend(0, "b", TIDEGATE_BACKEND_READY);
+    assert_int_equal(state_seen_by_policy(2), TIDEGATE_BACKEND_CLOSED);
+    assert_int_equal(state_seen_by_policy(TIDEGATE_NONE), TIDEGATE_BACKEND_CLOSED);
+}
+
+STORY(a_policy_can_fall_back_to_a_backend_that_is_ready)
+{
+    install_policy("fallback", "fallback.so");
+    start_router(A_THEN_B(""));
+    expect_route("send a", .pin = "early");
+    set_backend(0, "a", TIDEGATE_BACKEND_FAILED);
+    expect_route("send b", .x = "");
+    expect_route("send b", .pin = "late");
+    expect_route("reject a failed", .pin = "early");
+
+    set_backend(0, "b", TIDEGATE_BACKEND_CLOSING);
+    expect_route("reject a failed", .x = "");
+    set_backend(0, "a", TIDEGATE_BACKEND_CONNECTING);
+    expect_route("queue a", .id = "1");
+    set_backend(0, "b", TIDEGATE_BACKEND_READY);
+    expect_route("send b", .id = "2");
+    assert_string_equal(set_backend(0, "a", TIDEGATE_BACKEND_READY), "released 1 a;");
+    expect_route("send a", .x = "");
+    expect_route("send b", .pin = "late");
+
+    reload(A_THEN_B("enabled = false;"));
+    expect_route("send b", .x = "");
+}
+
 STORY(a_policy_without_a_whole_hook_is_refused)
 {
     static const struct tidegate_router_calls calls = {sizeof calls, prepare_nothing};
@@ -350,6 +403,8 @@ int main(void)
         TELL(a_rule_that_can_never_match_is_pointed_out),
         TELL(counts_outlast_reloads_and_callers),
         TELL(a_policy_that_fails_or_lies_rejects),
+        TELL(a_policy_sees_each_state_and_an_unknown_backend_as_closed),
+        TELL(a_policy_can_fall_back_to_a_backend_that_is_ready),
         TELL(a_policy_without_a_whole_hook_is_refused),
     };
     int failed = cmocka_run_group_tests(stories, NULL, NULL);

@@ -307,6 +307,23 @@ STORY(a_queue_is_one_process_s_and_a_state_is_everyone_s)
     assert_string_equal(sweep(0), "released 1 a;released 2 a;");
 }
 
+static void mark_failed(void)
+{
+    start_router(NULL);
+    set_backend(0, "a", TIDEGATE_BACKEND_FAILED);
+    expect_route("send b", .x = "");
+}
+
+STORY(a_policy_sees_the_state_that_another_process_set)
+{
+    share();
+    install_policy("fallback", "fallback.so");
+    start_router(A_THEN_B(""));
+    expect_route("send a", .x = "");
+    elsewhere(mark_failed);
+    expect_route("send b", .x = "");
+}
+
 STORY(a_withdrawn_id_frees_its_place_and_never_comes_back)
 {
     share();
@@ -435,6 +452,7 @@ int main(void)
         TELL(one_process_reloads_a_changed_file),
         TELL(counts_and_pins_add_up_and_outlast_their_processes),
         TELL(a_queue_is_one_process_s_and_a_state_is_everyone_s),
+        TELL(a_policy_sees_the_state_that_another_process_set),
         TELL(a_withdrawn_id_frees_its_place_and_never_comes_back),
         TELL(reloads_and_restarts_take_no_more_of_the_memory),
         TELL(a_reload_that_finds_the_memory_full_changes_nothing),

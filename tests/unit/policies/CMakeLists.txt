@@ -11,6 +11,7 @@ function(forge_policy name source)
 endfunction()
 
 forge_policy(puppet puppet.c)
+forge_policy(fallback fallback.c)
 forge_policy(no_policy no_policy.c)
 forge_policy(signpost_1 signpost.c VERSION=1)
 forge_policy(signpost_2 signpost.c VERSION=2)

@@ -6,6 +6,10 @@
 
 #define ROUTER(keys) "routers = { r = { " keys " }; };\n"
 #define A_AND_B "backends = { a = {}; b = {}; };"
+/* For install_policy("fallback", "fallback.so"). `a` is that backend's keys. */
+#define A_THEN_B(a)                                                                                \
+    "plugin = \"./fallback.so\";" ROUTER("backends = { a = { " a                                   \
+                                         " }; b = {}; }; order = (\"a\", \"b\");")
 
 enum {
     ROUTE_ATTRIBUTES = 3

@@ -1,6 +1,7 @@
 /* libtidegate, for a daemon that embeds it. Link with `pkg-config --libs tidegate`.
  *
  * The library never exits, aborts, prints, starts a thread, or changes signals or the locale.
+ * (A Debug build of it does abort on a failed assertion.)
  * <tidegate/base.h> explains each call's thread tag. No call is safe in a signal handler.
  *
  * A struct from newer headers is accepted while the members that this library lacks are zero, and

@@ -1,4 +1,6 @@
-/* A name that hosts hold handles to, and that generations bind in turn. */
+/* A named monitor, gate or router. A host's handle points to an instance, which lasts through
+ * reloads. Each accepted file is a generation, and gives each instance that it defines a
+ * binding: the policy and settings that are then in force. */
 #ifndef LIB_CORE_INSTANCE_H
 #define LIB_CORE_INSTANCE_H
 

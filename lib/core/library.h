@@ -1,7 +1,19 @@
-/* The state behind a host's struct tidegate.
+/* The state behind a host's struct tidegate, and the library's locks.
  *
- * Locks are taken in this order: `reload_lock`, `control_lock`, a gate's, any other instance's,
- * the store's, `lock`, the shared heap's. */
+ * A thread takes locks only in this order, and may skip any:
+ *
+ *   1. `reload_lock`       One reload at a time. Held while files are read and policies load.
+ *   2. `control_lock`      One operator's action on a monitor or router at a time. Held while it
+ *                          is stored, so that the instance's own lock can stay free.
+ *   3. A gate's            Its binding and state. Held while a verdict or a run is stored.
+ *   4. Another instance's  The same for a monitor or router. Never held while waiting for the disk.
+ *   5. The store's         One transaction at a time.
+ *   6. `lock`              The lists of instances, generations and readers. Only held briefly.
+ *   7. The shared heap's   The host's lock over the memory that its processes share.
+ *
+ * A gate comes before the others because a maintenance gate reads its monitor. A plain route
+ * takes no lock at all: core/retirement.h says how that is safe. Debug builds check with
+ * assert_locked that a function has the lock it needs. */
 #ifndef LIB_CORE_LIBRARY_H
 #define LIB_CORE_LIBRARY_H
 

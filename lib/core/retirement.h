@@ -1,4 +1,13 @@
-/* Freeing a replaced generation once no lock-free call can still be inside it. */
+/* Freeing a replaced generation once no lock-free call can still be inside it.
+ *
+ * This is epoch-based reclamation, with a generation's number as the epoch. A reader stores a
+ * claim on the generation that it last saw, and only then loads the one in force. A reload
+ * stores the new generation, and only then loads the claims. All four are sequentially
+ * consistent, so either the reload sees the claim and keeps the old generation, or the reader
+ * sees the new one and never touches the old.
+ *
+ * A reload never waits for a reader. A generation that is still claimed stays on a list, and a
+ * later tick, sweep, status or reload frees it. */
 #ifndef LIB_CORE_RETIREMENT_H
 #define LIB_CORE_RETIREMENT_H
 
@@ -14,8 +23,7 @@ struct reader {
 void reader_join(struct tidegate *, struct reader *);
 void reader_leave(struct tidegate *, struct reader *);
 
-/* Until the end, that generation and all later ones stay, if they are in force after this call.
- * The store is sequentially consistent, so a reload either sees the claim or is seen. */
+/* Until the end, that generation and all later ones stay, if they are in force after this call. */
 static inline void reader_begin(struct reader *reader, uint64_t generation)
 {
     atomic_exchange(&reader->claim, generation + 1);

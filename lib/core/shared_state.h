@@ -1,4 +1,11 @@
-/* What the processes of one host agree on. A host of one process has the same, to itself. */
+/* What the processes of one host agree on: the accepted file, the outcome of reloads, the
+ * routers' backend tables and which cut-overs have committed.
+ *
+ * It lives in the host's shared memory, which has the same address in every process, so it may
+ * hold pointers into that memory but no others. A host of one process has the same struct on its
+ * own heap, so both take one code path. `publications` counts the files accepted by any process.
+ * Each compares that, with no lock, with the one that it has in force, and loads the snapshot
+ * when they differ. */
 #ifndef LIB_CORE_SHARED_STATE_H
 #define LIB_CORE_SHARED_STATE_H
 

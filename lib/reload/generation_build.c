@@ -143,7 +143,8 @@ static int build_host_group(struct builder *builder)
     return result;
 }
 
-/* Tells each running instance that `next` would drop. With no `next`, it calls that off. */
+/* Tells each running instance whether `next` would drop its state. A gate may refuse that, as
+ * when it has work in progress. With no `next`, it tells them all that they are staying. */
 static int announce_removals(const struct generation *running, const struct generation *next,
                              struct tidegate_error *error)
 {

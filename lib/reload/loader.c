@@ -73,6 +73,12 @@ static int open_under_fresh_name(struct policy *policy, struct tidegate_error *e
     return TIDEGATE_OK;
 }
 
+/* Loads a policy from bytes that have already been read and hashed.
+ *
+ * dlopen on the file's own path would give the old code after a rename, and the host would crash
+ * if the file were overwritten or only half copied. So the bytes are checked as ELF, copied to a
+ * sealed memory file and loaded from there: the code that runs is the code that was hashed, and
+ * nothing can change it. The descriptor is checked last, and is trusted from then on. */
 int policy_load(const struct file_bytes *file, const char *sha256, struct policy **loaded,
                 struct tidegate_error *error)
 {

@@ -15,7 +15,7 @@ enum {
 };
 
 /* The first half of a file can be a valid file, and loading it would drop the rest's state. So a
- * change counts once it has stood still. Under the shared state's lock. */
+ * change counts once the file has stopped changing. Under the shared state's lock. */
 static bool is_stable(struct tidegate *library, const struct file_stamp *stamp)
 {
     assert_locked(&library->lock);

@@ -1,4 +1,6 @@
-/* A reload: read, build, then commit. Committing cannot fail. */
+/* A reload has three steps, all under the reload lock: read the file, build a generation that
+ * nobody uses yet, and commit it. Everything that can fail, allocation included, is in the first
+ * two, so a refused file changes nothing and a commit needs no undoing. */
 #include "reload/reload.h"
 
 #include "core/instance.h"
@@ -56,6 +58,14 @@ static void finish_swaps(const struct generation *generation)
     }
 }
 
+/* Puts `next` in force for every instance at one instant, without holding all their locks at
+ * once.
+ *
+ * Each instance is first handed its next binding, or NULL if the file drops it, and goes on
+ * using the old one. The store to `in_force` is the commit: whoever next takes an instance's
+ * lock sees it and adopts the staged binding. This function then takes each lock once, so that
+ * idle instances adopt too and no locked call is still inside an old policy. Lock-free routes
+ * may be, so the old generation is retired and not freed. */
 static void commit(struct tidegate *library, struct generation *next)
 {
     assert_locked(&library->reload_lock);
@@ -208,8 +218,13 @@ enum reload_cause {
     AFTER_REFUSAL,
 };
 
-/* Reads the file itself when `given` is NULL. A reload that was overtaken may have read an older
- * file than the winner did, so it starts again. */
+/* Loads `given`, or the file itself if that is NULL.
+ *
+ * With shared memory, several processes may reload at once, and no lock is held across them
+ * while they build. Each first follows the newest published file, then builds its own, and
+ * publishes that only if nothing else was published meanwhile. One that is overtaken may have
+ * read an older file than the winner did, so it starts again. At open, a process that could
+ * follow a published file does not read the disk at all. */
 static int reload(struct tidegate *library, const struct file_bytes *given, enum reload_cause cause,
                   struct tidegate_error *error)
 {

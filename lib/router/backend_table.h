@@ -34,7 +34,7 @@ struct backend {
     _Atomic uint64_t rejected[REJECTION_COUNT];
 };
 
-/* Counts that one thread at a time adds to, so that routes share no cache line. */
+/* One thread's part of the counters, so that routes share no cache line. Readers sum them all. */
 struct counter_shard {
     struct counter_shard *older;
     pid_t owner; /* 0 while it is free */

@@ -171,6 +171,9 @@ static inline bool answer_from_cache(struct tidegate_caller *caller, struct tide
     return true;
 }
 
+/* The claim comes before the load of `in_force`, so the generation in the caller's view, or the
+ * newer one that replaces it, cannot be freed during the call. One answer therefore comes wholly
+ * from one generation. */
 __attribute__((always_inline)) static inline int route_unlocked(struct tidegate_caller *caller,
                                                                 const struct tidegate_text *given,
                                                                 bool leaves_queueing,

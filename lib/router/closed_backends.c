@@ -152,6 +152,9 @@ static int remove_record(struct instance *instance, const char *backend,
     return result;
 }
 
+/* A backend that is stored as closed must lose that record before it takes another state, or a
+ * restart would close it again. The record is removed with the router unlocked, so an operator
+ * may close the backend again meanwhile; hence the loop. */
 int tidegate_router_set_backend(struct tidegate_router *router, int64_t now, const char *backend,
                                 uint32_t state, tidegate_release_visitor *visit, void *context,
                                 struct tidegate_error *error)

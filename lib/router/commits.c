@@ -92,7 +92,7 @@ static bool may_have_changed(const struct generation *generation, struct peeked 
     return is_new;
 }
 
-/* Returns whether a run of failures has just come to light. */
+/* Returns whether a run of failures has just been reported. */
 static bool note_peek(struct peeks *peeks, int64_t began, struct peeked peeked,
                       const struct tidegate_error *outcome)
 {

@@ -14,7 +14,7 @@ enum {
 };
 
 /* The usual answer to one choice, worked out beforehand. Sending and rejecting then take the same
- * steps, with no branch for the processor to guess wrong. */
+ * steps, with no branch to mispredict. */
 struct cached_answer {
     char backend[SHORT_TEXT];
     char reason[SHORT_TEXT];

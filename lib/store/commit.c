@@ -1,7 +1,4 @@
-/* Beginning and ending transactions, and finding out what a failed commit did.
- *
- * A commit takes effect before its last sync, so one that fails may still be there after a
- * restart. Each therefore raises a counter, which says afterwards whether it is. */
+/* Beginning and ending transactions, and finding out what a failed commit did. */
 #include "store/store.h"
 #include "util/debug.h"
 #include "util/error.h"
@@ -70,6 +67,15 @@ void store_begin(struct store *store)
     begin_locked(store);
 }
 
+/* Commits, or rolls back if any statement failed, and releases the lock.
+ *
+ * SQLite can report a failed COMMIT whose change is in the file all the same, because the change
+ * takes effect before the last sync. So each write also raises a counter, which is read back
+ * after a failure. If it has not risen, nothing was written and the failure is clean. If it has,
+ * one more commit syncs the change, and the call succeeds after all. If the read or that commit
+ * fails too, `doubted_commit` stays set. Each later transaction then reads the counter again,
+ * and fails unless the change proves to be absent, since the caller was told that it failed and
+ * memory would disagree with the disk. */
 int store_end(struct store *store, struct tidegate_error *error)
 {
     assert_locked(&store->lock);

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/queue.h>
 
 enum {
     GENERATION,
@@ -28,21 +29,20 @@ const struct tidegate_metric library_metrics[] = {
 };
 
 struct collected {
-    struct collected *next;
+    TAILQ_ENTRY(collected) listed;
     struct tidegate_sample sample;
     struct tidegate_label labels[];
 };
 
 struct family {
-    struct family *next;
+    TAILQ_ENTRY(family) listed;
     struct tidegate_metric metric;
-    struct collected *samples;
-    struct collected **samples_end;
+    TAILQ_HEAD(, collected) samples;
 };
 
 struct sample_writer {
     struct arena arena;
-    struct family *families;
+    TAILQ_HEAD(, family) families;
     struct family *latest;          /* instances repeat one order, so the search starts here */
     struct tidegate_label instance; /* no name while the library's own are collected */
     bool failed;
@@ -51,7 +51,6 @@ struct sample_writer {
 static struct family *add_family(struct sample_writer *writer, const struct tidegate_metric *metric)
 {
     struct family *family = arena_allocate(&writer->arena, sizeof *family);
-    struct family **end = &writer->families;
 
     if (!family)
         return NULL;
@@ -60,17 +59,15 @@ static struct family *add_family(struct sample_writer *writer, const struct tide
         arena_copy(&writer->arena, metric->help));
     if (!family->metric.name || !family->metric.help)
         return NULL;
-    family->samples_end = &family->samples;
-    while (*end)
-        end = &(*end)->next;
-    *end = family;
+    TAILQ_INIT(&family->samples);
+    TAILQ_INSERT_TAIL(&writer->families, family, listed);
     return family;
 }
 
 static struct family *find_family(struct family *from, const char *name)
 {
     while (from && strcmp(from->metric.name, name) != 0)
-        from = from->next;
+        from = TAILQ_NEXT(from, listed);
     return from;
 }
 
@@ -82,7 +79,7 @@ void sample_add_labelled(struct sample_writer *writer, const struct tidegate_met
         arena_allocate(&writer->arena, sizeof *collected + (label_count + 1) * sizeof *labels);
     size_t count = 0;
 
-    family = family ? family : find_family(writer->families, metric->name);
+    family = family ? family : find_family(TAILQ_FIRST(&writer->families), metric->name);
     family = family ? family : add_family(writer, metric);
     if (!family || !collected) {
         writer->failed = true;
@@ -97,8 +94,7 @@ void sample_add_labelled(struct sample_writer *writer, const struct tidegate_met
     }
     collected->sample = (struct tidegate_sample){sizeof collected->sample, &family->metric,
                                                  collected->labels, count, value};
-    *family->samples_end = collected;
-    family->samples_end = &collected->next;
+    TAILQ_INSERT_TAIL(&family->samples, collected, listed);
     writer->latest = family;
 }
 
@@ -181,12 +177,15 @@ int tidegate_each_sample(struct tidegate *library,
 {
     /* Held to the end, because samples point to its instances' names. */
     struct generation *generation = generation_acquire(library);
-    struct sample_writer writer = {0};
+    struct sample_writer writer = {.families = TAILQ_HEAD_INITIALIZER(writer.families)};
+    struct family *family = NULL;
+    struct collected *each = NULL;
 
     collect(&writer, library, generation);
-    for (struct family *family = writer.families; !writer.failed && family; family = family->next)
-        for (struct collected *each = family->samples; each; each = each->next)
-            visit(context, &each->sample);
+    if (!writer.failed)
+        TAILQ_FOREACH (family, &writer.families, listed)
+            TAILQ_FOREACH (each, &family->samples, listed)
+                visit(context, &each->sample);
     arena_free(&writer.arena);
     generation_release(generation);
     return writer.failed ? TIDEGATE_NO_MEMORY : TIDEGATE_OK;

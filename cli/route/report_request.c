@@ -47,6 +47,8 @@ static void print_route(const struct preview *preview, const struct tidegate_rou
         print_line("rule %u, %s:%u: %s", route->rule, preview->path, route->line, rule ? rule : "");
     else if (route->line)
         print_line("no rule matches, so the default applies, %s:%u", preview->path, route->line);
+    else if (*route->backend)
+        print_line("the policy chose, and names no rule");
     else
         print_line("no rule matches, and there is no default");
 

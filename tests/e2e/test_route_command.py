@@ -110,7 +110,8 @@ def test_a_policy_that_reads_states_gets_the_initial_ones(ask, initial, backend)
     text = f"""plugin = "{BUILD}/tests/unit/policies/fallback.so";
         routers = {{ r = {{ backends = {{ old = {{}}; new = {{ initial = "{initial}"; }}; }};
                           order = ("new", "old"); }}; }};"""
-    assert ask("kind=a", text=text).stdout.endswith(f"send to {backend}\n")
+    expected = f"the policy chose, and names no rule\nsend to {backend}\n"
+    assert ask("kind=a", text=text).stdout == expected
 
 
 def test_it_hints_only_at_attributes_that_no_rule_reads(ask):

@@ -2,6 +2,8 @@
 
 #include "util/error.h"
 
+#include <string.h>
+
 const char *const gate_kind_names[] = {"cutover", "reassign", "maintenance", NULL};
 
 struct tidegate_gate *tidegate_gate_open(struct tidegate *library, const char *name)
@@ -24,7 +26,7 @@ const char *tidegate_gate_kind(struct tidegate_gate *gate)
     return name;
 }
 
-int gate_lock(struct tidegate_gate *gate, const struct kind *kind, const struct binding **locked,
+int gate_lock(struct tidegate_gate *gate, enum gate_kind kind, const struct binding **locked,
               struct tidegate_error *error)
 {
     struct instance *instance = instance_of(gate);
@@ -32,16 +34,16 @@ int gate_lock(struct tidegate_gate *gate, const struct kind *kind, const struct 
     const struct kind *actual = binding ? binding->kind : NULL;
 
     *locked = binding;
-    if (binding && actual == kind) {
-        if (kind->correct_clock)
-            kind->correct_clock(binding);
+    if (actual && !strcmp(actual->name, gate_kind_names[kind])) {
+        if (actual->correct_clock)
+            actual->correct_clock(binding);
         return TIDEGATE_OK;
     }
     instance_unlock(instance);
     if (!actual)
         return instance_not_found(instance, error);
     return error_set(error, TIDEGATE_BAD_REQUEST, "the gate %s is of kind \"%s\", not \"%s\"",
-                     instance->name, actual->name, kind->name);
+                     instance->name, actual->name, gate_kind_names[kind]);
 }
 
 int gate_policy_failed(const struct binding *binding, const char *fault,

@@ -6,6 +6,13 @@
 
 #include <tidegate/host/gate.h>
 
+/* Indexes into gate_kind_names. */
+enum gate_kind {
+    GATE_CUTOVER,
+    GATE_REASSIGN,
+    GATE_MAINTENANCE,
+};
+
 extern const char *const gate_kind_names[];
 extern const struct kind cutover_kind;
 extern const struct kind maintenance_kind;
@@ -17,7 +24,7 @@ extern const struct kind reassign_kind;
                      .help = "What the gate decides.")
 
 /* Gives the binding with the gate locked, or fails with it unlocked. */
-int gate_lock(struct tidegate_gate *, const struct kind *, const struct binding **,
+int gate_lock(struct tidegate_gate *, enum gate_kind, const struct binding **,
               struct tidegate_error *);
 
 /* Says what the policy did, as in "failed", and returns TIDEGATE_POLICY_FAILED. */

@@ -56,6 +56,29 @@ void monitor_expire(const struct binding *binding)
     monitor_state(binding)->has_unsaved = true;
 }
 
+bool monitor_catch_up(struct instance *instance)
+{
+    int result = TIDEGATE_OK;
+
+    pthread_mutex_lock(&instance->library->control_lock);
+    const struct binding *binding = monitor_lock_to_read(instance, TIDEGATE_NOW);
+    if (binding && monitor_has_a_clock(binding))
+        monitor_correct_clock(binding);
+    if (binding)
+        result = monitor_save(instance, NULL, NULL);
+    instance_unlock(instance);
+    pthread_mutex_unlock(&instance->library->control_lock);
+    return !result;
+}
+
+void monitor_save_changes(struct instance *instance)
+{
+    struct tidegate *library = instance->library;
+
+    if (library->store && (atomic_load(&library->has_upkeep) || !monitor_catch_up(instance)))
+        library_save_soon(library);
+}
+
 /* Takes both locks, and brings the clock to `now`. */
 static const struct binding *begin_control(struct instance *instance, int64_t now)
 {

@@ -58,29 +58,6 @@ int monitor_save(struct instance *instance, const struct past_action *draft,
     return result;
 }
 
-bool monitor_catch_up(struct instance *instance)
-{
-    int result = TIDEGATE_OK;
-
-    pthread_mutex_lock(&instance->library->control_lock);
-    const struct binding *binding = monitor_lock_to_read(instance, TIDEGATE_NOW);
-    if (binding && monitor_has_a_clock(binding))
-        monitor_correct_clock(binding);
-    if (binding)
-        result = monitor_save(instance, NULL, NULL);
-    instance_unlock(instance);
-    pthread_mutex_unlock(&instance->library->control_lock);
-    return !result;
-}
-
-void monitor_save_changes(struct instance *instance)
-{
-    struct tidegate *library = instance->library;
-
-    if (library->store && (atomic_load(&library->has_upkeep) || !monitor_catch_up(instance)))
-        library_save_soon(library);
-}
-
 void monitor_correct_clock(const struct binding *binding)
 {
     struct monitor_state *state = monitor_state(binding);

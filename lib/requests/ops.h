@@ -49,7 +49,6 @@ int op_unpin(struct request *);
 /* Adds one instance to a section of the status, or returns false if it is not defined. Running
  * out of memory sets the request's error. */
 bool reply_monitor_status(struct request *, const char *name);
-bool reply_gate_status(struct request *, const char *name);
 bool reply_router_status(struct request *, const char *name);
 void reply_maintenance_status(struct request *, struct tidegate_gate *);
 void reply_cutover_status(struct request *, struct tidegate_gate *);

@@ -4,6 +4,25 @@
 #include "util/error.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+static bool reply_gate_status(struct request *request, const char *name)
+{
+    struct tidegate_gate *gate = tidegate_gate_open(request->library, name);
+    const char *kind = gate ? tidegate_gate_kind(gate) : NULL;
+
+    if (kind) {
+        tidegate_write_object(request->out, name);
+        tidegate_write_text(request->out, "kind", kind);
+        if (!strcmp(kind, "cutover"))
+            reply_cutover_status(request, gate);
+        if (!strcmp(kind, "maintenance"))
+            reply_maintenance_status(request, gate);
+        tidegate_write_end(request->out);
+    }
+    tidegate_gate_close(gate);
+    return kind != NULL;
+}
 
 static struct tidegate_status reply_generation(struct request *request)
 {

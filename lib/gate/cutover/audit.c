@@ -1,6 +1,10 @@
-#include "gate/cutover/cutover.h"
+#include "gate/cutover/audit.h"
+
 #include "util/caps.h"
 #include "util/error.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 struct audit_entry *audit_draft(int64_t at, const char *id, const char *event, const char *why)
 {
@@ -67,32 +71,5 @@ int audit_restore(struct audit *audit, struct store *store, const char *gate)
         else
             result = TIDEGATE_NO_MEMORY;
     }
-    return result;
-}
-
-int tidegate_cutover_audit(struct tidegate_gate *gate,
-                           void (*visit)(void *context, const struct tidegate_audit_entry *),
-                           void *context, struct tidegate_error *error)
-{
-    const struct binding *binding = NULL;
-    struct audit copy = {0};
-    int result = gate_lock(gate, &cutover_kind, &binding, error);
-
-    if (result)
-        return result;
-    const struct cutover_state *state = binding_state(binding);
-    for (const struct audit_entry *each = state->audit.oldest; each && !result; each = each->next) {
-        struct audit_entry *entry =
-            audit_draft(each->shown.at, each->shown.id, each->shown.event, each->shown.why);
-        if (entry)
-            audit_add(&copy, entry);
-        else
-            result = error_no_memory(error);
-    }
-    instance_unlock(binding->instance);
-
-    for (const struct audit_entry *each = copy.oldest; each && !result; each = each->next)
-        visit(context, &each->shown);
-    audit_free(&copy);
     return result;
 }

@@ -76,7 +76,7 @@ static int control(struct tidegate_gate *gate, int64_t now, struct action action
     int result = given_name_check(action.id, "the id", TIDEGATE_ID_MAX, error);
     result =
         result ? result : given_text_check(action.note, "a reason", TIDEGATE_REASON_MAX, error);
-    result = result ? result : gate_lock(gate, &cutover_kind, &binding, error);
+    result = result ? result : gate_lock(gate, GATE_CUTOVER, &binding, error);
     if (result)
         return result;
     result = act(binding, now, &action, verdict, error);

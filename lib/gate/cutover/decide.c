@@ -289,7 +289,7 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
     cutover.need = cutover.need ? cutover.need : 1;
     cutover.collection_count = cutover.unread ? 0 : cutover.collection_count;
     int result = check_cutover(&cutover, error);
-    result = result ? result : gate_lock(gate, &cutover_kind, &draft.binding, error);
+    result = result ? result : gate_lock(gate, GATE_CUTOVER, &draft.binding, error);
     if (result)
         return result;
 

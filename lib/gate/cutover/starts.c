@@ -40,7 +40,7 @@ bool cutover_catch_up(struct instance *instance)
 {
     const struct binding *binding = NULL;
 
-    if (gate_lock((struct tidegate_gate *)instance, &cutover_kind, &binding, NULL))
+    if (gate_lock((struct tidegate_gate *)instance, GATE_CUTOVER, &binding, NULL))
         return true;
     struct cutover_state *state = binding_state(binding);
     bool is_saved = !state->has_unsaved_starts || store_starts(binding);

@@ -1,4 +1,4 @@
-/* Showing a gate's open cut-overs, one by one or as metrics. */
+/* Showing a gate's open cut-overs, one by one or as metrics, and its audit. */
 #include "gate/cutover/cutover.h"
 #include "metrics/snapshot.h"
 #include "util/arena.h"
@@ -103,7 +103,7 @@ int tidegate_cutover_each_open(struct tidegate_gate *gate, int64_t now,
 {
     const struct binding *binding = NULL;
     struct arena arena = {0};
-    int result = gate_lock(gate, &cutover_kind, &binding, error);
+    int result = gate_lock(gate, GATE_CUTOVER, &binding, error);
 
     if (result)
         return result;
@@ -122,4 +122,31 @@ int tidegate_cutover_each_open(struct tidegate_gate *gate, int64_t now,
     }
     arena_free(&arena);
     return copied ? TIDEGATE_OK : error_no_memory(error);
+}
+
+int tidegate_cutover_audit(struct tidegate_gate *gate,
+                           void (*visit)(void *context, const struct tidegate_audit_entry *),
+                           void *context, struct tidegate_error *error)
+{
+    const struct binding *binding = NULL;
+    struct audit copy = {0};
+    int result = gate_lock(gate, GATE_CUTOVER, &binding, error);
+
+    if (result)
+        return result;
+    const struct cutover_state *state = binding_state(binding);
+    for (const struct audit_entry *each = state->audit.oldest; each && !result; each = each->next) {
+        struct audit_entry *entry =
+            audit_draft(each->shown.at, each->shown.id, each->shown.event, each->shown.why);
+        if (entry)
+            audit_add(&copy, entry);
+        else
+            result = error_no_memory(error);
+    }
+    instance_unlock(binding->instance);
+
+    for (const struct audit_entry *each = copy.oldest; each && !result; each = each->next)
+        visit(context, &each->shown);
+    audit_free(&copy);
+    return result;
 }

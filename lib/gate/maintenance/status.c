@@ -80,7 +80,7 @@ int tidegate_run_lookup(struct tidegate_gate *gate, const char *id, const struct
 
     *run = NULL;
     int result = given_name_check(id, "the id", TIDEGATE_ID_MAX, error);
-    result = result ? result : gate_lock(gate, &maintenance_kind, &binding, error);
+    result = result ? result : gate_lock(gate, GATE_MAINTENANCE, &binding, error);
     if (result)
         return result;
     result = run_table_require(binding, id, &record, error);
@@ -96,7 +96,7 @@ int tidegate_run_each(struct tidegate_gate *gate,
 {
     struct instance *instance = instance_of(gate);
     const struct binding *binding = NULL;
-    int result = gate_lock(gate, &maintenance_kind, &binding, error);
+    int result = gate_lock(gate, GATE_MAINTENANCE, &binding, error);
 
     if (result)
         return result;

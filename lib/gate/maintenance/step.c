@@ -241,7 +241,7 @@ int tidegate_run_step(struct tidegate_gate *gate, int64_t now,
     struct tidegate_run_event room;
     event = sized_widen(event, &room);
     struct digest digest = run_event_digest(event);
-    result = gate_lock(gate, &maintenance_kind, &binding, error);
+    result = gate_lock(gate, GATE_MAINTENANCE, &binding, error);
     if (result)
         return result;
 

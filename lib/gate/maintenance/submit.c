@@ -17,7 +17,7 @@ void run_mark_orphaned(struct tidegate_gate *gate, const char *id)
 {
     const struct binding *binding = NULL;
 
-    if (gate_lock(gate, &maintenance_kind, &binding, NULL))
+    if (gate_lock(gate, GATE_MAINTENANCE, &binding, NULL))
         return;
     struct maintenance_state *state = binding_state(binding);
     const struct record *active = active_run(state);
@@ -143,7 +143,7 @@ int tidegate_run_submit(struct tidegate_gate *gate, int64_t now,
     struct tidegate_submission room;
     submission = sized_widen(submission, &room);
     struct digest digest = submission_digest(submission);
-    result = gate_lock(gate, &maintenance_kind, &binding, error);
+    result = gate_lock(gate, GATE_MAINTENANCE, &binding, error);
     if (result)
         return result;
 

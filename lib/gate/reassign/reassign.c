@@ -143,7 +143,7 @@ int tidegate_reassign(struct tidegate_gate *gate, const struct tidegate_reassign
         return library_refuse_size("tidegate_partition", error);
     int result = check_partition(partition, false, error);
     result = result ? result : check_event(event, error);
-    result = result ? result : gate_lock(gate, &reassign_kind, &binding, error);
+    result = result ? result : gate_lock(gate, GATE_REASSIGN, &binding, error);
     if (result)
         return result;
 

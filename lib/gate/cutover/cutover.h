@@ -141,6 +141,7 @@ void divergences_free(struct cutover_state *, struct cutover_record *);
 void cutover_correct_clock(const struct binding *);
 bool cutover_catch_up(struct instance *);
 
+extern const char *const cutover_unit_names[];
 extern const struct tidegate_metric cutover_metrics[];
 void cutover_publish(const struct binding *, struct sample_writer *);
 

@@ -3,7 +3,6 @@
 #include "gate/cutover/cutover.h"
 #include "gate/cutover/milestone.h"
 #include "util/error.h"
-#include "util/names.h"
 
 enum {
     KIND,
@@ -11,24 +10,19 @@ enum {
     APPROVAL,
 };
 
-static const char *const unit_choices[] = {"ms", "bytes", "offsets", NULL};
 static const char *const approval_choices[] = {"auto", "manual", NULL};
 
 static const struct tidegate_setting settings[] = {
     [KIND] = GATE_KIND_SETTING,
-    [UNIT] = TIDEGATE_SETTING("unit", TIDEGATE_CHOICE, .preset = "ms", .choices = unit_choices,
-                              .help = "What frontiers and lags are counted in."),
+    [UNIT] =
+        TIDEGATE_SETTING("unit", TIDEGATE_CHOICE, .preset = "ms", .choices = cutover_unit_names,
+                         .help = "What frontiers and lags are counted in."),
     [APPROVAL] =
         TIDEGATE_SETTING("approval", TIDEGATE_CHOICE, .preset = "auto", .choices = approval_choices,
                          .help = "\"manual\": a ready cut-over waits for an operator, "
                                  "and is never forced."),
     {0},
 };
-
-const char *tidegate_unit_name(uint32_t unit)
-{
-    return NAME_IN(unit_choices, unit - TIDEGATE_MS);
-}
 
 static bool calls_are_whole(const void *table)
 {

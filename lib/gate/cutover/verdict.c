@@ -8,6 +8,13 @@
 #include <math.h>
 #include <stdarg.h>
 
+const char *const cutover_unit_names[] = {"ms", "bytes", "offsets", NULL};
+
+const char *tidegate_unit_name(uint32_t unit)
+{
+    return NAME_IN(cutover_unit_names, unit - TIDEGATE_MS);
+}
+
 const char *tidegate_ruling_name(uint32_t ruling)
 {
     static const char *const names[RULING_COUNT] = {"hold", "commit", "rollback"};

@@ -26,10 +26,6 @@ struct decimal {
     bool too_many_digits;
 };
 
-/* Each is exact, both as a double and in 64 bits. */
-static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
-
 static const struct {
     const char *name;
     int64_t milliseconds;
@@ -113,25 +109,10 @@ static bool scan_signed(const char *text, struct decimal *decimal)
     return end && !*end;
 }
 
-/* Most numbers are only digits, and too few to overflow. */
-static bool parse_plain(const char *text, int64_t *value)
-{
-    int64_t whole = 0;
-    size_t length = 0;
-
-    for (; length < 18 && text[length] >= '0' && text[length] <= '9'; length++)
-        whole = whole * 10 + (text[length] - '0');
-    if (!length || text[length])
-        return false;
-    *value = whole;
-    return true;
-}
-
+/* strtoll takes no fraction or exponent, and strtod rounds above 2^53. So the digits are scanned
+ * into a whole number and a power of ten, and scaled only if nothing is lost. */
 enum number_fault integer_parse(const char *text, int64_t *value)
 {
-    if (parse_plain(text, value))
-        return NUMBER_OK;
-
     bool negative = *text == '-';
     struct decimal decimal;
     wide whole = 0;
@@ -201,62 +182,12 @@ enum number_fault duration_parse(const char *text, int64_t *milliseconds)
     return NUMBER_OK;
 }
 
-/* digits / 10^decimals, with no zero at the end of a fraction. */
-static struct number_text format_fixed(bool negative, uint64_t digits, int decimals)
-{
-    struct number_text out;
-    char backwards[sizeof out.text];
-    char *end = out.text;
-    int count = 0;
-
-    for (; decimals && digits % 10 == 0; decimals--)
-        digits /= 10;
-    for (; digits || count <= decimals; digits /= 10)
-        backwards[count++] = (char)('0' + digits % 10);
-    if (negative)
-        *end++ = '-';
-    while (count--) {
-        *end++ = backwards[count];
-        if (count && count == decimals)
-            *end++ = '.';
-    }
-    *end = '\0';
-    return out;
-}
-
 struct number_text integer_format(int64_t value)
 {
-    return format_fixed(value < 0, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 0);
-}
+    struct number_text out;
 
-/* size * 10^decimals, exactly, and then to the nearest or the even whole number. */
-static uint64_t shift_and_round(double size, int decimals)
-{
-    int exponent = 0;
-    uint64_t significand = (uint64_t)(frexp(size, &exponent) * 0x1p53);
-    int dropped = DBL_MANT_DIG - exponent;
-    wide product = (wide)significand * (uint64_t)powers_of_ten[decimals];
-    wide is_odd = product >> dropped & 1;
-
-    return (uint64_t)((product + ((wide)1 << (dropped - 1)) - 1 + is_odd) >> dropped);
-}
-
-/* What real_format's printf would give, for a size from 0.001 to under 10^14. */
-static struct number_text format_moderate(double value)
-{
-    double size = fabs(value);
-    int decimals = 1;
-
-    while (size * powers_of_ten[decimals] < 1e14)
-        decimals++;
-    /* The product was rounded, perhaps up to the bound. */
-    decimals += fma(size, powers_of_ten[decimals], -1e14) < 0;
-    uint64_t digits = shift_and_round(size, decimals);
-    if ((double)digits / powers_of_ten[decimals] != size) {
-        decimals += DBL_DECIMAL_DIG - DBL_DIG;
-        digits = shift_and_round(size, decimals);
-    }
-    return format_fixed(value < 0, digits, decimals);
+    snprintf(out.text, sizeof out.text, "%" PRId64, value);
+    return out;
 }
 
 struct number_text real_format(double value)
@@ -265,9 +196,6 @@ struct number_text real_format(double value)
 
     if (fabs(value) < 0x1p63 && value == (double)(int64_t)value)
         return integer_format((int64_t)value);
-    /* printf and strtod would be most of the cost of a history or a status. */
-    if (fabs(value) >= 0.001 && fabs(value) < 1e14)
-        return format_moderate(value);
     locale_t plain = plain_locale();
     locale_t hosts = uselocale(plain);
     /* Any shorter spelling of 2^63 is a smaller whole number, which a file may not round. */

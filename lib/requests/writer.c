@@ -325,7 +325,7 @@ static void print_value(struct tidegate_writer *writer, const struct record *rec
 
 const char *tidegate_writer_json(struct tidegate_writer *writer)
 {
-    bool is_first = true;
+    bool is_first = true; /* in its object or array */
 
     end_what_is_open(writer);
     writer->json.length = 0;

@@ -204,11 +204,26 @@ STORY(a_router)
         ROUTER("backends = { a = { initial = \"connecting\"; }; }; default = \"a\";"), script);
 }
 
+/* Past the room that the parser and the answer start with. */
+STORY(a_large_request_and_answer)
+{
+    const struct exchange script[] = {
+        {text("{'op':'route','name':'r','attrs':{'x':'%020000d'}}", 0), "'verdict':'send'"},
+        {"{'op':'status','name':'r'}", "'sent':1"},
+        {0},
+    };
+    const char *backends = "a = {};";
+
+    for (int index = 0; index < 150; index++)
+        backends = text("%s b%d = {};", backends, index);
+    fail_each_allocation(text(ROUTER("backends = { %s }; default = \"a\";"), backends), script);
+}
+
 int main(void)
 {
     const struct CMUnitTest stories[] = {
         TELL(a_monitor),          TELL(a_cutover_gate), TELL(a_reassign_gate),
-        TELL(a_maintenance_gate), TELL(a_router),
+        TELL(a_maintenance_gate), TELL(a_router),       TELL(a_large_request_and_answer),
     };
 
     disk_install();

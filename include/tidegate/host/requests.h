@@ -7,7 +7,7 @@
  *     if (tidegate_dispatch_values(dispatcher, "status", request, &error) == TIDEGATE_OK)
  *         tidegate_answer_visit(dispatcher, "monitors", &visitor, context);
  *
- * One thread at a time uses a dispatcher. A library may have any number of them. */
+ * A library may have any number of dispatchers. */
 #ifndef TIDEGATE_HOST_REQUESTS_H
 #define TIDEGATE_HOST_REQUESTS_H
 
@@ -19,8 +19,8 @@
 
 struct tidegate_dispatcher;
 
-/* All but `size` is optional, and is copied. The hooks get `context`, and run on the dispatching
- * thread with no lock held. They may call the library, but not this dispatcher. */
+/* All but `size` is optional, and is copied. The hooks get `context`. They may call the library,
+ * but not this dispatcher, and must not reset or close `out`. [calling-thread] */
 struct tidegate_dispatcher_options {
     uint32_t size;
     bool keeps_time;   /* a request that gives `now` is refused */
@@ -41,7 +41,7 @@ struct tidegate_dispatcher_options {
  * value and in an array. Strings last as long as the answer.
  *
  * The answer is complete before the visit starts. So `count`, the number of members or items, is
- * known in advance, no lock is held, and a callback may leave by longjmp. */
+ * known in advance, no lock is held, and a callback may leave by longjmp. [calling-thread] */
 struct tidegate_visitor {
     uint32_t size;
     void (*object)(void *context, const char *key, size_t count);
@@ -55,24 +55,25 @@ struct tidegate_visitor {
     void (*text)(void *context, const char *key, const char *text);
 };
 
-/* An answer as JSON. It lasts until the dispatcher's next call. */
+/* An answer as JSON. It lasts until the dispatcher's next call, other than a visit. */
 struct tidegate_response {
     int code;         /* an enum tidegate_result */
     const char *text; /* one object on one line, ended by a NUL; never NULL */
     size_t length;
 };
 
-/* `options` may be NULL. Returns NULL for bad options or no memory. */
+/* `options` may be NULL. Returns NULL for bad options or no memory. [thread-safe] */
 TIDEGATE_API struct tidegate_dispatcher *
 tidegate_dispatcher_open(struct tidegate *library,
                          const struct tidegate_dispatcher_options *options,
                          struct tidegate_error *error);
 
-/* Call it before or after tidegate_close, which does not free a dispatcher. Accepts NULL. */
+/* Call it before or after tidegate_close, which does not free a dispatcher. Accepts NULL.
+ * [one-thread] */
 TIDEGATE_API void tidegate_dispatcher_close(struct tidegate_dispatcher *dispatcher);
 
 /* These carry out a request. `op` is NULL if the request names its own. After a failure the answer
- * is {"error":{"code":...,"message":...}}. A NULL `request` has no fields. */
+ * is {"error":{"code":...,"message":...}}. A NULL `request` has no fields. [one-thread] */
 TIDEGATE_API int tidegate_dispatch_json(struct tidegate_dispatcher *dispatcher, const char *op,
                                         const char *json, size_t length,
                                         struct tidegate_error *error);
@@ -81,20 +82,21 @@ TIDEGATE_API int tidegate_dispatch_values(struct tidegate_dispatcher *dispatcher
                                           struct tidegate_error *error);
 
 /* Sets the answer to an error of the host's own, such as "unauthorized", in the same form. Its
- * result is TIDEGATE_HOST_FAILED. */
+ * result is TIDEGATE_HOST_FAILED. [one-thread] */
 TIDEGATE_API void tidegate_answer_refuse(struct tidegate_dispatcher *dispatcher, const char *code,
                                          const char *message);
 
-/* The code is the request's result, or TIDEGATE_NO_MEMORY if there is no room for the text. */
+/* The code is the request's result, or TIDEGATE_NO_MEMORY if there is no room for the text.
+ * [one-thread] */
 TIDEGATE_API struct tidegate_response tidegate_answer_json(struct tidegate_dispatcher *dispatcher);
 
 /* Visits the answer, or only its member of that name if `member` is not NULL. It fails, before any
- * callback, only with TIDEGATE_NOT_FOUND for no such member or on a wrong `size`. */
+ * callback, only with TIDEGATE_NOT_FOUND for no such member or on a wrong `size`. [one-thread] */
 TIDEGATE_API int tidegate_answer_visit(const struct tidegate_dispatcher *dispatcher,
                                        const char *member, const struct tidegate_visitor *visitor,
                                        void *context);
 
-/* The HTTP status for an enum tidegate_result. */
+/* The HTTP status for an enum tidegate_result. [thread-safe] */
 TIDEGATE_API unsigned tidegate_http_status(int result);
 
 #endif

@@ -4,7 +4,7 @@
  * A writer starts inside its outermost object. Each call adds one value to the innermost open
  * object or array. `key` is required in an object, and ignored in an array. Keys and texts are
  * UTF-8, and are copied. No call reports a failure: the first one is kept, and comes out when the
- * writer is used. One thread at a time uses a writer. */
+ * writer is used. Every call that takes a writer is [one-thread]. */
 #ifndef TIDEGATE_HOST_WRITER_H
 #define TIDEGATE_HOST_WRITER_H
 
@@ -12,7 +12,7 @@
 
 struct tidegate_writer;
 
-/* NULL means no memory. */
+/* NULL means no memory. [thread-safe] */
 TIDEGATE_API struct tidegate_writer *tidegate_writer_open(void);
 
 /* Accepts NULL. */

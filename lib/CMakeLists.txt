@@ -13,16 +13,16 @@ add_library(tidegate SHARED
   gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
   gate/cutover/divergences.c gate/cutover/kind.c gate/cutover/starts.c gate/cutover/status.c
   gate/cutover/verdict.c
-  gate/maintenance/kind.c gate/maintenance/record.c gate/maintenance/recovery.c
-  gate/maintenance/requests.c gate/maintenance/run_table.c gate/maintenance/runner.c
-  gate/maintenance/status.c gate/maintenance/step.c gate/maintenance/stored_runs.c
-  gate/maintenance/submit.c gate/maintenance/names.c
+  gate/maintenance/kind.c gate/maintenance/names.c gate/maintenance/record.c
+  gate/maintenance/recovery.c gate/maintenance/requests.c gate/maintenance/run_table.c
+  gate/maintenance/runner.c gate/maintenance/status.c gate/maintenance/step.c
+  gate/maintenance/stored_runs.c gate/maintenance/submit.c
   gate/reassign/reassign.c
   metrics/prometheus.c metrics/snapshot.c
-  monitor/check.c monitor/clients.c monitor/facts.c
-  monitor/controls.c monitor/forecast.c monitor/history.c monitor/kind.c monitor/meters.c
-  monitor/metrics.c monitor/pacer.c monitor/quota_meter.c monitor/settings.c monitor/signals.c
-  monitor/status.c monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
+  monitor/check.c monitor/clients.c monitor/controls.c monitor/facts.c monitor/forecast.c
+  monitor/history.c monitor/kind.c monitor/meters.c monitor/metrics.c monitor/pacer.c
+  monitor/quota_meter.c monitor/settings.c monitor/signals.c monitor/status.c
+  monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
   reload/binding_build.c reload/catalogue.c reload/descriptor.c reload/elf_check.c
   reload/generation_build.c reload/kinds.c reload/loader.c reload/open.c reload/policy_search.c
   reload/refresh.c reload/reload.c reload/snapshot.c

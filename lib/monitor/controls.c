@@ -1,7 +1,7 @@
 /* An operator's controls: setting a limit, resuming, and the expiry of a limit.
  *
- * Each holds the library's control lock, and lets go of the monitor's own while it writes to the
- * store, so that no tick waits for the disk. A pause takes effect first and is stored afterwards.
+ * A write to the store happens under the library's control lock, with the monitor's own lock free,
+ * so that no tick waits for the disk. A pause takes effect first and is stored afterwards.
  * Any other action may let work run, so it is stored first, and changes nothing if that fails. */
 #include "core/instance.h"
 #include "monitor/monitor.h"

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 
-from contest import chosen_by, measure_capacity
 from driver import BUILD
+from pacing_comparison import chosen_by, measure_capacity
 
 QUOTA_CORES = 0.5
 # An application's pool. The server sees only this many of the requests that a stall holds up.

@@ -1,5 +1,5 @@
 /* What the adaptive policy promises, and the faults that other limiters are known for. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -66,10 +66,10 @@ static void expect_near_ideal(int ticks, double least_share)
     server.harmed = 0;
     double share = serve(ticks) / ideal_limit();
     if (share < least_share || server.harmed > 2 + ticks / 20)
-        story_fail("a share of %.3f, with %ld of %d ticks over busy", share, server.harmed, ticks);
+        fail_test("a share of %.3f, with %ld of %d ticks over busy", share, server.harmed, ticks);
 }
 
-STORY(it_starts_at_the_floor_unless_limit_is_set)
+TEST(it_starts_at_the_floor_unless_limit_is_set)
 {
     start(adaptive(20, 5000, ""));
     expect_pace(tick("m", 0, NO_SIGNAL), "unavailable", 20);
@@ -77,13 +77,13 @@ STORY(it_starts_at_the_floor_unless_limit_is_set)
     expect_pace(tick("m", 0, NO_SIGNAL), "unavailable", 700);
 }
 
-STORY(it_takes_the_step_rules_file_and_refuses_what_that_would)
+TEST(it_takes_the_step_rules_file_and_refuses_what_that_would)
 {
     start(adaptive(1, 10, "healthy = 2; ramp_up = 5; ramp_down = 9;"));
     expect_refusal(adaptive(1, 10, "healthy = 50;"), "must be below busy");
 }
 
-STORY(it_finds_the_capacity_at_any_scale_with_or_without_used)
+TEST(it_finds_the_capacity_at_any_scale_with_or_without_used)
 {
     for (int run = 0; run < 12; run++) {
         double capacity = pow(1000, 1 + run % 6);
@@ -95,7 +95,7 @@ STORY(it_finds_the_capacity_at_any_scale_with_or_without_used)
     }
 }
 
-STORY(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20)
+TEST(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20)
 {
     static const int64_t ceilings[] = {2, 10, 10000, INT64_C(1) << 40, INT64_MAX};
     static const double idle[] = {0, 0.5, 5};
@@ -116,7 +116,7 @@ STORY(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20)
     }
 }
 
-STORY(it_does_not_wind_up_while_the_work_is_idle_or_stalled)
+TEST(it_does_not_wind_up_while_the_work_is_idle_or_stalled)
 {
     start_server(10000, 10, 1000000);
     serve(300);
@@ -130,7 +130,7 @@ STORY(it_does_not_wind_up_while_the_work_is_idle_or_stalled)
     expect_near_ideal(200, 0.88);
 }
 
-STORY(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone)
+TEST(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone)
 {
     static const double foreign_loads[] = {0.915, 0.95, 1.5};
 
@@ -147,7 +147,7 @@ STORY(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone)
     }
 }
 
-STORY(lasting_overload_never_becomes_the_baseline)
+TEST(lasting_overload_never_becomes_the_baseline)
 {
     start_server(10000, 10, 1000000);
     serve(300);
@@ -157,7 +157,7 @@ STORY(lasting_overload_never_becomes_the_baseline)
     }
 }
 
-STORY(a_small_limit_is_not_stuck_by_rounding)
+TEST(a_small_limit_is_not_stuck_by_rounding)
 {
     start_server(8, 1, 16);
     server.load = 0.1;
@@ -171,7 +171,7 @@ STORY(a_small_limit_is_not_stuck_by_rounding)
     expect_near_ideal(300, 0.75);
 }
 
-STORY(one_outlier_wipes_nothing_out)
+TEST(one_outlier_wipes_nothing_out)
 {
     static const double outliers[] = {0, 5000, DBL_MAX};
 
@@ -185,7 +185,7 @@ STORY(one_outlier_wipes_nothing_out)
     }
 }
 
-STORY(a_high_base_latency_leaves_it_most_of_the_room)
+TEST(a_high_base_latency_leaves_it_most_of_the_room)
 {
     start_server(10000, 10, 1000000);
     server.base = 30;
@@ -194,7 +194,7 @@ STORY(a_high_base_latency_leaves_it_most_of_the_room)
     expect_near_ideal(500, 0.8);
 }
 
-STORY(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor)
+TEST(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor)
 {
     double total = 0;
 
@@ -209,7 +209,7 @@ STORY(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor)
     assert_in_range(total, 0.3 * server.capacity, server.capacity);
 }
 
-STORY(noise_that_begins_late_is_learned)
+TEST(noise_that_begins_late_is_learned)
 {
     start_server(10000, 10, 1000000);
     server.noise = 0;
@@ -235,13 +235,13 @@ static double harm_with_delay(int delay)
     return (double)server.harmed / 2000;
 }
 
-STORY(a_late_signal_is_learned)
+TEST(a_late_signal_is_learned)
 {
     assert_true(harm_with_delay(9) < 0.04);
     assert_true(harm_with_delay(4) < 0.04);
 }
 
-STORY(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
+TEST(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
 {
     static const double signals[] = {0, 20, 45, 55};
 
@@ -259,7 +259,7 @@ STORY(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap)
     assert_in_range(feed(2, 100), 100, 111);
 }
 
-STORY(a_pause_at_the_floor_ends_with_no_leap)
+TEST(a_pause_at_the_floor_ends_with_no_leap)
 {
     start_server(10000, 10, 1000000);
     serve(300);
@@ -271,7 +271,7 @@ STORY(a_pause_at_the_floor_ends_with_no_leap)
     assert_in_range(feed(2, 10), 10, 11);
 }
 
-STORY(time_spent_at_the_ceiling_earns_no_speed_above_it)
+TEST(time_spent_at_the_ceiling_earns_no_speed_above_it)
 {
     start_server(1, 10, 1000);
     for (int tick = 0; tick < 2000; tick++)
@@ -282,7 +282,7 @@ STORY(time_spent_at_the_ceiling_earns_no_speed_above_it)
     assert_in_range(server.limit, 1001, 2500);
 }
 
-STORY(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
+TEST(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
 {
     static const double wild[] = {-1, 0, 1e-300, 1, 40, 50, 60, 1e6, 1e18, 1e300, DBL_MAX};
 
@@ -313,25 +313,25 @@ STORY(no_readings_make_it_fail_or_grow_while_the_work_falls_short)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(it_starts_at_the_floor_unless_limit_is_set),
-        TELL(it_takes_the_step_rules_file_and_refuses_what_that_would),
-        TELL(it_finds_the_capacity_at_any_scale_with_or_without_used),
-        TELL(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20),
-        TELL(it_does_not_wind_up_while_the_work_is_idle_or_stalled),
-        TELL(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone),
-        TELL(lasting_overload_never_becomes_the_baseline),
-        TELL(a_small_limit_is_not_stuck_by_rounding),
-        TELL(one_outlier_wipes_nothing_out),
-        TELL(a_high_base_latency_leaves_it_most_of_the_room),
-        TELL(noise_that_begins_late_is_learned),
-        TELL(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor),
-        TELL(a_late_signal_is_learned),
-        TELL(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
-        TELL(a_pause_at_the_floor_ends_with_no_leap),
-        TELL(time_spent_at_the_ceiling_earns_no_speed_above_it),
-        TELL(no_readings_make_it_fail_or_grow_while_the_work_falls_short),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(it_starts_at_the_floor_unless_limit_is_set),
+        RUN_TEST(it_takes_the_step_rules_file_and_refuses_what_that_would),
+        RUN_TEST(it_finds_the_capacity_at_any_scale_with_or_without_used),
+        RUN_TEST(an_idle_signal_crosses_any_range_within_1000_ticks_and_overload_within_20),
+        RUN_TEST(it_does_not_wind_up_while_the_work_is_idle_or_stalled),
+        RUN_TEST(it_recovers_from_the_floor_once_a_load_that_was_not_its_own_has_gone),
+        RUN_TEST(lasting_overload_never_becomes_the_baseline),
+        RUN_TEST(a_small_limit_is_not_stuck_by_rounding),
+        RUN_TEST(one_outlier_wipes_nothing_out),
+        RUN_TEST(a_high_base_latency_leaves_it_most_of_the_room),
+        RUN_TEST(noise_that_begins_late_is_learned),
+        RUN_TEST(spikes_that_the_work_does_not_cause_do_not_pin_it_to_the_floor),
+        RUN_TEST(a_late_signal_is_learned),
+        RUN_TEST(it_goes_on_from_another_policys_or_an_operators_limit_with_no_leap),
+        RUN_TEST(a_pause_at_the_floor_ends_with_no_leap),
+        RUN_TEST(time_spent_at_the_ceiling_earns_no_speed_above_it),
+        RUN_TEST(no_readings_make_it_fail_or_grow_while_the_work_falls_short),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

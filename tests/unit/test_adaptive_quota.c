@@ -1,5 +1,5 @@
 /* The adaptive policy on a server under a CPU quota, whose latency is flat until it stalls. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <float.h>
 #include <math.h>
@@ -103,7 +103,7 @@ static void expect_quota_filled(int ticks)
     struct outcome outcome = serve(ticks);
 
     if (outcome.use < FILLED || outcome.stalled > 0.01)
-        story_fail("%.3f of the quota, with %.3f of ticks stalled", outcome.use, outcome.stalled);
+        fail_test("%.3f of the quota, with %.3f of ticks stalled", outcome.use, outcome.stalled);
 }
 
 static void start_and_settle(void)
@@ -143,15 +143,15 @@ static struct outcome serve_steps(uint64_t seed, int delay, bool reports_quota)
     return total;
 }
 
-STORY(it_stalls_less_than_without_the_reading_and_still_fills_the_quota)
+TEST(it_stalls_less_than_without_the_reading_and_still_fills_the_quota)
 {
     for (int run = 0; run < 9; run++) {
         struct outcome with = serve_steps((uint64_t)run + 1, run % 3, true);
         struct outcome without = serve_steps((uint64_t)run + 1, run % 3, false);
 
         if (with.stalled > 0.03 || with.stalled > 0.75 * without.stalled || with.use < FILLED)
-            story_fail("run %d: work %.3f against %.3f, stalls %.3f against %.3f", run,
-                       with.work[0], without.work[0], with.stalled, without.stalled);
+            fail_test("run %d: work %.3f against %.3f, stalls %.3f against %.3f", run, with.work[0],
+                      without.work[0], with.stalled, without.stalled);
     }
 }
 
@@ -168,7 +168,7 @@ static double work_between_stalls(int stalls, double use_in_stall)
     return work;
 }
 
-STORY(it_returns_quickly_only_after_stalls_that_the_quota_explains)
+TEST(it_returns_quickly_only_after_stalls_that_the_quota_explains)
 {
     start_and_settle();
     work_between_stalls(9, 0.5);
@@ -180,10 +180,10 @@ STORY(it_returns_quickly_only_after_stalls_that_the_quota_explains)
     double lasting = work_between_stalls(3, 1.3);
 
     if (explained < 1.5 * unexplained || explained < 2 * lasting)
-        story_fail("work %.3f, against %.3f and %.3f", explained, unexplained, lasting);
+        fail_test("work %.3f, against %.3f and %.3f", explained, unexplained, lasting);
 }
 
-STORY(a_latecomer_gets_an_even_share)
+TEST(a_latecomer_gets_an_even_share)
 {
     for (int delay = 0; delay < 3; delay++) {
         start_and_settle();
@@ -196,7 +196,7 @@ STORY(a_latecomer_gets_an_even_share)
     }
 }
 
-STORY(one_wild_reading_moves_the_limit_a_little)
+TEST(one_wild_reading_moves_the_limit_a_little)
 {
     static const double uses[] = {0, 50, DBL_MAX, 0.92, 0.92};
     static const double multiples[] = {1, 1, 1, 1000, 1e300};
@@ -211,7 +211,7 @@ STORY(one_wild_reading_moves_the_limit_a_little)
     }
 }
 
-STORY(it_settles_again_when_the_work_becomes_far_dearer)
+TEST(it_settles_again_when_the_work_becomes_far_dearer)
 {
     for (int run = 0; run < 4; run++) {
         start_server("max_limit = 100000000;");
@@ -224,7 +224,7 @@ STORY(it_settles_again_when_the_work_becomes_far_dearer)
     }
 }
 
-STORY(a_reading_that_repeats_is_not_spent_twice)
+TEST(a_reading_that_repeats_is_not_spent_twice)
 {
     start_server("");
     server.period = 8;
@@ -232,7 +232,7 @@ STORY(a_reading_that_repeats_is_not_spent_twice)
     expect_quota_filled(1000);
 }
 
-STORY(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal)
+TEST(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal)
 {
     start_and_settle();
     serve(1000);
@@ -249,7 +249,7 @@ STORY(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal)
     assert_true(serve(300).work[0] > 0.4);
 }
 
-STORY(a_job_that_rests_keeps_its_limit_through_a_peak)
+TEST(a_job_that_rests_keeps_its_limit_through_a_peak)
 {
     start_and_settle();
     double before = (double)limit();
@@ -259,7 +259,7 @@ STORY(a_job_that_rests_keeps_its_limit_through_a_peak)
     expect_quota_filled(100);
 }
 
-STORY(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs)
+TEST(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs)
 {
     start_and_settle();
     for (int tick = 0; tick < 1000; tick++) {
@@ -271,7 +271,7 @@ STORY(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs
     expect_quota_filled(100);
 }
 
-STORY(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits)
+TEST(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits)
 {
     double work[2];
 
@@ -288,7 +288,7 @@ STORY(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits)
     assert_in_range(100 * work[1] / work[0], 98, 102);
 }
 
-STORY(the_quota_is_not_blamed_for_what_max_limit_does)
+TEST(the_quota_is_not_blamed_for_what_max_limit_does)
 {
     start_server("max_limit = 3000;");
     serve(500);
@@ -296,7 +296,7 @@ STORY(the_quota_is_not_blamed_for_what_max_limit_does)
     assert_null(strstr(reason(), "quota"));
 }
 
-STORY(an_observer_changes_nothing_and_shows_the_direction)
+TEST(an_observer_changes_nothing_and_shows_the_direction)
 {
     for (int run = 0; run < 2; run++) {
         start_server("max_limit = 1000000; limit = 5000; observe = true;");
@@ -314,7 +314,7 @@ STORY(an_observer_changes_nothing_and_shows_the_direction)
     }
 }
 
-STORY(no_readings_break_a_promise_or_leave_a_lasting_mark)
+TEST(no_readings_break_a_promise_or_leave_a_lasting_mark)
 {
     static const double wild[] = {-1, 0, 1e-300, 0.5, 0.9, 1, 40, 60, 1e6, 1e300, DBL_MAX};
 
@@ -338,21 +338,21 @@ STORY(no_readings_break_a_promise_or_leave_a_lasting_mark)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(it_stalls_less_than_without_the_reading_and_still_fills_the_quota),
-        TELL(it_returns_quickly_only_after_stalls_that_the_quota_explains),
-        TELL(a_latecomer_gets_an_even_share),
-        TELL(one_wild_reading_moves_the_limit_a_little),
-        TELL(it_settles_again_when_the_work_becomes_far_dearer),
-        TELL(a_reading_that_repeats_is_not_spent_twice),
-        TELL(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal),
-        TELL(a_job_that_rests_keeps_its_limit_through_a_peak),
-        TELL(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs),
-        TELL(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits),
-        TELL(the_quota_is_not_blamed_for_what_max_limit_does),
-        TELL(an_observer_changes_nothing_and_shows_the_direction),
-        TELL(no_readings_break_a_promise_or_leave_a_lasting_mark),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(it_stalls_less_than_without_the_reading_and_still_fills_the_quota),
+        RUN_TEST(it_returns_quickly_only_after_stalls_that_the_quota_explains),
+        RUN_TEST(a_latecomer_gets_an_even_share),
+        RUN_TEST(one_wild_reading_moves_the_limit_a_little),
+        RUN_TEST(it_settles_again_when_the_work_becomes_far_dearer),
+        RUN_TEST(a_reading_that_repeats_is_not_spent_twice),
+        RUN_TEST(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal),
+        RUN_TEST(a_job_that_rests_keeps_its_limit_through_a_peak),
+        RUN_TEST(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs),
+        RUN_TEST(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits),
+        RUN_TEST(the_quota_is_not_blamed_for_what_max_limit_does),
+        RUN_TEST(an_observer_changes_nothing_and_shows_the_direction),
+        RUN_TEST(no_readings_break_a_promise_or_leave_a_lasting_mark),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* The adaptive policy on signals as operators have them, on the model server. */
 #include "simulate/model/server.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -56,8 +56,8 @@ static void expect_safe(const struct plant *plant, double least_share)
 
     if (share < least_share || harm > 0.03 ||
         (plant->scenario.response == RESPONSE_LAG && plant->peak > 3))
-        story_fail("with a scrape of %d: share %.3f, harm %.3f, peak %.1f", plant->scenario.scrape,
-                   share, harm, plant->peak);
+        fail_test("with a scrape of %d: share %.3f, harm %.3f, peak %.1f", plant->scenario.scrape,
+                  share, harm, plant->peak);
 }
 
 static struct scenario lag(int scrape, double busy)
@@ -81,7 +81,7 @@ static struct scenario latency(int scrape, int window)
     return scenario;
 }
 
-STORY(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling)
+TEST(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling)
 {
     const struct scenario lags[] = {lag(1, 5), lag(5, 10), lag(15, 10), lag(30, 30), lag(60, 30)};
 
@@ -91,7 +91,7 @@ STORY(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling)
     }
 }
 
-STORY(an_average_over_a_window_does_not_make_the_limit_swing)
+TEST(an_average_over_a_window_does_not_make_the_limit_swing)
 {
     const struct scenario rates[] = {latency(5, 30), latency(15, 60), latency(30, 120)};
 
@@ -101,7 +101,7 @@ STORY(an_average_over_a_window_does_not_make_the_limit_swing)
     }
 }
 
-STORY(a_limit_that_a_slow_job_never_reached_is_unwound_in_time)
+TEST(a_limit_that_a_slow_job_never_reached_is_unwound_in_time)
 {
     struct scenario scenarios_of[] = {lag(1, 10), lag(15, 10), latency(1, 0)};
 
@@ -141,7 +141,7 @@ static double share_plant(struct plant *plant, int jobs)
     return least / most;
 }
 
-STORY(jobs_that_start_late_get_an_even_share)
+TEST(jobs_that_start_late_get_an_even_share)
 {
     for (int jobs = 2; jobs <= JOBS_MAX; jobs++) {
         assert_true(share_plant(open_plant(0, latency(1, 0), jobs), jobs) > 0.7);
@@ -151,7 +151,7 @@ STORY(jobs_that_start_late_get_an_even_share)
     }
 }
 
-STORY(a_latency_and_a_scraped_lag_are_both_kept)
+TEST(a_latency_and_a_scraped_lag_are_both_kept)
 {
     struct plant *primary = open_plant(0, latency(1, 0), 1);
     struct plant *replica = open_plant(1, lag(15, 10), 2);
@@ -175,7 +175,7 @@ STORY(a_latency_and_a_scraped_lag_are_both_kept)
     expect_safe(replica, 0.8 * ideal / replica->server.ideal_work);
 }
 
-STORY(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak)
+TEST(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak)
 {
     const struct tidegate_signal lag = {"lag", {true, 0}};
     int64_t limit = 10;
@@ -197,7 +197,7 @@ STORY(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak)
     assert_in_range(limit, 3000, 5500);
 }
 
-STORY(what_is_known_of_a_signal_follows_its_name_through_a_reload)
+TEST(what_is_known_of_a_signal_follows_its_name_through_a_reload)
 {
     static const char *const orders[] = {"slow = { busy = 1; }; fast = { busy = 1; };",
                                          "fast = { busy = 1; }; slow = { busy = 1; };"};
@@ -220,7 +220,7 @@ STORY(what_is_known_of_a_signal_follows_its_name_through_a_reload)
     assert_true(delays[0] >= 19 && delays[1] == delays[0]);
 }
 
-STORY(a_sample_that_is_overdue_raises_no_limit)
+TEST(a_sample_that_is_overdue_raises_no_limit)
 {
     int64_t limit = 0;
 
@@ -246,7 +246,7 @@ static int64_t tick_aged(int64_t second, int64_t age, bool is_known)
     return tick_with("m", 1000 * second, readings).limit;
 }
 
-STORY(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit)
+TEST(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit)
 {
     for (int is_paused = 0; is_paused < 2; is_paused++) {
         int64_t limit = 0;
@@ -267,7 +267,7 @@ STORY(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit)
     }
 }
 
-STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
+TEST(a_rise_in_demand_is_answered_before_the_signal_shows_it)
 {
     const struct scenario jumpy = {.load = LOAD_PHASES, .phase = 200, .noise = 0.1};
     struct plant *plant = open_plant(0, jumpy, 1);
@@ -282,7 +282,7 @@ STORY(a_rise_in_demand_is_answered_before_the_signal_shows_it)
 }
 
 /* Under a quota the signal is flat until the server stalls, so it never shows the room. */
-STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
+TEST(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
 {
     const int phase = 40;
     const double capacity = 100000;
@@ -309,7 +309,7 @@ STORY(when_demand_falls_the_limit_goes_back_to_what_fitted_before)
     assert_in_range(stalls, 0, 11 * phase / 20);
 }
 
-STORY(stalls_at_a_peak_do_not_slow_the_rise_after_it)
+TEST(stalls_at_a_peak_do_not_slow_the_rise_after_it)
 {
     int64_t limit = 100;
     int64_t after_peak = 0;
@@ -329,7 +329,7 @@ STORY(stalls_at_a_peak_do_not_slow_the_rise_after_it)
     assert_in_range(limit, 3 * after_peak, 1000000);
 }
 
-STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
+TEST(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
 {
     int64_t limit = 100;
     int64_t now = 0;
@@ -351,21 +351,21 @@ STORY(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling),
-        TELL(an_average_over_a_window_does_not_make_the_limit_swing),
-        TELL(a_limit_that_a_slow_job_never_reached_is_unwound_in_time),
-        TELL(jobs_that_start_late_get_an_even_share),
-        TELL(a_latency_and_a_scraped_lag_are_both_kept),
-        TELL(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak),
-        TELL(what_is_known_of_a_signal_follows_its_name_through_a_reload),
-        TELL(a_sample_that_is_overdue_raises_no_limit),
-        TELL(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit),
-        TELL(a_rise_in_demand_is_answered_before_the_signal_shows_it),
-        TELL(when_demand_falls_the_limit_goes_back_to_what_fitted_before),
-        TELL(stalls_at_a_peak_do_not_slow_the_rise_after_it),
-        TELL(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(lag_is_kept_under_busy_however_it_is_scraped_and_whatever_the_ceiling),
+        RUN_TEST(an_average_over_a_window_does_not_make_the_limit_swing),
+        RUN_TEST(a_limit_that_a_slow_job_never_reached_is_unwound_in_time),
+        RUN_TEST(jobs_that_start_late_get_an_even_share),
+        RUN_TEST(a_latency_and_a_scraped_lag_are_both_kept),
+        RUN_TEST(a_signal_that_never_moves_does_not_slow_the_return_after_a_peak),
+        RUN_TEST(what_is_known_of_a_signal_follows_its_name_through_a_reload),
+        RUN_TEST(a_sample_that_is_overdue_raises_no_limit),
+        RUN_TEST(a_sample_that_fell_overdue_in_a_pause_or_an_outage_raises_no_limit),
+        RUN_TEST(a_rise_in_demand_is_answered_before_the_signal_shows_it),
+        RUN_TEST(when_demand_falls_the_limit_goes_back_to_what_fitted_before),
+        RUN_TEST(stalls_at_a_peak_do_not_slow_the_rise_after_it),
+        RUN_TEST(after_peaks_the_limit_recovers_on_a_signal_that_the_work_does_not_move),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,11 @@
 /* Each stated limit admits its last value and refuses the next. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include "util/caps.h"
 
 #include <unistd.h>
 
-STORY(the_size_of_the_file)
+TEST(the_size_of_the_file)
 {
     const char *head = MONITOR("") "#";
     const char *largest = text("%s%s", head, repeated("x", CONFIG_BYTES_MAX - strlen(head)));
@@ -24,7 +24,7 @@ static const char *with_depth(size_t depth)
     return text(MONITOR("") "%s%s", repeated("other = {", depth), repeated("};", depth));
 }
 
-STORY(the_depth_of_groups)
+TEST(the_depth_of_groups)
 {
     start(with_depth(CONFIG_DEPTH_MAX));
     expect_refusal(with_depth(CONFIG_DEPTH_MAX + 1), text("more than %d deep", CONFIG_DEPTH_MAX));
@@ -40,7 +40,7 @@ static const char *with_values(size_t count)
                 repeated("1,", left % 100));
 }
 
-STORY(the_number_of_values)
+TEST(the_number_of_values)
 {
     start(with_values(CONFIG_VALUES_MAX));
     expect_refusal(with_values(CONFIG_VALUES_MAX + 1),
@@ -52,14 +52,14 @@ static const char *with_keys(size_t count)
     return text(MONITOR("") "other = { %s };", numbered("k", "=1;", count));
 }
 
-STORY(the_keys_of_one_group)
+TEST(the_keys_of_one_group)
 {
     start(with_keys(CONFIG_GROUP_KEYS_MAX));
     expect_refusal(with_keys(CONFIG_GROUP_KEYS_MAX + 1),
                    text("more than %d keys", CONFIG_GROUP_KEYS_MAX));
 }
 
-STORY(the_length_of_a_text)
+TEST(the_length_of_a_text)
 {
     static const struct tidegate_setting settings[] = {TIDEGATE_SETTING("note", TIDEGATE_TEXT),
                                                        {0}};
@@ -73,7 +73,7 @@ STORY(the_length_of_a_text)
                    text("note: is longer than %d bytes", CONFIG_TEXT_MAX));
 }
 
-STORY(the_length_of_a_name)
+TEST(the_length_of_a_name)
 {
     const char *longest = repeated("n", TIDEGATE_NAME_MAX);
 
@@ -87,7 +87,7 @@ static const char *with_instances(size_t count)
     return text("monitors = { %s };", numbered("m", "={};", count));
 }
 
-STORY(the_number_of_instances)
+TEST(the_number_of_instances)
 {
     start(MONITOR(""));
     expect_refusal(with_instances(INSTANCES_MAX + 1),
@@ -111,13 +111,13 @@ static const char *with_policies(size_t count)
     return text("monitors = { %s };", monitors);
 }
 
-STORY(the_number_of_policies)
+TEST(the_number_of_policies)
 {
     start(with_policies(POLICIES_MAX));
     expect_refusal(with_policies(POLICIES_MAX + 1), text("more than %d policies", POLICIES_MAX));
 }
 
-STORY(the_size_of_a_policy)
+TEST(the_size_of_a_policy)
 {
     install_policy("tally_1", "large.so");
     assert_int_equal(truncate("large.so", POLICY_BYTES_MAX), 0);
@@ -132,7 +132,7 @@ static void start_with_warnings(size_t count)
     start(text("monitors = { %s };", numbered("m", "={ min_limit = 2; max_limit = 1; };", count)));
 }
 
-STORY(the_warnings_that_are_logged)
+TEST(the_warnings_that_are_logged)
 {
     const char *first_left_out = text("monitors.m%d.max_limit", LOGGED_WARNINGS_MAX);
 
@@ -145,7 +145,7 @@ STORY(the_warnings_that_are_logged)
     expect_text(describe(), first_left_out);
 }
 
-STORY(the_size_of_scratch)
+TEST(the_size_of_scratch)
 {
     puppet.monitor.scratch_layout = "bytes";
     puppet.monitor.scratch_size = TIDEGATE_SCRATCH_MAX;
@@ -156,7 +156,7 @@ STORY(the_size_of_scratch)
     expect_refusal(NULL, "its scratch block is larger than 65536 bytes");
 }
 
-STORY(the_number_of_a_policys_metrics)
+TEST(the_number_of_a_policys_metrics)
 {
     static struct tidegate_metric tables[2][TIDEGATE_METRICS_MAX + 2];
 
@@ -175,14 +175,14 @@ STORY(the_number_of_a_policys_metrics)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_size_of_the_file),    TELL(the_depth_of_groups),
-        TELL(the_number_of_values),    TELL(the_keys_of_one_group),
-        TELL(the_length_of_a_text),    TELL(the_length_of_a_name),
-        TELL(the_number_of_instances), TELL(the_number_of_policies),
-        TELL(the_size_of_a_policy),    TELL(the_warnings_that_are_logged),
-        TELL(the_size_of_scratch),     TELL(the_number_of_a_policys_metrics),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_size_of_the_file),    RUN_TEST(the_depth_of_groups),
+        RUN_TEST(the_number_of_values),    RUN_TEST(the_keys_of_one_group),
+        RUN_TEST(the_length_of_a_text),    RUN_TEST(the_length_of_a_name),
+        RUN_TEST(the_number_of_instances), RUN_TEST(the_number_of_policies),
+        RUN_TEST(the_size_of_a_policy),    RUN_TEST(the_warnings_that_are_logged),
+        RUN_TEST(the_size_of_scratch),     RUN_TEST(the_number_of_a_policys_metrics),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

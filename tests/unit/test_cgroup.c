@@ -1,5 +1,5 @@
 /* The cgroup reader and the quota meter, on made-up /proc and /sys folders. */
-#include "support/story.h"
+#include "support/test.h"
 #include "util/cgroup.h"
 
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #define V2 "./sys/fs/cgroup"
 #define V1 V2 "/cpu"
 
-/* The linker sends the meter's search here, so that it looks in the story's folder. */
+/* The linker sends the meter's search here, so that it looks in the test's folder. */
 struct cpu_quota find_under(const char *root) __asm__("__real_cgroup_find_quota");
 struct cpu_quota find_here(const char *root) __asm__("__wrap_cgroup_find_quota");
 
@@ -45,7 +45,7 @@ static void expect_quota(double cores, const char *folder)
     assert_string_equal(quota.folder, folder);
 }
 
-STORY(a_container_with_a_namespace_has_its_quota_at_the_mount_point)
+TEST(a_container_with_a_namespace_has_its_quota_at_the_mount_point)
 {
     belong_to("0::/\n");
     put(V2 "/cpu.max", "25000 50000\n");
@@ -53,7 +53,7 @@ STORY(a_container_with_a_namespace_has_its_quota_at_the_mount_point)
     assert_int_equal(find_here("").period, 50000);
 }
 
-STORY(the_tightest_quota_above_counts_and_the_outer_of_two_equal_ones)
+TEST(the_tightest_quota_above_counts_and_the_outer_of_two_equal_ones)
 {
     belong_to("0::/db.slice/pod:a b/db.scope\n");
     put(V2 "/db.slice/pod:a b/db.scope/cpu.max", "max 100000\n");
@@ -66,7 +66,7 @@ STORY(the_tightest_quota_above_counts_and_the_outer_of_two_equal_ones)
     expect_quota(1.5, V2 "/db.slice/pod:a b");
 }
 
-STORY(version_1_counts_if_it_has_the_processor)
+TEST(version_1_counts_if_it_has_the_processor)
 {
     put(V2 "/other/cpu.max", "10000 100000\n");
     put_v1_quota(V1, "-1\n");
@@ -78,21 +78,21 @@ STORY(version_1_counts_if_it_has_the_processor)
     expect_quota(0, "");
 }
 
-STORY(a_container_with_no_namespace_is_listed_by_a_path_that_it_cannot_see)
+TEST(a_container_with_no_namespace_is_listed_by_a_path_that_it_cannot_see)
 {
     belong_to("3:cpu,cpuacct:/docker/0123abcd\n");
     put_v1_quota(V1, "300000\n");
     expect_quota(3, V1);
 }
 
-STORY(a_deleted_cgroup_leaves_its_parents_quota)
+TEST(a_deleted_cgroup_leaves_its_parents_quota)
 {
     belong_to("0::/db.slice/old.scope (deleted)\n");
     put(V2 "/db.slice/cpu.max", "100000 100000\n");
     expect_quota(1, V2 "/db.slice");
 }
 
-STORY(a_process_outside_its_namespace_takes_no_quota_from_it)
+TEST(a_process_outside_its_namespace_takes_no_quota_from_it)
 {
     put(V2 "/cpu.max", "100000 100000\n");
     belong_to("0::/../other\n");
@@ -103,7 +103,7 @@ STORY(a_process_outside_its_namespace_takes_no_quota_from_it)
     expect_quota(1, V2);
 }
 
-STORY(files_that_are_absent_or_malformed_give_no_quota)
+TEST(files_that_are_absent_or_malformed_give_no_quota)
 {
     const char *const lists[] = {"", "\n", "0:\n", text("0::%s\n", repeated("/long", 2000))};
     static const char *const quotas[] = {"", "\n", "5000\n", "5000 0\n", "0 5000\n", "-5 -5\n"};
@@ -129,7 +129,7 @@ static int64_t own_usage(void)
     return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-STORY(usage_comes_from_either_versions_counter_or_else_from_the_processes)
+TEST(usage_comes_from_either_versions_counter_or_else_from_the_processes)
 {
     assert_int_equal(cgroup_cpu_usage(V1), -1);
     put(V1 "/cpu.stat", "nr_periods 7\n");
@@ -157,7 +157,7 @@ static void expect_use(struct tidegate_quota_meter *meter, int64_t now, int usag
     assert_float_equal(reading.known ? reading.value : -1, use, 1e-6);
 }
 
-STORY(the_meter_gives_the_share_in_use_and_follows_the_quota)
+TEST(the_meter_gives_the_share_in_use_and_follows_the_quota)
 {
     struct tidegate_quota_meter meter = {0};
 
@@ -180,17 +180,17 @@ STORY(the_meter_gives_the_share_in_use_and_follows_the_quota)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_container_with_a_namespace_has_its_quota_at_the_mount_point),
-        TELL(the_tightest_quota_above_counts_and_the_outer_of_two_equal_ones),
-        TELL(version_1_counts_if_it_has_the_processor),
-        TELL(a_container_with_no_namespace_is_listed_by_a_path_that_it_cannot_see),
-        TELL(a_deleted_cgroup_leaves_its_parents_quota),
-        TELL(a_process_outside_its_namespace_takes_no_quota_from_it),
-        TELL(files_that_are_absent_or_malformed_give_no_quota),
-        TELL(usage_comes_from_either_versions_counter_or_else_from_the_processes),
-        TELL(the_meter_gives_the_share_in_use_and_follows_the_quota),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_container_with_a_namespace_has_its_quota_at_the_mount_point),
+        RUN_TEST(the_tightest_quota_above_counts_and_the_outer_of_two_equal_ones),
+        RUN_TEST(version_1_counts_if_it_has_the_processor),
+        RUN_TEST(a_container_with_no_namespace_is_listed_by_a_path_that_it_cannot_see),
+        RUN_TEST(a_deleted_cgroup_leaves_its_parents_quota),
+        RUN_TEST(a_process_outside_its_namespace_takes_no_quota_from_it),
+        RUN_TEST(files_that_are_absent_or_malformed_give_no_quota),
+        RUN_TEST(usage_comes_from_either_versions_counter_or_else_from_the_processes),
+        RUN_TEST(the_meter_gives_the_share_in_use_and_follows_the_quota),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

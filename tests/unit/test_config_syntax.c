@@ -1,5 +1,5 @@
 /* Files that libconfig alone would misread, hang on or die on. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <locale.h>
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-STORY(an_include_is_refused_even_of_a_directory)
+TEST(an_include_is_refused_even_of_a_directory)
 {
     start(MONITOR(""));
     write_file("other.conf", MONITOR(""));
@@ -16,7 +16,7 @@ STORY(an_include_is_refused_even_of_a_directory)
     reload("# @include \".\"\n/*\n@include \".\"\n*/ other = { a = \"@include\"; };" MONITOR(""));
 }
 
-STORY(a_path_that_is_no_regular_file_is_refused_without_blocking)
+TEST(a_path_that_is_no_regular_file_is_refused_without_blocking)
 {
     start(MONITOR(""));
     assert_int_equal(unlink(CONFIG_FILE), 0);
@@ -34,7 +34,7 @@ static void expect_limit(const char *written, int64_t limit)
     expect_pace(tick("m", 0, 0), "off", limit);
 }
 
-STORY(integers_are_never_wrapped)
+TEST(integers_are_never_wrapped)
 {
     start(MONITOR(""));
     expect_limit("4294967297", 4294967297);
@@ -50,7 +50,7 @@ STORY(integers_are_never_wrapped)
     expect_refusal(MONITOR("limit = 0x;"), "must be a whole number, not 0x");
 }
 
-STORY(whole_and_real_numbers_mix_but_are_never_rounded)
+TEST(whole_and_real_numbers_mix_but_are_never_rounded)
 {
     start(MONITOR("busy = 70;"));
     expect_metric("monitor_busy_level{monitor='m'}", 70);
@@ -65,7 +65,7 @@ STORY(whole_and_real_numbers_mix_but_are_never_rounded)
     expect_refusal(MONITOR("busy = \"50\";"), "must be a number, not \"50\"");
 }
 
-STORY(files_from_any_editor_are_read_whole)
+TEST(files_from_any_editor_are_read_whole)
 {
     const char *const files[] = {
         "\xEF\xBB\xBFmonitors = { m = { limit = 7; }; };",
@@ -82,7 +82,7 @@ STORY(files_from_any_editor_are_read_whole)
     }
 }
 
-STORY(a_refusal_names_the_line_however_lines_end)
+TEST(a_refusal_names_the_line_however_lines_end)
 {
     const char *const ends[] = {"\n", "\r\n", "\r"};
 
@@ -99,7 +99,7 @@ STORY(a_refusal_names_the_line_however_lines_end)
     expect_refusal("\xEF\xBB\xBF a = = 1;", "test.conf:1: syntax error: a = = 1;");
 }
 
-STORY(nothing_makes_the_rest_of_a_file_vanish)
+TEST(nothing_makes_the_rest_of_a_file_vanish)
 {
     static const char with_nul[] = MONITOR("") "\0plugin = \"other\";";
 
@@ -117,7 +117,7 @@ STORY(nothing_makes_the_rest_of_a_file_vanish)
     expect_refusal(NULL, "test.conf:2: the file holds a NUL");
 }
 
-STORY(common_slips_are_explained)
+TEST(common_slips_are_explained)
 {
     start(MONITOR(""));
     expect_refusal("plugin = 'classic';", "double quotes, not single");
@@ -163,7 +163,7 @@ static const char *nested(const char *opener, const char *closer, size_t depth)
                 repeated(closer, depth));
 }
 
-STORY(deep_nesting_cannot_overflow_a_small_stack)
+TEST(deep_nesting_cannot_overflow_a_small_stack)
 {
     start(MONITOR(""));
     assert_int_equal(reload_on_a_small_stack(nested("{ a = ", "}", 15)), TIDEGATE_OK);
@@ -180,7 +180,7 @@ static void expect_next_name(void *context, const char *name)
     assert_string_equal(name, text("m%zu", (*count)++));
 }
 
-STORY(a_large_group_keeps_every_key_in_order_and_on_its_line)
+TEST(a_large_group_keeps_every_key_in_order_and_on_its_line)
 {
     const char *const endings[] = {" = {};\n", "={}\n", ":{},\n"};
 
@@ -198,7 +198,7 @@ STORY(a_large_group_keeps_every_key_in_order_and_on_its_line)
     }
 }
 
-STORY(a_key_is_refused_if_repeated_anywhere_in_a_large_group)
+TEST(a_key_is_refused_if_repeated_anywhere_in_a_large_group)
 {
     start(MONITOR(""));
     for (size_t keys = 63; keys <= 130; keys++) {
@@ -211,7 +211,7 @@ STORY(a_key_is_refused_if_repeated_anywhere_in_a_large_group)
     }
 }
 
-STORY(the_threads_locale_outlives_a_reload)
+TEST(the_threads_locale_outlives_a_reload)
 {
     locale_t own = newlocale(LC_ALL_MASK, "C.UTF-8", (locale_t)0);
 
@@ -242,7 +242,7 @@ static void refuse_misplaced_strings(int rounds, int repeats)
     }
 }
 
-STORY(syntax_errors_leak_nothing_whether_or_not_the_bytes_change)
+TEST(syntax_errors_leak_nothing_whether_or_not_the_bytes_change)
 {
     start(MONITOR(""));
     refuse_misplaced_strings(20, 2);
@@ -252,7 +252,7 @@ STORY(syntax_errors_leak_nothing_whether_or_not_the_bytes_change)
     assert_in_range(heap_in_use(), 0, before + 4096);
 }
 
-STORY(the_same_bad_bytes_get_the_same_answer_until_they_are_mended)
+TEST(the_same_bad_bytes_get_the_same_answer_until_they_are_mended)
 {
     start(MONITOR(""));
     expect_refusal("\na = = 1;", "test.conf:2: syntax error");
@@ -261,7 +261,7 @@ STORY(the_same_bad_bytes_get_the_same_answer_until_they_are_mended)
     expect_refusal("\na = = 1;", "test.conf:2: syntax error");
 }
 
-STORY(any_run_of_tokens_is_accepted_or_refused_with_a_line)
+TEST(any_run_of_tokens_is_accepted_or_refused_with_a_line)
 {
     const char *const tokens[] = {"a ", "b ",     "= ",    "= ", "; ", ", ", "{ ",
                                   "} ", "( ",     ") ",    "[ ", "] ", "1 ", "\n",
@@ -283,23 +283,23 @@ STORY(any_run_of_tokens_is_accepted_or_refused_with_a_line)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(an_include_is_refused_even_of_a_directory),
-        TELL(a_path_that_is_no_regular_file_is_refused_without_blocking),
-        TELL(integers_are_never_wrapped),
-        TELL(whole_and_real_numbers_mix_but_are_never_rounded),
-        TELL(files_from_any_editor_are_read_whole),
-        TELL(a_refusal_names_the_line_however_lines_end),
-        TELL(nothing_makes_the_rest_of_a_file_vanish),
-        TELL(common_slips_are_explained),
-        TELL(deep_nesting_cannot_overflow_a_small_stack),
-        TELL(a_large_group_keeps_every_key_in_order_and_on_its_line),
-        TELL(a_key_is_refused_if_repeated_anywhere_in_a_large_group),
-        TELL(the_threads_locale_outlives_a_reload),
-        TELL(syntax_errors_leak_nothing_whether_or_not_the_bytes_change),
-        TELL(the_same_bad_bytes_get_the_same_answer_until_they_are_mended),
-        TELL(any_run_of_tokens_is_accepted_or_refused_with_a_line),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(an_include_is_refused_even_of_a_directory),
+        RUN_TEST(a_path_that_is_no_regular_file_is_refused_without_blocking),
+        RUN_TEST(integers_are_never_wrapped),
+        RUN_TEST(whole_and_real_numbers_mix_but_are_never_rounded),
+        RUN_TEST(files_from_any_editor_are_read_whole),
+        RUN_TEST(a_refusal_names_the_line_however_lines_end),
+        RUN_TEST(nothing_makes_the_rest_of_a_file_vanish),
+        RUN_TEST(common_slips_are_explained),
+        RUN_TEST(deep_nesting_cannot_overflow_a_small_stack),
+        RUN_TEST(a_large_group_keeps_every_key_in_order_and_on_its_line),
+        RUN_TEST(a_key_is_refused_if_repeated_anywhere_in_a_large_group),
+        RUN_TEST(the_threads_locale_outlives_a_reload),
+        RUN_TEST(syntax_errors_leak_nothing_whether_or_not_the_bytes_change),
+        RUN_TEST(the_same_bad_bytes_get_the_same_answer_until_they_are_mended),
+        RUN_TEST(any_run_of_tokens_is_accepted_or_refused_with_a_line),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

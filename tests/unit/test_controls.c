@@ -1,5 +1,5 @@
 /* An operator watches, overrules and questions a monitor. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,7 +15,7 @@ enum {
     ACTIONS_KEPT = 64,
 };
 
-STORY(an_operator_outranks_every_rule)
+TEST(an_operator_outranks_every_rule)
 {
     const char *const files[] = {CLASSIC_MONITOR(RANGE "force_min_at = 1; stale_after = \"1s\";"),
                                  CLASSIC_MONITOR(RANGE "observe = true;"), OFF};
@@ -37,7 +37,7 @@ STORY(an_operator_outranks_every_rule)
     }
 }
 
-STORY(pacing_goes_on_from_the_operators_limit_within_its_bounds)
+TEST(pacing_goes_on_from_the_operators_limit_within_its_bounds)
 {
     const int64_t set_and_resumed[][2] = {{0, 100}, {3000, 3000}, {9000, 5000}};
 
@@ -51,7 +51,7 @@ STORY(pacing_goes_on_from_the_operators_limit_within_its_bounds)
     }
 }
 
-STORY(a_monitor_that_does_not_enforce_resumes_at_its_static_limit)
+TEST(a_monitor_that_does_not_enforce_resumes_at_its_static_limit)
 {
     start(OFF);
     set_limit(0, 3000, UNTIL_RESUMED, NULL);
@@ -61,7 +61,7 @@ STORY(a_monitor_that_does_not_enforce_resumes_at_its_static_limit)
     expect_pace(tick("m", 2, STEADY), "hold", 1000);
 }
 
-STORY(resuming_what_nobody_set_does_nothing)
+TEST(resuming_what_nobody_set_does_nothing)
 {
     start(CLASSIC_MONITOR(RANGE));
     tick("m", 0, CALM);
@@ -70,7 +70,7 @@ STORY(resuming_what_nobody_set_does_nothing)
     assert_string_equal(history(), "0 up 1500\n2 hold 1500\n");
 }
 
-STORY(a_limit_expires_at_the_millisecond)
+TEST(a_limit_expires_at_the_millisecond)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(1000, 2000, 500, "backup");
@@ -83,7 +83,7 @@ STORY(a_limit_expires_at_the_millisecond)
                                    "1500 up 2500\n");
 }
 
-STORY(expiry_counts_only_time_that_goes_forward)
+TEST(expiry_counts_only_time_that_goes_forward)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(1000, 0, 500, NULL);
@@ -96,7 +96,7 @@ STORY(expiry_counts_only_time_that_goes_forward)
     expect_pace(tick("m", INT64_MAX, CALM), "manual", 0);
 }
 
-STORY(a_new_limit_replaces_the_last_ones_expiry)
+TEST(a_new_limit_replaces_the_last_ones_expiry)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 200, 100, NULL);
@@ -106,7 +106,7 @@ STORY(a_new_limit_replaces_the_last_ones_expiry)
     expect_pace(tick("m", 9999, CALM), "manual", 400);
 }
 
-STORY(a_limit_and_its_timer_outlive_reloads_and_swaps)
+TEST(a_limit_and_its_timer_outlive_reloads_and_swaps)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 4000, 1000, "migration");
@@ -119,7 +119,7 @@ STORY(a_limit_and_its_timer_outlive_reloads_and_swaps)
     expect_pace(tick("m", 1000, STEADY), "hold", 2000);
 }
 
-STORY(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host)
+TEST(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 0, UNTIL_RESUMED, NULL);
@@ -135,7 +135,7 @@ STORY(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host)
     assert_string_equal(history(), "");
 }
 
-STORY(a_bad_call_changes_nothing)
+TEST(a_bad_call_changes_nothing)
 {
     const char *longest = repeated("x", TIDEGATE_REASON_MAX);
 
@@ -151,7 +151,7 @@ STORY(a_bad_call_changes_nothing)
     assert_string_equal(monitor_status(0).reason, longest);
 }
 
-STORY(a_reason_is_kept_as_given_and_shown_on_one_line)
+TEST(a_reason_is_kept_as_given_and_shown_on_one_line)
 {
     static const char reason[] = "caf\xC3\xA9 \"%s\"\nerror: forged\x1B[2J";
 
@@ -174,7 +174,7 @@ static void expect_why(int64_t now, const char *action, const char *why)
     expect_text(status.why, why);
 }
 
-STORY(status_says_why_the_limit_is_what_it_is)
+TEST(status_says_why_the_limit_is_what_it_is)
 {
     start(OFF);
     expect_why(0, "off", "enabled = false");
@@ -196,7 +196,7 @@ STORY(status_says_why_the_limit_is_what_it_is)
     expect_why(150000, "unavailable", "going on from an operator's limit");
 }
 
-STORY(status_does_not_credit_a_moved_limit_to_the_last_tick)
+TEST(status_does_not_credit_a_moved_limit_to_the_last_tick)
 {
     start(CLASSIC_MONITOR(RANGE "observe = true;"));
     tick("m", 0, OVERLOADED);
@@ -213,7 +213,7 @@ STORY(status_does_not_credit_a_moved_limit_to_the_last_tick)
     expect_why(0, "up", "at the ceiling");
 }
 
-STORY(ticks_push_out_old_ticks_but_never_an_action)
+TEST(ticks_push_out_old_ticks_but_never_an_action)
 {
     start(CLASSIC_MONITOR(RANGE));
     set_limit(0, 2000, UNTIL_RESUMED, "first");
@@ -228,7 +228,7 @@ STORY(ticks_push_out_old_ticks_but_never_an_action)
     expect_text(entries, "2999 hold 2000\n3000 hold 2000\n");
 }
 
-STORY(history_keeps_the_newest_actions_in_order_among_the_ticks)
+TEST(history_keeps_the_newest_actions_in_order_among_the_ticks)
 {
     start(CLASSIC_MONITOR(RANGE));
     for (int64_t now = 0; now < 100; now++) {
@@ -252,7 +252,7 @@ static void expect_readings(void *monitor, const struct tidegate_history_entry *
     assert_int_equal(tidegate_monitor_set_limit(monitor, 0, &pause, NULL), TIDEGATE_OK);
 }
 
-STORY(history_gives_a_ticks_readings_and_decision)
+TEST(history_gives_a_ticks_readings_and_decision)
 {
     start(CLASSIC_MONITOR(RANGE "observe = true;"));
     tick_with("m", 0, (struct tidegate_readings){.signal = {true, 0}, .used = {true, 12.5}});
@@ -322,7 +322,7 @@ static void *keep_reloading(void *unused)
     return unused;
 }
 
-STORY(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload)
+TEST(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload)
 {
     void *(*const jobs[])(void *) = {keep_ticking, keep_ticking, keep_asking, keep_reloading};
     pthread_t threads[COUNT_OF(jobs)];
@@ -351,25 +351,25 @@ STORY(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(an_operator_outranks_every_rule),
-        TELL(pacing_goes_on_from_the_operators_limit_within_its_bounds),
-        TELL(a_monitor_that_does_not_enforce_resumes_at_its_static_limit),
-        TELL(resuming_what_nobody_set_does_nothing),
-        TELL(a_limit_expires_at_the_millisecond),
-        TELL(expiry_counts_only_time_that_goes_forward),
-        TELL(a_new_limit_replaces_the_last_ones_expiry),
-        TELL(a_limit_and_its_timer_outlive_reloads_and_swaps),
-        TELL(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host),
-        TELL(a_bad_call_changes_nothing),
-        TELL(a_reason_is_kept_as_given_and_shown_on_one_line),
-        TELL(status_says_why_the_limit_is_what_it_is),
-        TELL(status_does_not_credit_a_moved_limit_to_the_last_tick),
-        TELL(ticks_push_out_old_ticks_but_never_an_action),
-        TELL(history_keeps_the_newest_actions_in_order_among_the_ticks),
-        TELL(history_gives_a_ticks_readings_and_decision),
-        TELL(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(an_operator_outranks_every_rule),
+        RUN_TEST(pacing_goes_on_from_the_operators_limit_within_its_bounds),
+        RUN_TEST(a_monitor_that_does_not_enforce_resumes_at_its_static_limit),
+        RUN_TEST(resuming_what_nobody_set_does_nothing),
+        RUN_TEST(a_limit_expires_at_the_millisecond),
+        RUN_TEST(expiry_counts_only_time_that_goes_forward),
+        RUN_TEST(a_new_limit_replaces_the_last_ones_expiry),
+        RUN_TEST(a_limit_and_its_timer_outlive_reloads_and_swaps),
+        RUN_TEST(with_no_state_dir_a_limit_ends_with_its_monitor_or_its_host),
+        RUN_TEST(a_bad_call_changes_nothing),
+        RUN_TEST(a_reason_is_kept_as_given_and_shown_on_one_line),
+        RUN_TEST(status_says_why_the_limit_is_what_it_is),
+        RUN_TEST(status_does_not_credit_a_moved_limit_to_the_last_tick),
+        RUN_TEST(ticks_push_out_old_ticks_but_never_an_action),
+        RUN_TEST(history_keeps_the_newest_actions_in_order_among_the_ticks),
+        RUN_TEST(history_gives_a_ticks_readings_and_decision),
+        RUN_TEST(a_pause_is_one_instant_for_threads_that_tick_ask_and_reload),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

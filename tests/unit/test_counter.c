@@ -1,7 +1,7 @@
 /* A counter's rate, from exporters that cache, fail and restart, on a made-up clock. */
 #include "serve/counter.h"
 #include "support/random.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ static double start_steadily(void)
     return 1020;
 }
 
-STORY(a_cached_counter_gives_about_its_true_rate_or_none)
+TEST(a_cached_counter_gives_about_its_true_rate_or_none)
 {
     for (int trial = 0; trial < 2000; trial++) {
         double period = (double)random_between(trial % 2 ? 30 : 100, trial % 2 ? 400 : 1500) / 100;
@@ -44,7 +44,7 @@ STORY(a_cached_counter_gives_about_its_true_rate_or_none)
     }
 }
 
-STORY(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one)
+TEST(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one)
 {
     for (int trial = 0; trial < 200; trial++) {
         int64_t period = random_between(17, 119);
@@ -61,7 +61,7 @@ STORY(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one)
     }
 }
 
-STORY(a_rise_shows_at_once_and_is_whole_by_the_third_read)
+TEST(a_rise_shows_at_once_and_is_whole_by_the_third_read)
 {
     double value = start_steadily();
 
@@ -73,7 +73,7 @@ STORY(a_rise_shows_at_once_and_is_whole_by_the_third_read)
     assert_true(counter.rate == 900);
 }
 
-STORY(a_read_that_comes_late_makes_no_leap)
+TEST(a_read_that_comes_late_makes_no_leap)
 {
     for (int trial = 0; trial < 500; trial++) {
         double now = 100;
@@ -89,7 +89,7 @@ STORY(a_read_that_comes_late_makes_no_leap)
     }
 }
 
-STORY(no_run_of_low_values_makes_a_leap)
+TEST(no_run_of_low_values_makes_a_leap)
 {
     for (int trial = 0; trial < 2000; trial++) {
         int64_t faulty_reads = 0;
@@ -108,7 +108,7 @@ STORY(no_run_of_low_values_makes_a_leap)
     }
 }
 
-STORY(a_zero_after_a_fall_is_not_idle_until_it_has_lasted)
+TEST(a_zero_after_a_fall_is_not_idle_until_it_has_lasted)
 {
     struct counter_sample sample = {.value = 500, .seconds = 1, .is_live = true};
 
@@ -122,7 +122,7 @@ STORY(a_zero_after_a_fall_is_not_idle_until_it_has_lasted)
     }
 }
 
-STORY(a_timestamp_does_not_show_that_a_still_counter_is_idle)
+TEST(a_timestamp_does_not_show_that_a_still_counter_is_idle)
 {
     const struct counter_sample sample = {.value = 500, .seconds = 15, .is_stamped = true};
 
@@ -134,7 +134,7 @@ STORY(a_timestamp_does_not_show_that_a_still_counter_is_idle)
     }
 }
 
-STORY(a_counter_that_restarts_has_its_rate_again)
+TEST(a_counter_that_restarts_has_its_rate_again)
 {
     start_steadily();
     assert_int_equal(read_after(1, 3), COUNTER_UNKNOWN);
@@ -143,7 +143,7 @@ STORY(a_counter_that_restarts_has_its_rate_again)
     assert_true(counter.rate == 5);
 }
 
-STORY(a_counter_that_stops_is_idle_once_a_move_is_overdue)
+TEST(a_counter_that_stops_is_idle_once_a_move_is_overdue)
 {
     double value = start_steadily();
 
@@ -153,7 +153,7 @@ STORY(a_counter_that_stops_is_idle_once_a_move_is_overdue)
     }
 }
 
-STORY(a_burst_after_a_silence_is_never_averaged_away)
+TEST(a_burst_after_a_silence_is_never_averaged_away)
 {
     double value = start_steadily();
 
@@ -168,7 +168,7 @@ STORY(a_burst_after_a_silence_is_never_averaged_away)
     assert_true(counter.rate == 900);
 }
 
-STORY(growth_across_lost_samples_is_a_lower_bound)
+TEST(growth_across_lost_samples_is_a_lower_bound)
 {
     double value = start_steadily();
 
@@ -178,7 +178,7 @@ STORY(growth_across_lost_samples_is_a_lower_bound)
     assert_true(counter.rate == 500);
 }
 
-STORY(a_live_counter_gives_each_reads_own_growth)
+TEST(a_live_counter_gives_each_reads_own_growth)
 {
     struct counter_sample sample = {.value = 1, .seconds = 2, .is_live = true};
 
@@ -195,20 +195,20 @@ STORY(a_live_counter_gives_each_reads_own_growth)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_cached_counter_gives_about_its_true_rate_or_none),
-        TELL(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one),
-        TELL(a_rise_shows_at_once_and_is_whole_by_the_third_read),
-        TELL(a_read_that_comes_late_makes_no_leap),
-        TELL(no_run_of_low_values_makes_a_leap),
-        TELL(a_zero_after_a_fall_is_not_idle_until_it_has_lasted),
-        TELL(a_timestamp_does_not_show_that_a_still_counter_is_idle),
-        TELL(a_counter_that_restarts_has_its_rate_again),
-        TELL(a_counter_that_stops_is_idle_once_a_move_is_overdue),
-        TELL(a_burst_after_a_silence_is_never_averaged_away),
-        TELL(growth_across_lost_samples_is_a_lower_bound),
-        TELL(a_live_counter_gives_each_reads_own_growth),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_cached_counter_gives_about_its_true_rate_or_none),
+        RUN_TEST(a_counter_that_is_seldom_refreshed_has_no_rate_until_it_has_the_right_one),
+        RUN_TEST(a_rise_shows_at_once_and_is_whole_by_the_third_read),
+        RUN_TEST(a_read_that_comes_late_makes_no_leap),
+        RUN_TEST(no_run_of_low_values_makes_a_leap),
+        RUN_TEST(a_zero_after_a_fall_is_not_idle_until_it_has_lasted),
+        RUN_TEST(a_timestamp_does_not_show_that_a_still_counter_is_idle),
+        RUN_TEST(a_counter_that_restarts_has_its_rate_again),
+        RUN_TEST(a_counter_that_stops_is_idle_once_a_move_is_overdue),
+        RUN_TEST(a_burst_after_a_silence_is_never_averaged_away),
+        RUN_TEST(growth_across_lost_samples_is_a_lower_bound),
+        RUN_TEST(a_live_counter_gives_each_reads_own_growth),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

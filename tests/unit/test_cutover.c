@@ -1,7 +1,7 @@
 /* The cut-over gate's settings, rules and explanations. */
 #include "support/disk.h"
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 #include "util/caps.h"
 
 #define DONE                                                                                       \
@@ -43,7 +43,7 @@ static struct tidegate_verdict probe(int64_t need, const struct tidegate_replica
     return ask_cutover(0, cutover);
 }
 
-STORY(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance)
+TEST(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance)
 {
     start(CUTOVER("allowed_lag = 60;"));
     expect_verdict(PROBE(1, OLD(AT(100)), NEW("new", PAST(100, 100))), "hold unhydrated");
@@ -56,7 +56,7 @@ STORY(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance)
     expect_verdict(PROBE(1, OLD(AT(1)), NEW("new", AT(0))), "hold lagging");
 }
 
-STORY(the_furthest_outgoing_replica_sets_the_bar)
+TEST(the_furthest_outgoing_replica_sets_the_bar)
 {
     start(CUTOVER("allowed_lag = 60;"));
     expect_verdict(PROBE(1, OLD(AT(5)), NEW("new", AT(5)),
@@ -68,7 +68,7 @@ STORY(the_furthest_outgoing_replica_sets_the_bar)
         100);
 }
 
-STORY(an_unknown_or_old_reading_never_counts_as_caught_up)
+TEST(an_unknown_or_old_reading_never_counts_as_caught_up)
 {
     start(CUTOVER(""));
     expect_verdict(PROBE(1, OLD(AT(-1)), NEW("new", DONE)), "hold unknown");
@@ -86,7 +86,7 @@ STORY(an_unknown_or_old_reading_never_counts_as_caught_up)
     expect_verdict(PROBE(1, OLD(AT(-1), DONE), NEW("new", AT(0), AT(0))), "commit ready");
 }
 
-STORY(an_outgoing_replica_that_reports_nothing_holds_the_gate)
+TEST(an_outgoing_replica_that_reports_nothing_holds_the_gate)
 {
     start(CUTOVER(""));
     expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", PAST(1, 5))), "hold unknown");
@@ -99,7 +99,7 @@ STORY(an_outgoing_replica_that_reports_nothing_holds_the_gate)
     expect_verdict(PROBE(1, OLD(UNNAMED), NEW("new", AT(5))), "commit ready");
 }
 
-STORY(one_outgoing_replicas_reading_does_not_stand_in_for_anothers)
+TEST(one_outgoing_replicas_reading_does_not_stand_in_for_anothers)
 {
     start(CUTOVER(""));
     expect_verdict(
@@ -115,7 +115,7 @@ STORY(one_outgoing_replicas_reading_does_not_stand_in_for_anothers)
                    "commit ready");
 }
 
-STORY(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot)
+TEST(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot)
 {
     start(CUTOVER(""));
     expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), AT(1))), "hold unknown");
@@ -124,7 +124,7 @@ STORY(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot)
     expect_verdict(PROBE(1, OLD(AT(5), UNNAMED), NEW("new", AT(5), DONE)), "commit ready");
 }
 
-STORY(with_no_outgoing_replica_each_collection_needs_a_snapshot)
+TEST(with_no_outgoing_replica_each_collection_needs_a_snapshot)
 {
     start(CUTOVER(""));
     expect_verdict(PROBE(1, NEW("new", DONE)), "hold unknown");
@@ -138,7 +138,7 @@ STORY(with_no_outgoing_replica_each_collection_needs_a_snapshot)
 
 #define IN_BYTES(keys) CUTOVER("unit = \"bytes\"; allowed_lag = 10; " keys)
 
-STORY(only_in_bytes_has_a_target_that_leads_diverged)
+TEST(only_in_bytes_has_a_target_that_leads_diverged)
 {
     start(IN_BYTES(""));
     expect_verdict(PROBE(1, OLD(AT(5), AT(100)), NEW("new", AT(5), AT(111))), "hold diverged");
@@ -160,7 +160,7 @@ static struct tidegate_verdict ask_at(const char *id, int64_t now, int64_t sourc
                  .id = id, .replica_count = 2, .replicas = replicas, .collection_count = 1});
 }
 
-STORY(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced)
+TEST(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced)
 {
     start(IN_BYTES("timeout = \"1s\"; on_timeout = \"commit\";"));
     expect_verdict(ask_at("stuck", 0, 100, 500), "hold diverged");
@@ -176,7 +176,7 @@ STORY(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced)
     expect_verdict(ask_at("skewed", 1000, 500, 500), "commit ready");
 }
 
-STORY(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart)
+TEST(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart)
 {
     start("state_dir = \"state\";" IN_BYTES(""));
     expect_verdict(ask_at("stuck", 0, 100, 500), "hold diverged");
@@ -205,7 +205,7 @@ STORY(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart)
     assert_true(ask_at("stuck", 0, 505, 500).confirmed);
 }
 
-STORY(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends)
+TEST(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends)
 {
     static const struct tidegate_position ahead = AT(500);
     struct tidegate_replica replicas[TIDEGATE_REPLICAS_MAX / 2 + 1] = {OLD(AT(100))};
@@ -226,7 +226,7 @@ STORY(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends)
     expect_verdict(ask_cutover(0, crowd), "hold diverged");
 }
 
-STORY(done_is_past_every_number)
+TEST(done_is_past_every_number)
 {
     start(CUTOVER("allowed_lag = 9223372036854775807L;"));
     struct tidegate_verdict verdict = PROBE(1, OLD(DONE), NEW("new", AT(INT64_MAX)));
@@ -236,7 +236,7 @@ STORY(done_is_past_every_number)
     expect_verdict(PROBE(1, OLD(DONE, AT(INT64_MAX)), NEW("new", DONE, AT(0))), "commit ready");
 }
 
-STORY(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest)
+TEST(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest)
 {
     start(CUTOVER("unit = \"bytes\"; allowed_lag = 10;"));
     expect_verdict(PROBE(2, OLD(AT(900), AT(900)), NEW("far", AT(100), AT(900)),
@@ -247,7 +247,7 @@ STORY(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest)
                                        "2 lagging, 1 unhydrated, 1 unknown)");
 }
 
-STORY(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one)
+TEST(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one)
 {
     start(CUTOVER("allowed_lag = 1000;"));
     assert_false(ask_lagging("x", 0, 10000).has_trend);
@@ -259,7 +259,7 @@ STORY(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one)
     expect_text(explanation(), "slipping by 20 ms a second (");
 }
 
-STORY(readiness_must_hold_on_every_call_and_outranks_the_deadline)
+TEST(readiness_must_hold_on_every_call_and_outranks_the_deadline)
 {
     start(CUTOVER("allowed_lag = 0; settle = \"5s\"; timeout = \"6s\";"));
     expect_verdict(ask_lagging("x", 0, 0), "hold settling");
@@ -269,7 +269,7 @@ STORY(readiness_must_hold_on_every_call_and_outranks_the_deadline)
     expect_verdict(ask_lagging("x", 10000, 0), "commit ready");
 }
 
-STORY(a_failed_reading_holds_and_is_never_forced)
+TEST(a_failed_reading_holds_and_is_never_forced)
 {
     const struct tidegate_cutover unread = {.unread = true};
     struct tidegate_verdict verdict;
@@ -283,7 +283,7 @@ STORY(a_failed_reading_holds_and_is_never_forced)
     expect_text(audit_lines(), "the replicas could not be read (0 ready of 1 needed");
 }
 
-STORY(the_deadline_forces_only_enough_targets_and_never_a_manual_gate)
+TEST(the_deadline_forces_only_enough_targets_and_never_a_manual_gate)
 {
     struct tidegate_verdict verdict;
 
@@ -301,7 +301,7 @@ STORY(the_deadline_forces_only_enough_targets_and_never_a_manual_gate)
     expect_verdict(ask_lagging("z", 3000, NO_LAG), "rollback timeout");
 }
 
-STORY(a_probe_records_nothing)
+TEST(a_probe_records_nothing)
 {
     const struct tidegate_cutover probing = {.probe = true};
     struct tidegate_verdict verdict;
@@ -329,7 +329,7 @@ static void expect_code(int code, struct tidegate_cutover cutover)
     expect_verdict(verdict, "hold unknown");
 }
 
-STORY(a_bad_request_is_refused_and_holds)
+TEST(a_bad_request_is_refused_and_holds)
 {
     const struct tidegate_replica twins[] = {NEW("new", AT(0)), NEW("new", AT(0))};
     const struct tidegate_replica early[] = {REPLICA("new", TIDEGATE_TARGET, -1, AT(0))};
@@ -349,7 +349,7 @@ STORY(a_bad_request_is_refused_and_holds)
     assert_int_equal(try_lagging(0, 0, (struct tidegate_cutover){0}, &verdict), TIDEGATE_NOT_FOUND);
 }
 
-STORY(the_allowance_must_suit_the_unit_and_the_unit_the_host)
+TEST(the_allowance_must_suit_the_unit_and_the_unit_the_host)
 {
     start(CUTOVER(""));
     expect_verdict(ask_lagging("x", 0, 60001), "hold lagging");
@@ -365,7 +365,7 @@ STORY(the_allowance_must_suit_the_unit_and_the_unit_the_host)
     expect_refusal(CUTOVER(""), "must be \"bytes\" in this host");
 }
 
-STORY(near_misses_and_another_kinds_keys_are_refused)
+TEST(near_misses_and_another_kinds_keys_are_refused)
 {
     start(CUTOVER(""));
     expect_refusal(CUTOVER("") "gate = {};", "gates");
@@ -379,30 +379,30 @@ STORY(near_misses_and_another_kinds_keys_are_refused)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance),
-        TELL(the_furthest_outgoing_replica_sets_the_bar),
-        TELL(an_unknown_or_old_reading_never_counts_as_caught_up),
-        TELL(an_outgoing_replica_that_reports_nothing_holds_the_gate),
-        TELL(one_outgoing_replicas_reading_does_not_stand_in_for_anothers),
-        TELL(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot),
-        TELL(with_no_outgoing_replica_each_collection_needs_a_snapshot),
-        TELL(only_in_bytes_has_a_target_that_leads_diverged),
-        TELL(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced),
-        TELL(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart),
-        TELL(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends),
-        TELL(done_is_past_every_number),
-        TELL(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
-        TELL(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),
-        TELL(readiness_must_hold_on_every_call_and_outranks_the_deadline),
-        TELL(a_failed_reading_holds_and_is_never_forced),
-        TELL(the_deadline_forces_only_enough_targets_and_never_a_manual_gate),
-        TELL(a_probe_records_nothing),
-        TELL(a_bad_request_is_refused_and_holds),
-        TELL(the_allowance_must_suit_the_unit_and_the_unit_the_host),
-        TELL(near_misses_and_another_kinds_keys_are_refused),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_target_is_hydrated_past_its_snapshot_and_ready_within_the_allowance),
+        RUN_TEST(the_furthest_outgoing_replica_sets_the_bar),
+        RUN_TEST(an_unknown_or_old_reading_never_counts_as_caught_up),
+        RUN_TEST(an_outgoing_replica_that_reports_nothing_holds_the_gate),
+        RUN_TEST(one_outgoing_replicas_reading_does_not_stand_in_for_anothers),
+        RUN_TEST(a_collection_that_the_outgoing_replicas_leave_out_needs_a_snapshot),
+        RUN_TEST(with_no_outgoing_replica_each_collection_needs_a_snapshot),
+        RUN_TEST(only_in_bytes_has_a_target_that_leads_diverged),
+        RUN_TEST(a_diverged_target_is_not_ready_as_its_source_passes_and_is_never_forced),
+        RUN_TEST(a_divergence_outlasts_the_targets_absence_a_failed_write_and_a_restart),
+        RUN_TEST(past_the_cap_on_divergences_a_call_is_refused_until_a_cutover_ends),
+        RUN_TEST(done_is_past_every_number),
+        RUN_TEST(a_hold_cites_the_nearest_targets_worst_collection_and_counts_the_rest),
+        RUN_TEST(a_hold_gives_the_trend_and_a_time_to_ready_if_there_is_one),
+        RUN_TEST(readiness_must_hold_on_every_call_and_outranks_the_deadline),
+        RUN_TEST(a_failed_reading_holds_and_is_never_forced),
+        RUN_TEST(the_deadline_forces_only_enough_targets_and_never_a_manual_gate),
+        RUN_TEST(a_probe_records_nothing),
+        RUN_TEST(a_bad_request_is_refused_and_holds),
+        RUN_TEST(the_allowance_must_suit_the_unit_and_the_unit_the_host),
+        RUN_TEST(near_misses_and_another_kinds_keys_are_refused),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

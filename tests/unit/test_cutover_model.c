@@ -1,6 +1,6 @@
 /* Seeded histories of a cut-over, against the rules written out naively in 128-bit arithmetic. */
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 
@@ -361,8 +361,8 @@ static void play_history(struct model model, long seed, long *reasons)
         if (actual.ruling != expected.ruling || actual.reason != expected.reason ||
             actual.forced != (is_commit && expected.reason == TIDEGATE_CUTOVER_TIMEOUT) ||
             (is_lagging && actual.lag != expected.lag))
-            story_fail("seed %ld, call %d: %s, but the model has %s with lag %" PRId64, seed, call,
-                       explanation(), tidegate_cutover_reason_name(expected.reason), expected.lag);
+            fail_test("seed %ld, call %d: %s, but the model has %s with lag %" PRId64, seed, call,
+                      explanation(), tidegate_cutover_reason_name(expected.reason), expected.lag);
         assert_int_equal(actual.recalled, had_ended);
         assert_int_equal(actual.confirmed,
                          had_ended && is_commit && would_commit_again(model, &readings.cutover));
@@ -373,7 +373,7 @@ static void play_history(struct model model, long seed, long *reasons)
     }
 }
 
-STORY(the_gate_answers_as_the_model_does)
+TEST(the_gate_answers_as_the_model_does)
 {
     long reasons[TIDEGATE_CUTOVER_DIVERGED + 1] = {0};
     struct model model = {0};
@@ -390,9 +390,9 @@ STORY(the_gate_answers_as_the_model_does)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_gate_answers_as_the_model_does),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_gate_answers_as_the_model_does),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* What a cut-over gate remembers, through operators' actions, swaps, restarts and its caps. */
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 #include "util/caps.h"
 
 #include <pthread.h>
@@ -66,7 +66,7 @@ static void expect_each_ending(void)
     expect_text(audit_lines(), "\n5 abort stopped: wrong size\n1000 rollback late: the deadline");
 }
 
-STORY(a_verdict_survives_a_reload_a_swap_a_removal_and_a_restart)
+TEST(a_verdict_survives_a_reload_a_swap_a_removal_and_a_restart)
 {
     start(DURABLE CUTOVER("timeout = \"1s\";"));
     end_one_each_way();
@@ -80,7 +80,7 @@ STORY(a_verdict_survives_a_reload_a_swap_a_removal_and_a_restart)
     expect_each_ending();
 }
 
-STORY(a_verdict_survives_a_kill)
+TEST(a_verdict_survives_a_kill)
 {
     int status = 0;
     pid_t child = fork();
@@ -96,7 +96,7 @@ STORY(a_verdict_survives_a_kill)
     expect_each_ending();
 }
 
-STORY(the_latest_start_and_an_approval_survive_a_restart)
+TEST(the_latest_start_and_an_approval_survive_a_restart)
 {
     struct tidegate_verdict verdict;
 
@@ -111,7 +111,7 @@ STORY(the_latest_start_and_an_approval_survive_a_restart)
     expect_verdict(ask_lagging("y", 1100, 0), "commit ready");
 }
 
-STORY(the_settle_and_give_up_timers_survive_a_swap)
+TEST(the_settle_and_give_up_timers_survive_a_swap)
 {
     const char *config = CUTOVER("settle = \"10s\"; give_up_after = \"10s\";");
 
@@ -126,7 +126,7 @@ STORY(the_settle_and_give_up_timers_survive_a_swap)
     expect_verdict(ask_lagging("stuck", 10000, FAR), "rollback not_converging");
 }
 
-STORY(an_operators_action_counts_once_and_never_undoes_a_verdict)
+TEST(an_operators_action_counts_once_and_never_undoes_a_verdict)
 {
     start(CUTOVER("approval = \"manual\";"));
     assert_int_equal(try_approve("x", NULL), TIDEGATE_NOT_FOUND);
@@ -144,7 +144,7 @@ STORY(an_operators_action_counts_once_and_never_undoes_a_verdict)
     expect_metric("cutover_verdicts_total{gate='g',verdict='rollback',reason='aborted'}", 1);
 }
 
-STORY(metrics_follow_the_open_cutovers)
+TEST(metrics_follow_the_open_cutovers)
 {
     start(CUTOVER(""));
     ask_lagging("x", 0, FAR);
@@ -156,7 +156,7 @@ STORY(metrics_follow_the_open_cutovers)
     expect_metric("cutover_verdicts_total{gate='g',verdict='hold',reason='lagging'}", 2);
 }
 
-STORY(past_the_caps_the_oldest_verdict_and_the_longest_idle_cutover_go)
+TEST(past_the_caps_the_oldest_verdict_and_the_longest_idle_cutover_go)
 {
     start(CUTOVER(""));
     for (int index = 0; index <= VERDICTS_MAX; index++)
@@ -174,7 +174,7 @@ STORY(past_the_caps_the_oldest_verdict_and_the_longest_idle_cutover_go)
     assert_int_equal(try_approve("open 1", NULL), TIDEGATE_NOT_FOUND);
 }
 
-STORY(past_the_cap_on_targets_an_idle_cutover_loses_only_its_trend)
+TEST(past_the_cap_on_targets_an_idle_cutover_loses_only_its_trend)
 {
     static const struct tidegate_position unknown = AT(-1);
     struct tidegate_replica replicas[TIDEGATE_REPLICAS_MAX];
@@ -231,7 +231,7 @@ static void *race(void *context)
     return NULL;
 }
 
-STORY(threads_that_race_through_swaps_agree_on_every_verdict)
+TEST(threads_that_race_through_swaps_agree_on_every_verdict)
 {
     static struct racer racers[] = {{.frontier = 1}, {.frontier = -1}};
 
@@ -254,17 +254,17 @@ STORY(threads_that_race_through_swaps_agree_on_every_verdict)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_verdict_survives_a_reload_a_swap_a_removal_and_a_restart),
-        TELL(a_verdict_survives_a_kill),
-        TELL(the_latest_start_and_an_approval_survive_a_restart),
-        TELL(the_settle_and_give_up_timers_survive_a_swap),
-        TELL(an_operators_action_counts_once_and_never_undoes_a_verdict),
-        TELL(metrics_follow_the_open_cutovers),
-        TELL(past_the_caps_the_oldest_verdict_and_the_longest_idle_cutover_go),
-        TELL(past_the_cap_on_targets_an_idle_cutover_loses_only_its_trend),
-        TELL(threads_that_race_through_swaps_agree_on_every_verdict),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_verdict_survives_a_reload_a_swap_a_removal_and_a_restart),
+        RUN_TEST(a_verdict_survives_a_kill),
+        RUN_TEST(the_latest_start_and_an_approval_survive_a_restart),
+        RUN_TEST(the_settle_and_give_up_timers_survive_a_swap),
+        RUN_TEST(an_operators_action_counts_once_and_never_undoes_a_verdict),
+        RUN_TEST(metrics_follow_the_open_cutovers),
+        RUN_TEST(past_the_caps_the_oldest_verdict_and_the_longest_idle_cutover_go),
+        RUN_TEST(past_the_cap_on_targets_an_idle_cutover_loses_only_its_trend),
+        RUN_TEST(threads_that_race_through_swaps_agree_on_every_verdict),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Policies that say something wrong about themselves. */
-#include "support/story.h"
+#include "support/test.h"
 
 #define SETTINGS(...) ((const struct tidegate_setting[]){__VA_ARGS__, {0}})
 #define METRICS(...) ((const struct tidegate_metric[]){__VA_ARGS__, {0}})
@@ -38,7 +38,7 @@ static void expect_metric_refused(const char *name, uint32_t type, const char *h
     expect_puppet_refused(reason);
 }
 
-STORY(another_major_or_a_newer_minor_is_refused)
+TEST(another_major_or_a_newer_minor_is_refused)
 {
     puppet.policy.abi_major++;
     expect_puppet_refused(
@@ -48,7 +48,7 @@ STORY(another_major_or_a_newer_minor_is_refused)
         text("built for ABI version %d.%d", TIDEGATE_ABI_MAJOR, TIDEGATE_ABI_MINOR + 1));
 }
 
-STORY(an_older_minor_and_an_unknown_hook_are_accepted)
+TEST(an_older_minor_and_an_unknown_hook_are_accepted)
 {
     static const struct tidegate_hook unknown = {sizeof unknown, "example.future/9"};
 
@@ -59,7 +59,7 @@ STORY(an_older_minor_and_an_unknown_hook_are_accepted)
     expect_pace(tick("m", 0, 99), "hold", 10000);
 }
 
-STORY(a_policy_must_have_the_hook_that_an_instance_needs)
+TEST(a_policy_must_have_the_hook_that_an_instance_needs)
 {
     puppet.hooks[0] = NULL;
     expect_puppet_refused("monitors.m: the policy puppet lacks the hook tidegate.monitor/1");
@@ -68,7 +68,7 @@ STORY(a_policy_must_have_the_hook_that_an_instance_needs)
     reload(PUPPET MONITOR("plugin = \"classic\";"));
 }
 
-STORY(a_malformed_descriptor_is_refused)
+TEST(a_malformed_descriptor_is_refused)
 {
     puppet.policy.size = 8;
     expect_puppet_refused("its descriptor is too small");
@@ -86,7 +86,7 @@ STORY(a_malformed_descriptor_is_refused)
     expect_puppet_refused("no list of hooks");
 }
 
-STORY(a_malformed_hook_is_refused)
+TEST(a_malformed_hook_is_refused)
 {
     puppet.monitor.id = NULL;
     expect_puppet_refused("has no id");
@@ -102,7 +102,7 @@ STORY(a_malformed_hook_is_refused)
     expect_puppet_refused("no layout tag");
 }
 
-STORY(a_malformed_setting_is_refused)
+TEST(a_malformed_setting_is_refused)
 {
     REFUSED_ROW("key: its type is unknown", .type = 99);
     REFUSED_ROW("not in lower case", .type = TIDEGATE_TEXT, .name = "Key");
@@ -116,7 +116,7 @@ STORY(a_malformed_setting_is_refused)
     REFUSED_ROW("only a number or a duration takes bounds", .type = TIDEGATE_TEXT, .at_most = "9");
 }
 
-STORY(a_malformed_table_of_settings_is_refused)
+TEST(a_malformed_table_of_settings_is_refused)
 {
     static const struct tidegate_setting endless[] = {
         TIDEGATE_SETTING("again", TIDEGATE_GROUP, .members = endless), {0}};
@@ -127,7 +127,7 @@ STORY(a_malformed_table_of_settings_is_refused)
     expect_settings_refused(endless, "declarations nest more than");
 }
 
-STORY(a_malformed_metric_is_refused)
+TEST(a_malformed_metric_is_refused)
 {
     expect_metric_refused("a b", TIDEGATE_GAUGE, "Help.", "a name that is not lower-case");
     expect_metric_refused("odd", 9, "Help.", "odd has an unknown type");
@@ -139,16 +139,16 @@ STORY(a_malformed_metric_is_refused)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(another_major_or_a_newer_minor_is_refused),
-        TELL(an_older_minor_and_an_unknown_hook_are_accepted),
-        TELL(a_policy_must_have_the_hook_that_an_instance_needs),
-        TELL(a_malformed_descriptor_is_refused),
-        TELL(a_malformed_hook_is_refused),
-        TELL(a_malformed_setting_is_refused),
-        TELL(a_malformed_table_of_settings_is_refused),
-        TELL(a_malformed_metric_is_refused),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(another_major_or_a_newer_minor_is_refused),
+        RUN_TEST(an_older_minor_and_an_unknown_hook_are_accepted),
+        RUN_TEST(a_policy_must_have_the_hook_that_an_instance_needs),
+        RUN_TEST(a_malformed_descriptor_is_refused),
+        RUN_TEST(a_malformed_hook_is_refused),
+        RUN_TEST(a_malformed_setting_is_refused),
+        RUN_TEST(a_malformed_table_of_settings_is_refused),
+        RUN_TEST(a_malformed_metric_is_refused),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define DATABASE "state/tidegate.db"
 
@@ -140,7 +140,7 @@ static const char *look_up_run(void)
     return lookup("a");
 }
 
-STORY(each_step_of_a_run)
+TEST(each_step_of_a_run)
 {
     for (stage = ACCEPTED; stage < STAGE_COUNT; stage++)
         fail_each_call(MAINTENANCE(""),
@@ -157,7 +157,7 @@ static bool finish_run(void)
     return is_record(finish("a", TIDEGATE_COMMITTED));
 }
 
-STORY(a_cancel_and_a_finish)
+TEST(a_cancel_and_a_finish)
 {
     stage = WORKED;
     fail_each_call(MAINTENANCE(""), &(struct change){reach_stage_before, cancel_run, look_up_run});
@@ -187,7 +187,7 @@ static const char *probe_cutover(void)
     return result ? tidegate_result_name(result) : tidegate_ruling_name(verdict.ruling);
 }
 
-STORY(a_cutovers_verdict)
+TEST(a_cutovers_verdict)
 {
     fail_each_call("state_dir = \"state\";" CUTOVER(""),
                    &(struct change){hold_cutover, commit_cutover, probe_cutover});
@@ -212,13 +212,13 @@ static const char *look_at_limit(void)
                           : tidegate_result_name(status.store_doubt.code);
 }
 
-STORY(an_operators_limit)
+TEST(an_operators_limit)
 {
     fail_each_call("state_dir = \"state\";" MONITOR(""),
                    &(struct change){limit_work, raise_limit, look_at_limit});
 }
 
-STORY(a_pause_stands_whatever_fails_and_says_whether_it_is_stored)
+TEST(a_pause_stands_whatever_fails_and_says_whether_it_is_stored)
 {
     for (enum disk_fault fault = 0; fault < DISK_FAULT_COUNT; fault++) {
         for (long nth = 1, has_failed = true; has_failed; nth += stride_of(fault)) {
@@ -241,16 +241,16 @@ STORY(a_pause_stands_whatever_fails_and_says_whether_it_is_stored)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(each_step_of_a_run),
-        TELL(a_cancel_and_a_finish),
-        TELL(a_cutovers_verdict),
-        TELL(an_operators_limit),
-        TELL(a_pause_stands_whatever_fails_and_says_whether_it_is_stored),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(each_step_of_a_run),
+        RUN_TEST(a_cancel_and_a_finish),
+        RUN_TEST(a_cutovers_verdict),
+        RUN_TEST(an_operators_limit),
+        RUN_TEST(a_pause_stands_whatever_fails_and_says_whether_it_is_stored),
     };
 
     disk_install();
-    int failures = cmocka_run_group_tests(stories, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
     printf("%ld faults: %ld refused and undone, %ld made good, %ld in doubt until a restart\n",
            points, refused, recovered, doubted);
     return failures;

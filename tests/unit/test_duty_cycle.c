@@ -1,7 +1,7 @@
-/* How the duty cycle shares out time, with clients on a made-up clock. Each story is told of a
+/* How the duty cycle shares out time, with clients on a made-up clock. Each test is told of a
  * shipped policy, and of a 1.0 policy, which has no rule of its own. */
 #include "core/library.h"
-#include "support/story.h"
+#include "support/test.h"
 #include "util/caps.h"
 
 #include <math.h>
@@ -139,8 +139,8 @@ static void expect_share_under_new_names(enum naming naming, size_t count, doubl
                 part_worked_under_new_names(shares[index], naming, count, batches_ms[batch], 100);
 
             if (fabs(part / shares[index] - 1) > tolerance)
-                story_fail("at %g, batches of %d ms got %g", shares[index], (int)batches_ms[batch],
-                           part);
+                fail_test("at %g, batches of %d ms got %g", shares[index], (int)batches_ms[batch],
+                          part);
         }
     }
 }
@@ -150,8 +150,8 @@ static void expect_share(double share, int64_t work_ms, int64_t sleep_ms, int64_
     double part = part_worked(share, work_ms, sleep_ms, jitter_ms);
 
     if (fabs(part / share - 1) > 0.03)
-        story_fail("at %g, work of %d ms and sleeps of %d ms got %g", share, (int)work_ms,
-                   (int)sleep_ms, part);
+        fail_test("at %g, work of %d ms and sleeps of %d ms got %g", share, (int)work_ms,
+                  (int)sleep_ms, part);
 }
 
 /* Polls every 100 ms from `from_ms`, and returns how long the first yes took. */
@@ -164,7 +164,7 @@ static int64_t wait_for_yes(double share, int64_t from_ms)
     return waited;
 }
 
-STORY(a_client_that_polls_gets_its_share_of_the_time)
+TEST(a_client_that_polls_gets_its_share_of_the_time)
 {
     for (size_t index = 0; index < COUNT_OF(shares); index++) {
         expect_share(shares[index], 100, 100, 0);
@@ -172,7 +172,7 @@ STORY(a_client_that_polls_gets_its_share_of_the_time)
     }
 }
 
-STORY(a_client_that_asks_before_each_batch_gets_its_share_of_the_time)
+TEST(a_client_that_asks_before_each_batch_gets_its_share_of_the_time)
 {
     for (size_t index = 0; index < COUNT_OF(shares); index++) {
         expect_share(shares[index], 10, 1000, 10);
@@ -200,7 +200,7 @@ static int64_t longest_sleep_of_gh_ost(double share, int64_t wakes_at)
     return longest;
 }
 
-STORY(gh_ost_sleeps_through_no_turn)
+TEST(gh_ost_sleeps_through_no_turn)
 {
     for (size_t index = 0; index < COUNT_OF(shares); index++)
         for (int64_t phase = 0; phase < 250; phase += 10)
@@ -208,7 +208,7 @@ STORY(gh_ost_sleeps_through_no_turn)
                             (uint64_t)(300 / shares[index]) + 350);
 }
 
-STORY(a_full_share_never_waits_and_cancels_any_debt)
+TEST(a_full_share_never_waits_and_cancels_any_debt)
 {
     assert_true(part_worked(1, 100, 100, 50) == 1);
     assert_true(part_worked(7, 5000, 100, 50) == 1);
@@ -219,7 +219,7 @@ STORY(a_full_share_never_waits_and_cancels_any_debt)
     assert_true(ask(0.01, 30200));
 }
 
-STORY(a_stop_ends_a_turn_at_once_and_earns_nothing)
+TEST(a_stop_ends_a_turn_at_once_and_earns_nothing)
 {
     forget_everyone();
     assert_true(ask(0.5, 0));
@@ -229,7 +229,7 @@ STORY(a_stop_ends_a_turn_at_once_and_earns_nothing)
     assert_false(ask(0.5, 11000));
 }
 
-STORY(a_long_batch_is_paid_for_but_no_wait_passes_a_minute)
+TEST(a_long_batch_is_paid_for_but_no_wait_passes_a_minute)
 {
     forget_everyone();
     assert_true(ask(0.25, 0));
@@ -239,7 +239,7 @@ STORY(a_long_batch_is_paid_for_but_no_wait_passes_a_minute)
     assert_in_range(wait_for_yes(0.01, 50000), 60000, 60100);
 }
 
-STORY(time_spent_asleep_is_saved_for_two_seconds_only)
+TEST(time_spent_asleep_is_saved_for_two_seconds_only)
 {
     forget_everyone();
     assert_true(ask(0.5, 0));
@@ -249,7 +249,7 @@ STORY(time_spent_asleep_is_saved_for_two_seconds_only)
     assert_false(ask(0.5, 52100));
 }
 
-STORY(a_newcomer_waits_only_under_overload)
+TEST(a_newcomer_waits_only_under_overload)
 {
     forget_everyone();
     set_share("m", 10, 0);
@@ -261,20 +261,20 @@ STORY(a_newcomer_waits_only_under_overload)
     assert_true(ask(0.1, 0));
 }
 
-STORY(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more)
+TEST(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more)
 {
     expect_share_under_new_names(FOR_EACH_REQUEST, 1, 0.03);
     expect_share_under_new_names(FOR_EACH_BATCH, 1, 0.03);
     expect_share_under_new_names(FOR_EACH_THIRD_YES, 1, 0.03);
 }
 
-STORY(so_does_each_of_several_that_take_a_new_name_for_each_batch)
+TEST(so_does_each_of_several_that_take_a_new_name_for_each_batch)
 {
     expect_share_under_new_names(FOR_EACH_BATCH, 2, 0.1);
     expect_share_under_new_names(FOR_EACH_BATCH, 8, 0.1);
 }
 
-STORY(a_newcomer_pays_a_recent_names_debt_once)
+TEST(a_newcomer_pays_a_recent_names_debt_once)
 {
     forget_everyone();
     assert_true(ask(0.5, 0));
@@ -284,7 +284,7 @@ STORY(a_newcomer_pays_a_recent_names_debt_once)
     assert_true(ask_as("another", 0.5, 2100));
 }
 
-STORY(a_settled_app_and_another_monitor_pass_no_debt_on)
+TEST(a_settled_app_and_another_monitor_pass_no_debt_on)
 {
     part_worked(0.1, 100, 100, 0);
     int64_t now = HOUR_MS + wait_for_yes(0.1, HOUR_MS) + 1000;
@@ -295,7 +295,7 @@ STORY(a_settled_app_and_another_monitor_pass_no_debt_on)
     assert_true(ask_of("n", "another", now + 1000));
 }
 
-STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
+TEST(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
 {
     enum {
         FLOODED = 10,
@@ -326,7 +326,7 @@ STORY(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
     assert_int_equal(host.library->client_count, 1);
 }
 
-STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
+TEST(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
 {
     forget_everyone();
     assert_false(is_wanted("m", 0, 1000));
@@ -340,7 +340,7 @@ STORY(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace)
     assert_false(is_wanted("m", 31000, 1000));
 }
 
-STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
+TEST(a_client_that_polls_between_long_batches_wants_its_share_during_them)
 {
     int64_t now = 10000;
 
@@ -355,25 +355,25 @@ STORY(a_client_that_polls_between_long_batches_wants_its_share_during_them)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace),
-        TELL(a_client_that_polls_between_long_batches_wants_its_share_during_them),
-        TELL(a_client_that_polls_gets_its_share_of_the_time),
-        TELL(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
-        TELL(gh_ost_sleeps_through_no_turn),
-        TELL(a_full_share_never_waits_and_cancels_any_debt),
-        TELL(a_stop_ends_a_turn_at_once_and_earns_nothing),
-        TELL(a_long_batch_is_paid_for_but_no_wait_passes_a_minute),
-        TELL(time_spent_asleep_is_saved_for_two_seconds_only),
-        TELL(a_newcomer_waits_only_under_overload),
-        TELL(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more),
-        TELL(so_does_each_of_several_that_take_a_new_name_for_each_batch),
-        TELL(a_newcomer_pays_a_recent_names_debt_once),
-        TELL(a_settled_app_and_another_monitor_pass_no_debt_on),
-        TELL(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_share_is_wanted_while_a_client_keeps_asking_at_its_pace),
+        RUN_TEST(a_client_that_polls_between_long_batches_wants_its_share_during_them),
+        RUN_TEST(a_client_that_polls_gets_its_share_of_the_time),
+        RUN_TEST(a_client_that_asks_before_each_batch_gets_its_share_of_the_time),
+        RUN_TEST(gh_ost_sleeps_through_no_turn),
+        RUN_TEST(a_full_share_never_waits_and_cancels_any_debt),
+        RUN_TEST(a_stop_ends_a_turn_at_once_and_earns_nothing),
+        RUN_TEST(a_long_batch_is_paid_for_but_no_wait_passes_a_minute),
+        RUN_TEST(time_spent_asleep_is_saved_for_two_seconds_only),
+        RUN_TEST(a_newcomer_waits_only_under_overload),
+        RUN_TEST(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more),
+        RUN_TEST(so_does_each_of_several_that_take_a_new_name_for_each_batch),
+        RUN_TEST(a_newcomer_pays_a_recent_names_debt_once),
+        RUN_TEST(a_settled_app_and_another_monitor_pass_no_debt_on),
+        RUN_TEST(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
     };
 
-    int failures = cmocka_run_group_tests_name("shipped", stories, NULL, NULL);
+    int failures = cmocka_run_group_tests_name("shipped", tests, NULL, NULL);
     is_of_1_0 = true;
-    return failures + cmocka_run_group_tests_name("1.0", stories, NULL, NULL);
+    return failures + cmocka_run_group_tests_name("1.0", tests, NULL, NULL);
 }

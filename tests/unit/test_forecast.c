@@ -1,5 +1,5 @@
 /* When the work will be done, and whether that is in time. */
-#include "support/story.h"
+#include "support/test.h"
 
 #define SECOND INT64_C(1000)
 #define DUE(moment) CLASSIC_MONITOR("deadline = \"" moment "\";")
@@ -20,7 +20,7 @@ static struct tidegate_monitor_status work(int64_t first, int64_t last, double r
     return monitor_status(TIDEGATE_NOW);
 }
 
-STORY(steady_work_ends_when_arithmetic_says)
+TEST(steady_work_ends_when_arithmetic_says)
 {
     start(DUE("1970-01-01 00:17 UTC"));
     struct tidegate_monitor_status status = work(0, 0, 10000, 10);
@@ -35,7 +35,7 @@ STORY(steady_work_ends_when_arithmetic_says)
     assert_false(work(2000, 2000, 0, 0).deadline_at_risk);
 }
 
-STORY(a_pause_or_a_silence_moves_the_finish_out)
+TEST(a_pause_or_a_silence_moves_the_finish_out)
 {
     start(DUE("1970-01-01 00:20 UTC"));
     assert_false(work(0, 100, 10000, 10).deadline_at_risk);
@@ -45,7 +45,7 @@ STORY(a_pause_or_a_silence_moves_the_finish_out)
     assert_in_range(work(500, 1300, 9000, 10).finish, 1400 * SECOND, 1450 * SECOND);
 }
 
-STORY(growing_work_has_no_finish_and_is_at_risk)
+TEST(growing_work_has_no_finish_and_is_at_risk)
 {
     start(DUE("2100-01-01 UTC"));
     struct tidegate_monitor_status status = work(0, 50, 1000, -5);
@@ -53,7 +53,7 @@ STORY(growing_work_has_no_finish_and_is_at_risk)
     assert_true(status.deadline_at_risk);
 }
 
-STORY(a_new_job_forgets_the_last_ones_pace)
+TEST(a_new_job_forgets_the_last_ones_pace)
 {
     start(CLASSIC_MONITOR(""));
     work(0, 99, 100000, 1000);
@@ -63,7 +63,7 @@ STORY(a_new_job_forgets_the_last_ones_pace)
     assert_false(status.deadline_at_risk);
 }
 
-STORY(a_deadline_never_changes_a_limit)
+TEST(a_deadline_never_changes_a_limit)
 {
     int64_t limits[200];
 
@@ -76,7 +76,7 @@ STORY(a_deadline_never_changes_a_limit)
     assert_true(monitor_status(TIDEGATE_NOW).deadline_at_risk);
 }
 
-STORY(a_deadline_is_read_as_people_spell_it)
+TEST(a_deadline_is_read_as_people_spell_it)
 {
     static const char *const same[] = {
         "2027-03-01T06:00:00Z", "2027-03-01t06:00:00.000z", "2027-03-01 06:00 UTC",
@@ -107,14 +107,14 @@ STORY(a_deadline_is_read_as_people_spell_it)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(steady_work_ends_when_arithmetic_says),
-        TELL(a_pause_or_a_silence_moves_the_finish_out),
-        TELL(growing_work_has_no_finish_and_is_at_risk),
-        TELL(a_new_job_forgets_the_last_ones_pace),
-        TELL(a_deadline_never_changes_a_limit),
-        TELL(a_deadline_is_read_as_people_spell_it),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(steady_work_ends_when_arithmetic_says),
+        RUN_TEST(a_pause_or_a_silence_moves_the_finish_out),
+        RUN_TEST(growing_work_has_no_finish_and_is_at_risk),
+        RUN_TEST(a_new_job_forgets_the_last_ones_pace),
+        RUN_TEST(a_deadline_never_changes_a_limit),
+        RUN_TEST(a_deadline_is_read_as_people_spell_it),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* A gate stays shut when its policy fails or lies, and keeps its verdicts whatever the policy. */
 #include "support/gates.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <dlfcn.h>
 
@@ -55,7 +55,7 @@ static void expect_shut(struct tidegate_verdict told, int64_t need)
     assert_string_equal(audit_lines(), "");
 }
 
-STORY(a_failure_or_an_impossible_verdict_leaves_the_gate_shut)
+TEST(a_failure_or_an_impossible_verdict_leaves_the_gate_shut)
 {
     const struct tidegate_verdict commit = {0, TIDEGATE_CUTOVER_COMMIT, TIDEGATE_CUTOVER_READY};
 
@@ -89,7 +89,7 @@ STORY(a_failure_or_an_impossible_verdict_leaves_the_gate_shut)
     expect_verdict(ask_lagging("x", 0, 0), "commit ready");
 }
 
-STORY(no_policy_can_commit_on_a_failed_reading)
+TEST(no_policy_can_commit_on_a_failed_reading)
 {
     const struct tidegate_cutover unread = {.unread = true};
     struct tidegate_verdict verdict;
@@ -105,7 +105,7 @@ STORY(no_policy_can_commit_on_a_failed_reading)
     expect_verdict(verdict, "rollback timeout");
 }
 
-STORY(a_manual_gate_is_never_forced_even_once_approved)
+TEST(a_manual_gate_is_never_forced_even_once_approved)
 {
     struct tidegate_verdict verdict;
 
@@ -122,7 +122,7 @@ STORY(a_manual_gate_is_never_forced_even_once_approved)
     assert_int_equal(verdict.size, sizeof verdict);
 }
 
-STORY(another_policy_inherits_verdicts_but_not_foreign_memory)
+TEST(another_policy_inherits_verdicts_but_not_foreign_memory)
 {
     install_obedient();
     start(CUTOVER(""));
@@ -140,7 +140,7 @@ STORY(another_policy_inherits_verdicts_but_not_foreign_memory)
     assert_int_equal(first_remembered_byte, 0);
 }
 
-STORY(a_call_that_nobody_judged_breaks_the_settling)
+TEST(a_call_that_nobody_judged_breaks_the_settling)
 {
     install_obedient();
     start(CUTOVER("settle = \"1s\";"));
@@ -151,7 +151,7 @@ STORY(a_call_that_nobody_judged_breaks_the_settling)
     expect_verdict(ask_lagging("x", 1000, 0), "hold settling");
 }
 
-STORY(an_impossible_partition_never_reaches_the_host)
+TEST(an_impossible_partition_never_reaches_the_host)
 {
     const struct tidegate_partition sound = {sizeof sound, .min_isr = 1, .replicas = MEMBERS(0, 1),
                                              .isr = MEMBERS(0)};
@@ -265,7 +265,7 @@ static void install_liar(void)
     install_puppet();
 }
 
-STORY(one_lie_in_an_honest_step_changes_no_record)
+TEST(one_lie_in_an_honest_step_changes_no_record)
 {
     static const struct lie lies[] = {
         LIE(ACCEPTED, result, TIDEGATE_NOT_FOUND),
@@ -308,7 +308,7 @@ STORY(one_lie_in_an_honest_step_changes_no_record)
         for (; lie < lies + COUNT_OF(lies) && lie->stage == stage; lie++) {
             lie_to_tell = lie;
             if (strcmp(enter("a", stage), "policy_failed") != 0)
-                story_fail("%s was believed after %s", lie->words, stage_answers[stage - 1]);
+                fail_test("%s was believed after %s", lie->words, stage_answers[stage - 1]);
             expect_run(lookup("a"), stage_answers[stage - 1]);
         }
         lie_to_tell = NULL;
@@ -317,7 +317,7 @@ STORY(one_lie_in_an_honest_step_changes_no_record)
     assert_ptr_equal(lie, lies + COUNT_OF(lies));
 }
 
-STORY(a_policy_without_the_hook_refuses_the_file)
+TEST(a_policy_without_the_hook_refuses_the_file)
 {
     install_puppet();
     start(CUTOVER(""));
@@ -327,16 +327,16 @@ STORY(a_policy_without_the_hook_refuses_the_file)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_failure_or_an_impossible_verdict_leaves_the_gate_shut),
-        TELL(no_policy_can_commit_on_a_failed_reading),
-        TELL(a_manual_gate_is_never_forced_even_once_approved),
-        TELL(another_policy_inherits_verdicts_but_not_foreign_memory),
-        TELL(a_call_that_nobody_judged_breaks_the_settling),
-        TELL(an_impossible_partition_never_reaches_the_host),
-        TELL(one_lie_in_an_honest_step_changes_no_record),
-        TELL(a_policy_without_the_hook_refuses_the_file),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_failure_or_an_impossible_verdict_leaves_the_gate_shut),
+        RUN_TEST(no_policy_can_commit_on_a_failed_reading),
+        RUN_TEST(a_manual_gate_is_never_forced_even_once_approved),
+        RUN_TEST(another_policy_inherits_verdicts_but_not_foreign_memory),
+        RUN_TEST(a_call_that_nobody_judged_breaks_the_settling),
+        RUN_TEST(an_impossible_partition_never_reaches_the_host),
+        RUN_TEST(one_lie_in_an_honest_step_changes_no_record),
+        RUN_TEST(a_policy_without_the_hook_refuses_the_file),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

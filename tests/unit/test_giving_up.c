@@ -1,7 +1,7 @@
 /* When a cut-over gate gives up on a target, and when it must not. */
 #include "lag_series.h"
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 
@@ -47,7 +47,7 @@ COURSE(set_back, FAR - 100 * minute + (minute < 20 ? 0 : FAR))
 COURSE(batched, FAR - 20000 * minute + 300000 * (minute % 10))
 COURSE(turning, FAR + 1000 * (minute < 45 ? minute : 90 - minute))
 
-STORY(a_lag_that_never_falls_goes_at_the_window_and_one_that_falls_stays)
+TEST(a_lag_that_never_falls_goes_at_the_window_and_one_that_falls_stays)
 {
     const struct {
         int64_t (*lag_at)(int64_t);
@@ -63,11 +63,11 @@ STORY(a_lag_that_never_falls_goes_at_the_window_and_one_that_falls_stays)
         start(CUTOVER(""));
         int minute = minute_given_up(rows[row].lag_at, rows[row].throttled);
         if (minute != rows[row].minute)
-            story_fail("row %zu: given up at minute %d, not %d", row, minute, rows[row].minute);
+            fail_test("row %zu: given up at minute %d, not %d", row, minute, rows[row].minute);
     }
 }
 
-STORY(a_gate_that_forces_or_has_no_window_never_gives_up)
+TEST(a_gate_that_forces_or_has_no_window_never_gives_up)
 {
     start(CUTOVER("on_timeout = \"commit\";"));
     assert_int_equal(minute_given_up(flat, false), NEVER);
@@ -75,7 +75,7 @@ STORY(a_gate_that_forces_or_has_no_window_never_gives_up)
     assert_int_equal(minute_given_up(flat, false), NEVER);
 }
 
-STORY(a_hopeless_target_ends_the_cutover_only_if_it_is_needed)
+TEST(a_hopeless_target_ends_the_cutover_only_if_it_is_needed)
 {
     struct tidegate_position positions[] = {{.mark = TIDEGATE_DONE}, AT(0), AT(0)};
     const struct tidegate_replica replicas[] = {{"old", TIDEGATE_OUTGOING, 0, &positions[0]},
@@ -95,7 +95,7 @@ STORY(a_hopeless_target_ends_the_cutover_only_if_it_is_needed)
     expect_verdict(ask_cutover(30000, cutover), "rollback not_converging");
 }
 
-STORY(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless)
+TEST(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless)
 {
     unsigned seed = 0;
     int late = 0;
@@ -107,8 +107,8 @@ STORY(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless)
             double windows = series_play(host.library, series);
 
             if (course >= CLOSING_FAST ? !isinf(windows) : !isfinite(windows))
-                story_fail("seed %u, %s with %s noise: dropped after %g windows", series.seed,
-                           course_names[course], noise_names[series.noise], windows);
+                fail_test("seed %u, %s with %s noise: dropped after %g windows", series.seed,
+                          course_names[course], noise_names[series.noise], windows);
             late += course <= GROWING && windows > 3;
         }
     }
@@ -117,12 +117,12 @@ STORY(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_lag_that_never_falls_goes_at_the_window_and_one_that_falls_stays),
-        TELL(a_gate_that_forces_or_has_no_window_never_gives_up),
-        TELL(a_hopeless_target_ends_the_cutover_only_if_it_is_needed),
-        TELL(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_lag_that_never_falls_goes_at_the_window_and_one_that_falls_stays),
+        RUN_TEST(a_gate_that_forces_or_has_no_window_never_gives_up),
+        RUN_TEST(a_hopeless_target_ends_the_cutover_only_if_it_is_needed),
+        RUN_TEST(noise_of_a_twentieth_neither_hides_a_trend_nor_saves_the_hopeless),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* A host that calls wrongly gets a refusal that names its mistake, and changes nothing. */
 #include "support/routers.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 static struct tidegate_error error;
 
@@ -19,7 +19,7 @@ static int try_open(struct tidegate_options options)
     return error.code;
 }
 
-STORY(options)
+TEST(options)
 {
     const struct tidegate_host_group unnamed = {sizeof unnamed, "Host"};
     const struct tidegate_host_group unsized = {0};
@@ -36,7 +36,7 @@ STORY(options)
         "tidegate_shared_memory");
 }
 
-STORY(a_monitors_structs_with_no_size)
+TEST(a_monitors_structs_with_no_size)
 {
     struct tidegate_readings readings = {sizeof readings, .signal = {true, 99}};
     struct tidegate_pace pace = {sizeof pace};
@@ -58,7 +58,7 @@ STORY(a_monitors_structs_with_no_size)
     assert_string_equal(history(), "");
 }
 
-STORY(a_gates_and_a_routers_structs_with_no_size)
+TEST(a_gates_and_a_routers_structs_with_no_size)
 {
     const struct tidegate_cutover cutover = {sizeof cutover, .id = "x"};
     const struct tidegate_reassignment event = {sizeof event};
@@ -86,7 +86,7 @@ STORY(a_gates_and_a_routers_structs_with_no_size)
                    "tidegate_route");
 }
 
-STORY(a_runs_calls)
+TEST(a_runs_calls)
 {
     const struct tidegate_maintainer idle = {sizeof idle};
     const struct tidegate_submission submission = {sizeof submission, "b", "r"};
@@ -120,12 +120,12 @@ STORY(a_runs_calls)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(options),
-        TELL(a_monitors_structs_with_no_size),
-        TELL(a_gates_and_a_routers_structs_with_no_size),
-        TELL(a_runs_calls),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(options),
+        RUN_TEST(a_monitors_structs_with_no_size),
+        RUN_TEST(a_gates_and_a_routers_structs_with_no_size),
+        RUN_TEST(a_runs_calls),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 /* Intervals as PostgreSQL 15 prints them, beside what extract(epoch from ...) gives. */
 #include "serve/interval.h"
-#include "support/story.h"
+#include "support/test.h"
 
-STORY(each_style_is_read_as_seconds)
+TEST(each_style_is_read_as_seconds)
 {
     static const struct {
         double seconds;
@@ -32,7 +32,7 @@ STORY(each_style_is_read_as_seconds)
     }
 }
 
-STORY(nothing_else_is_an_interval)
+TEST(nothing_else_is_an_interval)
 {
     static const char *const texts[] = {
         "",
@@ -66,10 +66,10 @@ STORY(nothing_else_is_an_interval)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(each_style_is_read_as_seconds),
-        TELL(nothing_else_is_an_interval),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(each_style_is_read_as_seconds),
+        RUN_TEST(nothing_else_is_an_interval),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

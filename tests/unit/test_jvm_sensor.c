@@ -1,6 +1,6 @@
 /* The JVM shims' sensor, on a simulated daemon. */
 #include "jvm/binding/sensor.h"
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     MILLISECOND = 1000,
@@ -41,7 +41,7 @@ static void start_up(struct daemon *daemon, int64_t requests)
     (void)take(daemon);
 }
 
-STORY(totals_give_the_wait_the_demand_and_the_work)
+TEST(totals_give_the_wait_the_demand_and_the_work)
 {
     struct daemon daemon;
 
@@ -55,7 +55,7 @@ STORY(totals_give_the_wait_the_demand_and_the_work)
 }
 
 /* Of requests that come evenly, the slowest hundredth wait for all but that much of the tick. */
-STORY(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate)
+TEST(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate)
 {
     for (int64_t requests = 1; requests <= 10000; requests *= 10) {
         for (int64_t stall = 30; stall < 900; stall += 70) {
@@ -71,7 +71,7 @@ STORY(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate)
     }
 }
 
-STORY(a_stall_does_not_linger_in_the_short_ticks_after_it)
+TEST(a_stall_does_not_linger_in_the_short_ticks_after_it)
 {
     struct daemon daemon;
 
@@ -83,7 +83,7 @@ STORY(a_stall_does_not_linger_in_the_short_ticks_after_it)
     assert_float_equal(take(&daemon).signal.value, 1, 0.1);
 }
 
-STORY(a_rare_pause_or_one_with_no_clients_does_not_count)
+TEST(a_rare_pause_or_one_with_no_clients_does_not_count)
 {
     struct daemon daemon;
 
@@ -98,7 +98,7 @@ STORY(a_rare_pause_or_one_with_no_clients_does_not_count)
     assert_float_equal(take(&daemon).signal.value, 0, 0);
 }
 
-STORY(a_stuck_handler_counts_whether_or_not_others_finish)
+TEST(a_stuck_handler_counts_whether_or_not_others_finish)
 {
     for (int64_t requests = 0; requests <= 1000; requests += 1000) {
         struct daemon daemon;
@@ -112,7 +112,7 @@ STORY(a_stuck_handler_counts_whether_or_not_others_finish)
     }
 }
 
-STORY(a_queue_counts_only_while_it_does_not_move)
+TEST(a_queue_counts_only_while_it_does_not_move)
 {
     struct daemon daemon;
 
@@ -124,7 +124,7 @@ STORY(a_queue_counts_only_while_it_does_not_move)
     assert_float_equal(take(&daemon).signal.value, 1, 0.1);
 }
 
-STORY(a_slow_request_among_few_is_read_once)
+TEST(a_slow_request_among_few_is_read_once)
 {
     struct daemon daemon;
 
@@ -139,7 +139,7 @@ STORY(a_slow_request_among_few_is_read_once)
     }
 }
 
-STORY(a_wait_that_shows_before_its_request_is_kept)
+TEST(a_wait_that_shows_before_its_request_is_kept)
 {
     struct daemon daemon;
 
@@ -152,16 +152,16 @@ STORY(a_wait_that_shows_before_its_request_is_kept)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(totals_give_the_wait_the_demand_and_the_work),
-        TELL(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate),
-        TELL(a_stall_does_not_linger_in_the_short_ticks_after_it),
-        TELL(a_rare_pause_or_one_with_no_clients_does_not_count),
-        TELL(a_stuck_handler_counts_whether_or_not_others_finish),
-        TELL(a_queue_counts_only_while_it_does_not_move),
-        TELL(a_slow_request_among_few_is_read_once),
-        TELL(a_wait_that_shows_before_its_request_is_kept),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(totals_give_the_wait_the_demand_and_the_work),
+        RUN_TEST(a_stall_reads_as_the_p99_of_the_requests_that_it_kept_out_at_any_rate),
+        RUN_TEST(a_stall_does_not_linger_in_the_short_ticks_after_it),
+        RUN_TEST(a_rare_pause_or_one_with_no_clients_does_not_count),
+        RUN_TEST(a_stuck_handler_counts_whether_or_not_others_finish),
+        RUN_TEST(a_queue_counts_only_while_it_does_not_move),
+        RUN_TEST(a_slow_request_among_few_is_read_once),
+        RUN_TEST(a_wait_that_shows_before_its_request_is_kept),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

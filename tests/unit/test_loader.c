@@ -1,5 +1,5 @@
 /* Policy files that are replaced, damaged or open to anyone, under a running host. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -39,7 +39,7 @@ static void refused_while_version_1_runs(const char *config, const char *reason)
     assert_int_equal(running_version(), 1);
 }
 
-STORY(a_file_replaced_by_rename_gives_the_new_code)
+TEST(a_file_replaced_by_rename_gives_the_new_code)
 {
     start_tally("tally_1");
     install_policy("tally_2", "next.so");
@@ -51,7 +51,7 @@ STORY(a_file_replaced_by_rename_gives_the_new_code)
     assert_string_equal(current_status().version, "2");
 }
 
-STORY(a_moved_symlink_gives_the_new_code)
+TEST(a_moved_symlink_gives_the_new_code)
 {
     install_policy("tally_1", "one.so");
     install_policy("tally_2", "two.so");
@@ -63,7 +63,7 @@ STORY(a_moved_symlink_gives_the_new_code)
     assert_int_equal(running_version(), 2);
 }
 
-STORY(nothing_done_to_a_loaded_file_reaches_the_host)
+TEST(nothing_done_to_a_loaded_file_reaches_the_host)
 {
     start_tally("tally_1");
     install_policy("tally_1", "tally.so");
@@ -78,7 +78,7 @@ STORY(nothing_done_to_a_loaded_file_reaches_the_host)
     assert_int_equal(running_version(), 2);
 }
 
-STORY(a_half_copied_file_is_refused_at_any_length)
+TEST(a_half_copied_file_is_refused_at_any_length)
 {
     struct bytes whole = read_bytes(forged_policy_path("tally_2"));
 
@@ -98,14 +98,14 @@ static void write_with_zeros(const char *path, struct bytes whole, size_t from, 
     size_t to = MIN(from + length, whole.length);
 
     if (!damaged)
-        story_fail("out of memory");
+        fail_test("out of memory");
     memcpy(damaged, whole.data, from);
     memcpy(damaged + to, whole.data + to, whole.length - to);
     write_bytes(path, damaged, whole.length);
     free(damaged);
 }
 
-STORY(a_zero_filled_tail_is_refused_at_any_length)
+TEST(a_zero_filled_tail_is_refused_at_any_length)
 {
     struct bytes whole = read_bytes(forged_policy_path("tally_2"));
 
@@ -133,7 +133,7 @@ static size_t count_refused_holes(struct bytes whole, size_t hole)
     return refused;
 }
 
-STORY(a_file_with_a_hole_is_refused_or_works)
+TEST(a_file_with_a_hole_is_refused_or_works)
 {
     struct bytes whole = read_bytes(forged_policy_path("tally_2"));
 
@@ -142,7 +142,7 @@ STORY(a_file_with_a_hole_is_refused_or_works)
     free(whole.data);
 }
 
-STORY(a_hole_that_starts_inside_the_dynamic_section_is_refused)
+TEST(a_hole_that_starts_inside_the_dynamic_section_is_refused)
 {
     struct bytes whole = read_bytes(forged_policy_path("tally_2"));
     const ElfW(Ehdr) *header = (const void *)whole.data;
@@ -160,7 +160,7 @@ STORY(a_hole_that_starts_inside_the_dynamic_section_is_refused)
     free(whole.data);
 }
 
-STORY(a_digest_pins_the_policy_to_the_byte)
+TEST(a_digest_pins_the_policy_to_the_byte)
 {
     start_tally("tally_1");
     const char *digest = text("%.64s", strstr(describe(), "sha256 ") + strlen("sha256 "));
@@ -177,7 +177,7 @@ STORY(a_digest_pins_the_policy_to_the_byte)
         "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
-STORY(what_is_no_policy_is_refused_before_any_of_it_runs)
+TEST(what_is_no_policy_is_refused_before_any_of_it_runs)
 {
     start_tally("tally_1");
     install_policy("no_policy", "tally.so");
@@ -190,7 +190,7 @@ STORY(what_is_no_policy_is_refused_before_any_of_it_runs)
     refused_while_version_1_runs("plugin = \"tally.so\";" MONITOR(""), "a path needs a slash");
 }
 
-STORY(a_policy_for_another_machine_is_named_as_such)
+TEST(a_policy_for_another_machine_is_named_as_such)
 {
     struct bytes foreign = read_bytes(forged_policy_path("tally_2"));
 
@@ -209,7 +209,7 @@ static void refused_while_open_to_all(const char *path, mode_t mode, const char 
     reload(NULL);
 }
 
-STORY(what_anyone_could_replace_is_refused)
+TEST(what_anyone_could_replace_is_refused)
 {
     assert_int_equal(mkdir("policies", 0755), 0);
     install_policy("tally_1", "policies/tally.so");
@@ -224,7 +224,7 @@ STORY(what_anyone_could_replace_is_refused)
     refused_while_open_to_all("policies", 0775, "/policies is world-writable");
 }
 
-STORY(a_sticky_folder_is_no_reason_to_refuse)
+TEST(a_sticky_folder_is_no_reason_to_refuse)
 {
     assert_int_equal(mkdir("shared", 0700), 0);
     assert_int_equal(chmod("shared", 01777), 0);
@@ -234,7 +234,7 @@ STORY(a_sticky_folder_is_no_reason_to_refuse)
     assert_int_equal(running_version(), 1);
 }
 
-STORY(a_retired_or_refused_policy_is_unloaded)
+TEST(a_retired_or_refused_policy_is_unloaded)
 {
     size_t descriptors = open_descriptors();
     size_t mappings = mappings_of("tidegate-policy");
@@ -251,7 +251,7 @@ STORY(a_retired_or_refused_policy_is_unloaded)
     assert_int_equal(open_descriptors(), descriptors);
 }
 
-STORY(a_policy_that_cannot_unload_does_not_answer_for_its_successors)
+TEST(a_policy_that_cannot_unload_does_not_answer_for_its_successors)
 {
     start_tally("tally_1");
     for (int round = 0; round < 4; round++) {
@@ -264,7 +264,7 @@ STORY(a_policy_that_cannot_unload_does_not_answer_for_its_successors)
     }
 }
 
-STORY(a_version_that_the_host_loaded_globally_captures_nothing)
+TEST(a_version_that_the_host_loaded_globally_captures_nothing)
 {
     void *other = dlopen(forged_policy_path("tally_exposed"), RTLD_NOW | RTLD_GLOBAL);
 
@@ -275,7 +275,7 @@ STORY(a_version_that_the_host_loaded_globally_captures_nothing)
     assert_int_equal(dlclose(other), 0);
 }
 
-STORY(after_a_fork_each_process_swaps_for_itself)
+TEST(after_a_fork_each_process_swaps_for_itself)
 {
     int status = 0;
 
@@ -283,7 +283,7 @@ STORY(after_a_fork_each_process_swaps_for_itself)
     install_policy("tally_2", "tally.so");
     pid_t child = fork();
     if (child == 0) {
-        /* A failed assertion would otherwise run the remaining stories in the child. */
+        /* A failed assertion would otherwise run the remaining tests in the child. */
         setenv("CMOCKA_TEST_ABORT", "1", 1);
         assert_int_equal(running_version(), 1);
         reload(NULL);
@@ -295,7 +295,7 @@ STORY(after_a_fork_each_process_swaps_for_itself)
     assert_int_equal(running_version(), 1);
 }
 
-STORY(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next)
+TEST(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next)
 {
     enum {
         FIRST = 3,
@@ -323,7 +323,7 @@ __attribute__((visibility("default"))) int statvfs(const char *file, struct stat
     return 0;
 }
 
-STORY(a_mode_on_a_read_only_mount_is_no_reason_to_refuse)
+TEST(a_mode_on_a_read_only_mount_is_no_reason_to_refuse)
 {
     assert_int_equal(mkdir("mount", 0700) || mkdir("mount/..data", 0700), 0);
     install_policy("tally_1", "mount/tally.so");
@@ -347,26 +347,26 @@ STORY(a_mode_on_a_read_only_mount_is_no_reason_to_refuse)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_file_replaced_by_rename_gives_the_new_code),
-        TELL(a_moved_symlink_gives_the_new_code),
-        TELL(nothing_done_to_a_loaded_file_reaches_the_host),
-        TELL(a_half_copied_file_is_refused_at_any_length),
-        TELL(a_zero_filled_tail_is_refused_at_any_length),
-        TELL(a_file_with_a_hole_is_refused_or_works),
-        TELL(a_hole_that_starts_inside_the_dynamic_section_is_refused),
-        TELL(a_digest_pins_the_policy_to_the_byte),
-        TELL(what_is_no_policy_is_refused_before_any_of_it_runs),
-        TELL(a_policy_for_another_machine_is_named_as_such),
-        TELL(what_anyone_could_replace_is_refused),
-        TELL(a_sticky_folder_is_no_reason_to_refuse),
-        TELL(a_retired_or_refused_policy_is_unloaded),
-        TELL(a_policy_that_cannot_unload_does_not_answer_for_its_successors),
-        TELL(a_version_that_the_host_loaded_globally_captures_nothing),
-        TELL(after_a_fork_each_process_swaps_for_itself),
-        TELL(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next),
-        TELL(a_mode_on_a_read_only_mount_is_no_reason_to_refuse),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_file_replaced_by_rename_gives_the_new_code),
+        RUN_TEST(a_moved_symlink_gives_the_new_code),
+        RUN_TEST(nothing_done_to_a_loaded_file_reaches_the_host),
+        RUN_TEST(a_half_copied_file_is_refused_at_any_length),
+        RUN_TEST(a_zero_filled_tail_is_refused_at_any_length),
+        RUN_TEST(a_file_with_a_hole_is_refused_or_works),
+        RUN_TEST(a_hole_that_starts_inside_the_dynamic_section_is_refused),
+        RUN_TEST(a_digest_pins_the_policy_to_the_byte),
+        RUN_TEST(what_is_no_policy_is_refused_before_any_of_it_runs),
+        RUN_TEST(a_policy_for_another_machine_is_named_as_such),
+        RUN_TEST(what_anyone_could_replace_is_refused),
+        RUN_TEST(a_sticky_folder_is_no_reason_to_refuse),
+        RUN_TEST(a_retired_or_refused_policy_is_unloaded),
+        RUN_TEST(a_policy_that_cannot_unload_does_not_answer_for_its_successors),
+        RUN_TEST(a_version_that_the_host_loaded_globally_captures_nothing),
+        RUN_TEST(after_a_fork_each_process_swaps_for_itself),
+        RUN_TEST(a_daemon_that_closed_every_descriptor_keeps_the_ones_it_opens_next),
+        RUN_TEST(a_mode_on_a_read_only_mount_is_no_reason_to_refuse),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

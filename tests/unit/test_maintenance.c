@@ -2,11 +2,11 @@
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define NO "conflict"
 
-STORY(each_call_in_each_state)
+TEST(each_call_in_each_state)
 {
     /* By the stage reached, and then the stage whose call is made. */
     static const char *const answers[STAGE_COUNT][STAGE_COUNT] = {
@@ -40,7 +40,7 @@ STORY(each_call_in_each_state)
     }
 }
 
-STORY(a_bad_request_names_its_cause_and_takes_no_id)
+TEST(a_bad_request_names_its_cause_and_takes_no_id)
 {
     const struct tidegate_work_unit twins[] = {{"t", 1}, {"t", 1}};
 
@@ -63,7 +63,7 @@ STORY(a_bad_request_names_its_cause_and_takes_no_id)
     expect_text(host.error.message, "\"a\"");
 }
 
-STORY(each_bound_defers_and_no_unit_starves)
+TEST(each_bound_defers_and_no_unit_starves)
 {
     start_gate("max_hold = \"1s\"; max_run_bytes = 5; max_unit_bytes = 8;");
     submit("a", "r", "92341");
@@ -89,7 +89,7 @@ STORY(each_bound_defers_and_no_unit_starves)
     expect_metric("maintenance_runs{gate='g',state='running'}", 1);
 }
 
-STORY(a_full_unresolved_list_names_its_resources)
+TEST(a_full_unresolved_list_names_its_resources)
 {
     start_gate("max_unresolved = 2;");
     reach("a", IN_DOUBT);
@@ -117,7 +117,7 @@ static void walk(int limit, int page, int head, int carrier)
                carrier == 1 ? "succeeded [o]" : "failed [o]");
 }
 
-STORY(a_walk_skips_no_commit_and_believes_only_the_child)
+TEST(a_walk_skips_no_commit_and_believes_only_the_child)
 {
     for (int limit = 1; limit <= 3; limit++) {
         start_gate(text("walk_limit = %d;", limit));
@@ -137,7 +137,7 @@ STORY(a_walk_skips_no_commit_and_believes_only_the_child)
     expect_run(resolve("a", "r", 0, 1, 0), "unresolved [o]");
 }
 
-STORY(only_the_hosts_calls_put_off_abandonment)
+TEST(only_the_hosts_calls_put_off_abandonment)
 {
     start_gate("abandon_after = \"1s\";");
     reach("a", WORKING);
@@ -157,7 +157,7 @@ STORY(only_the_hosts_calls_put_off_abandonment)
     expect_run(lookup("b"), "unresolved [o]");
 }
 
-STORY(a_host_that_dies_in_every_run_keeps_no_more_records)
+TEST(a_host_that_dies_in_every_run_keeps_no_more_records)
 {
     start_gate("keep_records = 2;");
     for (int run = 0; run < 3; run++) {
@@ -170,7 +170,7 @@ STORY(a_host_that_dies_in_every_run_keeps_no_more_records)
     expect_metric("maintenance_runs{gate='g',state='interrupted'}", 3);
 }
 
-STORY(records_are_capped_in_bytes)
+TEST(records_are_capped_in_bytes)
 {
     static struct tidegate_work_unit units[300];
     const char *padding = repeated("x", 4000);
@@ -191,7 +191,7 @@ STORY(records_are_capped_in_bytes)
     expect_text(lookup("1"), "cancelled [..");
 }
 
-STORY(every_outcome_of_a_long_run_is_counted)
+TEST(every_outcome_of_a_long_run_is_counted)
 {
     static struct tidegate_work_unit units[1000];
 
@@ -209,7 +209,7 @@ STORY(every_outcome_of_a_long_run_is_counted)
     expect_metric("maintenance_deferred_units_total{gate='g',reason='unit_bytes'}", 995);
 }
 
-STORY(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing)
+TEST(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing)
 {
     start_gate("");
     reach("a", WORKING);
@@ -227,7 +227,7 @@ STORY(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing)
     expect_run(lookup("a"), "interrupted [.]");
 }
 
-STORY(a_reload_keeps_a_run_and_deletes_no_record)
+TEST(a_reload_keeps_a_run_and_deletes_no_record)
 {
     const char *without = "state_dir = \"state\";" MONITOR("");
 
@@ -249,7 +249,7 @@ STORY(a_reload_keeps_a_run_and_deletes_no_record)
     reach("b", ACCEPTED);
 }
 
-STORY(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
+TEST(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
 {
     runs.now = 0;
     start(MAINTENANCE("monitor = \"m\";") MONITOR("busy = 50;"));
@@ -268,7 +268,7 @@ STORY(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on)
     expect_text(host.error.message, "sees overload");
 }
 
-STORY(an_override_is_overload_only_until_it_is_stale)
+TEST(an_override_is_overload_only_until_it_is_stale)
 {
     start(MAINTENANCE("monitor = \"m\";") MONITOR("force_min_at = 90; stale_after = \"1s\";"));
     runs.now = 0;
@@ -282,7 +282,7 @@ STORY(an_override_is_overload_only_until_it_is_stale)
     expect_run(begin("a"), "running t0 [.]");
 }
 
-STORY(a_guard_is_overload_only_once_it_stops_the_work)
+TEST(a_guard_is_overload_only_once_it_stops_the_work)
 {
     struct tidegate_signal disk = {"disk", {true, 90}};
     const struct tidegate_readings readings = {
@@ -297,7 +297,7 @@ STORY(a_guard_is_overload_only_once_it_stops_the_work)
     expect_run(begin("a"), "running t0 [.]");
 }
 
-STORY(a_gate_needs_a_store_and_a_hold_within_its_ceiling)
+TEST(a_gate_needs_a_store_and_a_hold_within_its_ceiling)
 {
     start_gate("max_hold_ceiling = \"10s\";");
     expect_text(describe(), "max_hold = \"10s\"");
@@ -331,7 +331,7 @@ static void tell(uint32_t run_state, int64_t unit)
     told = (struct tidegate_progress){.size = sizeof told, .state = run_state, .unit = unit};
 }
 
-STORY(a_failing_or_lying_policy_changes_no_record)
+TEST(a_failing_or_lying_policy_changes_no_record)
 {
     static const struct tidegate_maintenance_calls calls = {sizeof calls, NULL, admit_anything,
                                                             step_as_told};
@@ -366,25 +366,25 @@ STORY(a_failing_or_lying_policy_changes_no_record)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(each_call_in_each_state),
-        TELL(a_bad_request_names_its_cause_and_takes_no_id),
-        TELL(each_bound_defers_and_no_unit_starves),
-        TELL(a_full_unresolved_list_names_its_resources),
-        TELL(a_walk_skips_no_commit_and_believes_only_the_child),
-        TELL(only_the_hosts_calls_put_off_abandonment),
-        TELL(a_host_that_dies_in_every_run_keeps_no_more_records),
-        TELL(records_are_capped_in_bytes),
-        TELL(every_outcome_of_a_long_run_is_counted),
-        TELL(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing),
-        TELL(a_reload_keeps_a_run_and_deletes_no_record),
-        TELL(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on),
-        TELL(an_override_is_overload_only_until_it_is_stale),
-        TELL(a_guard_is_overload_only_once_it_stops_the_work),
-        TELL(a_gate_needs_a_store_and_a_hold_within_its_ceiling),
-        TELL(a_failing_or_lying_policy_changes_no_record),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(each_call_in_each_state),
+        RUN_TEST(a_bad_request_names_its_cause_and_takes_no_id),
+        RUN_TEST(each_bound_defers_and_no_unit_starves),
+        RUN_TEST(a_full_unresolved_list_names_its_resources),
+        RUN_TEST(a_walk_skips_no_commit_and_believes_only_the_child),
+        RUN_TEST(only_the_hosts_calls_put_off_abandonment),
+        RUN_TEST(a_host_that_dies_in_every_run_keeps_no_more_records),
+        RUN_TEST(records_are_capped_in_bytes),
+        RUN_TEST(every_outcome_of_a_long_run_is_counted),
+        RUN_TEST(a_peek_tells_a_live_run_from_a_dead_one_and_writes_nothing),
+        RUN_TEST(a_reload_keeps_a_run_and_deletes_no_record),
+        RUN_TEST(a_pressed_monitor_keeps_a_run_from_starting_but_not_from_going_on),
+        RUN_TEST(an_override_is_overload_only_until_it_is_stale),
+        RUN_TEST(a_guard_is_overload_only_once_it_stops_the_work),
+        RUN_TEST(a_gate_needs_a_store_and_a_hold_within_its_ceiling),
+        RUN_TEST(a_failing_or_lying_policy_changes_no_record),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

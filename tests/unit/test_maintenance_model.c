@@ -2,7 +2,7 @@
 #include "support/disk.h"
 #include "support/gates.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     UNITS = 4,
@@ -261,7 +261,7 @@ static void play(void)
     restart();
 }
 
-STORY(the_gate_answers_as_the_model_does)
+TEST(the_gate_answers_as_the_model_does)
 {
     for (long seed = 1; seed <= history_count() / 100; seed++) {
         random_seed((uint64_t)seed);
@@ -271,8 +271,8 @@ STORY(the_gate_answers_as_the_model_does)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {TELL(the_gate_answers_as_the_model_does)};
+    const struct CMUnitTest tests[] = {RUN_TEST(the_gate_answers_as_the_model_does)};
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* The runner, over a resource that is only memory. */
 #include "support/disk.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <pthread.h>
 
@@ -128,7 +128,7 @@ static void start_with(const char *keys)
     start_gate(keys);
 }
 
-STORY(each_ending_lets_the_writers_in_once)
+TEST(each_ending_lets_the_writers_in_once)
 {
     start_with("");
     expect_run(maintain("a"), "succeeded [oo]");
@@ -150,7 +150,7 @@ STORY(each_ending_lets_the_writers_in_once)
     assert_int_equal(resource.publications, 2);
 }
 
-STORY(history_settles_a_lost_reply)
+TEST(history_settles_a_lost_reply)
 {
     start_with("walk_limit = 100;");
     resource.loses_reply = true;
@@ -175,7 +175,7 @@ STORY(history_settles_a_lost_reply)
     assert_int_equal(resource.publications, 4);
 }
 
-STORY(a_walk_stops_after_4096_pages_and_the_next_goes_on)
+TEST(a_walk_stops_after_4096_pages_and_the_next_goes_on)
 {
     start_with("");
     resource.loses_reply = resource.cannot_read = resource.gives_one_a_page = true;
@@ -188,7 +188,7 @@ STORY(a_walk_stops_after_4096_pages_and_the_next_goes_on)
     expect_run(lookup("a"), "succeeded [oo]");
 }
 
-STORY(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head)
+TEST(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head)
 {
     start_with("");
     reach("a", IN_DOUBT);
@@ -211,7 +211,7 @@ static void be_abandoned(void)
     cancel(text("%d", (int)runs.now));
 }
 
-STORY(a_run_that_is_taken_away_midway_is_still_recorded_truly)
+TEST(a_run_that_is_taken_away_midway_is_still_recorded_truly)
 {
     start_with("abandon_after = \"1s\";");
     reach("clock", SETTLED);
@@ -226,7 +226,7 @@ STORY(a_run_that_is_taken_away_midway_is_still_recorded_truly)
     expect_run(maintain("c"), "succeeded [oo]");
 }
 
-STORY(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later)
+TEST(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later)
 {
     start_with("");
     reload(MAINTENANCE("monitor = \"m\";") MONITOR(""));
@@ -237,7 +237,7 @@ STORY(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later)
     expect_run(maintain("a"), "succeeded [oo]");
 }
 
-STORY(a_store_that_fails_midway_does_not_keep_the_slot)
+TEST(a_store_that_fails_midway_does_not_keep_the_slot)
 {
     start_with("");
     for (long nth = 1, has_failed = 1; has_failed; nth++) {
@@ -273,7 +273,7 @@ static void *maintain_in_thread(void *id)
     return try_maintain(id, &calls, NULL) ? id : NULL;
 }
 
-STORY(threads_with_one_id_run_the_work_once)
+TEST(threads_with_one_id_run_the_work_once)
 {
     start_with("");
     for (int round = 1; round <= 30; round++) {
@@ -298,17 +298,17 @@ STORY(threads_with_one_id_run_the_work_once)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(each_ending_lets_the_writers_in_once),
-        TELL(history_settles_a_lost_reply),
-        TELL(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head),
-        TELL(a_walk_stops_after_4096_pages_and_the_next_goes_on),
-        TELL(a_run_that_is_taken_away_midway_is_still_recorded_truly),
-        TELL(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
-        TELL(a_store_that_fails_midway_does_not_keep_the_slot),
-        TELL(threads_with_one_id_run_the_work_once),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(each_ending_lets_the_writers_in_once),
+        RUN_TEST(history_settles_a_lost_reply),
+        RUN_TEST(a_history_that_was_rewritten_under_the_cursor_is_walked_again_from_its_head),
+        RUN_TEST(a_walk_stops_after_4096_pages_and_the_next_goes_on),
+        RUN_TEST(a_run_that_is_taken_away_midway_is_still_recorded_truly),
+        RUN_TEST(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
+        RUN_TEST(a_store_that_fails_midway_does_not_keep_the_slot),
+        RUN_TEST(threads_with_one_id_run_the_work_once),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,9 @@
 /* The histogram and the budget that shims share. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 
-STORY(a_quantile_is_close_at_every_scale_and_taking_it_empties_the_histogram)
+TEST(a_quantile_is_close_at_every_scale_and_taking_it_empties_the_histogram)
 {
     struct tidegate_latencies latencies = {0};
     uint64_t count = 0;
@@ -22,7 +22,7 @@ STORY(a_quantile_is_close_at_every_scale_and_taking_it_empties_the_histogram)
     assert_true(tidegate_latencies_take(&latencies, 1, NULL).value > 3600e3);
 }
 
-STORY(work_keeps_to_the_limit_whatever_its_batches_and_is_reported_evenly)
+TEST(work_keeps_to_the_limit_whatever_its_batches_and_is_reported_evenly)
 {
     struct tidegate_budget budget = {0};
     double done = 0;
@@ -42,7 +42,7 @@ STORY(work_keeps_to_the_limit_whatever_its_batches_and_is_reported_evenly)
     assert_in_range(done, 100000, 103000);
 }
 
-STORY(idleness_earns_no_burst_and_a_new_limit_applies_to_what_is_owed)
+TEST(idleness_earns_no_burst_and_a_new_limit_applies_to_what_is_owed)
 {
     struct tidegate_budget budget = {0};
 
@@ -57,11 +57,11 @@ STORY(idleness_earns_no_burst_and_a_new_limit_applies_to_what_is_owed)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_quantile_is_close_at_every_scale_and_taking_it_empties_the_histogram),
-        TELL(work_keeps_to_the_limit_whatever_its_batches_and_is_reported_evenly),
-        TELL(idleness_earns_no_burst_and_a_new_limit_applies_to_what_is_owed),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_quantile_is_close_at_every_scale_and_taking_it_empties_the_histogram),
+        RUN_TEST(work_keeps_to_the_limit_whatever_its_batches_and_is_reported_evenly),
+        RUN_TEST(idleness_earns_no_burst_and_a_new_limit_applies_to_what_is_owed),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* What a monitor answers under one file. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 
@@ -18,7 +18,7 @@ static void expect_limits(const char *keys, double limit, double least, double m
     expect_metric("monitor_max_limit{monitor='m'}", most);
 }
 
-STORY(a_monitor_is_off_until_it_is_enabled)
+TEST(a_monitor_is_off_until_it_is_enabled)
 {
     start(CLASSIC "monitors = { m = {}; };");
     expect_pace(tick("m", 0, 999), "off", 10000);
@@ -27,7 +27,7 @@ STORY(a_monitor_is_off_until_it_is_enabled)
     expect_text(describe(), "this monitor is off");
 }
 
-STORY(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound)
+TEST(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound)
 {
     start(CLASSIC_MONITOR(""));
     expect_pace(tick("m", 0, 0), "up", 10000);
@@ -40,7 +40,7 @@ STORY(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound)
     expect_pace(tick("m", 6, 999), "down", 100);
 }
 
-STORY(unset_limits_follow_the_set_ones)
+TEST(unset_limits_follow_the_set_ones)
 {
     expect_limits("", 10000, 100, 10000);
     expect_limits("limit = 7;", 7, 7, 7);
@@ -54,7 +54,7 @@ STORY(unset_limits_follow_the_set_ones)
     expect_limits("", 64, 64, 64);
 }
 
-STORY(settings_that_make_no_sense_are_refused)
+TEST(settings_that_make_no_sense_are_refused)
 {
     start(CLASSIC_MONITOR(""));
     expect_refusal(CLASSIC_MONITOR("healthy = 50;"), "monitors.m.healthy: must be below busy");
@@ -69,7 +69,7 @@ STORY(settings_that_make_no_sense_are_refused)
     expect_pace(tick("m", 0, 50), "down", 8000);
 }
 
-STORY(the_largest_limits_do_not_overflow)
+TEST(the_largest_limits_do_not_overflow)
 {
     start(CLASSIC_MONITOR("limit = 9223372036854775807; ramp_up = 9223372036854775807;"
                           "ramp_down = 9223372036854775807; smoothing = \"1s\";"));
@@ -77,7 +77,7 @@ STORY(the_largest_limits_do_not_overflow)
     expect_pace(tick("m", INT64_MAX, 1e308), "down", 100);
 }
 
-STORY(the_average_weighs_a_sample_by_the_time_since_the_last)
+TEST(the_average_weighs_a_sample_by_the_time_since_the_last)
 {
     start(CLASSIC_MONITOR("smoothing = \"3s\";"));
     assert_false(tick("m", 0, NO_SIGNAL).smoothed.known);
@@ -87,7 +87,7 @@ STORY(the_average_weighs_a_sample_by_the_time_since_the_last)
     assert_true(tick("m", 5000, 10).smoothed.value == 30);
 }
 
-STORY(time_that_goes_back_or_is_left_out_stands_still)
+TEST(time_that_goes_back_or_is_left_out_stands_still)
 {
     start(CLASSIC_MONITOR("smoothing = \"1s\";"));
     tick("m", 9000, 40);
@@ -96,7 +96,7 @@ STORY(time_that_goes_back_or_is_left_out_stands_still)
     assert_true(tick("m", 3000, 0).smoothed.value == 20);
 }
 
-STORY(a_signal_that_is_negative_or_not_finite_is_missing)
+TEST(a_signal_that_is_negative_or_not_finite_is_missing)
 {
     const double missing[] = {-0.001, NAN, INFINITY, -INFINITY};
 
@@ -109,7 +109,7 @@ STORY(a_signal_that_is_negative_or_not_finite_is_missing)
     expect_metric("monitor_smoothed_signal{monitor='m'}", 60);
 }
 
-STORY(the_override_forces_the_floor_with_or_without_a_signal)
+TEST(the_override_forces_the_floor_with_or_without_a_signal)
 {
     start(CLASSIC_MONITOR("force_min_at = 90;"));
     expect_pace(tick_override(0, 0, 89.9), "up", 10000);
@@ -121,7 +121,7 @@ STORY(the_override_forces_the_floor_with_or_without_a_signal)
     expect_pace(tick_override(0, 0, 1e9), "up", 10000);
 }
 
-STORY(an_override_that_goes_missing_raises_no_limit)
+TEST(an_override_that_goes_missing_raises_no_limit)
 {
     start(CLASSIC_MONITOR("force_min_at = 90;"));
     expect_pace(tick_override(0, 0, NO_SIGNAL), "up", 10000);
@@ -134,7 +134,7 @@ STORY(an_override_that_goes_missing_raises_no_limit)
     expect_pace(tick_override(5, 0, NO_SIGNAL), "up", 1100);
 }
 
-STORY(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
+TEST(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
 {
     start(CLASSIC_MONITOR("limit = 3000; max_limit = 9000; stale_after = \"10s\";"));
     expect_pace(tick("m", 0, 0), "up", 3500);
@@ -144,7 +144,7 @@ STORY(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one)
     expect_pace(tick("m", 99000, NO_SIGNAL), "unavailable", 1000);
 }
 
-STORY(a_signal_that_never_comes_goes_stale_from_the_first_tick)
+TEST(a_signal_that_never_comes_goes_stale_from_the_first_tick)
 {
     start(CLASSIC_MONITOR("on_stale = \"min\";"));
     expect_pace(tick("m", 1000000, NO_SIGNAL), "unavailable", 10000);
@@ -152,7 +152,7 @@ STORY(a_signal_that_never_comes_goes_stale_from_the_first_tick)
     expect_pace(tick("m", 1300000, NO_SIGNAL), "unavailable", 100);
 }
 
-STORY(an_observer_decides_and_publishes_but_answers_the_static_limit)
+TEST(an_observer_decides_and_publishes_but_answers_the_static_limit)
 {
     start(CLASSIC_MONITOR("observe = true;"));
     tick("m", 0, 60);
@@ -164,7 +164,7 @@ STORY(an_observer_decides_and_publishes_but_answers_the_static_limit)
     expect_metric("monitor_ticks_total{monitor='m',action='down'}", 2);
 }
 
-STORY(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned)
+TEST(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned)
 {
     start(MONITOR(""));
     assert_string_equal(monitor_status(0).plugin, "adaptive");
@@ -182,22 +182,22 @@ STORY(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_monitor_is_off_until_it_is_enabled),
-        TELL(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned),
-        TELL(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound),
-        TELL(unset_limits_follow_the_set_ones),
-        TELL(settings_that_make_no_sense_are_refused),
-        TELL(the_largest_limits_do_not_overflow),
-        TELL(the_average_weighs_a_sample_by_the_time_since_the_last),
-        TELL(time_that_goes_back_or_is_left_out_stands_still),
-        TELL(a_signal_that_is_negative_or_not_finite_is_missing),
-        TELL(the_override_forces_the_floor_with_or_without_a_signal),
-        TELL(an_override_that_goes_missing_raises_no_limit),
-        TELL(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one),
-        TELL(a_signal_that_never_comes_goes_stale_from_the_first_tick),
-        TELL(an_observer_decides_and_publishes_but_answers_the_static_limit),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_monitor_is_off_until_it_is_enabled),
+        RUN_TEST(the_default_is_adaptive_and_a_file_that_counts_on_classic_is_warned),
+        RUN_TEST(classic_steps_at_its_thresholds_and_names_the_rule_at_a_bound),
+        RUN_TEST(unset_limits_follow_the_set_ones),
+        RUN_TEST(settings_that_make_no_sense_are_refused),
+        RUN_TEST(the_largest_limits_do_not_overflow),
+        RUN_TEST(the_average_weighs_a_sample_by_the_time_since_the_last),
+        RUN_TEST(time_that_goes_back_or_is_left_out_stands_still),
+        RUN_TEST(a_signal_that_is_negative_or_not_finite_is_missing),
+        RUN_TEST(the_override_forces_the_floor_with_or_without_a_signal),
+        RUN_TEST(an_override_that_goes_missing_raises_no_limit),
+        RUN_TEST(a_stale_signal_takes_back_a_raised_limit_but_never_raises_one),
+        RUN_TEST(a_signal_that_never_comes_goes_stale_from_the_first_tick),
+        RUN_TEST(an_observer_decides_and_publishes_but_answers_the_static_limit),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

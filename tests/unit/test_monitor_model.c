@@ -1,5 +1,5 @@
 /* Classic against a naive model of the manual, over random settings, readings and reloads. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -177,12 +177,12 @@ static void tick_both(struct model *model, int seed)
     if (pace.action != action || pace.limit != model->answered ||
         (model->set.enabled && pace.would != would) ||
         fabs(pace.smoothed.value - governing->average) > 1e-9)
-        story_fail("seed %d at %" PRId64 ": %s at %" PRId64 ", but the model has %s at %" PRId64,
-                   seed, model->now, tidegate_action_name(pace.action), pace.limit,
-                   tidegate_action_name(action), model->answered);
+        fail_test("seed %d at %" PRId64 ": %s at %" PRId64 ", but the model has %s at %" PRId64,
+                  seed, model->now, tidegate_action_name(pace.action), pace.limit,
+                  tidegate_action_name(action), model->answered);
 }
 
-STORY(classic_answers_and_counts_as_the_model_does)
+TEST(classic_answers_and_counts_as_the_model_does)
 {
     for (int seed = 1; seed <= SEEDS; seed++) {
         struct model model = {.now = 1000000, .has_lag = seed % 2};
@@ -205,9 +205,9 @@ STORY(classic_answers_and_counts_as_the_model_does)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(classic_answers_and_counts_as_the_model_does),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(classic_answers_and_counts_as_the_model_does),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

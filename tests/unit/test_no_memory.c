@@ -4,7 +4,7 @@
 #include "support/no_memory.h"
 #include "support/routers.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define FILE_WITH(version, more)                                                                   \
     "state_dir = \"state\"; plugin = \"./" version ".so\"; other = { a = (1, \"b\"); };" CUTOVER(  \
@@ -35,8 +35,8 @@ static void fail_each_allocation(int (*call)(void), void (*check)(bool succeeded
         spare = !memory_mend();
 
         if (result && (spare || result != TIDEGATE_NO_MEMORY))
-            story_fail("allocation %ld gave %s: %s", failing, tidegate_result_name(result),
-                       host.error.message);
+            fail_test("allocation %ld gave %s: %s", failing, tidegate_result_name(result),
+                      host.error.message);
         refusals += result != TIDEGATE_OK;
         check(result == TIDEGATE_OK);
     }
@@ -56,7 +56,7 @@ static void check_swapped(bool swapped)
     reload(NULL);
 }
 
-STORY(a_reload_happens_whole_or_not_at_all)
+TEST(a_reload_happens_whole_or_not_at_all)
 {
     fail_each_allocation(reload_file, check_swapped);
 }
@@ -75,7 +75,7 @@ static const char *file_of_everything(int limit)
                 CLASSIC_POLICY, repeated(text("\"%s\",", repeated("x", 4000)), 5), limit);
 }
 
-STORY(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor)
+TEST(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor)
 {
     size_t descriptors = open_descriptors();
     const char *before = file_of_everything(500);
@@ -107,7 +107,7 @@ STORY(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor
     assert_int_equal(open_descriptors(), descriptors);
 }
 
-STORY(a_page_is_whole_or_absent)
+TEST(a_page_is_whole_or_absent)
 {
     char *(*const writers[])(struct tidegate *) = {tidegate_describe, tidegate_metrics_text};
 
@@ -140,7 +140,7 @@ static void check_started_paused(bool started)
     expect_pace(tick("m", 0, 0), "manual", 0);
 }
 
-STORY(a_start_forgets_no_pause_and_keeps_no_lock)
+TEST(a_start_forgets_no_pause_and_keeps_no_lock)
 {
     start_linked_in(FILE_WITH("1", ""));
     set_limit(0, 0, UNTIL_RESUMED, NULL);
@@ -161,7 +161,7 @@ static void check_paused(bool paused)
     assert_int_equal(monitor_status(0).limit == 0, paused && status.durable);
 }
 
-STORY(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored)
+TEST(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored)
 {
     fail_each_allocation(pause_work, check_paused);
 }
@@ -192,7 +192,7 @@ static void check_still_pacing(bool answered)
     expect_pace(tick("m", 0, 0), "up", 102);
 }
 
-STORY(a_question_fails_cleanly)
+TEST(a_question_fails_cleanly)
 {
     fail_each_allocation(ask_everything, check_still_pacing);
 }
@@ -223,7 +223,7 @@ static void check_committed(bool committed)
     }
 }
 
-STORY(a_commit_is_stored_audited_and_answered_or_none_of_them)
+TEST(a_commit_is_stored_audited_and_answered_or_none_of_them)
 {
     fail_each_allocation(hold_and_commit, check_committed);
 }
@@ -238,7 +238,7 @@ static void check_still_committed(bool started)
     assert_int_equal(count_lines(audit_lines()), 1);
 }
 
-STORY(a_start_forgets_no_verdict)
+TEST(a_start_forgets_no_verdict)
 {
     start_linked_in(FILE_WITH("1", ""));
     ask_lagging("x", 0, 0);
@@ -261,7 +261,7 @@ static void start_router_linked_in(void)
     start_router(router_file("b"));
 }
 
-STORY(a_router_is_reloaded_whole_or_not_at_all)
+TEST(a_router_is_reloaded_whole_or_not_at_all)
 {
     for (long failing = 1, spare = 0; !spare; failing++) {
         start_router_linked_in();
@@ -280,7 +280,7 @@ STORY(a_router_is_reloaded_whole_or_not_at_all)
     }
 }
 
-STORY(a_request_gets_its_place_and_its_pin_or_neither)
+TEST(a_request_gets_its_place_and_its_pin_or_neither)
 {
     for (long failing = 1, spare = 0; !spare; failing++) {
         start_router_linked_in();
@@ -296,7 +296,7 @@ STORY(a_request_gets_its_place_and_its_pin_or_neither)
     }
 }
 
-STORY(a_caller_opens_or_holds_nothing)
+TEST(a_caller_opens_or_holds_nothing)
 {
     start_router_linked_in();
     for (long failing = 1, spare = 0; !spare; failing++) {
@@ -309,7 +309,7 @@ STORY(a_caller_opens_or_holds_nothing)
     }
 }
 
-STORY(a_plain_route_allocates_nothing_even_after_a_reload)
+TEST(a_plain_route_allocates_nothing_even_after_a_reload)
 {
     static const struct route_request requests[] = {{.x = "7"}, {.y = "key"}, {.z = "1"}};
 
@@ -325,7 +325,7 @@ STORY(a_plain_route_allocates_nothing_even_after_a_reload)
     }
 }
 
-STORY(a_step_of_a_run_is_stored_and_answered_or_neither)
+TEST(a_step_of_a_run_is_stored_and_answered_or_neither)
 {
     const char *id = "a";
 
@@ -413,7 +413,7 @@ static int maintain(const char *id)
     return result;
 }
 
-STORY(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published)
+TEST(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published)
 {
     start_linked_in("plugin = \"" CLASSIC_POLICY "\";" MAINTENANCE(""));
     for (long failing = 1, spare = 0; !spare; failing++) {
@@ -435,23 +435,23 @@ STORY(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_reload_happens_whole_or_not_at_all),
-        TELL(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor),
-        TELL(a_page_is_whole_or_absent),
-        TELL(a_start_forgets_no_pause_and_keeps_no_lock),
-        TELL(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored),
-        TELL(a_question_fails_cleanly),
-        TELL(a_commit_is_stored_audited_and_answered_or_none_of_them),
-        TELL(a_start_forgets_no_verdict),
-        TELL(a_step_of_a_run_is_stored_and_answered_or_neither),
-        TELL(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published),
-        TELL(a_router_is_reloaded_whole_or_not_at_all),
-        TELL(a_request_gets_its_place_and_its_pin_or_neither),
-        TELL(a_caller_opens_or_holds_nothing),
-        TELL(a_plain_route_allocates_nothing_even_after_a_reload),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_reload_happens_whole_or_not_at_all),
+        RUN_TEST(a_file_of_everything_is_loaded_whole_or_not_at_all_and_holds_no_descriptor),
+        RUN_TEST(a_page_is_whole_or_absent),
+        RUN_TEST(a_start_forgets_no_pause_and_keeps_no_lock),
+        RUN_TEST(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored),
+        RUN_TEST(a_question_fails_cleanly),
+        RUN_TEST(a_commit_is_stored_audited_and_answered_or_none_of_them),
+        RUN_TEST(a_start_forgets_no_verdict),
+        RUN_TEST(a_step_of_a_run_is_stored_and_answered_or_neither),
+        RUN_TEST(the_runner_lets_the_writers_in_and_its_record_says_whether_it_published),
+        RUN_TEST(a_router_is_reloaded_whole_or_not_at_all),
+        RUN_TEST(a_request_gets_its_place_and_its_pin_or_neither),
+        RUN_TEST(a_caller_opens_or_holds_nothing),
+        RUN_TEST(a_plain_route_allocates_nothing_even_after_a_reload),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, memory_report);
+    return cmocka_run_group_tests(tests, NULL, memory_report);
 }

@@ -6,7 +6,7 @@
 #include "support/no_memory.h"
 #include "support/routers.h"
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <unistd.h>
 
@@ -72,8 +72,8 @@ static bool converse(const struct exchange *script, const char **usual, size_t s
         usual[index] = usual[index] ? usual[index] : answer;
         if (!strstr(answer, quoted(script[index].part_of_answer)) ||
             (!script[index].varies && strcmp(answer, usual[index]) != 0))
-            story_fail("after allocation %ld of request %zu, %s gave %s, not %s", nth, struck,
-                       script[index].request, answer, usual[index]);
+            fail_test("after allocation %ld of request %zu, %s gave %s, not %s", nth, struck,
+                      script[index].request, answer, usual[index]);
     }
     return has_failed;
 }
@@ -99,7 +99,7 @@ static void fail_each_allocation(const char *config, const struct exchange *scri
     assert_int_equal(open_descriptors(), descriptors);
 }
 
-STORY(a_monitor)
+TEST(a_monitor)
 {
     /* A tick is answered even with no room to remember it, so the history may lack one. */
     static const struct exchange script[] = {
@@ -125,7 +125,7 @@ STORY(a_monitor)
     "{'id':'old','role':'outgoing','collections':{'log':{'frontier':100}}},"                       \
     "{'id':'new','role':'target','collections':{'log':{'frontier':" frontier "}}}]}"
 
-STORY(a_cutover_gate)
+TEST(a_cutover_gate)
 {
     static const struct exchange script[] = {
         {CUT_OVER("x", "1"), "'reason':'lagging'"},
@@ -141,7 +141,7 @@ STORY(a_cutover_gate)
     fail_each_allocation(CUTOVER("allowed_lag = 10;"), script);
 }
 
-STORY(a_reassign_gate)
+TEST(a_reassign_gate)
 {
     static const struct exchange script[] = {
         {"{'op':'reassign','name':'g','event':'start','target':[0,2],"
@@ -154,7 +154,7 @@ STORY(a_reassign_gate)
     fail_each_allocation(REASSIGN(""), script);
 }
 
-STORY(a_maintenance_gate)
+TEST(a_maintenance_gate)
 {
     /* The nonce is random. */
     static const struct exchange script[] = {
@@ -186,7 +186,7 @@ STORY(a_maintenance_gate)
     fail_each_allocation(MAINTENANCE("keep_records = 1;"), script);
 }
 
-STORY(a_router)
+TEST(a_router)
 {
     static const struct exchange script[] = {
         {"{'op':'route','name':'r','now':0,'attrs':{'x':'y'},'id':'1','pin':'p'}", "'queue'"},
@@ -205,7 +205,7 @@ STORY(a_router)
 }
 
 /* Past the room that the parser and the answer start with. */
-STORY(a_large_request_and_answer)
+TEST(a_large_request_and_answer)
 {
     const struct exchange script[] = {
         {text("{'op':'route','name':'r','attrs':{'x':'%020000d'}}", 0), "'verdict':'send'"},
@@ -221,11 +221,12 @@ STORY(a_large_request_and_answer)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_monitor),          TELL(a_cutover_gate), TELL(a_reassign_gate),
-        TELL(a_maintenance_gate), TELL(a_router),       TELL(a_large_request_and_answer),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_monitor),       RUN_TEST(a_cutover_gate),
+        RUN_TEST(a_reassign_gate), RUN_TEST(a_maintenance_gate),
+        RUN_TEST(a_router),        RUN_TEST(a_large_request_and_answer),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, memory_report);
+    return cmocka_run_group_tests(tests, NULL, memory_report);
 }

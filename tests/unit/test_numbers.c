@@ -1,5 +1,5 @@
 /* Numbers and durations as text, at the edges and at random. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include "util/number.h"
 
@@ -23,10 +23,10 @@ static void expect_parsed(enum number_fault (*parse)(const char *, int64_t *), c
     enum number_fault actual = parse(typed, &value);
 
     if (actual != fault || value != expected)
-        story_fail("\"%s\" gave %" PRId64 " and fault %d", typed, value, (int)actual);
+        fail_test("\"%s\" gave %" PRId64 " and fault %d", typed, value, (int)actual);
 }
 
-STORY(an_integer_is_exact_to_its_edges)
+TEST(an_integer_is_exact_to_its_edges)
 {
     const char *const malformed[] = {"", "-", ".", "1e", "1..0", " 1", "1 ", "--1", "1,0", "inf"};
 
@@ -40,7 +40,7 @@ STORY(an_integer_is_exact_to_its_edges)
         expect_parsed(integer_parse, malformed[index], NUMBER_MALFORMED, 0);
 }
 
-STORY(an_integer_is_the_same_wherever_its_point_is_put)
+TEST(an_integer_is_the_same_wherever_its_point_is_put)
 {
     for (int round = 0; round < ROUNDS; round++) {
         int64_t magnitude = any_magnitude();
@@ -60,7 +60,7 @@ STORY(an_integer_is_the_same_wherever_its_point_is_put)
     }
 }
 
-STORY(any_real_number_is_read_back_as_it_was_written)
+TEST(any_real_number_is_read_back_as_it_was_written)
 {
     for (int round = 0; round < ROUNDS; round++) {
         double value =
@@ -83,7 +83,7 @@ static void expect_printfs_text(double value)
         assert_string_equal(real_format(value).text, expected);
 }
 
-STORY(a_number_is_written_as_printf_would)
+TEST(a_number_is_written_as_printf_would)
 {
     assert_string_equal(integer_format(INT64_MIN).text, "-9223372036854775808");
     assert_string_equal(real_format(-0.0).text, "0");
@@ -109,7 +109,7 @@ STORY(a_number_is_written_as_printf_would)
     }
 }
 
-STORY(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds)
+TEST(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds)
 {
     const char *const malformed[] = {"", "5", "s", "-5s", "5 years", "1h30", "5us", "1.2.3s"};
 
@@ -123,7 +123,7 @@ STORY(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds)
         expect_parsed(duration_parse, malformed[index], NUMBER_MALFORMED, 0);
 }
 
-STORY(a_duration_is_the_same_in_any_units)
+TEST(a_duration_is_the_same_in_any_units)
 {
     const int64_t units[] = {1, 1000, 60000, 3600000};
 
@@ -144,14 +144,14 @@ STORY(a_duration_is_the_same_in_any_units)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(an_integer_is_exact_to_its_edges),
-        TELL(an_integer_is_the_same_wherever_its_point_is_put),
-        TELL(any_real_number_is_read_back_as_it_was_written),
-        TELL(a_number_is_written_as_printf_would),
-        TELL(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds),
-        TELL(a_duration_is_the_same_in_any_units),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(an_integer_is_exact_to_its_edges),
+        RUN_TEST(an_integer_is_the_same_wherever_its_point_is_put),
+        RUN_TEST(any_real_number_is_read_back_as_it_was_written),
+        RUN_TEST(a_number_is_written_as_printf_would),
+        RUN_TEST(a_duration_needs_a_unit_and_a_whole_number_of_milliseconds),
+        RUN_TEST(a_duration_is_the_same_in_any_units),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* The meter, against a simulated open-loop client behind a pool; the ticker; and the pacer. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -117,7 +117,7 @@ static void expect_tracking(struct scene scene, int place, double tolerance)
                  scene.pool, (int)scene.stall, outcome.read[place], outcome.truth[place]);
 }
 
-STORY(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool)
+TEST(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool)
 {
     for (int round = 0; round < 20; round++) {
         int pool = (int)random_between(1, POOL_MAX);
@@ -129,7 +129,7 @@ STORY(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool)
     }
 }
 
-STORY(a_sample_of_the_requests_tracks_it_too)
+TEST(a_sample_of_the_requests_tracks_it_too)
 {
     for (int round = 0; round < 10; round++)
         expect_tracking((struct scene){random_between(2000, 20000), 16, INTERVAL / 2,
@@ -137,7 +137,7 @@ STORY(a_sample_of_the_requests_tracks_it_too)
                         WINDOWS / 2, 0.15);
 }
 
-STORY(a_steady_slow_query_in_a_pool_with_room_does_not_move_it)
+TEST(a_steady_slow_query_in_a_pool_with_room_does_not_move_it)
 {
     for (int round = 0; round < 10; round++) {
         struct scene scene = {random_between(200, 4000), 8, .slow_one_in = 100, .timed_one_in = 1};
@@ -155,7 +155,7 @@ static int64_t serve(struct tidegate_meter *meter, struct tidegate_connection *c
     return now;
 }
 
-STORY(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not)
+TEST(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not)
 {
     struct tidegate_meter meter = {0};
     struct tidegate_connection quick = {0};
@@ -185,7 +185,7 @@ STORY(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not)
     assert_in_range(take(&meter, now), 880, 1060);
 }
 
-STORY(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed)
+TEST(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed)
 {
     struct tidegate_meter meter = {0};
     struct tidegate_connection quick = {0};
@@ -208,7 +208,7 @@ STORY(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed)
     assert_in_range(take(&meter, now), 18000, 22000);
 }
 
-STORY(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing)
+TEST(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing)
 {
     struct tidegate_meter meter = {0};
     struct tidegate_readings readings = {.size = sizeof readings};
@@ -234,7 +234,7 @@ STORY(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing)
     assert_false(readings.signal.known);
 }
 
-STORY(absurd_waits_and_counts_leave_the_signal_finite)
+TEST(absurd_waits_and_counts_leave_the_signal_finite)
 {
     static const int64_t times[] = {INT64_MIN, -1, 0, 1, SECOND, INT64_MAX};
     static const double amounts[] = {-1, 0, 1e-9, 1, 1e300, INFINITY, NAN};
@@ -254,7 +254,7 @@ STORY(absurd_waits_and_counts_leave_the_signal_finite)
     }
 }
 
-STORY(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen)
+TEST(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen)
 {
     struct tidegate_ticker ticker = {0};
 
@@ -267,7 +267,7 @@ STORY(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen)
     assert_int_equal(tidegate_ticker_wait(&ticker, 1950000, SECOND), SECOND);
 }
 
-STORY(a_pacer_keeps_to_each_limit_in_batches_that_follow_it)
+TEST(a_pacer_keeps_to_each_limit_in_batches_that_follow_it)
 {
     static const int64_t batches[][2] = {{3, 3}, {200, 10}, {50000, 1000}, {900000, 5000}};
     struct tidegate_pacer pacer = {.batch_time = 20000, .max_batch = 5000};
@@ -295,7 +295,7 @@ STORY(a_pacer_keeps_to_each_limit_in_batches_that_follow_it)
     assert_false(tidegate_pacer_has_work(&pacer, now + 3000000));
 }
 
-STORY(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed)
+TEST(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed)
 {
     for (int64_t overrun = 0; overrun <= 500; overrun += 500) {
         struct tidegate_pacer pacer = {0};
@@ -312,18 +312,18 @@ STORY(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool),
-        TELL(a_sample_of_the_requests_tracks_it_too),
-        TELL(a_steady_slow_query_in_a_pool_with_room_does_not_move_it),
-        TELL(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not),
-        TELL(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed),
-        TELL(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing),
-        TELL(absurd_waits_and_counts_leave_the_signal_finite),
-        TELL(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen),
-        TELL(a_pacer_keeps_to_each_limit_in_batches_that_follow_it),
-        TELL(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_quantile_tracks_what_clients_see_through_stalls_behind_any_pool),
+        RUN_TEST(a_sample_of_the_requests_tracks_it_too),
+        RUN_TEST(a_steady_slow_query_in_a_pool_with_room_does_not_move_it),
+        RUN_TEST(a_request_that_is_stuck_counts_while_others_finish_but_a_report_does_not),
+        RUN_TEST(a_long_report_does_not_hold_the_signal_up_once_a_peak_has_passed),
+        RUN_TEST(idle_reads_0_and_stuck_reads_the_wait_and_untimed_requests_read_nothing),
+        RUN_TEST(absurd_waits_and_counts_leave_the_signal_finite),
+        RUN_TEST(ticks_keep_their_phase_and_one_that_was_stalled_lets_the_stall_be_seen),
+        RUN_TEST(a_pacer_keeps_to_each_limit_in_batches_that_follow_it),
+        RUN_TEST(a_sharp_cut_does_not_stop_the_job_but_work_beyond_its_batch_is_owed),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* What a policy is given, what it keeps across swaps, and what happens when it goes wrong. */
-#include "support/story.h"
+#include "support/test.h"
 
 static struct tidegate_decision next_decision;
 static int next_result;
@@ -29,7 +29,7 @@ static struct tidegate_pace answer(int result, uint32_t action, int64_t limit, d
     return tick("m", TIDEGATE_NOW, signal);
 }
 
-STORY(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once)
+TEST(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once)
 {
     start_obedient("");
     expect_pace(answer(TIDEGATE_OK, TIDEGATE_UP, 600, 10), "up", 600);
@@ -46,7 +46,7 @@ STORY(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once)
     expect_pace(answer(TIDEGATE_OK, TIDEGATE_DOWN, 550, 20), "down", 550);
 }
 
-STORY(an_impossible_answer_is_a_failure_and_a_wild_one_is_bounded)
+TEST(an_impossible_answer_is_a_failure_and_a_wild_one_is_bounded)
 {
     start_obedient("");
     expect_pace(answer(TIDEGATE_OK, TIDEGATE_UP, 499, 1), "unavailable", 500);
@@ -59,7 +59,7 @@ STORY(an_impossible_answer_is_a_failure_and_a_wild_one_is_bounded)
     expect_pace(answer(TIDEGATE_OK, TIDEGATE_DOWN, INT64_MIN, 1), "down", 100);
 }
 
-STORY(a_policy_is_given_clean_readings_and_the_time_since_the_last_signal)
+TEST(a_policy_is_given_clean_readings_and_the_time_since_the_last_signal)
 {
     const struct tidegate_readings readings = {
         .signal = {true, 30}, .used = {true, 12}, .demand = {true, -5}};
@@ -93,7 +93,7 @@ static int64_t count_after_swap(void)
     return tick("m", 0, 0).limit - before;
 }
 
-STORY(scratch_outlives_a_swap_only_while_name_layout_and_size_stay)
+TEST(scratch_outlives_a_swap_only_while_name_layout_and_size_stay)
 {
     start(MONITOR(""));
     puppet.calls.decide = count_in_scratch;
@@ -123,7 +123,7 @@ static int add_1_and_10(const struct tidegate_tick *given, struct tidegate_decis
     return TIDEGATE_OK;
 }
 
-STORY(a_policys_metric_follows_its_name_across_a_swap)
+TEST(a_policys_metric_follows_its_name_across_a_swap)
 {
     static const struct tidegate_metric first[] = {
         TIDEGATE_METRIC("old", TIDEGATE_GAUGE, "Goes."),
@@ -168,7 +168,7 @@ static int prepare_by_name(struct tidegate_prepare *prepare, const struct tidega
     return TIDEGATE_OK;
 }
 
-STORY(a_policy_may_refuse_a_file_and_its_warnings_then_go_unlogged)
+TEST(a_policy_may_refuse_a_file_and_its_warnings_then_go_unlogged)
 {
     puppet.calls.prepare = prepare_by_name;
     install_puppet();
@@ -183,14 +183,14 @@ STORY(a_policy_may_refuse_a_file_and_its_warnings_then_go_unlogged)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once),
-        TELL(an_impossible_answer_is_a_failure_and_a_wild_one_is_bounded),
-        TELL(a_policy_is_given_clean_readings_and_the_time_since_the_last_signal),
-        TELL(scratch_outlives_a_swap_only_while_name_layout_and_size_stay),
-        TELL(a_policys_metric_follows_its_name_across_a_swap),
-        TELL(a_policy_may_refuse_a_file_and_its_warnings_then_go_unlogged),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_failing_policy_holds_the_limit_and_the_average_and_is_logged_once),
+        RUN_TEST(an_impossible_answer_is_a_failure_and_a_wild_one_is_bounded),
+        RUN_TEST(a_policy_is_given_clean_readings_and_the_time_since_the_last_signal),
+        RUN_TEST(scratch_outlives_a_swap_only_while_name_layout_and_size_stay),
+        RUN_TEST(a_policys_metric_follows_its_name_across_a_swap),
+        RUN_TEST(a_policy_may_refuse_a_file_and_its_warnings_then_go_unlogged),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* A move from start to end, and the requests that a reassign gate refuses. */
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define START(...) ((struct tidegate_reassignment){.target = MEMBERS(__VA_ARGS__)})
 #define PROGRESS(id, place)                                                                        \
@@ -32,7 +32,7 @@ static void expect_refused(struct tidegate_reassignment event,
     assert_memory_equal(&partition, given, sizeof partition);
 }
 
-STORY(a_new_replica_is_admitted_and_handed_off_only_at_the_seal)
+TEST(a_new_replica_is_admitted_and_handed_off_only_at_the_seal)
 {
     struct tidegate_partition partition = switched;
 
@@ -50,7 +50,7 @@ STORY(a_new_replica_is_admitted_and_handed_off_only_at_the_seal)
     expect_metric("reassign_events_total{gate='g',event='start',status='refused'}", 1);
 }
 
-STORY(a_bad_event_or_partition_is_refused_by_its_cause)
+TEST(a_bad_event_or_partition_is_refused_by_its_cause)
 {
     struct tidegate_partition partition = switched;
     struct tidegate_reassignment crowd = {0};
@@ -76,10 +76,10 @@ STORY(a_bad_event_or_partition_is_refused_by_its_cause)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_new_replica_is_admitted_and_handed_off_only_at_the_seal),
-        TELL(a_bad_event_or_partition_is_refused_by_its_cause),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_new_replica_is_admitted_and_handed_off_only_at_the_seal),
+        RUN_TEST(a_bad_event_or_partition_is_refused_by_its_cause),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* Seeded histories of a partition, against the rules written out naively on sets of bits. */
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     BROKERS = 6,
@@ -192,8 +192,8 @@ static void play_history(struct model model, long seed)
         int result = try_reassign(event, &partition);
 
         if (result != call_model(&model, &event) || !agrees(&partition, &model))
-            story_fail("seed %ld, step %d: the model differs on %s", seed, step,
-                       tidegate_reassign_event_name(event.event));
+            fail_test("seed %ld, step %d: the model differs on %s", seed, step,
+                      tidegate_reassign_event_name(event.event));
         assert_false((set_of(&partition.isr) | set_of(&partition.elr)) &
                      ~set_of(&partition.replicas));
         if (is_switched && event.event == TIDEGATE_REASSIGN_PROGRESS && event.offset < SEAL)
@@ -203,7 +203,7 @@ static void play_history(struct model model, long seed)
     }
 }
 
-STORY(the_gate_moves_a_partition_as_the_model_does)
+TEST(the_gate_moves_a_partition_as_the_model_does)
 {
     struct model model = {0};
 
@@ -222,9 +222,9 @@ STORY(the_gate_moves_a_partition_as_the_model_does)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_gate_moves_a_partition_as_the_model_does),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_gate_moves_a_partition_as_the_model_does),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

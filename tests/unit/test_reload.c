@@ -1,5 +1,5 @@
 /* What a reload keeps, drops and refuses. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@ static int tick_handle(struct tidegate_monitor *monitor, struct tidegate_pace *p
     return tidegate_monitor_tick(monitor, TIDEGATE_NOW, &busy, pace, &host.error);
 }
 
-STORY(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
+TEST(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
 {
     struct tidegate_pace pace;
 
@@ -35,7 +35,7 @@ STORY(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one)
     expect_metric("failed_reloads_total", 1);
 }
 
-STORY(bad_options_give_no_library)
+TEST(bad_options_give_no_library)
 {
     host.options.default_limit = -1;
     assert_int_equal(try_start(CLASSIC_MONITOR("")), TIDEGATE_BAD_REQUEST);
@@ -50,7 +50,7 @@ STORY(bad_options_give_no_library)
     assert_null(tidegate_open(NULL, NULL));
 }
 
-STORY(a_fault_in_the_last_instance_keeps_the_first_from_changing)
+TEST(a_fault_in_the_last_instance_keeps_the_first_from_changing)
 {
     start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
@@ -61,7 +61,7 @@ STORY(a_fault_in_the_last_instance_keeps_the_first_from_changing)
     assert_false(has_metric("monitor_limit{monitor='z'}"));
 }
 
-STORY(limit_average_and_timers_outlive_a_reload_and_a_swap)
+TEST(limit_average_and_timers_outlive_a_reload_and_a_swap)
 {
     const char *keys = MONITOR("smoothing = \"1s\"; stale_after = \"9s\"; on_stale = \"min\";");
 
@@ -80,7 +80,7 @@ STORY(limit_average_and_timers_outlive_a_reload_and_a_swap)
     expect_metric("monitor_ticks_total{monitor='m',action='down'}", 2);
 }
 
-STORY(a_reload_makes_no_jump_except_into_new_bounds)
+TEST(a_reload_makes_no_jump_except_into_new_bounds)
 {
     start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
@@ -92,7 +92,7 @@ STORY(a_reload_makes_no_jump_except_into_new_bounds)
     expect_pace(tick("m", 3, 10), "hold", 4000);
 }
 
-STORY(pacing_stops_at_once_and_resumes_from_the_last_answer)
+TEST(pacing_stops_at_once_and_resumes_from_the_last_answer)
 {
     start(CLASSIC_MONITOR(""));
     tick("m", 0, 99);
@@ -106,7 +106,7 @@ STORY(pacing_stops_at_once_and_resumes_from_the_last_answer)
     expect_pace(tick("m", 4, 10), "hold", 9000);
 }
 
-STORY(a_handle_outlives_its_monitor_and_finds_it_afresh)
+TEST(a_handle_outlives_its_monitor_and_finds_it_afresh)
 {
     struct tidegate_pace pace;
 
@@ -128,7 +128,7 @@ STORY(a_handle_outlives_its_monitor_and_finds_it_afresh)
     tidegate_monitor_close(monitor);
 }
 
-STORY(state_dir_cannot_change_but_may_be_spelled_otherwise)
+TEST(state_dir_cannot_change_but_may_be_spelled_otherwise)
 {
     start("state_dir = \"state\";" CLASSIC_MONITOR(""));
     reload("state_dir = \"./state/\";" CLASSIC_MONITOR(""));
@@ -138,7 +138,7 @@ STORY(state_dir_cannot_change_but_may_be_spelled_otherwise)
     expect_refusal("state_dir = \"state\";" CLASSIC_MONITOR(""), "it is unset");
 }
 
-STORY(an_instance_may_name_its_own_policy)
+TEST(an_instance_may_name_its_own_policy)
 {
     install_policy("tally_2", "tally.so");
     start(CLASSIC "monitors = { a = { enabled = true; };"
@@ -150,7 +150,7 @@ STORY(an_instance_may_name_its_own_policy)
     expect_metric("policy_tally_decisions_total{monitor='b'}", 1);
 }
 
-STORY(paths_stay_put_when_the_host_changes_directory)
+TEST(paths_stay_put_when_the_host_changes_directory)
 {
     assert_int_equal(mkdir("etc", 0700), 0);
     install_policy("tally_1", "etc/mine.so");
@@ -162,7 +162,7 @@ STORY(paths_stay_put_when_the_host_changes_directory)
     assert_string_equal(current_status().plugin, "tally");
 }
 
-STORY(bytes_stand_in_for_the_file)
+TEST(bytes_stand_in_for_the_file)
 {
     const char *bytes = "plugin = \"./tally.so\";" MONITOR("") "and what follows them";
     size_t length = (size_t)(strstr(bytes, "and what") - bytes);
@@ -180,19 +180,19 @@ STORY(bytes_stand_in_for_the_file)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one),
-        TELL(bad_options_give_no_library),
-        TELL(a_fault_in_the_last_instance_keeps_the_first_from_changing),
-        TELL(limit_average_and_timers_outlive_a_reload_and_a_swap),
-        TELL(a_reload_makes_no_jump_except_into_new_bounds),
-        TELL(pacing_stops_at_once_and_resumes_from_the_last_answer),
-        TELL(a_handle_outlives_its_monitor_and_finds_it_afresh),
-        TELL(state_dir_cannot_change_but_may_be_spelled_otherwise),
-        TELL(an_instance_may_name_its_own_policy),
-        TELL(paths_stay_put_when_the_host_changes_directory),
-        TELL(bytes_stand_in_for_the_file),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_host_starts_on_a_broken_file_and_picks_up_the_mended_one),
+        RUN_TEST(bad_options_give_no_library),
+        RUN_TEST(a_fault_in_the_last_instance_keeps_the_first_from_changing),
+        RUN_TEST(limit_average_and_timers_outlive_a_reload_and_a_swap),
+        RUN_TEST(a_reload_makes_no_jump_except_into_new_bounds),
+        RUN_TEST(pacing_stops_at_once_and_resumes_from_the_last_answer),
+        RUN_TEST(a_handle_outlives_its_monitor_and_finds_it_afresh),
+        RUN_TEST(state_dir_cannot_change_but_may_be_spelled_otherwise),
+        RUN_TEST(an_instance_may_name_its_own_policy),
+        RUN_TEST(paths_stay_put_when_the_host_changes_directory),
+        RUN_TEST(bytes_stand_in_for_the_file),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,13 @@
-/* Rules, refusals, warnings and counts. Each story is told through a caller, then by name. */
+/* Rules, refusals, warnings and counts. Each test is told through a caller, then by name. */
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define RULES(list) ROUTER(A_AND_B "rules = (" list ");")
 
-STORY(the_first_rule_whose_conditions_all_hold_wins)
+TEST(the_first_rule_whose_conditions_all_hold_wins)
 {
     start_router(ROUTER(
         A_AND_B "rules = (\n"
@@ -25,7 +25,7 @@ STORY(the_first_rule_whose_conditions_all_hold_wins)
     assert_int_equal(routing.answer.line, 4);
 }
 
-STORY(a_rule_is_given_on_one_line_while_the_file_has_it)
+TEST(a_rule_is_given_on_one_line_while_the_file_has_it)
 {
     start_router(RULES("{ to = \"a\"; equals = { x = \"1\\n\"; }; },\n"
                        "{ by = \"z\";\n split = { a = 1; b = 3; }; }"));
@@ -47,7 +47,7 @@ static void append_name(void *names, const char *name)
     stpcpy(stpcpy((char *)names + strlen(names), name), ";");
 }
 
-STORY(it_lists_each_attribute_once_and_needs_no_ticket)
+TEST(it_lists_each_attribute_once_and_needs_no_ticket)
 {
     const struct tidegate_text values[ROUTE_ATTRIBUTES] = {value_of("1")};
     struct tidegate_route route = {.size = sizeof route};
@@ -72,7 +72,7 @@ STORY(it_lists_each_attribute_once_and_needs_no_ticket)
                      TIDEGATE_NOT_FOUND);
 }
 
-STORY(an_absent_or_empty_attribute_matches_nothing)
+TEST(an_absent_or_empty_attribute_matches_nothing)
 {
     start_router(RULES("{ equals = { unsent = \"\"; }; reject = \"unsent\"; },"
                        "{ equals = { x = \"\"; }; reject = \"empty\"; },"
@@ -86,7 +86,7 @@ STORY(an_absent_or_empty_attribute_matches_nothing)
     expect_route("reject no_route", .x = "1");
 }
 
-STORY(nothing_falls_back_from_a_disabled_backend)
+TEST(nothing_falls_back_from_a_disabled_backend)
 {
     start_router(ROUTER("backends = { a = {}; b = { enabled = false; }; }; default = \"a\";"
                         "rules = ({ equals = { x = \"1\"; }; to = \"b\"; },"
@@ -97,7 +97,7 @@ STORY(nothing_falls_back_from_a_disabled_backend)
     expect_metric("router_backend_state{router='r',backend='b',state='disabled'}", 1);
 }
 
-STORY(a_handle_follows_its_name_through_reloads)
+TEST(a_handle_follows_its_name_through_reloads)
 {
     assert_int_equal(try_start("broken"), TIDEGATE_BAD_CONFIG);
     open_router("r");
@@ -114,7 +114,7 @@ STORY(a_handle_follows_its_name_through_reloads)
     }
 }
 
-STORY(a_faulty_rule_refuses_the_file)
+TEST(a_faulty_rule_refuses_the_file)
 {
     static const char *const faults[][2] = {
         {RULES("{ to = \"bb\"; }"), "no backend \"bb\"; the nearest known one is b"},
@@ -176,7 +176,7 @@ static const char *with_name(size_t length)
     return text(ROUTER("backends = { %s = {}; }; default = \"%s\";"), name, name);
 }
 
-STORY(each_cap_is_reached_and_not_passed)
+TEST(each_cap_is_reached_and_not_passed)
 {
     start_router(ROUTER(A_AND_B));
     expect_cap(with_backends, TIDEGATE_BACKENDS_MAX, "1 to 1024");
@@ -189,7 +189,7 @@ STORY(each_cap_is_reached_and_not_passed)
     expect_route(text("send %s", repeated("n", TIDEGATE_NAME_MAX)), .x = "");
 }
 
-STORY(names_and_reasons_of_any_length_arrive_whole)
+TEST(names_and_reasons_of_any_length_arrive_whole)
 {
     start_router(ROUTER(A_AND_B));
     for (size_t length = 1; length <= 40; length++) {
@@ -200,7 +200,7 @@ STORY(names_and_reasons_of_any_length_arrive_whole)
     }
 }
 
-STORY(a_backend_that_takes_over_a_slot_starts_from_nothing)
+TEST(a_backend_that_takes_over_a_slot_starts_from_nothing)
 {
     start_router(ROUTER(A_AND_B));
     for (int round = 0; round < 5; round++) {
@@ -216,7 +216,7 @@ STORY(a_backend_that_takes_over_a_slot_starts_from_nothing)
     }
 }
 
-STORY(a_bad_call_is_refused)
+TEST(a_bad_call_is_refused)
 {
     start_router(ROUTER(A_AND_B "default = \"a\";"));
     const struct route_request requests[] = {
@@ -237,7 +237,7 @@ STORY(a_bad_call_is_refused)
     assert_int_equal(backend_status("a").sent, 0);
 }
 
-STORY(a_rule_that_can_never_match_is_pointed_out)
+TEST(a_rule_that_can_never_match_is_pointed_out)
 {
     start(ROUTER(A_AND_B "rules = (\n"
                          "{ prefix = { x = \"ab\"; }; to = \"a\"; },\n"
@@ -254,7 +254,7 @@ STORY(a_rule_that_can_never_match_is_pointed_out)
     expect_text(host.log, "default: can never match");
 }
 
-STORY(counts_outlast_reloads_and_callers)
+TEST(counts_outlast_reloads_and_callers)
 {
     start_router(RULES("{ equals = { x = \"a\"; }; to = \"a\"; },"
                        "{ equals = { x = \"no\"; }; reject = \"no\"; }"));
@@ -299,7 +299,7 @@ static int choose_as_told(const struct tidegate_route_call *call, struct tidegat
     return call->reached(call, 0) || call->reached(call, -1) ? TIDEGATE_BUSY : told_result;
 }
 
-STORY(a_policy_that_fails_or_lies_rejects)
+TEST(a_policy_that_fails_or_lies_rejects)
 {
     static const struct tidegate_router_calls calls = {sizeof calls, prepare_nothing,
                                                        choose_as_told};
@@ -335,7 +335,7 @@ static uint32_t state_seen_by_policy(int32_t backend)
     return routing.answer.rule;
 }
 
-STORY(a_policy_sees_each_state_and_an_unknown_backend_as_closed)
+TEST(a_policy_sees_each_state_and_an_unknown_backend_as_closed)
 {
     static const struct tidegate_router_calls calls = {sizeof calls, prepare_nothing, tell_state};
 
@@ -351,7 +351,7 @@ STORY(a_policy_sees_each_state_and_an_unknown_backend_as_closed)
     assert_int_equal(state_seen_by_policy(TIDEGATE_NONE), TIDEGATE_BACKEND_CLOSED);
 }
 
-STORY(a_policy_can_fall_back_to_a_backend_that_is_ready)
+TEST(a_policy_can_fall_back_to_a_backend_that_is_ready)
 {
     install_policy("fallback", "fallback.so");
     start_router(A_THEN_B(""));
@@ -375,7 +375,7 @@ STORY(a_policy_can_fall_back_to_a_backend_that_is_ready)
     expect_route("send b", .x = "");
 }
 
-STORY(a_policy_without_a_whole_hook_is_refused)
+TEST(a_policy_without_a_whole_hook_is_refused)
 {
     static const struct tidegate_router_calls calls = {sizeof calls, prepare_nothing};
 
@@ -388,26 +388,26 @@ STORY(a_policy_without_a_whole_hook_is_refused)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_first_rule_whose_conditions_all_hold_wins),
-        TELL(a_rule_is_given_on_one_line_while_the_file_has_it),
-        TELL(it_lists_each_attribute_once_and_needs_no_ticket),
-        TELL(an_absent_or_empty_attribute_matches_nothing),
-        TELL(nothing_falls_back_from_a_disabled_backend),
-        TELL(a_handle_follows_its_name_through_reloads),
-        TELL(a_faulty_rule_refuses_the_file),
-        TELL(each_cap_is_reached_and_not_passed),
-        TELL(names_and_reasons_of_any_length_arrive_whole),
-        TELL(a_backend_that_takes_over_a_slot_starts_from_nothing),
-        TELL(a_bad_call_is_refused),
-        TELL(a_rule_that_can_never_match_is_pointed_out),
-        TELL(counts_outlast_reloads_and_callers),
-        TELL(a_policy_that_fails_or_lies_rejects),
-        TELL(a_policy_sees_each_state_and_an_unknown_backend_as_closed),
-        TELL(a_policy_can_fall_back_to_a_backend_that_is_ready),
-        TELL(a_policy_without_a_whole_hook_is_refused),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_first_rule_whose_conditions_all_hold_wins),
+        RUN_TEST(a_rule_is_given_on_one_line_while_the_file_has_it),
+        RUN_TEST(it_lists_each_attribute_once_and_needs_no_ticket),
+        RUN_TEST(an_absent_or_empty_attribute_matches_nothing),
+        RUN_TEST(nothing_falls_back_from_a_disabled_backend),
+        RUN_TEST(a_handle_follows_its_name_through_reloads),
+        RUN_TEST(a_faulty_rule_refuses_the_file),
+        RUN_TEST(each_cap_is_reached_and_not_passed),
+        RUN_TEST(names_and_reasons_of_any_length_arrive_whole),
+        RUN_TEST(a_backend_that_takes_over_a_slot_starts_from_nothing),
+        RUN_TEST(a_bad_call_is_refused),
+        RUN_TEST(a_rule_that_can_never_match_is_pointed_out),
+        RUN_TEST(counts_outlast_reloads_and_callers),
+        RUN_TEST(a_policy_that_fails_or_lies_rejects),
+        RUN_TEST(a_policy_sees_each_state_and_an_unknown_backend_as_closed),
+        RUN_TEST(a_policy_can_fall_back_to_a_backend_that_is_ready),
+        RUN_TEST(a_policy_without_a_whole_hook_is_refused),
     };
-    int failed = cmocka_run_group_tests(stories, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
-    return failed + cmocka_run_group_tests(stories, route_by_name, NULL);
+    return failed + cmocka_run_group_tests(tests, route_by_name, NULL);
 }

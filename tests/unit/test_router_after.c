@@ -1,7 +1,7 @@
-/* Rules that wait for a cut-over. Each quick story is told through a caller, then by name. */
+/* Rules that wait for a cut-over. Each quick test is told through a caller, then by name. */
 #include "support/gates.h"
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 #include "util/caps.h"
 
 #include <sys/inotify.h>
@@ -13,7 +13,7 @@
 #define WAITS_FOR(gate, id) ROUTER(A_AND_B "rules = (" AFTER(gate, id) "); default = \"a\";")
 #define MIGRATION STATE CUTOVER("") WAITS_FOR("g", "x")
 
-STORY(a_rule_applies_from_its_own_commit_on)
+TEST(a_rule_applies_from_its_own_commit_on)
 {
     start_router(MIGRATION);
     expect_no_text(host.log, "warning");
@@ -31,7 +31,7 @@ STORY(a_rule_applies_from_its_own_commit_on)
     expect_route("send b", .x = "");
 }
 
-STORY(an_abort_never_applies_a_rule)
+TEST(an_abort_never_applies_a_rule)
 {
     start_router(MIGRATION);
     ask_lagging("x", 0, NO_LAG);
@@ -42,7 +42,7 @@ STORY(an_abort_never_applies_a_rule)
     expect_route("send a", .x = "");
 }
 
-STORY(a_rule_that_is_added_after_the_commit_applies_at_once)
+TEST(a_rule_that_is_added_after_the_commit_applies_at_once)
 {
     start_router(STATE CUTOVER(""));
     ask_lagging("x", 0, 0);
@@ -50,7 +50,7 @@ STORY(a_rule_that_is_added_after_the_commit_applies_at_once)
     expect_route("send b", .x = "");
 }
 
-STORY(a_watched_verdict_outlasts_the_cap)
+TEST(a_watched_verdict_outlasts_the_cap)
 {
     /* The cap is the same with no store, and ten thousand synced commits would take too long. */
     host.options.ignore_state_dir = true;
@@ -63,7 +63,7 @@ STORY(a_watched_verdict_outlasts_the_cap)
     assert_int_equal(ask_lagging("0", 0, NO_LAG).ruling, TIDEGATE_CUTOVER_HOLD);
 }
 
-STORY(a_peek_reads_commits_beside_the_owner_and_writes_nothing)
+TEST(a_peek_reads_commits_beside_the_owner_and_writes_nothing)
 {
     struct tidegate_verdict verdict;
 
@@ -98,7 +98,7 @@ static bool refresh_opens_store(void)
     return was_opened;
 }
 
-STORY(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit)
+TEST(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit)
 {
     start(MIGRATION);
     struct tidegate *owner = host.library;
@@ -120,7 +120,7 @@ STORY(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit)
     tidegate_close(owner);
 }
 
-STORY(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once)
+TEST(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once)
 {
     struct tidegate_options options = host.options;
 
@@ -147,7 +147,7 @@ STORY(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once)
     tidegate_close(peeker);
 }
 
-STORY(a_rule_needs_a_cutover_gate_and_a_store)
+TEST(a_rule_needs_a_cutover_gate_and_a_store)
 {
     start(MONITOR(""));
     expect_refusal(CUTOVER("") WAITS_FOR("g", "x"), "needs state_dir");
@@ -167,7 +167,7 @@ static const char *waiting_for(size_t distinct, size_t repeats)
                 repeated(AFTER("g", "0") ",", repeats));
 }
 
-STORY(only_distinct_cutovers_count_towards_the_cap_or_take_room)
+TEST(only_distinct_cutovers_count_towards_the_cap_or_take_room)
 {
     size_t before = heap_in_use();
 
@@ -182,21 +182,21 @@ STORY(only_distinct_cutovers_count_towards_the_cap_or_take_room)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_rule_applies_from_its_own_commit_on),
-        TELL(an_abort_never_applies_a_rule),
-        TELL(a_rule_that_is_added_after_the_commit_applies_at_once),
-        TELL(a_watched_verdict_outlasts_the_cap),
-        TELL(a_peek_reads_commits_beside_the_owner_and_writes_nothing),
-        TELL(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once),
-        TELL(a_rule_needs_a_cutover_gate_and_a_store),
-        TELL(only_distinct_cutovers_count_towards_the_cap_or_take_room),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_rule_applies_from_its_own_commit_on),
+        RUN_TEST(an_abort_never_applies_a_rule),
+        RUN_TEST(a_rule_that_is_added_after_the_commit_applies_at_once),
+        RUN_TEST(a_watched_verdict_outlasts_the_cap),
+        RUN_TEST(a_peek_reads_commits_beside_the_owner_and_writes_nothing),
+        RUN_TEST(a_refresh_sees_another_hosts_commit_and_logs_a_damaged_store_once),
+        RUN_TEST(a_rule_needs_a_cutover_gate_and_a_store),
+        RUN_TEST(only_distinct_cutovers_count_towards_the_cap_or_take_room),
     };
     const struct CMUnitTest slow_stories[] = {
-        TELL(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit),
+        RUN_TEST(a_peek_leaves_a_quiet_store_closed_and_still_sees_the_next_commit),
     };
-    int failed = cmocka_run_group_tests(stories, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
     failed += cmocka_run_group_tests(slow_stories, NULL, NULL);
-    return failed + cmocka_run_group_tests(stories, route_by_name, NULL);
+    return failed + cmocka_run_group_tests(tests, route_by_name, NULL);
 }

@@ -1,12 +1,12 @@
 /* Which of a backend's states survive a restart. */
 #include "support/disk.h"
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define DURABLE(keys) "state_dir = \"state\";" ROUTER(keys)
 #define BOTH DURABLE(A_AND_B "default = \"a\";")
 
-STORY(only_an_operators_close_survives_and_only_until_another_state)
+TEST(only_an_operators_close_survives_and_only_until_another_state)
 {
     uint32_t state_now = TIDEGATE_BACKEND_READY;
     bool is_stored = false;
@@ -40,7 +40,7 @@ STORY(only_an_operators_close_survives_and_only_until_another_state)
     }
 }
 
-STORY(a_mistyped_backend_leaves_no_record)
+TEST(a_mistyped_backend_leaves_no_record)
 {
     start_router(DURABLE("backends = { b = {}; };"));
     assert_int_equal(try_close_backend("a"), TIDEGATE_NOT_FOUND);
@@ -49,7 +49,7 @@ STORY(a_mistyped_backend_leaves_no_record)
     expect_route("send a", .x = "1");
 }
 
-STORY(a_full_disk_holds_up_no_close_and_allows_no_reopening_that_a_restart_would_undo)
+TEST(a_full_disk_holds_up_no_close_and_allows_no_reopening_that_a_restart_would_undo)
 {
     start_router(BOTH);
     assert_int_equal(try_close_backend("a"), TIDEGATE_OK);
@@ -66,7 +66,7 @@ STORY(a_full_disk_holds_up_no_close_and_allows_no_reopening_that_a_restart_would
     disk_mend();
 }
 
-STORY(a_peek_sees_the_close_and_cannot_lift_it)
+TEST(a_peek_sees_the_close_and_cannot_lift_it)
 {
     start_router(BOTH);
     assert_int_equal(try_close_backend("a"), TIDEGATE_OK);
@@ -81,13 +81,13 @@ STORY(a_peek_sees_the_close_and_cannot_lift_it)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(only_an_operators_close_survives_and_only_until_another_state),
-        TELL(a_mistyped_backend_leaves_no_record),
-        TELL(a_full_disk_holds_up_no_close_and_allows_no_reopening_that_a_restart_would_undo),
-        TELL(a_peek_sees_the_close_and_cannot_lift_it),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(only_an_operators_close_survives_and_only_until_another_state),
+        RUN_TEST(a_mistyped_backend_leaves_no_record),
+        RUN_TEST(a_full_disk_holds_up_no_close_and_allows_no_reopening_that_a_restart_would_undo),
+        RUN_TEST(a_peek_sees_the_close_and_cannot_lift_it),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* Random rule sets against a naive matcher, for answers and for warnings. */
 #include "support/gates.h"
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 #include "util/text.h"
 
 enum {
@@ -146,7 +146,7 @@ static struct tidegate_text random_value(const struct naive_rule *rule, size_t a
     size_t length = one_in(4) ? (size_t)random_between(0, (int64_t)whole + 20) : whole;
     char *bytes = malloc(length ? length : 1);
     if (!bytes)
-        story_fail("no memory");
+        fail_test("no memory");
     for (size_t at = 0; at < length; at++)
         bytes[at] = *(at < whole ? &wanted[at] : &odd_bytes[random_bits() % COUNT_OF(odd_bytes)]);
     if (length && one_in(6))
@@ -172,7 +172,7 @@ static size_t compare_one_request(unsigned committed)
     return expected;
 }
 
-STORY(answers_agree_with_a_naive_matcher)
+TEST(answers_agree_with_a_naive_matcher)
 {
     static const size_t sizes[] = {0, 1, 2, 5, 8, 12, 15, 16, 50, 200, 1000};
     size_t late_wins = 0;
@@ -195,7 +195,7 @@ STORY(answers_agree_with_a_naive_matcher)
     assert_true(late_wins > 1000 && defaults > 1000);
 }
 
-STORY(the_longest_of_hundreds_of_nested_prefixes_wins)
+TEST(the_longest_of_hundreds_of_nested_prefixes_wins)
 {
     start_with_no_store();
     for (rule_count = 0; rule_count < 300; rule_count++)
@@ -207,7 +207,7 @@ STORY(the_longest_of_hundreds_of_nested_prefixes_wins)
 }
 
 /* The prefilter takes short texts and few words for each rule, and leaves the rest to the index. */
-STORY(every_byte_counts_in_a_text_of_any_length)
+TEST(every_byte_counts_in_a_text_of_any_length)
 {
     char value[140] = "";
 
@@ -229,7 +229,7 @@ STORY(every_byte_counts_in_a_text_of_any_length)
     }
 }
 
-STORY(every_condition_counts_in_a_rule_of_any_width)
+TEST(every_condition_counts_in_a_rule_of_any_width)
 {
     const char *names[TIDEGATE_ATTRIBUTES_MAX + 1] = {0};
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
@@ -275,7 +275,7 @@ static void find_reachable(bool *is_reachable)
     }
 }
 
-STORY(exactly_the_rules_that_no_request_reaches_are_warned_of)
+TEST(exactly_the_rules_that_no_request_reaches_are_warned_of)
 {
     size_t counts[2] = {0};
 
@@ -290,7 +290,7 @@ STORY(exactly_the_rules_that_no_request_reaches_are_warned_of)
             bool is_warned = strstr(host.log, text("warning: test.conf:%zu:", index + 2)) != NULL;
 
             if (is_warned == is_reachable[index])
-                story_fail("line %zu is misjudged:\n%s", index + 2, describe());
+                fail_test("line %zu is misjudged:\n%s", index + 2, describe());
             counts[is_warned]++;
         }
     }
@@ -299,13 +299,13 @@ STORY(exactly_the_rules_that_no_request_reaches_are_warned_of)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(answers_agree_with_a_naive_matcher),
-        TELL(the_longest_of_hundreds_of_nested_prefixes_wins),
-        TELL(every_byte_counts_in_a_text_of_any_length),
-        TELL(every_condition_counts_in_a_rule_of_any_width),
-        TELL(exactly_the_rules_that_no_request_reaches_are_warned_of),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(answers_agree_with_a_naive_matcher),
+        RUN_TEST(the_longest_of_hundreds_of_nested_prefixes_wins),
+        RUN_TEST(every_byte_counts_in_a_text_of_any_length),
+        RUN_TEST(every_condition_counts_in_a_rule_of_any_width),
+        RUN_TEST(exactly_the_rules_that_no_request_reaches_are_warned_of),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include "support/metrics.h"
 #include "support/random.h"
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define PINNING(keys)                                                                              \
     ROUTER(A_AND_B "rules = ({ prefix = { x = \"\"; }; to = \"b\"; }); default = \"a\";"           \
@@ -15,7 +15,7 @@ enum {
     PIN_LIMIT = 6,
 };
 
-STORY(with_no_timeout_a_pin_stays_and_a_later_one_counts_from_its_last_use)
+TEST(with_no_timeout_a_pin_stays_and_a_later_one_counts_from_its_last_use)
 {
     start_router(PINNING(""));
     expect_route("send b", .x = "1", .pin = "used");
@@ -28,7 +28,7 @@ STORY(with_no_timeout_a_pin_stays_and_a_later_one_counts_from_its_last_use)
     expect_route("send a", .pin = "used", .now = 1000000199);
 }
 
-STORY(a_rejected_request_keeps_its_pin_alive)
+TEST(a_rejected_request_keeps_its_pin_alive)
 {
     start_router(PINNING(TIMEOUT));
     expect_route("send b", .x = "1", .pin = "p");
@@ -37,7 +37,7 @@ STORY(a_rejected_request_keeps_its_pin_alive)
     expect_route("reject b closing", .pin = "p", .now = 198);
 }
 
-STORY(upkeep_ends_idle_pins_with_no_request)
+TEST(upkeep_ends_idle_pins_with_no_request)
 {
     start_router(PINNING(TIMEOUT));
     for (int pin = 0; pin < 1000; pin++)
@@ -50,14 +50,14 @@ STORY(upkeep_ends_idle_pins_with_no_request)
     expect_metric("router_pins_expired_total{router='r'}", 1000);
 }
 
-STORY(a_timeout_that_a_queued_request_can_outlast_is_warned_of)
+TEST(a_timeout_that_a_queued_request_can_outlast_is_warned_of)
 {
     start_router(PINNING("pin_timeout = \"10ms\";"));
     expect_text(host.log, "a pin can end while its request waits");
     expect_refusal(PINNING("pin_timeout = \"0s\";"), "pin_timeout");
 }
 
-STORY(pins_are_as_a_plain_table_says)
+TEST(pins_are_as_a_plain_table_says)
 {
     struct {
         const char *answer; /* NULL for no pin */
@@ -95,13 +95,13 @@ STORY(pins_are_as_a_plain_table_says)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(with_no_timeout_a_pin_stays_and_a_later_one_counts_from_its_last_use),
-        TELL(a_rejected_request_keeps_its_pin_alive),
-        TELL(upkeep_ends_idle_pins_with_no_request),
-        TELL(a_timeout_that_a_queued_request_can_outlast_is_warned_of),
-        TELL(pins_are_as_a_plain_table_says),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(with_no_timeout_a_pin_stays_and_a_later_one_counts_from_its_last_use),
+        RUN_TEST(a_rejected_request_keeps_its_pin_alive),
+        RUN_TEST(upkeep_ends_idle_pins_with_no_request),
+        RUN_TEST(a_timeout_that_a_queued_request_can_outlast_is_warned_of),
+        RUN_TEST(pins_are_as_a_plain_table_says),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

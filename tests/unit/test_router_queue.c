@@ -1,6 +1,6 @@
-/* States, queues and pins. Each story is told through a caller, then by name. */
+/* States, queues and pins. Each test is told through a caller, then by name. */
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define WAITING "{ initial = \"connecting\"; }"
 #define X_GOES_TO_B "rules = ({ prefix = { x = \"\"; }; to = \"b\"; }); default = \"a\";"
@@ -8,7 +8,7 @@
     ROUTER("backends = { a = " WAITING "; b = " WAITING "; };" X_GOES_TO_B keys)
 #define ONLY_A ROUTER("backends = { a = {}; }; default = \"a\";")
 
-STORY(each_state_sends_queues_or_rejects)
+TEST(each_state_sends_queues_or_rejects)
 {
     static const char *const answers[] = {"send a",          "queue a",          "queue a",
                                           "reject a failed", "reject a closing", "reject a closed"};
@@ -24,7 +24,7 @@ STORY(each_state_sends_queues_or_rejects)
     }
 }
 
-STORY(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place)
+TEST(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place)
 {
     start_router(BOTH_WAITING("queue_limit = 3;"));
     expect_route("queue a", .id = "9");
@@ -42,7 +42,7 @@ STORY(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place)
     assert_string_equal(sweep(99999), "");
 }
 
-STORY(expiry_counts_from_the_first_arrival_and_outranks_release)
+TEST(expiry_counts_from_the_first_arrival_and_outranks_release)
 {
     start_router(BOTH_WAITING("queue_timeout = \"1s\";"));
     expect_route("queue a", .id = "1", .now = 0);
@@ -55,7 +55,7 @@ STORY(expiry_counts_from_the_first_arrival_and_outranks_release)
                         "expired 2 a;released 3 a;");
 }
 
-STORY(with_no_visitor_ids_stay_for_the_next_sweep)
+TEST(with_no_visitor_ids_stay_for_the_next_sweep)
 {
     start_router(BOTH_WAITING(""));
     expect_route("queue a", .id = "1");
@@ -67,7 +67,7 @@ STORY(with_no_visitor_ids_stay_for_the_next_sweep)
     assert_string_equal(sweep(0), "released 2 b;");
 }
 
-STORY(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly)
+TEST(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly)
 {
     static const char *const files[] = {
         ONLY_A, ROUTER("backends = { a = {}; b = { enabled = false; }; };")};
@@ -84,7 +84,7 @@ STORY(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly)
     }
 }
 
-STORY(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states)
+TEST(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states)
 {
     start_router(BOTH_WAITING(""));
     expect_route("queue b", .id = "1", .x = "1", .pin = "p");
@@ -97,7 +97,7 @@ STORY(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states)
     expect_route("queue a", .pin = "p");
 }
 
-STORY(a_pin_keeps_its_backend_through_reloads_and_swaps)
+TEST(a_pin_keeps_its_backend_through_reloads_and_swaps)
 {
     start_router(ROUTER(A_AND_B X_GOES_TO_B));
     expect_route("send b", .x = "1", .pin = "p");
@@ -118,7 +118,7 @@ STORY(a_pin_keeps_its_backend_through_reloads_and_swaps)
     expect_route("send a", .pin = "p");
 }
 
-STORY(pins_stop_at_their_limit_and_none_is_evicted)
+TEST(pins_stop_at_their_limit_and_none_is_evicted)
 {
     start_router(BOTH_WAITING("pin_limit = 1;"));
     expect_route("queue b", .x = "1", .pin = "p");
@@ -129,7 +129,7 @@ STORY(pins_stop_at_their_limit_and_none_is_evicted)
     expect_route("queue a", .pin = "q");
 }
 
-STORY(a_refused_reload_changes_nothing)
+TEST(a_refused_reload_changes_nothing)
 {
     start_router(BOTH_WAITING(""));
     expect_route("queue b", .x = "1", .pin = "p");
@@ -299,7 +299,7 @@ static void step_at_random(void)
     }
 }
 
-STORY(random_histories_agree_with_a_model)
+TEST(random_histories_agree_with_a_model)
 {
     memset(&model, 0, sizeof model);
     model.presence[0] = model.presence[1] = REMOVED;
@@ -314,19 +314,19 @@ STORY(random_histories_agree_with_a_model)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(each_state_sends_queues_or_rejects),
-        TELL(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place),
-        TELL(expiry_counts_from_the_first_arrival_and_outranks_release),
-        TELL(with_no_visitor_ids_stay_for_the_next_sweep),
-        TELL(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly),
-        TELL(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states),
-        TELL(a_pin_keeps_its_backend_through_reloads_and_swaps),
-        TELL(pins_stop_at_their_limit_and_none_is_evicted),
-        TELL(a_refused_reload_changes_nothing),
-        TELL(random_histories_agree_with_a_model),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(each_state_sends_queues_or_rejects),
+        RUN_TEST(ids_come_back_once_in_arrival_order_and_a_repeat_keeps_its_place),
+        RUN_TEST(expiry_counts_from_the_first_arrival_and_outranks_release),
+        RUN_TEST(with_no_visitor_ids_stay_for_the_next_sweep),
+        RUN_TEST(ids_fail_when_their_backend_is_removed_or_disabled_however_briefly),
+        RUN_TEST(a_dropped_router_fails_its_ids_and_forgets_its_pins_and_states),
+        RUN_TEST(a_pin_keeps_its_backend_through_reloads_and_swaps),
+        RUN_TEST(pins_stop_at_their_limit_and_none_is_evicted),
+        RUN_TEST(a_refused_reload_changes_nothing),
+        RUN_TEST(random_histories_agree_with_a_model),
     };
-    int failed = cmocka_run_group_tests(stories, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
-    return failed + cmocka_run_group_tests(stories, route_by_name, NULL);
+    return failed + cmocka_run_group_tests(tests, route_by_name, NULL);
 }

@@ -1,6 +1,6 @@
 /* Which keys a split gives to which backend. */
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     KEYS = 20000,
@@ -42,7 +42,7 @@ static const char *placement(const char *router, const char *weights, size_t cou
 
 /* Never change these: if they fail, an upgrade would move users' keys. They come from a separate
  * implementation in exact fractions. The lengths reach every branch of XXH3. */
-STORY(no_release_moves_a_key)
+TEST(no_release_moves_a_key)
 {
     static const struct {
         const char *router;
@@ -81,7 +81,7 @@ STORY(no_release_moves_a_key)
     }
 }
 
-STORY(only_ratios_matter_and_not_the_order_in_the_file)
+TEST(only_ratios_matter_and_not_the_order_in_the_file)
 {
     static const char *const alike[] = {
         "c = 7; a = 1; b = 2;",
@@ -100,7 +100,7 @@ static void expect_share(size_t count, double share)
     assert_float_equal((double)count / KEYS, share, 0.015);
 }
 
-STORY(routers_with_different_names_split_independently)
+TEST(routers_with_different_names_split_independently)
 {
     const char *first = placement("r1", "a = 7; b = 3;", KEYS);
     const char *second = placement("r2", "a = 7; b = 3;", KEYS);
@@ -111,7 +111,7 @@ STORY(routers_with_different_names_split_independently)
     expect_share(both, 0.3 * 0.3);
 }
 
-STORY(of_two_arms_the_one_that_grows_loses_no_key)
+TEST(of_two_arms_the_one_that_grows_loses_no_key)
 {
     const char *before = repeated("a", KEYS);
 
@@ -128,7 +128,7 @@ STORY(of_two_arms_the_one_that_grows_loses_no_key)
     }
 }
 
-STORY(a_change_to_one_weight_moves_no_key_between_the_others)
+TEST(a_change_to_one_weight_moves_no_key_between_the_others)
 {
     const char *weights = "a = 3;";
     const char *before = repeated("a", KEYS);
@@ -152,13 +152,13 @@ STORY(a_change_to_one_weight_moves_no_key_between_the_others)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(no_release_moves_a_key),
-        TELL(only_ratios_matter_and_not_the_order_in_the_file),
-        TELL(routers_with_different_names_split_independently),
-        TELL(of_two_arms_the_one_that_grows_loses_no_key),
-        TELL(a_change_to_one_weight_moves_no_key_between_the_others),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(no_release_moves_a_key),
+        RUN_TEST(only_ratios_matter_and_not_the_order_in_the_file),
+        RUN_TEST(routers_with_different_names_split_independently),
+        RUN_TEST(of_two_arms_the_one_that_grows_loses_no_key),
+        RUN_TEST(a_change_to_one_weight_moves_no_key_between_the_others),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

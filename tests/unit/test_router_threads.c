@@ -1,6 +1,6 @@
 /* Routes while other threads reload, swap, sweep and hold locks. */
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -12,7 +12,7 @@ enum {
     WARM_UP_SWAPS = 200,
     SWAPS = 10000,
     SWAPS_PER_REFUSAL = 10,
-    /* `classic` is much the larger, and would make the story slow. */
+    /* `classic` is much the larger, and would make the test slow. */
     SWAPS_PER_CLASSIC = 25,
     WORKERS = 3,
     ROUTES_PER_REST = 25,
@@ -149,7 +149,7 @@ static void start_signposts(void)
     open_router("r");
 }
 
-STORY(ten_thousand_swaps_tear_no_answer_and_lose_no_count)
+TEST(ten_thousand_swaps_tear_no_answer_and_lose_no_count)
 {
     start_signposts();
     /* A closed caller's counts stay for the next one, so make room for all of them first. */
@@ -182,7 +182,7 @@ STORY(ten_thousand_swaps_tear_no_answer_and_lose_no_count)
     }
 }
 
-STORY(an_idle_caller_keeps_no_policy_loaded)
+TEST(an_idle_caller_keeps_no_policy_loaded)
 {
     start_signposts();
     size_t mappings = mappings_of(POLICY_MAPPING);
@@ -267,7 +267,7 @@ static void *route_once(void *unused)
     return unused;
 }
 
-STORY(a_plain_route_waits_for_neither_a_reload_nor_the_lock)
+TEST(a_plain_route_waits_for_neither_a_reload_nor_the_lock)
 {
     void *(*const holders[])(void *) = {reload_once, route_once_by_name};
 
@@ -280,7 +280,7 @@ STORY(a_plain_route_waits_for_neither_a_reload_nor_the_lock)
     }
 }
 
-STORY(a_route_in_flight_keeps_its_policy_and_holds_up_no_reload)
+TEST(a_route_in_flight_keeps_its_policy_and_holds_up_no_reload)
 {
     install_policy("signpost_1", "1.so");
     pthread_t router = start_and_block(route_once);
@@ -294,7 +294,7 @@ STORY(a_route_in_flight_keeps_its_policy_and_holds_up_no_reload)
     assert_int_equal(mappings_of(POLICY_MAPPING), with_both - mappings);
 }
 
-STORY(a_route_in_flight_never_meets_a_stranger_in_its_backends_slot)
+TEST(a_route_in_flight_never_meets_a_stranger_in_its_backends_slot)
 {
     pthread_t router = start_and_block(route_once);
 
@@ -339,7 +339,7 @@ static void *keep_queueing(void *unused)
     return unused;
 }
 
-STORY(each_id_ends_once_while_states_and_files_change)
+TEST(each_id_ends_once_while_states_and_files_change)
 {
     start_router(ROUTER("backends = { a = { initial = \"connecting\"; }; }; default = \"a\";"));
     expect_route("queue a", .x = "");
@@ -362,14 +362,14 @@ STORY(each_id_ends_once_while_states_and_files_change)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(ten_thousand_swaps_tear_no_answer_and_lose_no_count),
-        TELL(an_idle_caller_keeps_no_policy_loaded),
-        TELL(a_plain_route_waits_for_neither_a_reload_nor_the_lock),
-        TELL(a_route_in_flight_keeps_its_policy_and_holds_up_no_reload),
-        TELL(a_route_in_flight_never_meets_a_stranger_in_its_backends_slot),
-        TELL(each_id_ends_once_while_states_and_files_change),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(ten_thousand_swaps_tear_no_answer_and_lose_no_count),
+        RUN_TEST(an_idle_caller_keeps_no_policy_loaded),
+        RUN_TEST(a_plain_route_waits_for_neither_a_reload_nor_the_lock),
+        RUN_TEST(a_route_in_flight_keeps_its_policy_and_holds_up_no_reload),
+        RUN_TEST(a_route_in_flight_never_meets_a_stranger_in_its_backends_slot),
+        RUN_TEST(each_id_ends_once_while_states_and_files_change),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* A swap changes the rule for a monitor's clients and maintenance's test for overload. The
  * library's guards stay, and a policy without those calls gets the shipped rules. */
 #include "support/runs.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <dlfcn.h>
 
@@ -58,7 +58,7 @@ static void expect_answers(const char *client, int64_t now, const char *wanted)
                          *wanted == 'y' ? TIDEGATE_MAY_WORK : TIDEGATE_SHARE_USED);
 }
 
-STORY(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it)
+TEST(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it)
 {
     start(CLASSIC_MONITOR(HALF));
     tick("m", 0, 10);
@@ -73,7 +73,7 @@ STORY(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it)
     expect_answers("a", 2000, "n");
 }
 
-STORY(clients_are_remembered_while_the_layout_stays)
+TEST(clients_are_remembered_while_the_layout_stays)
 {
     install_check(allow_a_few, "few/1");
     start(OWN_MONITOR(""));
@@ -90,7 +90,7 @@ STORY(clients_are_remembered_while_the_layout_stays)
     expect_refusal(NULL, "lacks a required call");
 }
 
-STORY(a_debt_outlives_swaps_among_shipped_and_1_0_policies)
+TEST(a_debt_outlives_swaps_among_shipped_and_1_0_policies)
 {
     start(CLASSIC_MONITOR(HALF));
     tick("m", 0, 10);
@@ -103,7 +103,7 @@ STORY(a_debt_outlives_swaps_among_shipped_and_1_0_policies)
     expect_answers("a", 2001, "y");
 }
 
-STORY(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal)
+TEST(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal)
 {
     install_check(allow_all, "all");
     start(OWN_MONITOR("stale_after = \"1s\";"));
@@ -123,7 +123,7 @@ STORY(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal)
     expect_answers("a", 1500, "y");
 }
 
-STORY(a_policy_that_fails_refuses_but_only_while_the_monitor_enforces)
+TEST(a_policy_that_fails_refuses_but_only_while_the_monitor_enforces)
 {
     install_check(allow_a_few, "few/1");
     start(OWN_MONITOR(""));
@@ -138,7 +138,7 @@ STORY(a_policy_that_fails_refuses_but_only_while_the_monitor_enforces)
     expect_answers("a", 0, "yyyy");
 }
 
-STORY(a_policy_is_told_of_the_monitor_the_client_and_its_work)
+TEST(a_policy_is_told_of_the_monitor_the_client_and_its_work)
 {
     const struct tidegate_client client = {sizeof client, "b", {true, 7}};
     struct tidegate_permit permit = {.size = sizeof permit};
@@ -162,7 +162,7 @@ STORY(a_policy_is_told_of_the_monitor_the_client_and_its_work)
     assert_int_equal(last_check.client_count, 1);
 }
 
-STORY(a_bad_question_is_refused)
+TEST(a_bad_question_is_refused)
 {
     start(MONITOR(""));
     assert_int_equal(check_client("absent", "a", 0), -TIDEGATE_NOT_FOUND);
@@ -227,7 +227,7 @@ static void expect_objection(const char *id, const char *words)
     expect_run(lookup(id), "accepted [.]");
 }
 
-STORY(a_swap_changes_what_maintenance_takes_for_overload)
+TEST(a_swap_changes_what_maintenance_takes_for_overload)
 {
     install_gate((struct tidegate_maintenance_calls){.judge_load = want_idleness});
     start(PUPPET GATE GATES_MONITOR);
@@ -242,7 +242,7 @@ STORY(a_swap_changes_what_maintenance_takes_for_overload)
     expect_run(begin("a"), "running t0 [.]");
 }
 
-STORY(a_policy_with_no_test_of_its_own_gets_the_shipped_one)
+TEST(a_policy_with_no_test_of_its_own_gets_the_shipped_one)
 {
     for (uint16_t minor = 0; minor <= 1; minor++) {
         const char *id = text("%d", minor);
@@ -260,7 +260,7 @@ STORY(a_policy_with_no_test_of_its_own_gets_the_shipped_one)
     }
 }
 
-STORY(only_a_1_0_policy_can_start_a_run_against_a_pause_or_a_stop)
+TEST(only_a_1_0_policy_can_start_a_run_against_a_pause_or_a_stop)
 {
     const struct tidegate_maintenance_calls heedless = {.step = step_heedlessly,
                                                         .judge_load = never_object};
@@ -283,18 +283,18 @@ STORY(only_a_1_0_policy_can_start_a_run_against_a_pause_or_a_stop)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it),
-        TELL(clients_are_remembered_while_the_layout_stays),
-        TELL(a_debt_outlives_swaps_among_shipped_and_1_0_policies),
-        TELL(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal),
-        TELL(a_policy_that_fails_refuses_but_only_while_the_monitor_enforces),
-        TELL(a_policy_is_told_of_the_monitor_the_client_and_its_work),
-        TELL(a_bad_question_is_refused),
-        TELL(a_swap_changes_what_maintenance_takes_for_overload),
-        TELL(a_policy_with_no_test_of_its_own_gets_the_shipped_one),
-        TELL(only_a_1_0_policy_can_start_a_run_against_a_pause_or_a_stop),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it),
+        RUN_TEST(clients_are_remembered_while_the_layout_stays),
+        RUN_TEST(a_debt_outlives_swaps_among_shipped_and_1_0_policies),
+        RUN_TEST(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal),
+        RUN_TEST(a_policy_that_fails_refuses_but_only_while_the_monitor_enforces),
+        RUN_TEST(a_policy_is_told_of_the_monitor_the_client_and_its_work),
+        RUN_TEST(a_bad_question_is_refused),
+        RUN_TEST(a_swap_changes_what_maintenance_takes_for_overload),
+        RUN_TEST(a_policy_with_no_test_of_its_own_gets_the_shipped_one),
+        RUN_TEST(only_a_1_0_policy_can_start_a_run_against_a_pause_or_a_stop),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

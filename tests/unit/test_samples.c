@@ -1,5 +1,5 @@
 /* What a policy is told of each signal, and what a guard keeps from it. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 
@@ -61,7 +61,7 @@ static const char *timed(int64_t now, double signal, int64_t age)
     return told;
 }
 
-STORY(with_no_hint_a_sample_is_as_old_as_its_last_change)
+TEST(with_no_hint_a_sample_is_as_old_as_its_last_change)
 {
     start_noting(PACED("busy = 50; signals = { " DISK LAG " };"));
     assert_string_equal(untimed(1000, 0, NO_SIGNAL), "signal 0/50 0 new; lag -/5 0; ");
@@ -72,7 +72,7 @@ STORY(with_no_hint_a_sample_is_as_old_as_its_last_change)
     assert_string_equal(untimed(5000, 7, 4), "lag 4/8 3000 backlog; ");
 }
 
-STORY(with_an_age_a_sample_is_new_if_it_was_measured_later)
+TEST(with_an_age_a_sample_is_new_if_it_was_measured_later)
 {
     start_noting(PACED(""));
     assert_string_equal(timed(0, 7, 30000), "signal 7/50 30000 new timed; ");
@@ -85,7 +85,7 @@ STORY(with_an_age_a_sample_is_new_if_it_was_measured_later)
     assert_string_equal(timed(6000, 8, 0), "signal 8/50 0 new timed; ");
 }
 
-STORY(a_hint_finds_its_signal_by_name)
+TEST(a_hint_finds_its_signal_by_name)
 {
     start_noting(PACED("busy = 50; signals = { " LAG " };"));
     tick_all(0, 1, 2, 0, &(struct tidegate_hint){"lag", 99, .is_backlog = true});
@@ -96,7 +96,7 @@ STORY(a_hint_finds_its_signal_by_name)
     assert_string_equal(told, "signal 1/50 10; lag 2/5 20; ");
 }
 
-STORY(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
+TEST(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
 {
     start_noting(PACED("stop_at = 90;"));
     timed(0, 1, 0);
@@ -111,7 +111,7 @@ STORY(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop)
     assert_int_equal(monitor_status(63000).action, TIDEGATE_STOP);
 }
 
-STORY(a_first_sample_that_is_old_raises_no_limit_until_another_comes)
+TEST(a_first_sample_that_is_old_raises_no_limit_until_another_comes)
 {
     start_noting(PACED(""));
     timed(0, 1, 10000);
@@ -128,7 +128,7 @@ static struct tidegate_pace tick_guard(int64_t now, int64_t age)
     return tick_all(now, 3, 0, 1, &(struct tidegate_hint){"disk", age, .is_timed = true});
 }
 
-STORY(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard)
+TEST(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard)
 {
     start_noting(PACED("signals = { " DISK " };"));
     expect_pace(tick_guard(0, 0), "up", 1100);
@@ -145,7 +145,7 @@ STORY(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard)
     assert_int_equal(monitor_status(10000).limit, 1100);
 }
 
-STORY(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old)
+TEST(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old)
 {
     start("plugin = \"classic\";" MONITOR("limit = 1000; max_limit = 9000; ramp_up = 100;"));
     timed(0, 0, 0);
@@ -156,7 +156,7 @@ STORY(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old)
     assert_int_equal(monitor_status(20000).limit, 1300);
 }
 
-STORY(a_sample_from_before_a_stop_does_not_lift_it)
+TEST(a_sample_from_before_a_stop_does_not_lift_it)
 {
     start_noting(PACED("stop_at = 90;"));
     timed(0, 95, 0);
@@ -167,7 +167,7 @@ STORY(a_sample_from_before_a_stop_does_not_lift_it)
     assert_int_equal(monitor_status(3000).action, TIDEGATE_UP);
 }
 
-STORY(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading)
+TEST(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading)
 {
     start_noting(PACED("signals = { " DISK " };"));
     expect_pace(tick_all(0, 3, 0, 80, NULL), "up", 1100);
@@ -175,7 +175,7 @@ STORY(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading)
     expect_pace(tick_all(1, 3, 0, NO_SIGNAL, NULL), "stop", 0);
 }
 
-STORY(a_guard_stops_the_work_and_never_sets_its_pace)
+TEST(a_guard_stops_the_work_and_never_sets_its_pace)
 {
     start_noting(PACED("signals = { " DISK " };"));
     reload(describe());
@@ -191,7 +191,7 @@ STORY(a_guard_stops_the_work_and_never_sets_its_pace)
     expect_pace(tick_all(3, 3, 0, 89, NULL), "up", 200);
 }
 
-STORY(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit)
+TEST(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit)
 {
     start_noting(PACED("on_stale = \"min\"; signals = { " DISK " };"));
     expect_pace(tick_all(0, NO_SIGNAL, 0, 1, NULL), "unavailable", 1000);
@@ -201,7 +201,7 @@ STORY(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit)
     expect_pace(tick_all(60000, 3, 0, NO_SIGNAL, NULL), "unavailable", 100);
 }
 
-STORY(beside_a_signal_that_paces_the_main_one_can_be_a_guard)
+TEST(beside_a_signal_that_paces_the_main_one_can_be_a_guard)
 {
     start_noting(PACED("stop_at = 20; signals = { " LAG " };"));
     reload(describe());
@@ -218,7 +218,7 @@ static int64_t limit_of(struct tidegate_monitor *monitor, int64_t now, int resul
     return limit;
 }
 
-STORY(the_limit_in_force_needs_no_tick)
+TEST(the_limit_in_force_needs_no_tick)
 {
     start_noting(WITHOUT_M);
     struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
@@ -237,21 +237,21 @@ STORY(the_limit_in_force_needs_no_tick)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(with_no_hint_a_sample_is_as_old_as_its_last_change),
-        TELL(with_an_age_a_sample_is_new_if_it_was_measured_later),
-        TELL(a_hint_finds_its_signal_by_name),
-        TELL(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop),
-        TELL(a_first_sample_that_is_old_raises_no_limit_until_another_comes),
-        TELL(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard),
-        TELL(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old),
-        TELL(a_sample_from_before_a_stop_does_not_lift_it),
-        TELL(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading),
-        TELL(a_guard_stops_the_work_and_never_sets_its_pace),
-        TELL(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit),
-        TELL(beside_a_signal_that_paces_the_main_one_can_be_a_guard),
-        TELL(the_limit_in_force_needs_no_tick),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(with_no_hint_a_sample_is_as_old_as_its_last_change),
+        RUN_TEST(with_an_age_a_sample_is_new_if_it_was_measured_later),
+        RUN_TEST(a_hint_finds_its_signal_by_name),
+        RUN_TEST(a_sample_as_old_as_stale_after_raises_no_limit_and_lifts_no_stop),
+        RUN_TEST(a_first_sample_that_is_old_raises_no_limit_until_another_comes),
+        RUN_TEST(an_overdue_sample_raises_no_limit_under_any_policy_even_as_a_guard),
+        RUN_TEST(classic_takes_no_step_up_on_a_repeated_sample_that_is_ten_seconds_old),
+        RUN_TEST(a_sample_from_before_a_stop_does_not_lift_it),
+        RUN_TEST(a_stop_that_a_reload_lowers_applies_to_the_last_known_reading),
+        RUN_TEST(a_guard_stops_the_work_and_never_sets_its_pace),
+        RUN_TEST(neither_a_missing_guard_nor_a_guard_alone_raises_the_limit),
+        RUN_TEST(beside_a_signal_that_paces_the_main_one_can_be_a_guard),
+        RUN_TEST(the_limit_in_force_needs_no_tick),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Settings that a policy or a host declares. */
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     LABEL,
@@ -58,7 +58,7 @@ static void expect_keys_refused(const char *keys, const char *reason)
     expect_refusal(text(PUPPET MONITOR("%s"), keys), reason);
 }
 
-STORY(a_policy_receives_groups_maps_and_lists_with_their_defaults)
+TEST(a_policy_receives_groups_maps_and_lists_with_their_defaults)
 {
     start_nested("window = { mode = \"hard\"; }; weights = { b = 2; a = 0.5; };\n"
                  "steps = ({ at = -3; }, { strict = false; at = 4; });");
@@ -82,7 +82,7 @@ STORY(a_policy_receives_groups_maps_and_lists_with_their_defaults)
     assert_true(steps[1]->items[0]->integer == 4 && !steps[1]->items[1]->integer);
 }
 
-STORY(a_fault_deep_in_a_tree_is_named_by_its_path)
+TEST(a_fault_deep_in_a_tree_is_named_by_its_path)
 {
     start_nested("");
     expect_keys_refused("window = { length = \"61m\"; };", "m.window.length: must be at most 1h");
@@ -96,7 +96,7 @@ STORY(a_fault_deep_in_a_tree_is_named_by_its_path)
                         "test.conf:3: monitors.m.steps[1].at: is required");
 }
 
-STORY(other_policies_and_hosts_groups_are_skipped_unless_they_look_like_slips)
+TEST(other_policies_and_hosts_groups_are_skipped_unless_they_look_like_slips)
 {
     start("postgres = { any = 1; };\n" CLASSIC_MONITOR("adaptive = { any = 1; }; classic = {};"));
     expect_text(describe(), "test.conf:1: postgres: skipped as another host's group");
@@ -131,7 +131,7 @@ static void expect_description_to_load_back(void)
     assert_string_equal(without_remarks(describe()), without_remarks(first));
 }
 
-STORY(the_description_loads_back_to_the_same_settings)
+TEST(the_description_loads_back_to_the_same_settings)
 {
     start("state_dir = \"state\";" MONITOR("busy = 0.1; min_limit = 9; max_limit = 3;"
                                            "limit = 9223372036854775807; smoothing = \"1.5s\";"));
@@ -167,7 +167,7 @@ static void commit_port(void *context, const struct tidegate_value *settings, co
     *(int64_t *)context = *(const int64_t *)config;
 }
 
-STORY(a_hosts_group_stands_or_falls_with_the_rest_of_the_file)
+TEST(a_hosts_group_stands_or_falls_with_the_rest_of_the_file)
 {
     static const struct tidegate_setting keys[] = {
         TIDEGATE_SETTING("port", TIDEGATE_INTEGER, .preset = "80"), {0}};
@@ -190,13 +190,13 @@ STORY(a_hosts_group_stands_or_falls_with_the_rest_of_the_file)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_policy_receives_groups_maps_and_lists_with_their_defaults),
-        TELL(a_fault_deep_in_a_tree_is_named_by_its_path),
-        TELL(other_policies_and_hosts_groups_are_skipped_unless_they_look_like_slips),
-        TELL(the_description_loads_back_to_the_same_settings),
-        TELL(a_hosts_group_stands_or_falls_with_the_rest_of_the_file),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_policy_receives_groups_maps_and_lists_with_their_defaults),
+        RUN_TEST(a_fault_deep_in_a_tree_is_named_by_its_path),
+        RUN_TEST(other_policies_and_hosts_groups_are_skipped_unless_they_look_like_slips),
+        RUN_TEST(the_description_loads_back_to_the_same_settings),
+        RUN_TEST(a_hosts_group_stands_or_falls_with_the_rest_of_the_file),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* A second policy that watches, and what a policy may ask of its start. */
-#include "support/story.h"
+#include "support/test.h"
 
 #define STEPS "limit = 1000; max_limit = 5000; "
 #define SHADOW(file) "shadow = \"./" file ".so\"; "
@@ -15,7 +15,7 @@ static int misbehave(const struct tidegate_tick *given, struct tidegate_decision
     return one_in(3) ? TIDEGATE_BAD_REQUEST : TIDEGATE_OK;
 }
 
-STORY(a_failing_shadow_changes_no_answer)
+TEST(a_failing_shadow_changes_no_answer)
 {
     puppet.calls.decide = misbehave;
     install_puppet();
@@ -38,7 +38,7 @@ STORY(a_failing_shadow_changes_no_answer)
     expect_metric("monitor_policy_failures_total{monitor='m'}", 0);
 }
 
-STORY(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump)
+TEST(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump)
 {
     install_policy("tally_1", "tally.so");
     start(CLASSIC_MONITOR(STEPS SHADOW("tally")));
@@ -52,7 +52,7 @@ STORY(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump)
     expect_metric("policy_tally_scratch_count{monitor='m'}", 3);
 }
 
-STORY(a_policy_that_shadows_itself_shares_no_scratch)
+TEST(a_policy_that_shadows_itself_shares_no_scratch)
 {
     install_policy("tally_1", "tally.so");
     start(CLASSIC_MONITOR(STEPS TALLY));
@@ -80,7 +80,7 @@ static void swap_around(int rounds)
     }
 }
 
-STORY(swaps_of_shadows_leak_nothing)
+TEST(swaps_of_shadows_leak_nothing)
 {
     install_policy("tally_1", "tally.so");
     install_policy("tally_2", "next.so");
@@ -111,7 +111,7 @@ static int keep_keys(struct tidegate_prepare *prepare, const struct tidegate_bou
     return TIDEGATE_OK;
 }
 
-STORY(the_printed_settings_keep_each_policys_own_default)
+TEST(the_printed_settings_keep_each_policys_own_default)
 {
     static const struct tidegate_setting keys[] = {
         TIDEGATE_SETTING("ramp_up", TIDEGATE_INTEGER, .preset = "7"),
@@ -131,7 +131,7 @@ STORY(the_printed_settings_keep_each_policys_own_default)
     assert_int_equal(pace.shadow, 1007);
 }
 
-STORY(a_start_at_the_floor_survives_printing_and_yields_to_limit)
+TEST(a_start_at_the_floor_survives_printing_and_yields_to_limit)
 {
     puppet.calls.starts_at_floor = true;
     install_puppet();
@@ -148,14 +148,14 @@ STORY(a_start_at_the_floor_survives_printing_and_yields_to_limit)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_failing_shadow_changes_no_answer),
-        TELL(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump),
-        TELL(a_policy_that_shadows_itself_shares_no_scratch),
-        TELL(swaps_of_shadows_leak_nothing),
-        TELL(the_printed_settings_keep_each_policys_own_default),
-        TELL(a_start_at_the_floor_survives_printing_and_yields_to_limit),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_failing_shadow_changes_no_answer),
+        RUN_TEST(a_promoted_shadow_keeps_its_scratch_and_makes_no_jump),
+        RUN_TEST(a_policy_that_shadows_itself_shares_no_scratch),
+        RUN_TEST(swaps_of_shadows_leak_nothing),
+        RUN_TEST(the_printed_settings_keep_each_policys_own_default),
+        RUN_TEST(a_start_at_the_floor_survives_printing_and_yields_to_limit),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

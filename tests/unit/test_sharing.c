@@ -1,7 +1,7 @@
-/* Several processes on one shared memory. The story's own process is one of them. */
+/* Several processes on one shared memory. The test's own process is one of them. */
 #include "support/gates.h"
 #include "support/routers.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -155,7 +155,7 @@ static void reload_to_b(void)
     reload(TO("b"));
 }
 
-STORY(a_reload_is_followed_with_no_file)
+TEST(a_reload_is_followed_with_no_file)
 {
     share();
     start_router(TO("a"));
@@ -174,7 +174,7 @@ static void expect_own_policy(void)
     assert_int_equal(try_reload(NULL), TIDEGATE_BAD_CONFIG);
 }
 
-STORY(a_new_process_needs_neither_the_file_nor_the_policy_and_its_refusal_is_shared)
+TEST(a_new_process_needs_neither_the_file_nor_the_policy_and_its_refusal_is_shared)
 {
     struct bytes policy = read_bytes(CLASSIC_POLICY);
 
@@ -204,7 +204,7 @@ static void reload_together(void)
         assert_int_equal(try_reload(NULL), TIDEGATE_OK);
 }
 
-STORY(racing_processes_agree_on_each_generation)
+TEST(racing_processes_agree_on_each_generation)
 {
     share();
     write_file(CONFIG_FILE, TO("a"));
@@ -226,7 +226,7 @@ static int overtake(void *context, struct tidegate_prepare *prepare)
     return TIDEGATE_OK;
 }
 
-STORY(a_slow_reload_does_not_bring_back_an_older_file)
+TEST(a_slow_reload_does_not_bring_back_an_older_file)
 {
     static const struct tidegate_setting none[] = {{0}};
     static const struct tidegate_host_group group = {sizeof group, "host", none, overtake};
@@ -250,7 +250,7 @@ static void refresh_until_changed(void)
     expect_route("send b", .x = "");
 }
 
-STORY(one_process_reloads_a_changed_file)
+TEST(one_process_reloads_a_changed_file)
 {
     share();
     start(TO("a"));
@@ -274,7 +274,7 @@ static void route_and_pin(void)
     expect_route("send a", .pin = "common");
 }
 
-STORY(counts_and_pins_add_up_and_outlast_their_processes)
+TEST(counts_and_pins_add_up_and_outlast_their_processes)
 {
     share();
     start_router(TO("a"));
@@ -296,7 +296,7 @@ static void queue_and_mark_ready(void)
                      TIDEGATE_OK);
 }
 
-STORY(a_queue_is_one_process_s_and_a_state_is_everyone_s)
+TEST(a_queue_is_one_process_s_and_a_state_is_everyone_s)
 {
     share();
     start_router(WAITING);
@@ -314,7 +314,7 @@ static void mark_failed(void)
     expect_route("send b", .x = "");
 }
 
-STORY(a_policy_sees_the_state_that_another_process_set)
+TEST(a_policy_sees_the_state_that_another_process_set)
 {
     share();
     install_policy("fallback", "fallback.so");
@@ -324,7 +324,7 @@ STORY(a_policy_sees_the_state_that_another_process_set)
     expect_route("send b", .x = "");
 }
 
-STORY(a_withdrawn_id_frees_its_place_and_never_comes_back)
+TEST(a_withdrawn_id_frees_its_place_and_never_comes_back)
 {
     share();
     start_router(WAITING);
@@ -338,7 +338,7 @@ STORY(a_withdrawn_id_frees_its_place_and_never_comes_back)
     assert_true(unpin("p"));
 }
 
-STORY(reloads_and_restarts_take_no_more_of_the_memory)
+TEST(reloads_and_restarts_take_no_more_of_the_memory)
 {
     share();
     start_router(TO("a"));
@@ -352,7 +352,7 @@ STORY(reloads_and_restarts_take_no_more_of_the_memory)
     assert_int_equal(zone->live_blocks, blocks);
 }
 
-STORY(a_reload_that_finds_the_memory_full_changes_nothing)
+TEST(a_reload_that_finds_the_memory_full_changes_nothing)
 {
     int result = TIDEGATE_NO_MEMORY;
 
@@ -384,7 +384,7 @@ static void restart_all(void)
     start_router("state_dir = \"state\";" TO("a"));
 }
 
-STORY(a_close_by_any_process_survives_them_all)
+TEST(a_close_by_any_process_survives_them_all)
 {
     restart_all();
     assert_int_equal(access("state", F_OK), -1);
@@ -416,7 +416,7 @@ static void refresh_once(void)
     assert_int_equal(tidegate_refresh(host.library, NULL), TIDEGATE_OK);
 }
 
-STORY(what_one_process_learns_of_the_store_holds_for_all)
+TEST(what_one_process_learns_of_the_store_holds_for_all)
 {
     host.options.peek_state_dir = host.options.routes_only = true;
     assert_null(tidegate_open(&host.options, &host.error));
@@ -444,21 +444,21 @@ STORY(what_one_process_learns_of_the_store_holds_for_all)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_reload_is_followed_with_no_file),
-        TELL(a_new_process_needs_neither_the_file_nor_the_policy_and_its_refusal_is_shared),
-        TELL(racing_processes_agree_on_each_generation),
-        TELL(a_slow_reload_does_not_bring_back_an_older_file),
-        TELL(one_process_reloads_a_changed_file),
-        TELL(counts_and_pins_add_up_and_outlast_their_processes),
-        TELL(a_queue_is_one_process_s_and_a_state_is_everyone_s),
-        TELL(a_policy_sees_the_state_that_another_process_set),
-        TELL(a_withdrawn_id_frees_its_place_and_never_comes_back),
-        TELL(reloads_and_restarts_take_no_more_of_the_memory),
-        TELL(a_reload_that_finds_the_memory_full_changes_nothing),
-        TELL(a_close_by_any_process_survives_them_all),
-        TELL(what_one_process_learns_of_the_store_holds_for_all),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_reload_is_followed_with_no_file),
+        RUN_TEST(a_new_process_needs_neither_the_file_nor_the_policy_and_its_refusal_is_shared),
+        RUN_TEST(racing_processes_agree_on_each_generation),
+        RUN_TEST(a_slow_reload_does_not_bring_back_an_older_file),
+        RUN_TEST(one_process_reloads_a_changed_file),
+        RUN_TEST(counts_and_pins_add_up_and_outlast_their_processes),
+        RUN_TEST(a_queue_is_one_process_s_and_a_state_is_everyone_s),
+        RUN_TEST(a_policy_sees_the_state_that_another_process_set),
+        RUN_TEST(a_withdrawn_id_frees_its_place_and_never_comes_back),
+        RUN_TEST(reloads_and_restarts_take_no_more_of_the_memory),
+        RUN_TEST(a_reload_that_finds_the_memory_full_changes_nothing),
+        RUN_TEST(a_close_by_any_process_survives_them_all),
+        RUN_TEST(what_one_process_learns_of_the_store_holds_for_all),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Several signals for one monitor, and the level at which one stops the work. */
-#include "support/story.h"
+#include "support/test.h"
 
 #define STEPS "limit = 1000; max_limit = 5000; ramp_up = 100; ramp_down = 300; "
 #define WITH_LAG(lag, keys)                                                                        \
@@ -25,7 +25,7 @@ static void expect_status(const char *governing, int64_t limit, const char *why)
     expect_text(status.why, why);
 }
 
-STORY(the_worst_signal_governs_and_is_named)
+TEST(the_worst_signal_governs_and_is_named)
 {
     start(WITH_LAG("", ""));
     expect_pace(tick_both(0, 9, 0.5), "up", 1100);
@@ -39,7 +39,7 @@ STORY(the_worst_signal_governs_and_is_named)
     expect_status("signal", 500, "falling");
 }
 
-STORY(a_missing_signal_lets_the_limit_fall_but_never_grow)
+TEST(a_missing_signal_lets_the_limit_fall_but_never_grow)
 {
     start(WITH_LAG("", "stale_after = \"10s\"; on_stale = \"min\";"));
     expect_pace(tick_both(0, 0, NO_SIGNAL), "unavailable", 1000);
@@ -51,7 +51,7 @@ STORY(a_missing_signal_lets_the_limit_fall_but_never_grow)
     expect_pace(tick_both(12000, 0, 0), "up", 200);
 }
 
-STORY(the_main_signal_counts_beside_others_only_if_busy_is_set)
+TEST(the_main_signal_counts_beside_others_only_if_busy_is_set)
 {
     start(CLASSIC_MONITOR(STEPS "signals = { lag = { busy = 5; }; };"));
     expect_pace(tick_both(0, 1e6, 0), "up", 1100);
@@ -59,7 +59,7 @@ STORY(the_main_signal_counts_beside_others_only_if_busy_is_set)
     expect_pace(tick_both(1, NO_SIGNAL, 0), "up", 1200);
 }
 
-STORY(dropping_a_missing_signal_does_not_blame_the_policy)
+TEST(dropping_a_missing_signal_does_not_blame_the_policy)
 {
     start(WITH_LAG("", ""));
     tick_both(0, 0, NO_SIGNAL);
@@ -67,7 +67,7 @@ STORY(dropping_a_missing_signal_does_not_blame_the_policy)
     expect_status("signal", 1000, "no tick since");
 }
 
-STORY(a_stop_lasts_until_a_lower_reading_and_work_restarts_from_the_floor)
+TEST(a_stop_lasts_until_a_lower_reading_and_work_restarts_from_the_floor)
 {
     start(STOPPING("smoothing = \"1h\"; stale_after = \"1s\";"));
     expect_pace(tick_both(0, 0, 0), "up", 1100);
@@ -78,7 +78,7 @@ STORY(a_stop_lasts_until_a_lower_reading_and_work_restarts_from_the_floor)
     expect_pace(tick_both(5001, 0, 29), "up", 200);
 }
 
-STORY(a_reload_keeps_a_stop_unless_it_lifts_the_level)
+TEST(a_reload_keeps_a_stop_unless_it_lifts_the_level)
 {
     start(STOPPING("stop_at = 500;"));
     tick_both(0, 500, 40);
@@ -91,7 +91,7 @@ STORY(a_reload_keeps_a_stop_unless_it_lifts_the_level)
     expect_status("signal", 100, "set by a reload");
 }
 
-STORY(an_operator_outranks_a_stop_but_a_resume_does_not_end_it)
+TEST(an_operator_outranks_a_stop_but_a_resume_does_not_end_it)
 {
     start(STOPPING(""));
     tick_both(0, 0, 30);
@@ -105,7 +105,7 @@ STORY(an_operator_outranks_a_stop_but_a_resume_does_not_end_it)
     expect_pace(tick_both(15, 0, NO_SIGNAL), "stop", 0);
 }
 
-STORY(an_observer_only_says_that_it_would_stop)
+TEST(an_observer_only_says_that_it_would_stop)
 {
     start(STOPPING("observe = true;"));
     struct tidegate_pace pace = tick_both(0, 0, 30);
@@ -116,7 +116,7 @@ STORY(an_observer_only_says_that_it_would_stop)
     expect_pace(tick_both(1, 0, 0), "up", 200);
 }
 
-STORY(signals_that_make_no_sense_are_refused)
+TEST(signals_that_make_no_sense_are_refused)
 {
     start(CLASSIC_MONITOR(""));
     expect_refusal(WITH_LAG("stop_at = 4;", ""), "lag.stop_at: must be at least busy (5)");
@@ -132,7 +132,7 @@ STORY(signals_that_make_no_sense_are_refused)
         "at most 7");
 }
 
-STORY(timers_outlive_an_absurd_time)
+TEST(timers_outlive_an_absurd_time)
 {
     start(CLASSIC_MONITOR(STEPS));
     for (int round = 0; round < 100; round++) {
@@ -144,7 +144,7 @@ STORY(timers_outlive_an_absurd_time)
     expect_pace(tick("m", 1500, 0), "up", 200);
 }
 
-STORY(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read)
+TEST(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read)
 {
     start(STOPPING("stop_at = 500;"));
     expect_status("signal", 0, "signal has a stop_at (500), and has not been read yet");
@@ -157,7 +157,7 @@ STORY(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read)
     expect_pace(tick_both(2, 0, 0), "up", 1100);
 }
 
-STORY(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait)
+TEST(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait)
 {
     start("state_dir = \"state\";" STOPPING(""));
     expect_pace(tick_both(0, 0, 30), "stop", 0);
@@ -170,7 +170,7 @@ STORY(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait)
     expect_status("lag", 0, "has not been read yet");
 }
 
-STORY(a_reload_that_renames_a_stopped_signal_lifts_no_stop)
+TEST(a_reload_that_renames_a_stopped_signal_lifts_no_stop)
 {
     start(STOPPING(""));
     tick_both(0, 0, 30);
@@ -180,7 +180,7 @@ STORY(a_reload_that_renames_a_stopped_signal_lifts_no_stop)
     expect_status("signal", 100, "set by a reload");
 }
 
-STORY(a_stop_that_is_never_reached_does_not_change_where_pacing_starts)
+TEST(a_stop_that_is_never_reached_does_not_change_where_pacing_starts)
 {
     start(MONITOR("limit = 1000; max_limit = 5000; busy = 50;"));
     int64_t without = tick("m", 0, 10).limit;
@@ -191,22 +191,22 @@ STORY(a_stop_that_is_never_reached_does_not_change_where_pacing_starts)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_worst_signal_governs_and_is_named),
-        TELL(a_missing_signal_lets_the_limit_fall_but_never_grow),
-        TELL(the_main_signal_counts_beside_others_only_if_busy_is_set),
-        TELL(dropping_a_missing_signal_does_not_blame_the_policy),
-        TELL(a_stop_lasts_until_a_lower_reading_and_work_restarts_from_the_floor),
-        TELL(a_reload_keeps_a_stop_unless_it_lifts_the_level),
-        TELL(an_operator_outranks_a_stop_but_a_resume_does_not_end_it),
-        TELL(an_observer_only_says_that_it_would_stop),
-        TELL(signals_that_make_no_sense_are_refused),
-        TELL(timers_outlive_an_absurd_time),
-        TELL(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read),
-        TELL(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait),
-        TELL(a_reload_that_renames_a_stopped_signal_lifts_no_stop),
-        TELL(a_stop_that_is_never_reached_does_not_change_where_pacing_starts),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_worst_signal_governs_and_is_named),
+        RUN_TEST(a_missing_signal_lets_the_limit_fall_but_never_grow),
+        RUN_TEST(the_main_signal_counts_beside_others_only_if_busy_is_set),
+        RUN_TEST(dropping_a_missing_signal_does_not_blame_the_policy),
+        RUN_TEST(a_stop_lasts_until_a_lower_reading_and_work_restarts_from_the_floor),
+        RUN_TEST(a_reload_keeps_a_stop_unless_it_lifts_the_level),
+        RUN_TEST(an_operator_outranks_a_stop_but_a_resume_does_not_end_it),
+        RUN_TEST(an_observer_only_says_that_it_would_stop),
+        RUN_TEST(signals_that_make_no_sense_are_refused),
+        RUN_TEST(timers_outlive_an_absurd_time),
+        RUN_TEST(no_work_is_allowed_until_each_signal_with_a_stop_has_been_read),
+        RUN_TEST(a_restart_lifts_no_stop_but_an_operator_outranks_the_wait),
+        RUN_TEST(a_reload_that_renames_a_stopped_signal_lifts_no_stop),
+        RUN_TEST(a_stop_that_is_never_reached_does_not_change_where_pacing_starts),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

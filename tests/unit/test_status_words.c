@@ -1,5 +1,5 @@
 /* A status's `why` against its other fields, over random settings, readings and operators. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 
@@ -87,7 +87,7 @@ static void random_tick(int64_t now, int64_t missing_one_in)
 #define expect_if(part, claim)                                                                     \
     do {                                                                                           \
         if (strstr(status->why, (part)) && !(claim))                                               \
-            story_fail("\"%s\" at %" PRId64 ", but not %s", status->why, status->would, #claim);   \
+            fail_test("\"%s\" at %" PRId64 ", but not %s", status->why, status->would, #claim);    \
     } while (0)
 
 static double number_after(const char *why, const char *part)
@@ -173,7 +173,7 @@ static void run_once(void)
     }
 }
 
-STORY(the_words_agree_with_the_numbers)
+TEST(the_words_agree_with_the_numbers)
 {
     puppet.calls.decide = decide_on_readings;
     puppet.calls.reads_raw = true;
@@ -184,10 +184,10 @@ STORY(the_words_agree_with_the_numbers)
     }
     for (size_t index = 0; index < COUNT_OF(sayings); index++)
         if (!times_said[index])
-            story_fail("no status said \"%s\"", sayings[index]);
+            fail_test("no status said \"%s\"", sayings[index]);
 }
 
-STORY(adaptive_is_explained_by_the_worst_reading_and_not_by_an_average)
+TEST(adaptive_is_explained_by_the_worst_reading_and_not_by_an_average)
 {
     const struct tidegate_signal lag = {"lag", {true, 4}};
     struct tidegate_readings readings = {.signal = {true, 11}, .signal_count = 1, .signals = &lag};
@@ -202,10 +202,10 @@ STORY(adaptive_is_explained_by_the_worst_reading_and_not_by_an_average)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(the_words_agree_with_the_numbers),
-        TELL(adaptive_is_explained_by_the_worst_reading_and_not_by_an_average),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(the_words_agree_with_the_numbers),
+        RUN_TEST(adaptive_is_explained_by_the_worst_reading_and_not_by_an_average),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

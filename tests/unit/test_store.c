@@ -1,5 +1,5 @@
 /* What `state_dir` keeps, who may own it, and what becomes of a store that cannot be trusted. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <signal.h>
 #include <sqlite3.h>
@@ -32,7 +32,7 @@ static sqlite3 *open_and_run(const char *sql)
 
     assert_int_equal(sqlite3_open(STORE, &database), SQLITE_OK);
     if (sqlite3_exec(database, sql, NULL, NULL, NULL) != SQLITE_OK)
-        story_fail("%s: %s", sql, sqlite3_errmsg(database));
+        fail_test("%s: %s", sql, sqlite3_errmsg(database));
     return database;
 }
 
@@ -85,7 +85,7 @@ static void start_and_pause(void)
     set_limit(5, 0, UNTIL_RESUMED, "it's \"bad\";\n--");
 }
 
-STORY(a_pause_survives_a_kill)
+TEST(a_pause_survives_a_kill)
 {
     do_and_die(start_and_pause);
     start(NULL);
@@ -100,7 +100,7 @@ static void die_in_a_write(void)
     assert_int_equal(sqlite3_db_cacheflush(open_and_run("BEGIN; DELETE FROM monitor_actions")), 0);
 }
 
-STORY(a_write_that_was_cut_short_is_undone)
+TEST(a_write_that_was_cut_short_is_undone)
 {
     leave_a_paused_store();
     do_and_die(die_in_a_write);
@@ -108,7 +108,7 @@ STORY(a_write_that_was_cut_short_is_undone)
     expect_pace(tick("m", 0, STEADY), "manual", 0);
 }
 
-STORY(the_end_of_a_limit_survives_a_restart_too)
+TEST(the_end_of_a_limit_survives_a_restart_too)
 {
     leave_a_paused_store();
     start(NULL);
@@ -125,7 +125,7 @@ STORY(the_end_of_a_limit_survives_a_restart_too)
     expect_pace(tick("m", 3, STEADY), "hold", 1000);
 }
 
-STORY(the_time_that_the_host_was_down_counts_towards_an_expiry)
+TEST(the_time_that_the_host_was_down_counts_towards_an_expiry)
 {
     start(DURABLE);
     set_limit(1000, 3000, 500, NULL);
@@ -138,7 +138,7 @@ STORY(the_time_that_the_host_was_down_counts_towards_an_expiry)
     expect_pace(tick("m", 1500, STEADY), "hold", 3000);
 }
 
-STORY(a_monitor_that_leaves_the_file_comes_back_paused)
+TEST(a_monitor_that_leaves_the_file_comes_back_paused)
 {
     leave_a_paused_store();
     start(NULL);
@@ -148,7 +148,7 @@ STORY(a_monitor_that_leaves_the_file_comes_back_paused)
     expect_pace(tick("m", 0, STEADY), "manual", 0);
 }
 
-STORY(the_store_keeps_only_the_newest_actions)
+TEST(the_store_keeps_only_the_newest_actions)
 {
     start(DURABLE);
     for (int64_t now = 0; now < ACTIONS_KEPT + 6; now++) {
@@ -167,7 +167,7 @@ STORY(the_store_keeps_only_the_newest_actions)
     assert_int_equal(strncmp(before, "6 set_limit 6", strlen("6 set_limit 6")), 0);
 }
 
-STORY(a_child_that_left_the_library_does_not_keep_the_store)
+TEST(a_child_that_left_the_library_does_not_keep_the_store)
 {
     int status = 0;
 
@@ -188,7 +188,7 @@ STORY(a_child_that_left_the_library_does_not_keep_the_store)
     expect_pace(tick("m", 9, STEADY), "manual", 0);
 }
 
-STORY(a_second_owner_is_refused_until_the_first_has_gone)
+TEST(a_second_owner_is_refused_until_the_first_has_gone)
 {
     struct tidegate_error error;
 
@@ -206,7 +206,7 @@ STORY(a_second_owner_is_refused_until_the_first_has_gone)
     expect_pace(tick("m", 9, STEADY), "manual", 0);
 }
 
-STORY(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store)
+TEST(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store)
 {
     struct tidegate_options looking = host.options;
     struct tidegate_error error;
@@ -224,7 +224,7 @@ STORY(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store)
     assert_string_equal(history(), "");
 }
 
-STORY(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner)
+TEST(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner)
 {
     struct stat status;
 
@@ -244,7 +244,7 @@ static void expect_unusable(const char *reason)
     expect_text(host.error.message, reason);
 }
 
-STORY(a_state_dir_that_cannot_hold_a_store_is_named)
+TEST(a_state_dir_that_cannot_hold_a_store_is_named)
 {
     size_t descriptors = open_descriptors();
 
@@ -268,7 +268,7 @@ static void die_as_a_newer_release_with_a_log(void)
     open_and_run("PRAGMA journal_mode = WAL; PRAGMA user_version = 9999");
 }
 
-STORY(a_newer_store_is_refused_and_untouched)
+TEST(a_newer_store_is_refused_and_untouched)
 {
     leave_a_paused_store();
     edit_store("PRAGMA user_version = 9999");
@@ -281,7 +281,7 @@ STORY(a_newer_store_is_refused_and_untouched)
     expect_unchanged(STORE "-wal", log);
 }
 
-STORY(a_store_that_was_edited_into_nonsense_is_refused_and_untouched)
+TEST(a_store_that_was_edited_into_nonsense_is_refused_and_untouched)
 {
     const char *const edits[] = {
         "PRAGMA application_id = 7",
@@ -302,7 +302,7 @@ STORY(a_store_that_was_edited_into_nonsense_is_refused_and_untouched)
     }
 }
 
-STORY(a_store_that_is_cut_short_or_zero_filled_is_refused_and_untouched)
+TEST(a_store_that_is_cut_short_or_zero_filled_is_refused_and_untouched)
 {
     leave_a_paused_store();
     struct bytes whole = read_bytes(STORE);
@@ -322,7 +322,7 @@ STORY(a_store_that_is_cut_short_or_zero_filled_is_refused_and_untouched)
     free(whole.data);
 }
 
-STORY(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again)
+TEST(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again)
 {
     struct rlimit usual;
 
@@ -344,7 +344,7 @@ STORY(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again)
     assert_string_equal(history(), "0 set_limit 7: kept\n1 resume 100: again\n");
 }
 
-STORY(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence)
+TEST(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence)
 {
     start(DURABLE);
     set_limit(0, 7, UNTIL_RESUMED, NULL);
@@ -355,7 +355,7 @@ STORY(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence)
     expect_text(monitor_status(0).store_doubt.message, "tidegate.db was moved or deleted");
 }
 
-STORY(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing)
+TEST(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing)
 {
     start(DURABLE);
     sqlite3 *outsider = open_and_run("BEGIN EXCLUSIVE");
@@ -371,7 +371,7 @@ static void deploy(const char *release)
     assert_int_equal(symlink(release, "next") || rename("next", "current"), 0);
 }
 
-STORY(the_store_follows_a_swapped_link_there_and_back)
+TEST(the_store_follows_a_swapped_link_there_and_back)
 {
     host.options.config_path = "current/" CONFIG_FILE;
     deploy("one");
@@ -395,26 +395,26 @@ STORY(the_store_follows_a_swapped_link_there_and_back)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_pause_survives_a_kill),
-        TELL(a_write_that_was_cut_short_is_undone),
-        TELL(the_end_of_a_limit_survives_a_restart_too),
-        TELL(the_time_that_the_host_was_down_counts_towards_an_expiry),
-        TELL(a_monitor_that_leaves_the_file_comes_back_paused),
-        TELL(the_store_keeps_only_the_newest_actions),
-        TELL(a_child_that_left_the_library_does_not_keep_the_store),
-        TELL(a_second_owner_is_refused_until_the_first_has_gone),
-        TELL(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store),
-        TELL(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner),
-        TELL(a_state_dir_that_cannot_hold_a_store_is_named),
-        TELL(a_newer_store_is_refused_and_untouched),
-        TELL(a_store_that_was_edited_into_nonsense_is_refused_and_untouched),
-        TELL(a_store_that_is_cut_short_or_zero_filled_is_refused_and_untouched),
-        TELL(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again),
-        TELL(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence),
-        TELL(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing),
-        TELL(the_store_follows_a_swapped_link_there_and_back),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_pause_survives_a_kill),
+        RUN_TEST(a_write_that_was_cut_short_is_undone),
+        RUN_TEST(the_end_of_a_limit_survives_a_restart_too),
+        RUN_TEST(the_time_that_the_host_was_down_counts_towards_an_expiry),
+        RUN_TEST(a_monitor_that_leaves_the_file_comes_back_paused),
+        RUN_TEST(the_store_keeps_only_the_newest_actions),
+        RUN_TEST(a_child_that_left_the_library_does_not_keep_the_store),
+        RUN_TEST(a_second_owner_is_refused_until_the_first_has_gone),
+        RUN_TEST(a_tool_that_only_looks_neither_makes_nor_locks_nor_reads_a_store),
+        RUN_TEST(a_store_is_made_only_for_an_accepted_file_and_only_for_its_owner),
+        RUN_TEST(a_state_dir_that_cannot_hold_a_store_is_named),
+        RUN_TEST(a_newer_store_is_refused_and_untouched),
+        RUN_TEST(a_store_that_was_edited_into_nonsense_is_refused_and_untouched),
+        RUN_TEST(a_store_that_is_cut_short_or_zero_filled_is_refused_and_untouched),
+        RUN_TEST(a_change_that_cannot_be_stored_is_refused_and_can_be_tried_again),
+        RUN_TEST(a_store_that_is_deleted_under_its_owner_is_not_written_in_silence),
+        RUN_TEST(a_locked_store_does_not_hold_up_a_reload_that_adds_nothing),
+        RUN_TEST(the_store_follows_a_swapped_link_there_and_back),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

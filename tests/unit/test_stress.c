@@ -1,5 +1,5 @@
 /* Reloads and swaps while other threads tick and read metrics. */
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -161,7 +161,7 @@ static struct holdings measure(const char *when)
     return held;
 }
 
-STORY(ten_thousand_swaps_lose_no_count_and_leave_nothing_behind)
+TEST(ten_thousand_swaps_lose_no_count_and_leave_nothing_behind)
 {
     for (int version = 1; version <= VERSIONS; version++)
         install_policy(text("tally_%d", version), text("%d.so", version));
@@ -195,9 +195,9 @@ STORY(ten_thousand_swaps_lose_no_count_and_leave_nothing_behind)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(ten_thousand_swaps_lose_no_count_and_leave_nothing_behind),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(ten_thousand_swaps_lose_no_count_and_leave_nothing_behind),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* What fails for a while, and a system clock that steps. */
 #include "support/disk.h"
 #include "support/gates.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -18,7 +18,7 @@
 static _Atomic int64_t monotonic = HOUR;
 static _Atomic int64_t wall = INT64_C(1800000000000);
 
-/* The library gets this in place of libc's, so time stands still unless a story moves it. */
+/* The library gets this in place of libc's, so time stands still unless a test moves it. */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     int64_t now = clock_id == CLOCK_REALTIME ? wall : monotonic;
@@ -41,7 +41,7 @@ static bool upkeep_later(void)
 
 static const int64_t steps[] = {5 * HOUR, -5 * HOUR};
 
-STORY(a_pause_after_a_step_is_stored_with_the_right_time)
+TEST(a_pause_after_a_step_is_stored_with_the_right_time)
 {
     for (size_t index = 0; index < COUNT_OF(steps); index++) {
         start(PACED);
@@ -56,7 +56,7 @@ STORY(a_pause_after_a_step_is_stored_with_the_right_time)
     }
 }
 
-STORY(a_step_moves_no_timer_and_a_restart_agrees_with_it)
+TEST(a_step_moves_no_timer_and_a_restart_agrees_with_it)
 {
     for (int round = 0; round < 20; round++) {
         bool has_upkeep = round % 2;
@@ -82,7 +82,7 @@ STORY(a_step_moves_no_timer_and_a_restart_agrees_with_it)
     }
 }
 
-STORY(a_hosts_own_time_takes_no_step)
+TEST(a_hosts_own_time_takes_no_step)
 {
     start(PACED);
     set_limit(1000, 0, 500, "own");
@@ -99,7 +99,7 @@ static uint32_t ruling_on_a_lagging_target(void)
     return ask_lagging("x", TIDEGATE_NOW, 10 * MINUTE).ruling;
 }
 
-STORY(a_step_neither_hastens_nor_delays_a_cutovers_deadline)
+TEST(a_step_neither_hastens_nor_delays_a_cutovers_deadline)
 {
     for (size_t index = 0; index < 2 * COUNT_OF(steps); index++) {
         start(text("state_dir = \"state%zu\";" CUTOVER("timeout = \"30m\";"), index));
@@ -117,7 +117,7 @@ STORY(a_step_neither_hastens_nor_delays_a_cutovers_deadline)
     }
 }
 
-STORY(a_boot_that_lost_the_time_does_not_move_a_cutovers_start)
+TEST(a_boot_that_lost_the_time_does_not_move_a_cutovers_start)
 {
     start(DURABLE CUTOVER("timeout = \"30m\";"));
     ruling_on_a_lagging_target();
@@ -129,7 +129,7 @@ STORY(a_boot_that_lost_the_time_does_not_move_a_cutovers_start)
     assert_int_equal(ruling_on_a_lagging_target(), TIDEGATE_CUTOVER_ROLLBACK);
 }
 
-STORY(a_pause_on_a_full_disk_is_stored_once_there_is_room)
+TEST(a_pause_on_a_full_disk_is_stored_once_there_is_room)
 {
     start(PACED);
     disk_break(DISK_FULL, 1, true);
@@ -168,7 +168,7 @@ static void tick_on_another_thread(void)
         pthread_join(thread, NULL);
 }
 
-STORY(no_tick_waits_for_a_sync)
+TEST(no_tick_waits_for_a_sync)
 {
     start(PACED);
     tidegate_upkeep(host.library);
@@ -187,7 +187,7 @@ STORY(no_tick_waits_for_a_sync)
                                    "500 set_limit 7: second\n");
 }
 
-STORY(a_policy_that_comes_late_is_loaded_and_its_absence_is_counted_once)
+TEST(a_policy_that_comes_late_is_loaded_and_its_absence_is_counted_once)
 {
     assert_int_equal(try_start(LATE), TIDEGATE_BAD_CONFIG);
     assert_false(upkeep_later() || upkeep_later());
@@ -208,7 +208,7 @@ STORY(a_policy_that_comes_late_is_loaded_and_its_absence_is_counted_once)
     assert_int_equal(current_status().generation, 1);
 }
 
-STORY(a_file_that_comes_late_is_loaded_once_it_stands_still)
+TEST(a_file_that_comes_late_is_loaded_once_it_stands_still)
 {
     assert_int_equal(try_start(NULL), TIDEGATE_BAD_CONFIG);
     write_file(CONFIG_FILE, PACED);
@@ -216,7 +216,7 @@ STORY(a_file_that_comes_late_is_loaded_once_it_stands_still)
     assert_true(upkeep_later());
 }
 
-STORY(a_store_is_taken_over_once_its_owner_has_gone)
+TEST(a_store_is_taken_over_once_its_owner_has_gone)
 {
     start(PACED);
     set_limit(0, 0, UNTIL_RESUMED, NULL);
@@ -228,7 +228,7 @@ STORY(a_store_is_taken_over_once_its_owner_has_gone)
     expect_pace(tick("m", 0, 0), "manual", 0);
 }
 
-STORY(a_refused_reload_is_retried_but_no_edit_that_nobody_asked_for)
+TEST(a_refused_reload_is_retried_but_no_edit_that_nobody_asked_for)
 {
     start(MONITOR(""));
     assert_int_equal(try_reload(LATE), TIDEGATE_BAD_CONFIG);
@@ -243,20 +243,20 @@ STORY(a_refused_reload_is_retried_but_no_edit_that_nobody_asked_for)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_pause_after_a_step_is_stored_with_the_right_time),
-        TELL(a_step_moves_no_timer_and_a_restart_agrees_with_it),
-        TELL(a_hosts_own_time_takes_no_step),
-        TELL(a_step_neither_hastens_nor_delays_a_cutovers_deadline),
-        TELL(a_boot_that_lost_the_time_does_not_move_a_cutovers_start),
-        TELL(a_pause_on_a_full_disk_is_stored_once_there_is_room),
-        TELL(no_tick_waits_for_a_sync),
-        TELL(a_policy_that_comes_late_is_loaded_and_its_absence_is_counted_once),
-        TELL(a_file_that_comes_late_is_loaded_once_it_stands_still),
-        TELL(a_store_is_taken_over_once_its_owner_has_gone),
-        TELL(a_refused_reload_is_retried_but_no_edit_that_nobody_asked_for),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_pause_after_a_step_is_stored_with_the_right_time),
+        RUN_TEST(a_step_moves_no_timer_and_a_restart_agrees_with_it),
+        RUN_TEST(a_hosts_own_time_takes_no_step),
+        RUN_TEST(a_step_neither_hastens_nor_delays_a_cutovers_deadline),
+        RUN_TEST(a_boot_that_lost_the_time_does_not_move_a_cutovers_start),
+        RUN_TEST(a_pause_on_a_full_disk_is_stored_once_there_is_room),
+        RUN_TEST(no_tick_waits_for_a_sync),
+        RUN_TEST(a_policy_that_comes_late_is_loaded_and_its_absence_is_counted_once),
+        RUN_TEST(a_file_that_comes_late_is_loaded_once_it_stands_still),
+        RUN_TEST(a_store_is_taken_over_once_its_owner_has_gone),
+        RUN_TEST(a_refused_reload_is_retried_but_no_edit_that_nobody_asked_for),
     };
 
     disk_install();
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from contest import Terms, compare
 from hadoop import VERSIONS, Cluster, paced
 from monitored import FORGETTING, IN_MEMORY, on_off_keys, tick_rows
+from pacing_comparison import Terms, compare
 from quota import cpu_quota
 
 BLOCKS = 14_000

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cluster import Cluster, until
-from contest import Terms, compare, repeating
 from monitored import FORGETTING, IN_MEMORY, on_off_keys, tick_rows
+from pacing_comparison import Terms, compare, repeating
 from quota import cpu_quota
 
 MB = 1_000_000

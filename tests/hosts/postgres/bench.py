@@ -1,10 +1,10 @@
 """A backfill beside a foreground load."""
 
+from bench_server import TERMS, address_of, running, under_quota
 from cluster import installation
-from contest import compare
 from native import idle_cost, main
+from pacing_comparison import compare
 from recovery import recovery
-from stage import TERMS, address_of, running, under_quota
 
 
 def idle(installed):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cluster import Server, Session, installation
-from scenes import config
+from helpers import config
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ import statistics
 import time
 from contextlib import contextmanager
 
-from contest import SHARES, adaptive_keys, print_history, print_row
+from bench_server import TERMS, under_quota
 from native import POOL
-from stage import TERMS, under_quota
+from pacing_comparison import SHARES, adaptive_keys, print_history, print_row
 
 PEAKS = 3
 PEAK_SECONDS = 3

@@ -7,8 +7,7 @@ import pytest
 from cluster import Session
 from daemon import eventually
 from driver import PATIENCE, ROOT
-from psycopg2 import errors
-from scenes import (
+from helpers import (
     BACKFILL,
     advances,
     config,
@@ -20,6 +19,7 @@ from scenes import (
     status,
     touches,
 )
+from psycopg2 import errors
 
 
 @pytest.mark.parametrize(("limit", "batch"), [(3, 3), (200, 10), (50000, 1250), (2**63 - 1, 10000)])

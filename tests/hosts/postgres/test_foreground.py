@@ -9,7 +9,7 @@ import pytest
 from cluster import Session, output_of
 from daemon import eventually, replace
 from driver import PATIENCE
-from scenes import has_run_for, later_ticks, make_items, manual_block
+from helpers import has_run_for, later_ticks, make_items, manual_block
 
 POOLER_PORT = 6432
 WAIT = "SELECT pg_advisory_xact_lock(1)"

@@ -6,8 +6,8 @@ import pytest
 from cluster import Server
 from daemon import eventually
 from driver import ROOT
+from helpers import config, frozen, manual_block, replay_paused, run_script, write
 from psycopg2 import errors
-from scenes import config, frozen, manual_block, replay_paused, run_script, write
 
 
 @pytest.fixture

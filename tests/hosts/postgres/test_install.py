@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 from cluster import Server, Session
+from helpers import BACKFILL, config, make_items, seen, status, touches
 from psycopg2 import errors
-from scenes import BACKFILL, config, make_items, seen, status, touches
 
 
 def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):

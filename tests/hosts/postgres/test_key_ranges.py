@@ -6,8 +6,8 @@ import random
 
 import pytest
 from cluster import Session
+from helpers import BACKFILL, config, seen, touches
 from psycopg2 import errors
-from scenes import BACKFILL, config, seen, touches
 
 
 def size_batches(server, rows):

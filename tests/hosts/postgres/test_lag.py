@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from cluster import Server, Session
 from daemon import eventually
-from scenes import config, later_ticks, replay_paused, status, write
+from helpers import config, later_ticks, replay_paused, status, write
 
 LAG = "busy = 60000; signals = { standby_lag = { busy = 500000; stop_at = 1000000; }; };"
 STANDING = "action = 'stop', standby, standby_state"

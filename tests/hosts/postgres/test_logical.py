@@ -6,8 +6,8 @@ import json
 import pytest
 from cluster import Server, Session
 from daemon import eventually
+from helpers import BACKFILL, config, make_items, manual_block, run_script, status, touches
 from psycopg2 import errors
-from scenes import BACKFILL, config, make_items, manual_block, run_script, status, touches
 
 LOOSE = config().replace("lag = 0", "lag = 1000000000")
 REPORT = manual_block("sh", "report_copy").split('"')[3]

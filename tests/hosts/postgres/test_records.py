@@ -4,8 +4,8 @@ import pytest
 from cluster import Session
 from daemon import eventually
 from driver import PATIENCE
+from helpers import BACKFILL, advances, make_items, seen, touches
 from psycopg2 import errors
-from scenes import BACKFILL, advances, make_items, seen, touches
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import pytest
 from cluster import Server, Session
 from daemon import eventually, text_of
 from driver import BUILD, PATIENCE, ROOT
-from scenes import frozen
+from helpers import frozen
 
 RECIPE = (ROOT / "docs" / "gates.md").read_text().split("### A PostgreSQL switchover")[1]
 POSITIONS, SCRIPT = re.findall(r"```sh\n(.*?)```", RECIPE, re.DOTALL)

@@ -12,8 +12,8 @@ import pytest
 from cluster import Session
 from daemon import AWKWARD, eventually, replace
 from driver import BUILD, PATIENCE, ROOT
+from helpers import BACKFILL, advances, config, frozen, is_waiting, make_items, status, touches
 from psycopg2 import errors
-from scenes import BACKFILL, advances, config, frozen, is_waiting, make_items, status, touches
 
 VIEWS = ["config", "status", "history", "cutovers", "audit", "metrics"]
 CONTROLS = [

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from contest import Terms, compare, repeating
 from driver import ROOT
 from native import CHUNK, QUOTA_CORES, WAIT, idle_cost, load_client, main
+from pacing_comparison import Terms, compare, repeating
 from quota import Quota, cpu_quota
 from server import Server, fields, install
 

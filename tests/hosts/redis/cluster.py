@@ -4,8 +4,8 @@ import binascii
 import itertools
 
 from daemon import eventually
+from helpers import await_agreement
 from server import fields, free_port
-from stories import await_agreement
 
 SLOTS = 16384
 

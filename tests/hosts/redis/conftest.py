@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster
+from helpers import conf
 from server import Server, install
-from stories import conf
 
 PROGRAMS = ["redis", "valkey"]
 

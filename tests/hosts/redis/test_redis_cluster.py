@@ -9,8 +9,8 @@ import pytest
 from cluster import id_of, move_keys, open_slot, start_node, store, tag_in
 from daemon import eventually
 from driver import PATIENCE, ROOT
+from helpers import await_agreement, await_job, refused
 from server import fields
-from stories import await_agreement, await_job, refused
 
 only_valkey = pytest.mark.parametrize("cluster", ["valkey"], indirect=True)
 

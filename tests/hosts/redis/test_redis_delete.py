@@ -5,8 +5,8 @@ import time
 
 import pytest
 from daemon import eventually, replace
+from helpers import add_replica, await_agreement, await_job, await_ticks, conf, refused, slow_job
 from server import fields
-from stories import add_replica, await_agreement, await_job, await_ticks, conf, refused, slow_job
 
 
 def test_it_reaches_the_replica_and_the_aof_in_the_right_database(start):

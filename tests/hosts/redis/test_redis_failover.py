@@ -3,8 +3,7 @@
 import re
 
 from daemon import eventually
-from server import Sentinel, fields
-from stories import (
+from helpers import (
     add_replica,
     await_agreement,
     await_failover,
@@ -15,6 +14,7 @@ from stories import (
     slow_job,
     writing,
 )
+from server import Sentinel, fields
 
 
 def audit(server):

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from daemon import eventually, is_running, replace
 from driver import BUILD, PATIENCE, ROOT, samples
-from server import fields
-from stories import (
+from helpers import (
     add_replica,
     await_agreement,
     await_job,
@@ -22,6 +21,7 @@ from stories import (
     slow_job,
     writing,
 )
+from server import fields
 
 # Tens of milliseconds of CPU time.
 SLOW = ("EVAL", "for _ = 1, 2e7 do end return 1", 0)

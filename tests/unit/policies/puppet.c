@@ -1,4 +1,4 @@
-/* Takes its descriptor from the test as it loads, so that a story can spell out its own policy. */
+/* Takes its descriptor from the test as it loads, so that a test can spell out its own policy. */
 #include <tidegate/policy.h>
 
 TIDEGATE_API struct tidegate_policy puppet_descriptor;

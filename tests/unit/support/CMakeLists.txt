@@ -2,7 +2,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(unit_support STATIC
   controls.c disk.c files.c gates.c host.c metrics.c puppet.c random.c resources.c routers.c
-  runs.c story.c)
+  runs.c test.c)
 target_include_directories(unit_support PUBLIC .. ${PROJECT_SOURCE_DIR}/lib)
 target_compile_definitions(unit_support PRIVATE FORGED_POLICY_DIR="${FORGED_POLICY_DIR}")
 target_compile_definitions(unit_support PUBLIC CLASSIC_POLICY="$<TARGET_FILE:tidegate_classic>")

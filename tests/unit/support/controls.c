@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include "util/text.h"
 
@@ -26,7 +26,7 @@ int try_resume(int64_t now, const char *reason)
 static void expect_success(int result)
 {
     if (result)
-        story_fail("an operator's call failed: %s", host.error.message);
+        fail_test("an operator's call failed: %s", host.error.message);
 }
 
 void set_limit(int64_t now, int64_t limit, int64_t duration, const char *reason)

@@ -1,5 +1,5 @@
 /* A disk under SQLite that fails on request. It skips real syncs, which only a power cut would
- * notice, so that stories with many commits stay quick. */
+ * notice, so that tests with many commits stay quick. */
 #ifndef SUPPORT_DISK_H
 #define SUPPORT_DISK_H
 

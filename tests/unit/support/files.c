@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@ static FILE *open_file(const char *path, const char *mode)
     FILE *file = fopen(path, mode);
 
     if (!file)
-        story_fail("cannot open %s: %m", path);
+        fail_test("cannot open %s: %m", path);
     return file;
 }
 

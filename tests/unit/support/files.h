@@ -1,4 +1,4 @@
-/* Files in the story's folder. */
+/* Files in the test's folder. */
 #ifndef SUPPORT_FILES_H
 #define SUPPORT_FILES_H
 

@@ -1,6 +1,6 @@
 #include "support/gates.h"
 
-#include "support/story.h"
+#include "support/test.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static int close_gate(struct tidegate_gate *gate, int result)
 static void expect_answer(int result)
 {
     if (result)
-        story_fail("a call on the gate failed: %s", host.error.message);
+        fail_test("a call on the gate failed: %s", host.error.message);
 }
 
 int try_cutover(int64_t now, struct tidegate_cutover cutover, struct tidegate_verdict *verdict)
@@ -121,7 +121,7 @@ void expect_verdict_at(struct tidegate_verdict verdict, const char *expected, in
     snprintf(actual, sizeof actual, "%s %s", tidegate_ruling_name(verdict.ruling),
              tidegate_cutover_reason_name(verdict.reason));
     if (strcmp(actual, expected) != 0)
-        story_fail("line %d: expected %s, and got %s: %s", line, expected, actual, explanation());
+        fail_test("line %d: expected %s, and got %s: %s", line, expected, actual, explanation());
 }
 
 long history_count(void)
@@ -131,6 +131,6 @@ long history_count(void)
     long count = strtol(given ? given : "3000", &end, 10);
 
     if (*end || count < 1000)
-        story_fail("TIDEGATE_HISTORIES must be a whole number of at least 1000");
+        fail_test("TIDEGATE_HISTORIES must be a whole number of at least 1000");
     return count;
 }

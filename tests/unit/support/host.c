@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -50,7 +50,7 @@ int try_reload(const char *config)
 void start(const char *config)
 {
     if (try_start(config))
-        story_fail("the start was refused: %s", host.error.message);
+        fail_test("the start was refused: %s", host.error.message);
 }
 
 void reload(const char *config)
@@ -58,7 +58,7 @@ void reload(const char *config)
     uint64_t before = current_status().generation;
 
     if (try_reload(config))
-        story_fail("the reload was refused: %s", host.error.message);
+        fail_test("the reload was refused: %s", host.error.message);
     assert_int_equal(current_status().generation, before + 1);
 }
 
@@ -68,7 +68,7 @@ void expect_refusal(const char *config, const char *reason)
     const char *settings = before.generation ? describe() : "";
 
     if (try_reload(config) == TIDEGATE_OK)
-        story_fail("accepted, not refused for \"%s\": %.400s", reason, config ? config : "");
+        fail_test("accepted, not refused for \"%s\": %.400s", reason, config ? config : "");
     expect_text(host.error.message, reason);
     assert_int_equal(host.error.code, TIDEGATE_BAD_CONFIG);
 
@@ -102,7 +102,7 @@ struct tidegate_pace tick_with(const char *monitor, int64_t now, struct tidegate
     int result = tidegate_monitor_tick(handle, now, &readings, &pace, &error);
     tidegate_monitor_close(handle);
     if (result)
-        story_fail("the tick failed: %s", error.message);
+        fail_test("the tick failed: %s", error.message);
     return pace;
 }
 
@@ -114,6 +114,6 @@ struct tidegate_pace tick(const char *monitor, int64_t now, double signal)
 void expect_pace_at(struct tidegate_pace pace, const char *action, int64_t limit, int line)
 {
     if (strcmp(tidegate_action_name(pace.action), action) != 0 || pace.limit != limit)
-        story_fail("line %d: expected %s at %" PRId64 ", and got %s at %" PRId64, line, action,
-                   limit, tidegate_action_name(pace.action), pace.limit);
+        fail_test("line %d: expected %s at %" PRId64 ", and got %s at %" PRId64, line, action,
+                  limit, tidegate_action_name(pace.action), pace.limit);
 }

@@ -1,4 +1,4 @@
-/* The story's host: one library on one file, through the public API alone. */
+/* The test's host: one library on one file, through the public API alone. */
 #ifndef SUPPORT_HOST_H
 #define SUPPORT_HOST_H
 
@@ -9,7 +9,7 @@
 /* A file with one enabled monitor, named m. */
 #define MONITOR(keys) "monitors = { m = { enabled = true; " keys " }; };\n"
 
-/* The same under the policy whose steps a story can count on. */
+/* The same under the policy whose steps a test can count on. */
 #define CLASSIC "plugin = \"classic\"; "
 #define CLASSIC_MONITOR(keys) CLASSIC MONITOR(keys)
 
@@ -17,7 +17,7 @@
 #define NO_SIGNAL (-1.0)
 
 struct host {
-    struct tidegate_options options; /* a story may change these before it starts */
+    struct tidegate_options options; /* a test may change these before it starts */
     struct tidegate *library;
     struct tidegate_error error; /* of the last open or reload */
     char log[16384];             /* lines such as "warning: ..."; what does not fit is dropped */

@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include <math.h>
 
@@ -8,7 +8,7 @@ static bool find(const char *series, double *value)
     char wanted[1024];
 
     if (!all)
-        story_fail("there are no metrics");
+        fail_test("there are no metrics");
     snprintf(wanted, sizeof wanted, "\ntidegate_%s ", series);
     for (char *quote = strchr(wanted, '\''); quote; quote = strchr(quote, '\''))
         *quote = '"';
@@ -32,7 +32,7 @@ double metric(const char *series)
     double value = 0;
 
     if (!find(series, &value))
-        story_fail("there is no metric %s", series);
+        fail_test("there is no metric %s", series);
     return value;
 }
 
@@ -41,5 +41,5 @@ void expect_metric(const char *series, double value)
     double actual = metric(series);
 
     if (actual != value && !(isnan(actual) && isnan(value)))
-        story_fail("%s is %.17g, not %.17g", series, actual, value);
+        fail_test("%s is %.17g, not %.17g", series, actual, value);
 }

@@ -1,6 +1,6 @@
 #include "support/no_memory.h"
 
-#include "support/story.h"
+#include "support/test.h"
 #include "util/arena.h"
 
 #include <errno.h>

@@ -11,7 +11,7 @@ void memory_break(long nth);
 /* Returns whether it has failed since memory_break. */
 bool memory_mend(void);
 
-/* For a group of stories: prints how many allocations were failed. Returns 0. */
+/* For a group of tests: prints how many allocations were failed. Returns 0. */
 int memory_report(void **state);
 
 #endif

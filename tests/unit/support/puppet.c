@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     VERSIONS_KEPT = 256

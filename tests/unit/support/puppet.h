@@ -1,4 +1,4 @@
-/* A policy that a story spells out itself, and that still goes through the real loader. It starts
+/* A policy that a test spells out itself, and that still goes through the real loader. It starts
  * as "puppet" version "1", with a monitor hook that always holds. */
 #ifndef SUPPORT_PUPPET_H
 #define SUPPORT_PUPPET_H

@@ -1,4 +1,4 @@
-/* A seeded generator, the same on every machine. Each story starts from seed 1. */
+/* A seeded generator, the same on every machine. Each test starts from seed 1. */
 #ifndef SUPPORT_RANDOM_H
 #define SUPPORT_RANDOM_H
 

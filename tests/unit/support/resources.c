@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -45,7 +45,7 @@ size_t open_descriptors(void)
     size_t count = 0;
 
     if (!folder)
-        story_fail("cannot list descriptors: %m");
+        fail_test("cannot list descriptors: %m");
     for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
         count += *entry->d_name != '.';
     closedir(folder);
@@ -59,7 +59,7 @@ size_t mappings_of(const char *part)
     size_t count = 0;
 
     if (!maps)
-        story_fail("cannot list mappings: %m");
+        fail_test("cannot list mappings: %m");
     while (fgets(line, sizeof line, maps))
         count += strstr(line, part) != NULL;
     assert_int_equal(fclose(maps), 0);

@@ -1,4 +1,4 @@
-/* What the process holds, for stories about growth. */
+/* What the process holds, for tests about growth. */
 #ifndef SUPPORT_RESOURCES_H
 #define SUPPORT_RESOURCES_H
 

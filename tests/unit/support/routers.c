@@ -1,6 +1,6 @@
 #include "support/routers.h"
 
-#include "support/story.h"
+#include "support/test.h"
 #include "util/text.h"
 
 struct routing routing;
@@ -73,8 +73,8 @@ void expect_route_at(const char *expected, struct route_request request, int lin
     int result = try_route(request);
 
     if (result || strcmp(answer_text(), expected) != 0)
-        story_fail("line %d: expected \"%s\", and got %s, \"%s\"", line, expected,
-                   tidegate_result_name(result), answer_text());
+        fail_test("line %d: expected \"%s\", and got %s, \"%s\"", line, expected,
+                  tidegate_result_name(result), answer_text());
     if (answer->rejection != TIDEGATE_REJECTED_BY_RULE)
         assert_string_equal(answer->reason, tidegate_rejection_name(answer->rejection));
     int32_t index = TIDEGATE_NONE;

@@ -38,7 +38,7 @@ extern const char *const route_attributes[ROUTE_ATTRIBUTES + 1];
 void open_router(const char *name);
 void start_router(const char *config);
 
-/* For a group of stories. Returns 0. */
+/* For a group of tests. Returns 0. */
 int route_by_name(void **state);
 
 /* NULL gives an absent attribute. */
@@ -69,7 +69,7 @@ bool unpin(const char *pin);
 /* Its `size` is 0 if the backend is not shown. */
 struct tidegate_backend_status backend_status(const char *name);
 
-/* Loads as PUPPET, with these calls as its router hook. They must outlive the story. */
+/* Loads as PUPPET, with these calls as its router hook. They must outlive the test. */
 struct tidegate_router_calls;
 void install_router_puppet(const struct tidegate_router_calls *);
 

@@ -1,6 +1,6 @@
 #include "support/runs.h"
 
-#include "support/story.h"
+#include "support/test.h"
 
 enum {
     ITEMS_MAX = 16

@@ -1,4 +1,4 @@
-"""A server with a table to backfill, as the contest's stage."""
+"""A server with a table to backfill, for the pacing comparison."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from cluster import Server, Session
-from contest import Terms, repeating
 from native import CHUNK, QUOTA_CORES, WAIT, load_client
+from pacing_comparison import Terms, repeating
 from psycopg2 import errors
 from quota import cpu_quota
 

@@ -1,4 +1,4 @@
-#include "support/story.h"
+#include "support/test.h"
 
 #include "util/arena.h"
 #include "util/text.h"
@@ -14,7 +14,7 @@ enum {
 static struct arena strings;
 static char *folder;
 
-void story_fail(const char *format, ...)
+void fail_test(const char *format, ...)
 {
     va_list arguments;
 
@@ -26,7 +26,7 @@ void story_fail(const char *format, ...)
     abort();
 }
 
-int story_begin(void **state)
+int set_up_test(void **state)
 {
     const char *parent = getenv("TMPDIR");
 
@@ -46,7 +46,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-int story_end(void **state)
+int tear_down_test(void **state)
 {
     (void)state;
     stop();
@@ -62,7 +62,7 @@ const char *keep(char *allocated)
 
     free(allocated);
     if (!kept)
-        story_fail("expected a string, and got NULL");
+        fail_test("expected a string, and got NULL");
     return kept;
 }
 
@@ -100,11 +100,11 @@ const char *repeated(const char *piece, size_t count)
 void expect_text(const char *whole, const char *part)
 {
     if (!strstr(whole, part))
-        story_fail("expected \"%s\" in: %.800s", part, whole);
+        fail_test("expected \"%s\" in: %.800s", part, whole);
 }
 
 void expect_no_text(const char *whole, const char *part)
 {
     if (strstr(whole, part))
-        story_fail("did not expect \"%s\" in: %.800s", part, whole);
+        fail_test("did not expect \"%s\" in: %.800s", part, whole);
 }

@@ -1,8 +1,8 @@
-/* The one header that a test includes. Each story runs in an empty temporary folder of its own,
- * which is the working directory. A helper that cannot do its job fails the story, so helpers
+/* The one header that a test includes. Each test runs in an empty temporary folder of its own,
+ * which is the working directory. A helper that cannot do its job fails the test, so helpers
  * are for the main thread unless they say otherwise. */
-#ifndef SUPPORT_STORY_H
-#define SUPPORT_STORY_H
+#ifndef SUPPORT_TEST_H
+#define SUPPORT_TEST_H
 
 #include "support/controls.h"
 #include "support/files.h"
@@ -21,17 +21,17 @@
 /* It needs the headers above. */
 #include <cmocka.h>
 
-#define STORY(name) static void name(void **state __attribute__((unused)))
-#define TELL(name) cmocka_unit_test_setup_teardown(name, story_begin, story_end)
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define RUN_TEST(name) cmocka_unit_test_setup_teardown(name, set_up_test, tear_down_test)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Fails the story. Unlike cmocka's own, static analysis knows that it does not return. */
-_Noreturn void story_fail(const char *format, ...) TIDEGATE_PRINTF(1, 2);
+/* Fails the test. Unlike cmocka's own, static analysis knows that it does not return. */
+_Noreturn void fail_test(const char *format, ...) TIDEGATE_PRINTF(1, 2);
 
-int story_begin(void **state);
-int story_end(void **state);
+int set_up_test(void **state);
+int tear_down_test(void **state);
 
-/* These strings live until the story ends. */
+/* These strings live until the test ends. */
 const char *text(const char *format, ...) TIDEGATE_PRINTF(1, 2);
 const char *keep(char *allocated);
 /* `count` pieces: each is `before`, its number from 0 and `after`. */

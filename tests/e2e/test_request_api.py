@@ -9,7 +9,7 @@ from driver import ROOT
 from installed import cc, pkg_config, run
 
 CONFIG = """plugin = "classic";
-monitors = { m = { enabled = true; limit = 1000; max_limit = 9000; ramp_up = 500; }; };"""
+monitors = { m = { enabled = true; limit = 1000; max_limit = 9000; healthy = 10; }; };"""
 TICKS = [
     '200 {"limit":1500,"action":"up","smoothed":2.5}',
     " {3 limit=1500 action=<up> smoothed=2.50 }",

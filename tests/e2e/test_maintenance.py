@@ -220,7 +220,7 @@ def test_a_store_that_cannot_be_written_answers_500_and_recovers(serve):
 FAULTY_POLICY = """
 #include <tidegate/policy.h>
 static int fail() { return TIDEGATE_POLICY_FAILED; }
-static const struct tidegate_maintenance_calls calls = {sizeof calls, 0, fail, fail};
+static const struct tidegate_maintenance_calls calls = {sizeof calls, .admit = fail, .step = fail};
 static const struct tidegate_hook hook = {sizeof hook, TIDEGATE_MAINTENANCE_HOOK, .calls = &calls};
 static const struct tidegate_hook *const hooks[] = {&hook, 0};
 const struct tidegate_policy tidegate_policy = {TIDEGATE_POLICY_ABI, "faulty", "1", hooks};

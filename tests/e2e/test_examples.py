@@ -45,7 +45,7 @@ def fixed_at(limit, name):
 
 @pytest.fixture(params=["pkg-config", "cmake"])
 def daemon(request, prefix, tmp_path):
-    source = example(prefix, "embed")
+    source = example(prefix, "minimal")
     if request.param == "cmake":
         return cmake_build(prefix, source, tmp_path / "build") / "daemon"
     flags = [*pkg_config(prefix, "--cflags", "--libs"), f"-Wl,-rpath,{prefix}/lib"]
@@ -77,7 +77,7 @@ def test_the_daemon_starts_broken_then_reloads_publishes_and_ends(daemon, tmp_pa
 
 
 def test_the_daemons_configuration_is_accepted(prefix):
-    config = example(prefix, "embed/daemon.conf")
+    config = example(prefix, "minimal/daemon.conf")
     assert "backfill" in run(prefix / "bin/tidegate", "check", "-c", config)
 
 
@@ -86,7 +86,7 @@ def listings(page):
 
 
 def test_the_manual_lists_the_daemon_verbatim():
-    assert (ROOT / "examples/embed/daemon.c").read_text() in listings("embedding.md")
+    assert (ROOT / "examples/minimal/daemon.c").read_text() in listings("embedding.md")
 
 
 def test_the_manual_quotes_the_policy_verbatim():

@@ -1,14 +1,15 @@
-/* The native methods of io.tidegate.Native.
+/* The native methods of io.tidegate.Native, whose comment explains loading and threads.
  *
- * JNI's strings are not UTF-8, so text crosses as bytes: a run of fields, each ended by a NUL. */
+ * JNI's strings are not UTF-8, so text crosses as byte arrays. The names that a tick or a route
+ * takes come in one array, each ended by a NUL, since every array costs several calls into the JVM.
+ * Answers go back as objects, which Native's static methods make. A function that gives NULL for
+ * a failure has left an exception pending, and its caller then makes no further JNI call. */
+#include "requests/dispatcher.h"
 #include "sensor.h"
 #include "util/monotonic.h"
-#include "util/number.h"
-#include "util/text.h"
 
 #include <jni.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tidegate/host.h>
@@ -30,7 +31,7 @@ struct session {
 };
 
 static JavaVM *machine;
-static jmethodID log_method;
+static jmethodID log_method, new_pace, new_route, add_sample, add_label;
 
 static struct session *session_of(jlong handle)
 {
@@ -61,7 +62,12 @@ static jbyteArray to_java(JNIEnv *env, const char *bytes, size_t length)
     return array;
 }
 
-/* A copy with a NUL added, for the caller to free. NULL leaves an exception pending. */
+static jbyteArray text_to_java(JNIEnv *env, const char *text)
+{
+    return to_java(env, text, strlen(text));
+}
+
+/* A copy with a NUL added, for the caller to free. */
 static char *from_java(JNIEnv *env, jbyteArray array)
 {
     jsize length = (*env)->GetArrayLength(env, array);
@@ -78,27 +84,6 @@ static const char *next_field(const char *field)
     return field + strlen(field) + 1;
 }
 
-/* A stream that could not open has no file, and is reported at its end. */
-static void add_text(struct text_stream *fields, const char *text)
-{
-    if (fields->file)
-        (void)fwrite_unlocked(text, 1, strlen(text) + 1, fields->file);
-}
-
-static void add_integer(struct text_stream *fields, int64_t value)
-{
-    add_text(fields, integer_format(value).text);
-}
-
-static jbyteArray fields_end(JNIEnv *env, struct text_stream *fields)
-{
-    char *bytes = fields->file ? text_stream_finish(fields) : NULL;
-    jbyteArray array = bytes ? to_java(env, bytes, fields->length) : raise_no_memory(env);
-
-    free(bytes);
-    return array;
-}
-
 /* The library starts no thread, so this is always on one of Java's. */
 static void forward_log(void *context, enum tidegate_log_level level, const char *message)
 {
@@ -107,7 +92,7 @@ static void forward_log(void *context, enum tidegate_log_level level, const char
 
     if ((*machine)->GetEnv(machine, (void **)&env, JNI_VERSION_1_8))
         return;
-    jbyteArray bytes = to_java(env, message, strlen(message));
+    jbyteArray bytes = text_to_java(env, message);
     if (bytes)
         (*env)->CallVoidMethod(env, session->log, log_method, (jint)level, bytes);
     (*env)->ExceptionClear(env);
@@ -163,18 +148,7 @@ static jbyteArray native_reload(JNIEnv *env, jclass class, jlong handle, jboolea
     if (!(only_if_changed ? tidegate_refresh : tidegate_reload)(session_of(handle)->library,
                                                                 &error))
         return NULL;
-    return to_java(env, error.message, strlen(error.message));
-}
-
-/* A stream would be most of the cost of a tick or a route, whose few fields fit in this. */
-static jbyteArray short_fields(JNIEnv *env, const char *const *texts)
-{
-    char bytes[sizeof(struct tidegate_route)];
-    char *end = bytes;
-
-    for (; *texts; texts++)
-        end = stpcpy(end, *texts) + 1;
-    return to_java(env, bytes, (size_t)(end - bytes));
+    return text_to_java(env, error.message);
 }
 
 static struct tidegate_reading reading_of(double value)
@@ -182,8 +156,19 @@ static struct tidegate_reading reading_of(double value)
     return (struct tidegate_reading){.known = !isnan(value), .value = value};
 }
 
-static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char *name,
-                       jdoubleArray array)
+static jobject pace_to_java(JNIEnv *env, jclass class, int64_t limit, uint32_t action,
+                            int64_t min_limit, int64_t remaining, const char *reason)
+{
+    jstring name = (*env)->NewStringUTF(env, tidegate_action_name(action));
+    jbyteArray why = name ? text_to_java(env, reason) : NULL;
+
+    return why ? (*env)->CallStaticObjectMethod(env, class, new_pace, (jlong)limit, name,
+                                                (jlong)min_limit, (jlong)remaining, why)
+               : NULL;
+}
+
+static jobject tick(JNIEnv *env, jclass class, struct tidegate_monitor *monitor, const char *name,
+                    jdoubleArray array)
 {
     double values[FURTHER_SIGNALS + TIDEGATE_SIGNALS_MAX];
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX];
@@ -215,41 +200,34 @@ static jbyteArray tick(JNIEnv *env, struct tidegate_monitor *monitor, const char
                                                .quota_use = reading_of(values[QUOTA_USE])};
     if (tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL))
         return NULL;
-    struct number_text limit = integer_format(pace.limit);
-    return short_fields(env, (const char *[]){limit.text, tidegate_action_name(pace.action), NULL});
+    return pace_to_java(env, class, pace.limit, pace.action, 0, 0, "");
 }
 
-static jbyteArray look(JNIEnv *env, struct tidegate_monitor *monitor)
+static jobject monitor_status(JNIEnv *env, jclass class, struct tidegate_monitor *monitor)
 {
     struct tidegate_monitor_status status = {.size = sizeof status};
-    struct text_stream fields;
 
     if (tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL))
         return NULL;
-    (void)text_stream_open(&fields);
-    add_integer(&fields, status.limit);
-    add_text(&fields, tidegate_action_name(status.action));
-    add_integer(&fields, status.min_limit);
-    add_integer(&fields, status.remaining);
-    add_text(&fields, status.reason);
-    return fields_end(env, &fields);
+    return pace_to_java(env, class, status.limit, status.action, status.min_limit, status.remaining,
+                        status.reason);
 }
 
-/* `names` has the monitor's, then each further signal's. With no `values` it only looks. */
-static jbyteArray native_pace(JNIEnv *env, jclass class, jlong handle, jbyteArray names,
-                              jdoubleArray values)
+/* `names` has the monitor's, then each further signal's. With no `values` there is no tick. */
+static jobject native_pace(JNIEnv *env, jclass class, jlong handle, jbyteArray names,
+                           jdoubleArray values)
 {
     char *name = from_java(env, names);
 
-    (void)class;
     if (!name)
         return NULL;
     struct tidegate_monitor *monitor = tidegate_monitor_open(session_of(handle)->library, name);
-    jbyteArray pace = NULL;
+    jobject pace = NULL;
     if (!monitor)
         (void)raise_no_memory(env);
     else
-        pace = values ? tick(env, monitor, name, values) : look(env, monitor);
+        pace =
+            values ? tick(env, class, monitor, name, values) : monitor_status(env, class, monitor);
     tidegate_monitor_close(monitor);
     free(name);
     return pace;
@@ -314,8 +292,8 @@ static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor
 
 /* `text` has the router's name, then each attribute's name and value. A value may hold a NUL, so
  * it has a length instead, which is negative if the value is absent. */
-static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray text,
-                               jintArray value_lengths)
+static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray text,
+                            jintArray value_lengths)
 {
     const char *names[TIDEGATE_ATTRIBUTES_MAX];
     struct tidegate_text values[TIDEGATE_ATTRIBUTES_MAX];
@@ -323,7 +301,6 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
     struct tidegate_route route = {.size = sizeof route};
     jsize count = (*env)->GetArrayLength(env, value_lengths);
 
-    (void)class;
     if (count > TIDEGATE_ATTRIBUTES_MAX)
         return raise_error(env, "java/lang/IllegalArgumentException", "too many attributes");
     (*env)->GetIntArrayRegion(env, value_lengths, 0, count, lengths);
@@ -346,8 +323,12 @@ static jbyteArray native_route(JNIEnv *env, jclass class, jlong handle, jbyteArr
     free(name);
     if (!is_routed)
         return NULL;
-    return short_fields(env, (const char *[]){tidegate_routing_name(route.routing), route.backend,
-                                              route.reason, NULL});
+    jbyteArray backend = text_to_java(env, route.backend);
+    jbyteArray reason = backend ? text_to_java(env, route.reason) : NULL;
+    jstring routing =
+        reason ? (*env)->NewStringUTF(env, tidegate_routing_name(route.routing)) : NULL;
+    return routing ? (*env)->CallStaticObjectMethod(env, class, new_route, routing, backend, reason)
+                   : NULL;
 }
 
 static jbyteArray answer(JNIEnv *env, struct tidegate_dispatcher *dispatcher, jbyteArray request)
@@ -383,32 +364,52 @@ static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteA
     return text;
 }
 
-static void add_sample(void *fields, const struct tidegate_sample *sample)
-{
-    int64_t bits = 0;
+struct sample_list {
+    JNIEnv *env;
+    jclass class;
+    jobject list;
+};
 
-    /* A JVM sets the locale, which would reach a printed fraction. */
-    memcpy(&bits, &sample->value, sizeof bits);
-    add_text(fields, sample->metric->name);
-    add_text(fields, sample->metric->help ? sample->metric->help : "");
-    add_text(fields, sample->metric->type == TIDEGATE_COUNTER ? "counter" : "gauge");
-    add_integer(fields, bits);
-    add_integer(fields, (int64_t)sample->label_count);
-    for (size_t index = 0; index < sample->label_count; index++) {
-        add_text(fields, sample->labels[index].name);
-        add_text(fields, sample->labels[index].value);
-    }
+/* Calls add_sample or add_label, which both take the list and two texts. Only the first reads the
+ * sample's type and value. */
+static void add_texts(const struct sample_list *samples, jmethodID method, const char *first,
+                      const char *second, const struct tidegate_sample *sample)
+{
+    JNIEnv *env = samples->env;
+
+    if ((*env)->ExceptionCheck(env))
+        return;
+    jbyteArray name = text_to_java(env, first);
+    jbyteArray text = name ? text_to_java(env, second ? second : "") : NULL;
+    if (text)
+        (*env)->CallStaticVoidMethod(env, samples->class, method, samples->list, name, text,
+                                     sample->metric->type == TIDEGATE_COUNTER, sample->value);
+    (*env)->DeleteLocalRef(env, name);
+    (*env)->DeleteLocalRef(env, text);
 }
 
-static jbyteArray native_samples(JNIEnv *env, jclass class, jlong handle)
+static void visit_sample(void *samples, const struct tidegate_sample *sample)
 {
-    struct text_stream fields;
+    add_texts(samples, add_sample, sample->metric->name, sample->metric->help, sample);
+    for (size_t index = 0; index < sample->label_count; index++)
+        add_texts(samples, add_label, sample->labels[index].name, sample->labels[index].value,
+                  sample);
+}
 
-    (void)class;
-    (void)text_stream_open(&fields);
-    int result = tidegate_each_sample(session_of(handle)->library, add_sample, &fields);
-    jbyteArray samples = fields_end(env, &fields);
-    return samples && result ? raise_no_memory(env) : samples;
+static jobject native_samples(JNIEnv *env, jclass class, jlong handle, jobject list)
+{
+    struct sample_list samples = {env, class, list};
+
+    if (tidegate_each_sample(session_of(handle)->library, visit_sample, &samples))
+        return raise_no_memory(env);
+    return list;
+}
+
+static bool find_static(JNIEnv *env, jclass class, const char *name, const char *signature,
+                        jmethodID *method)
+{
+    *method = (*env)->GetStaticMethodID(env, class, name, signature);
+    return *method != NULL;
 }
 
 JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
@@ -417,15 +418,15 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"open", "([BJLio/tidegate/Native$Relay;)J", (void *)native_open},
         {"close", "(J)V", (void *)native_close},
         {"reload", "(JZ)[B", (void *)native_reload},
-        {"pace", "(J[B[D)[B", (void *)native_pace},
+        {"pace", "(J[B[D)Lio/tidegate/Pace;", (void *)native_pace},
         {"limit", "(J[B)J", (void *)native_limit},
         {"sensorSize", "()I", (void *)native_sensor_size},
         {"sensorLook", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_look},
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
-        {"route", "(J[B[I)[B", (void *)native_route},
+        {"route", "(J[B[I)Lio/tidegate/Route;", (void *)native_route},
         {"request", "(J[B[B)[B", (void *)native_request},
-        {"samples", "(J)[B", (void *)native_samples},
+        {"samples", "(JLjava/util/List;)Ljava/util/List;", (void *)native_samples},
     };
     JNIEnv *env = NULL;
 
@@ -436,7 +437,13 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
     jclass native = (*env)->FindClass(env, "io/tidegate/Native");
     if (!native || (*env)->RegisterNatives(env, native, methods, sizeof methods / sizeof *methods))
         return JNI_ERR;
-    if ((*env)->ExceptionCheck(env))
+    if ((*env)->ExceptionCheck(env) ||
+        !find_static(env, native, "newPace", "(JLjava/lang/String;JJ[B)Lio/tidegate/Pace;",
+                     &new_pace) ||
+        !find_static(env, native, "newRoute", "(Ljava/lang/String;[B[B)Lio/tidegate/Route;",
+                     &new_route) ||
+        !find_static(env, native, "addSample", "(Ljava/util/List;[B[BZD)V", &add_sample) ||
+        !find_static(env, native, "addLabel", "(Ljava/util/List;[B[B)V", &add_label))
         return JNI_ERR;
     jclass relay = (*env)->FindClass(env, "io/tidegate/Native$Relay");
     log_method = relay ? (*env)->GetMethodID(env, relay, "write", "(I[B)V") : NULL;

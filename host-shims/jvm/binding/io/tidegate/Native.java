@@ -3,8 +3,21 @@ package io.tidegate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 
-/** What jni.c implements, and the form in which text crosses to it. */
+/**
+ * The methods that jni.c implements, and those that it calls to make their answers.
+ *
+ * <p>Loading. The jar holds libtidegate, the JNI library and the shipped policies. On the first
+ * open, {@link NativeParts} copies them to a private temporary folder and loads the JNI library,
+ * which finds the rest beside itself. If that fails the daemon still starts: {@link Tidegate} then
+ * answers as if the file defined nothing, and {@link Pacing} holds the job at its recorded fallback.
+ *
+ * <p>Threads. Native code starts none, so each call back into Java runs on the Java thread that
+ * called in. Any thread may use a handle, and {@link Tidegate}'s lock keeps a close from freeing it
+ * under a call. A shim runs a timer that refreshes the file and may wait for the disk, and a
+ * {@link Sensor} thread that must never wait. Operators' requests arrive on JMX's threads.
+ */
 final class Native {
     static final class Relay {
         private final Log log;
@@ -26,7 +39,7 @@ final class Native {
 
     static native byte[] reload(long handle, boolean onlyIfChanged);
 
-    static native byte[] pace(long handle, byte[] names, double[] values);
+    static native Pace pace(long handle, byte[] names, double[] values);
 
     static native long limit(long handle, byte[] name);
 
@@ -40,11 +53,11 @@ final class Native {
     /** The signal, the demand, what was used, and the share of the CPU quota in use. */
     static native double[] sensorTake(ByteBuffer sensor);
 
-    static native byte[] route(long handle, byte[] text, int[] valueLengths);
+    static native Route route(long handle, byte[] text, int[] valueLengths);
 
     static native byte[] request(long handle, byte[] json, byte[] controlsRefusal);
 
-    static native byte[] samples(long handle);
+    static native List<Sample> samples(long handle, List<Sample> toAddTo);
 
     static String text(byte[] bytes) {
         return bytes == null ? null : new String(bytes, UTF_8);
@@ -57,8 +70,21 @@ final class Native {
         return (text + '\0').getBytes(UTF_8);
     }
 
-    /** The last one is what follows the last NUL: nothing. */
-    static String[] fields(byte[] bytes) {
-        return text(bytes).split("\0", -1);
+    private static Pace newPace(
+            long limit, String action, long minLimit, long remaining, byte[] reason) {
+        return new Pace(limit, action, minLimit, remaining, text(reason));
+    }
+
+    private static Route newRoute(String routing, byte[] backend, byte[] reason) {
+        return new Route(routing, text(backend), text(reason));
+    }
+
+    private static void addSample(
+            List<Sample> samples, byte[] metric, byte[] help, boolean isCounter, double value) {
+        samples.add(new Sample(text(metric), text(help), isCounter, value));
+    }
+
+    private static void addLabel(List<Sample> samples, byte[] name, byte[] value) {
+        samples.get(samples.size() - 1).labels.put(text(name), text(value));
     }
 }

@@ -11,17 +11,16 @@ public final class Pace {
     final long remaining;
     final String reason;
 
-    Pace(String... fields) {
-        boolean isStatus = fields.length > 4;
-        limit = Long.parseLong(fields[0]);
-        action = fields[1];
-        minLimit = isStatus ? Long.parseLong(fields[2]) : 0;
-        remaining = isStatus ? Long.parseLong(fields[3]) : 0;
-        reason = isStatus ? fields[4] : "";
+    Pace(long limit, String action, long minLimit, long remaining, String reason) {
+        this.limit = limit;
+        this.action = action;
+        this.minLimit = minLimit;
+        this.remaining = remaining;
+        this.reason = reason;
     }
 
     static Pace held(long limit) {
-        return new Pace(Long.toString(limit), "held");
+        return new Pace(limit, "held", 0, 0, "");
     }
 
     /** The monitor is missing, and this is the fallback that it left. */

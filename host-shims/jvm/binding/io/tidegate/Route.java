@@ -9,10 +9,10 @@ public final class Route {
     /** Why it was rejected. */
     public final String reason;
 
-    Route(String[] fields) {
-        routing = fields[0];
-        backend = fields[1];
-        reason = fields[2];
+    Route(String routing, String backend, String reason) {
+        this.routing = routing;
+        this.backend = backend;
+        this.reason = reason;
     }
 
     public boolean isSend() {

@@ -1,6 +1,5 @@
 package io.tidegate;
 
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -13,21 +12,16 @@ public final class Sample {
     public final double value;
     public final Map<String, String> labels = new LinkedHashMap<>();
 
-    Sample(Iterator<String> fields) {
-        metric = fields.next();
-        help = fields.next();
-        isCounter = fields.next().equals("counter");
-        value = Double.longBitsToDouble(Long.parseLong(fields.next()));
-        for (int count = Integer.parseInt(fields.next()); count > 0; count--) {
-            labels.put(fields.next(), fields.next());
-        }
-    }
-
-    public Sample(String metric, String help, boolean isTrue) {
+    Sample(String metric, String help, boolean isCounter, double value) {
         this.metric = metric;
         this.help = help;
-        isCounter = false;
-        value = isTrue ? 1 : 0;
+        this.isCounter = isCounter;
+        this.value = value;
+    }
+
+    /** A gauge of 1 or 0. */
+    public Sample(String metric, String help, boolean isTrue) {
+        this(metric, help, false, isTrue ? 1 : 0);
     }
 
     /** For registries with no labels: their values follow, as in "tidegate_monitor_limit.copy". */

@@ -5,8 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -94,8 +92,7 @@ public final class Tidegate implements AutoCloseable {
             String value = values[index];
             lengths[index] = value == null ? -1 : append(text, value.getBytes(UTF_8));
         }
-        byte[] route = call(library -> Native.route(library, text.toByteArray(), lengths));
-        return route == null ? null : new Route(Native.fields(route));
+        return call(library -> Native.route(library, text.toByteArray(), lengths));
     }
 
     /** Answers one JSON request. A failure is an answer too. */
@@ -113,14 +110,7 @@ public final class Tidegate implements AutoCloseable {
     /** A snapshot of every metric. */
     public List<Sample> samples() {
         List<Sample> samples = new ArrayList<>();
-        byte[] bytes = call(Native::samples);
-        if (bytes != null) {
-            String[] all = Native.fields(bytes);
-            Iterator<String> fields = Arrays.asList(all).subList(0, all.length - 1).iterator();
-            while (fields.hasNext()) {
-                samples.add(new Sample(fields));
-            }
-        }
+        call(library -> Native.samples(library, samples));
         return samples;
     }
 
@@ -139,8 +129,7 @@ public final class Tidegate implements AutoCloseable {
     }
 
     private Pace pace(byte[] names, double[] values) {
-        byte[] pace = call(library -> Native.pace(library, names, values));
-        return pace == null ? null : new Pace(Native.fields(pace));
+        return call(library -> Native.pace(library, names, values));
     }
 
     private <T> T call(LongFunction<T> method) {

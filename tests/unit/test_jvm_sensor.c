@@ -10,18 +10,18 @@ enum {
 
 struct daemon {
     struct sensor sensor;
-    struct look look;
+    struct snapshot snapshot;
     int64_t now;
 };
 
-/* Each look finds `requests` more, of a millisecond each. */
+/* Each poll finds `requests` more, of a millisecond each. */
 static void serve(struct daemon *daemon, int64_t time, int64_t requests)
 {
     for (int64_t end = daemon->now + time; daemon->now < end;) {
         daemon->now += PERIOD;
-        daemon->look.requests += requests;
-        daemon->look.waited += requests * MILLISECOND;
-        sensor_look(&daemon->sensor, daemon->now, daemon->look);
+        daemon->snapshot.requests += requests;
+        daemon->snapshot.waited += requests * MILLISECOND;
+        sensor_poll(&daemon->sensor, daemon->now, daemon->snapshot);
     }
 }
 
@@ -36,7 +36,8 @@ static struct tidegate_readings take(struct daemon *daemon)
 
 static void start_up(struct daemon *daemon, int64_t requests)
 {
-    *daemon = (struct daemon){.look = {.requests = 1000, .waited = 1000L * SECOND, .work = 1000}};
+    *daemon =
+        (struct daemon){.snapshot = {.requests = 1000, .waited = 1000L * SECOND, .work = 1000}};
     serve(daemon, SECOND, requests);
     (void)take(daemon);
 }
@@ -46,7 +47,7 @@ TEST(totals_give_the_wait_the_demand_and_the_work)
     struct daemon daemon;
 
     start_up(&daemon, 3);
-    daemon.look.work += 500;
+    daemon.snapshot.work += 500;
     serve(&daemon, SECOND / 2, 3);
     struct tidegate_readings readings = take(&daemon);
     assert_float_equal(readings.signal.value, 1, 0.1);
@@ -104,8 +105,8 @@ TEST(a_stuck_handler_counts_whether_or_not_others_finish)
         struct daemon daemon;
 
         start_up(&daemon, requests);
-        for (int look = 0; look < 50; look++) {
-            daemon.look.stuck += PERIOD;
+        for (int poll = 0; poll < 50; poll++) {
+            daemon.snapshot.stuck += PERIOD;
             serve(&daemon, PERIOD, requests);
         }
         assert_float_equal(take(&daemon).signal.value, 500, 30);
@@ -117,7 +118,7 @@ TEST(a_queue_counts_only_while_it_does_not_move)
     struct daemon daemon;
 
     start_up(&daemon, 0);
-    daemon.look.has_queue = true;
+    daemon.snapshot.has_queue = true;
     serve(&daemon, SECOND, 0);
     assert_float_equal(take(&daemon).signal.value, 1000, 60);
     serve(&daemon, SECOND, 10);
@@ -132,7 +133,7 @@ TEST(a_slow_request_among_few_is_read_once)
     for (int tick = 0; tick < 4; tick++) {
         for (int request = 0; request < 10; request++) {
             serve(&daemon, 4L * PERIOD, 0);
-            daemon.look.waited += tick == 2 && request == 5 ? 49 * MILLISECOND : 0;
+            daemon.snapshot.waited += tick == 2 && request == 5 ? 49 * MILLISECOND : 0;
             serve(&daemon, PERIOD, 1);
         }
         assert_float_equal(take(&daemon).signal.value, tick == 2 ? 50 : 1, 5);
@@ -144,7 +145,7 @@ TEST(a_wait_that_shows_before_its_request_is_kept)
     struct daemon daemon;
 
     start_up(&daemon, 0);
-    daemon.look.waited += 99L * MILLISECOND;
+    daemon.snapshot.waited += 99L * MILLISECOND;
     serve(&daemon, PERIOD, 0);
     serve(&daemon, PERIOD, 1);
     assert_float_equal(take(&daemon).signal.value, 100, 10);

@@ -256,12 +256,12 @@ static jint native_sensor_size(JNIEnv *env, jclass class)
     return sizeof(struct sensor);
 }
 
-static void native_sensor_look(JNIEnv *env, jclass class, jobject sensor, jlong requests,
+static void native_sensor_poll(JNIEnv *env, jclass class, jobject sensor, jlong requests,
                                jlong waited, jlong work, jlong stuck, jboolean has_queue)
 {
     (void)class;
-    sensor_look((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(),
-                (struct look){requests, waited, work, stuck, has_queue});
+    sensor_poll((*env)->GetDirectBufferAddress(env, sensor), monotonic_us(),
+                (struct snapshot){requests, waited, work, stuck, has_queue});
 }
 
 static jlong native_sensor_wait(JNIEnv *env, jclass class, jobject sensor, jlong interval)
@@ -421,7 +421,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"pace", "(J[B[D)Lio/tidegate/Pace;", (void *)native_pace},
         {"limit", "(J[B)J", (void *)native_limit},
         {"sensorSize", "()I", (void *)native_sensor_size},
-        {"sensorLook", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_look},
+        {"sensorPoll", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_poll},
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"route", "(J[B[I)Lio/tidegate/Route;", (void *)native_route},

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 enum {
-    LOOK_PERIOD = 10000,
+    POLL_PERIOD = 10000,
     /* A sleep may end this late on a machine that is well. */
     USUAL_LATENESS = 3000,
     /* The first request after a silence must not outweigh all that follow it. */
@@ -20,36 +20,36 @@ static double weight_of(int64_t time)
     return (double)time / 100;
 }
 
-/* What stops the looking thread stops the daemon's own: a CPU quota, a wait for a core, or the
+/* What stops the polling thread stops the daemon's own: a CPU quota, a wait for a core, or the
  * collector. On average it began halfway through the sleep. */
 static int64_t stall_within(int64_t gap)
 {
-    return gap > LOOK_PERIOD + USUAL_LATENESS ? gap - LOOK_PERIOD / 2 : 0;
+    return gap > POLL_PERIOD + USUAL_LATENESS ? gap - POLL_PERIOD / 2 : 0;
 }
 
-static void add_moments(struct sensor *sensor, int64_t gap, int64_t stuck)
+static void add_stall(struct sensor *sensor, int64_t gap, int64_t stuck)
 {
     int64_t longest = MAX(stall_within(gap), stuck);
 
-    tidegate_meter_add_waits(&sensor->moments, weight_of(gap), longest - gap, longest);
+    tidegate_meter_add_waits(&sensor->stalls, weight_of(gap), longest - gap, longest);
 }
 
-void sensor_look(struct sensor *sensor, int64_t now, struct look look)
+void sensor_poll(struct sensor *sensor, int64_t now, struct snapshot snapshot)
 {
-    const struct look *last = sensor->looked_at ? &sensor->last : &look;
-    int64_t ended = look.requests - last->requests;
+    const struct snapshot *last = sensor->polled_at ? &sensor->last : &snapshot;
+    int64_t ended = snapshot.requests - last->requests;
 
-    /* Handlers that spin look busy, but their queue does not move. */
-    if (ended > 0 || !look.has_queue || !sensor->last.has_queue)
+    /* Handlers that spin snapshot busy, but their queue does not move. */
+    if (ended > 0 || !snapshot.has_queue || !sensor->last.has_queue)
         sensor->queue_moved_at = now;
-    look.stuck = MAX(look.stuck, now - sensor->queue_moved_at);
-    if (sensor->looked_at)
-        add_moments(sensor, now - sensor->looked_at, look.stuck);
+    snapshot.stuck = MAX(snapshot.stuck, now - sensor->queue_moved_at);
+    if (sensor->polled_at)
+        add_stall(sensor, now - sensor->polled_at, snapshot.stuck);
     else
         tidegate_pacer_set_limit(&sensor->pacer, now, INT64_MAX); /* the daemon enforces it */
 
     if (ended > 0) {
-        int64_t mean = (look.waited - last->waited) / ended;
+        int64_t mean = (snapshot.waited - last->waited) / ended;
         int64_t stands_for = MIN(now - sensor->ended_at, LONGEST_SHARE);
 
         tidegate_meter_count(&sensor->requests, (uint64_t)ended);
@@ -57,34 +57,34 @@ void sensor_look(struct sensor *sensor, int64_t now, struct look look)
         sensor->ended_at = now;
     } else {
         /* The totals are not read at one instant, so a wait can show before its request. */
-        look.waited = last->waited;
+        snapshot.waited = last->waited;
     }
-    tidegate_pacer_report(&sensor->pacer, now, (double)(look.work - last->work),
+    tidegate_pacer_report(&sensor->pacer, now, (double)(snapshot.work - last->work),
                           (struct tidegate_reading){0});
-    sensor->last = look;
-    sensor->looked_at = now;
+    sensor->last = snapshot;
+    sensor->polled_at = now;
 }
 
 int64_t sensor_wait(struct sensor *sensor, int64_t now, int64_t interval)
 {
-    int64_t wait = interval ? tidegate_ticker_wait(&sensor->ticker, now, interval) : LOOK_PERIOD;
+    int64_t wait = interval ? tidegate_ticker_wait(&sensor->ticker, now, interval) : POLL_PERIOD;
 
-    return MIN(wait, LOOK_PERIOD);
+    return MIN(wait, POLL_PERIOD);
 }
 
 void sensor_take(struct sensor *sensor, int64_t now, struct tidegate_readings *readings)
 {
-    struct tidegate_readings moments = {.size = sizeof moments};
+    struct tidegate_readings stalls = {.size = sizeof stalls};
 
     tidegate_meter_add_unfinished(&sensor->requests, NULL, now, sensor->last.stuck, false);
     tidegate_meter_take(&sensor->requests, now, QUANTILE, readings);
-    tidegate_meter_take(&sensor->moments, now, QUANTILE, &moments);
+    tidegate_meter_take(&sensor->stalls, now, QUANTILE, &stalls);
     tidegate_pacer_take(&sensor->pacer, now, readings);
     readings->quota_use = tidegate_quota_meter_take(&sensor->quota, now);
 
     /* A stall harms nobody if there are no clients. It can hide them for one tick. */
     bool has_requests = readings->demand.value > 0;
     if (has_requests || sensor->had_requests)
-        readings->signal.value = fmax(readings->signal.value, moments.signal.value);
+        readings->signal.value = fmax(readings->signal.value, stalls.signal.value);
     sensor->had_requests = has_requests;
 }

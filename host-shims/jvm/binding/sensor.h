@@ -1,8 +1,9 @@
-/* Makes readings from frequent looks at a daemon that shows only totals of its ended requests.
+/* Makes readings by polling a daemon that shows only totals of its ended requests.
  *
  * Totals miss most of a stall: clients hold back all but a few requests, and the daemon starts no
- * clock for one that it has not read. So there are two meters. One has the ended requests. The
- * other has every moment, with how long the daemon had then been held up. The signal is the worse.
+ * clock for one that it has not read. So there are two meters. `requests` has the mean wait of the
+ * requests that ended between two polls. `stalls` has, for each poll, how long the daemon had then
+ * been held up. The signal is the worse of their 99th percentiles.
  *
  * It starts as zeros. One thread at a time may use it. Times are microseconds. */
 #ifndef JVM_BINDING_SENSOR_H
@@ -10,7 +11,7 @@
 
 #include <tidegate/host/pacer.h>
 
-struct look {
+struct snapshot {
     /* These three are totals since any fixed time. */
     int64_t requests;
     int64_t waited;
@@ -22,20 +23,20 @@ struct look {
 
 struct sensor {
     struct tidegate_meter requests;
-    struct tidegate_meter moments;
+    struct tidegate_meter stalls;
     struct tidegate_quota_meter quota;
     struct tidegate_pacer pacer;
     struct tidegate_ticker ticker;
-    struct look last;
-    int64_t looked_at;
+    struct snapshot last;
+    int64_t polled_at;
     int64_t ended_at;
     int64_t queue_moved_at;
     bool had_requests;
 };
 
-void sensor_look(struct sensor *, int64_t now, struct look);
+void sensor_poll(struct sensor *, int64_t now, struct snapshot);
 
-/* How long to sleep before the next look. With an `interval`, 0 means that a tick is due. */
+/* How long to sleep before the next poll. With an `interval`, 0 means that a tick is due. */
 int64_t sensor_wait(struct sensor *, int64_t now, int64_t interval);
 
 /* Sets `signal`, `demand`, `used` and `quota_use`. */

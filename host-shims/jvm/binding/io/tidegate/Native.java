@@ -45,7 +45,7 @@ final class Native {
 
     static native int sensorSize();
 
-    static native void sensorLook(
+    static native void sensorPoll(
         ByteBuffer sensor, long requests, long waited, long work, long stuck, boolean hasQueue);
 
     static native long sensorWait(ByteBuffer sensor, long interval);

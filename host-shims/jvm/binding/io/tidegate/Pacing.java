@@ -7,8 +7,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * One job's monitor, made to fail closed. It is in Java because it must work when the native library
- * does not.
+ * One job's monitor, made to fail closed. These rules are in Java because they must hold when the
+ * native library cannot load.
  *
  * <p>While the monitor answers, a {@link LimitRecord} is kept up to date from it. While it does not,
  * the job is held at the record's fallback. When the monitor appears, or another process changes the
@@ -30,7 +30,7 @@ public final class Pacing {
     private String storedText;
     private boolean hasRead;
     /** The monitor exists, and has the record's pause or fixed limit. */
-    private volatile boolean isInStep;
+    private volatile boolean isSynced;
     private boolean hadMonitor;
     private boolean wasHeld;
     private volatile String storageError;
@@ -102,13 +102,13 @@ public final class Pacing {
         Pace before = tidegate.pace(monitor);
         String answer = tidegate.request(json, storage.whyReadOnly());
         Pace after = tidegate.pace(monitor);
-        // An operator's word also outranks a record that the monitor could not take.
-        isInStep |= before != null && after != null
+        // If the request changed the operator's limit, that replaces a record not yet applied.
+        isSynced |= before != null && after != null
             && !LimitRecord.of(before).hasSameManual(LimitRecord.of(after));
         sync();
-        String gap = job == null ? null : job.follow();
-        if (gap != null && Json.isSetLimit(json) && !Json.isError(answer)) {
-            return Json.error("host_failed", "the limit is set, but " + gap);
+        String shortfall = job == null ? null : job.follow();
+        if (shortfall != null && Json.isSetLimit(json) && !Json.isError(answer)) {
+            return Json.error("host_failed", "the limit is set, but " + shortfall);
         }
         return completed(answer);
     }
@@ -134,13 +134,13 @@ public final class Pacing {
         boolean isWriter = storage.whyReadOnly() == null;
         String error = load(isWriter);
         Pace pace = tidegate.pace(monitor);
-        if (pace != null && !isInStep) {
-            isInStep = bringInStep(LimitRecord.of(pace), isWriter);
+        if (pace != null && !isSynced) {
+            isSynced = applyRecord(LimitRecord.of(pace), isWriter);
             pace = tidegate.pace(monitor);
         }
         hadMonitor = pace != null;
-        isInStep &= hadMonitor;
-        if (isInStep && isWriter) {
+        isSynced &= hadMonitor;
+        if (isSynced && isWriter) {
             record = LimitRecord.of(pace);
         }
         if (isWriter && !record.isLike(stored)) {
@@ -157,7 +157,7 @@ public final class Pacing {
     }
 
     private Pace limitFrom(Pace answer) {
-        if (answer != null && isInStep) {
+        if (answer != null && isSynced) {
             return answer.isActive() ? answer : null;
         }
         long fallback = record.fallback;
@@ -183,7 +183,7 @@ public final class Pacing {
             storedText = text;
             stored = LimitRecord.parse(text);
             record = stored;
-            isInStep = false;
+            isSynced = false;
         }
         return stored == LimitRecord.UNREADABLE
             ? "the limit record, " + storage + ", is damaged, so it counts as a pause" : null;
@@ -193,7 +193,7 @@ public final class Pacing {
      * A monitor that has just appeared may bring a lower limit from its `state_dir`, one that the
      * record missed. That stands, unless another process has charge of the record.
      */
-    private boolean bringInStep(LimitRecord own, boolean isWriter) {
+    private boolean applyRecord(LimitRecord own, boolean isWriter) {
         boolean keepsOwn = own.manualLimit() < record.manualLimit()
             && (storedText == null || isWriter && !hadMonitor);
         return keepsOwn || own.hasSameManual(record)
@@ -218,7 +218,7 @@ public final class Pacing {
             log.write(Log.Level.WARNING, error);
         }
         storageError = error;
-        boolean isHeld = !isInStep && record.fallback != LimitRecord.NONE;
+        boolean isHeld = !isSynced && record.fallback != LimitRecord.NONE;
         if (isHeld && !wasHeld) {
             log.write(Log.Level.WARNING,
                 "the job is held at " + record.fallback + ": " + whyHeld());

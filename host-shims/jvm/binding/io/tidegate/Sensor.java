@@ -7,12 +7,12 @@ import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /**
- * A thread that looks at a daemon a hundred times a second, and gives what it sees to sensor.c.
+ * A thread that polls a daemon a hundred times a second, and gives what it sees to sensor.c.
  * It needs the native library, so make one only if {@link Tidegate#problem} is null.
  */
 public final class Sensor implements AutoCloseable {
     /** The numbers are totals since any fixed time. */
-    public static final class Look {
+    public static final class Snapshot {
         /** The clients' requests that have ended, and their time in the daemon. */
         public long requests;
         public double waitedMs;
@@ -26,11 +26,11 @@ public final class Sensor implements AutoCloseable {
 
     private final ByteBuffer state = ByteBuffer.allocateDirect(Native.sensorSize());
     private final Handlers handlers;
-    private final Supplier<Look> daemon;
+    private final Supplier<Snapshot> daemon;
     private volatile boolean isClosed;
 
     /** The daemon gives null while it has no totals. It is called under this object's lock. */
-    public Sensor(Pattern handlerNames, Supplier<Look> daemon) {
+    public Sensor(Pattern handlerNames, Supplier<Snapshot> daemon) {
         handlers = new Handlers(handlerNames);
         this.daemon = daemon;
     }
@@ -54,7 +54,7 @@ public final class Sensor implements AutoCloseable {
     public synchronized Readings take() {
         Readings readings = new Readings();
         handlers.find();
-        if (look()) {
+        if (poll()) {
             double[] values = Native.sensorTake(state);
             readings.signal = values[0];
             readings.demand = values[1];
@@ -71,7 +71,7 @@ public final class Sensor implements AutoCloseable {
 
     private void watch(long intervalMs, Runnable tick) {
         while (!isClosed) {
-            long wait = lookAndPlan(intervalMs);
+            long wait = pollAndPlan(intervalMs);
             if (wait == 0) {
                 tick.run();
             } else {
@@ -80,17 +80,17 @@ public final class Sensor implements AutoCloseable {
         }
     }
 
-    private synchronized long lookAndPlan(long intervalMs) {
-        look();
+    private synchronized long pollAndPlan(long intervalMs) {
+        poll();
         return Native.sensorWait(state, TimeUnit.MILLISECONDS.toMicros(intervalMs));
     }
 
-    private boolean look() {
-        Look look = daemon.get();
-        if (look != null) {
-            Native.sensorLook(state, look.requests, Math.round(look.waitedMs * 1000), look.work,
-                TimeUnit.NANOSECONDS.toMicros(handlers.stuckNanos()), look.hasQueue);
+    private boolean poll() {
+        Snapshot snapshot = daemon.get();
+        if (snapshot != null) {
+            Native.sensorPoll(state, snapshot.requests, Math.round(snapshot.waitedMs * 1000), snapshot.work,
+                TimeUnit.NANOSECONDS.toMicros(handlers.stuckNanos()), snapshot.hasQueue);
         }
-        return look != null;
+        return snapshot != null;
     }
 }

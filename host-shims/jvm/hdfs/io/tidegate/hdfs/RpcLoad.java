@@ -25,7 +25,7 @@ final class RpcLoad {
         queueTime = new TotalTime(TidegateRpcMetrics.queueTime(metrics), metrics.getMetricsTimeUnit());
         processingTime = new TotalTime(metrics.getRpcProcessingTime(), metrics.getMetricsTimeUnit());
         sensor = new Sensor(
-            Pattern.compile("IPC Server handler \\d+ on .*\\b" + server.getPort()), this::look);
+            Pattern.compile("IPC Server handler \\d+ on .*\\b" + server.getPort()), this::snapshot);
     }
 
     Readings read() {
@@ -43,11 +43,11 @@ final class RpcLoad {
         }
     }
 
-    private Sensor.Look look() {
-        Sensor.Look look = new Sensor.Look();
-        look.requests = server.getTotalRequests();
-        look.waitedMs = queueTime.milliseconds() + processingTime.milliseconds();
-        look.hasQueue = server.getCallQueueLen() > 0;
-        return look;
+    private Sensor.Snapshot snapshot() {
+        Sensor.Snapshot snapshot = new Sensor.Snapshot();
+        snapshot.requests = server.getTotalRequests();
+        snapshot.waitedMs = queueTime.milliseconds() + processingTime.milliseconds();
+        snapshot.hasQueue = server.getCallQueueLen() > 0;
+        return snapshot;
     }
 }

@@ -12,6 +12,9 @@ import org.apache.hadoop.conf.Configuration;
  * Hadoop's interval between runs, cut into slices that each release a part of the limit. Released
  * together, the blocks would be copied at full speed, and a lower limit would make the clients' wait
  * rarer but no shorter.
+ *
+ * <p>The library's token bucket cannot do this. Its rates are whole units a second, it keeps only
+ * 20 ms of credit, and a job must be held at its fallback even when the native library cannot load.
  */
 public final class Slices {
     private static final int MOST = 10;

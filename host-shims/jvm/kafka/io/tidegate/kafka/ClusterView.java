@@ -74,7 +74,7 @@ final class ClusterView {
     }
 
     boolean hasOurRate(Side side) {
-        return Mark.isOnRate(ownRate(side));
+        return OwnerMark.isOnRate(ownRate(side));
     }
 
     /** The broker's own or else the cluster's default, or null. The broker ignores server.properties. */
@@ -91,8 +91,8 @@ final class ClusterView {
     /** The partitions that an operator has listed by number for this broker. */
     List<Integer> operatorsPartitions(Side side, String topic) {
         return entries(side, topic)
-            .filter(entry -> !Mark.isOnEntry(entry) && entry.matches("0*[0-9]{1,9}:0*" + broker))
-            .map(Mark::partitionOf).toList();
+            .filter(entry -> !OwnerMark.isOnEntry(entry) && entry.matches("0*[0-9]{1,9}:0*" + broker))
+            .map(OwnerMark::partitionOf).toList();
     }
 
     private void readMoves(String name) {
@@ -118,7 +118,7 @@ final class ClusterView {
     }
 
     private Stream<String> entries(Side side, String topic) {
-        return Mark.entriesOf(list(side, topic)).stream();
+        return OwnerMark.entriesOf(list(side, topic)).stream();
     }
 
     private String list(Side side, String topic) {

@@ -103,7 +103,7 @@ final class Library implements Job {
         return Timers.surviving(work, this::log);
     }
 
-    /** Kafka also asks at each start, when it replays its settings, so a refusal may be no news. */
+    /** Kafka also asks at each start, when it replays its settings, so a refusal may be no wakeups. */
     void reloadSoon() {
         timer.execute(surviving(() -> {
             isReloadingForKafka = true;

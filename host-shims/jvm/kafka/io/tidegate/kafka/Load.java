@@ -59,14 +59,14 @@ final class Load {
         throttledRates.remove(metric.metricName());
     }
 
-    Sensor.Look look() {
-        Sensor.Look look = new Sensor.Look();
+    Sensor.Snapshot snapshot() {
+        Sensor.Snapshot snapshot = new Sensor.Snapshot();
         double requests = Totals.requests();
-        look.requests = (long) requests;
-        look.waitedMs = Totals.sum(Totals.OWN_TIME);
-        look.hasQueue = queue != null ? !queue.isEmpty() : Totals.value(Totals.QUEUE_SIZE) > 0;
-        look.work = moved();
-        return Double.isNaN(requests + look.waitedMs) ? null : look;
+        snapshot.requests = (long) requests;
+        snapshot.waitedMs = Totals.sum(Totals.OWN_TIME);
+        snapshot.hasQueue = queue != null ? !queue.isEmpty() : Totals.value(Totals.QUEUE_SIZE) > 0;
+        snapshot.work = moved();
+        return Double.isNaN(requests + snapshot.waitedMs) ? null : snapshot;
     }
 
     Readings read(Sensor sensor, long limit) {

@@ -31,8 +31,8 @@ final class Quotas {
     /** At a bound of 0, Kafka would still let one fetch through in each window. */
     private static final double CLOSED = -1;
 
-    /** A firm limit also holds under an operator's rate. */
-    private record Limit(long rate, boolean isFirm) {
+    /** A strict limit, such as a pause, applies even where an operator has set a higher rate. */
+    private record Limit(long rate, boolean isStrict) {
         static Limit of(Pace pace) {
             return pace == null ? null
                 : new Limit(pace.limit, pace.limit == 0 || pace.isHeld() || pace.action.equals("manual"));
@@ -88,7 +88,7 @@ final class Quotas {
         limit = Limit.of(pacing.pace());
         if (!Objects.equals(old, limit)) {
             guarded(this::apply);
-            if (!isWorking() || old == null || limit == null || old.isFirm || limit.isFirm) {
+            if (!isWorking() || old == null || limit == null || old.isStrict || limit.isStrict) {
                 onNewLimit.run();
             }
         }
@@ -140,28 +140,28 @@ final class Quotas {
     }
 
     private void apply() {
-        List<String> gaps = new ArrayList<>();
+        List<String> shortfalls = new ArrayList<>();
         for (Side side : Side.values()) {
-            apply(side, gaps);
+            apply(side, shortfalls);
         }
         List<String> sends = limit == null ? List.of() : view.unthrottledSends();
         if (!sends.isEmpty()) {
-            gaps.add("this broker sends " + sends.get(0) + (sends.size() > 1 ? " and others" : "")
+            shortfalls.add("this broker sends " + sends.get(0) + (sends.size() > 1 ? " and others" : "")
                 + " unthrottled while an old replica catches up, so only the receiver's limit holds");
         }
-        report(gaps);
+        report(shortfalls);
     }
 
-    private void apply(Side side, List<String> gaps) {
+    private void apply(Side side, List<String> shortfalls) {
         Map<String, List<Integer>> moving = limit == null ? Map.of() : view.throttled(side);
         // A rate of ours stays in the settings, needed or not, while they cannot be written.
         if (moving.isEmpty() && !altered.containsKey(side) && !view.hasOurRate(side)) {
             return;
         }
         Long operators = view.operatorsRate(side);
-        boolean isOurs = !moving.isEmpty() && (operators == null || limit.isFirm && limit.rate < operators);
-        if (!moving.isEmpty() && !isOurs && !limit.isFirm) {
-            gaps.add("an operator's " + side.rateKey + " of " + operators + " applies in place of the limit");
+        boolean isOurs = !moving.isEmpty() && (operators == null || limit.isStrict && limit.rate < operators);
+        if (!moving.isEmpty() && !isOurs && !limit.isStrict) {
+            shortfalls.add("an operator's " + side.rateKey + " of " + operators + " applies in place of the limit");
         }
 
         Internals.Limiter limiter = broker.limiter(side);
@@ -192,8 +192,8 @@ final class Quotas {
         altered.compute(side, (unused, old) -> moving.isEmpty() ? null : moving.keySet());
     }
 
-    private void report(List<String> gaps) {
-        String note = gaps.isEmpty() ? null : String.join("; ", gaps);
+    private void report(List<String> shortfalls) {
+        String note = shortfalls.isEmpty() ? null : String.join("; ", shortfalls);
         if (failure != null) {
             note = "this broker's quotas are out of reach, so a move is throttled only where the log shows "
                 + "that Kafka's settings were written, and not in its first second (" + failure + ")";

@@ -21,7 +21,7 @@ public final class Reporter implements MetricsReporter {
     private final Load load = new Load();
     private Library library;
     private Sensor sensor;
-    private Pacer pacer;
+    private SettingsWriter writer;
     private Quotas quotas;
     private Object reloadValue;
 
@@ -37,15 +37,15 @@ public final class Reporter implements MetricsReporter {
         Library shared = Library.acquire(broker);
         library = shared;
         reloadValue = settings.get(RELOAD_KEY);
-        quotas = new Quotas(shared.pacing, id, () -> pacer.wake());
-        pacer = new Pacer(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS),
+        quotas = new Quotas(shared.pacing, id, () -> writer.wake());
+        writer = new SettingsWriter(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS),
             quotas::isWorking);
         shared.setQuotas(quotas);
         quotas.start();
-        pacer.start();
+        writer.start();
         if (shared.tidegate.problem() == null) {
             load.configure(broker);
-            sensor = new Sensor(Load.HANDLERS, load::look);
+            sensor = new Sensor(Load.HANDLERS, load::snapshot);
             sensor.start(interval, () -> tick(shared), shared::log);
         }
     }
@@ -86,7 +86,7 @@ public final class Reporter implements MetricsReporter {
             }
             quotas.close();
             library.setQuotas(null);
-            pacer.stop();
+            writer.stop();
             library = null;
             Library.release();
         }

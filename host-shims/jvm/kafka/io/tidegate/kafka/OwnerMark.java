@@ -8,12 +8,12 @@ import java.util.regex.Pattern;
  * Our values have two leading zeros, which Kafka stores as given and reads past. So a value and
  * its owner change in one write, and any broker can tell the owner after any crash.
  */
-final class Mark {
+final class OwnerMark {
     private static final String ZEROS = "00";
     private static final Pattern RATE = Pattern.compile(ZEROS + "[1-9][0-9]*");
     private static final Pattern ENTRY = Pattern.compile("[0-9]{1,9}:" + ZEROS + "(0|[1-9][0-9]*)");
 
-    private Mark() {}
+    private OwnerMark() {}
 
     /** Kafka takes no rate under one byte a second. */
     static String rate(long bytesPerSecond) {

@@ -37,10 +37,10 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
  * rates and entries, but clears any broker's entries for a move that has ended. The settings show
  * the throttle to Kafka's tools, and apply it wherever {@link Quotas} cannot.
  */
-final class Throttle {
+final class ThrottleSettings {
     /** A broker's view of the settings lags, so a topic stays watched after it looks clean. */
     private static final long WATCH_NANOS = TimeUnit.SECONDS.toNanos(15);
-    private static final int SWEEP_BATCH = 200;
+    private static final int SCAN_BATCH = 200;
     /** Kafka refuses a longer value, and with it every other change to that topic. */
     private static final int MAX_LIST_LENGTH = Short.MAX_VALUE;
 
@@ -48,24 +48,24 @@ final class Throttle {
     /** When each topic was last seen to move or to have an entry of ours. */
     private final Map<String, Long> watched = new HashMap<>();
     /** The topics not yet searched for entries from before this start. */
-    private Queue<String> unswept;
+    private Queue<String> unscanned;
     private boolean mayHaveRate = true;
-    private Set<String> lastRemarks = Set.of();
+    private Set<String> lastNotices = Set.of();
     private Set<String> lastRefusals = Set.of();
 
-    Throttle(int broker) {
+    ThrottleSettings(int broker) {
         this.broker = broker;
     }
 
     /** With no rate it clears. It can be repeated after a failure at any point. */
     void apply(Admin admin, OptionalLong rate) throws ExecutionException, InterruptedException {
-        if (unswept == null) {
-            unswept = new ArrayDeque<>(
+        if (unscanned == null) {
+            unscanned = new ArrayDeque<>(
                 admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get());
         }
         Round round = new Round(admin, rate);
-        List<String> swept = unswept.stream().limit(SWEEP_BATCH).toList();
-        Set<String> topics = new HashSet<>(swept);
+        List<String> scanned = unscanned.stream().limit(SCAN_BATCH).toList();
+        Set<String> topics = new HashSet<>(scanned);
         topics.addAll(watched.keySet());
         round.planLists(topics);
         // Last before the write, since Kafka has no compare-and-set to guard an operator's rate.
@@ -73,20 +73,20 @@ final class Throttle {
             round.planRates();
         }
         round.write();
-        swept.forEach(topic -> unswept.remove());
+        scanned.forEach(topic -> unscanned.remove());
         watched.values().removeIf(seen -> round.started - seen > WATCH_NANOS);
-        round.remarks.stream().filter(remark -> !lastRemarks.contains(remark))
-            .forEach(remark -> Library.LOG.info("tidegate: {}", remark));
-        lastRemarks = round.remarks;
+        round.notices.stream().filter(notice -> !lastNotices.contains(notice))
+            .forEach(notice -> Library.LOG.info("tidegate: {}", notice));
+        lastNotices = round.notices;
         round.refusals.stream().filter(refusal -> !lastRefusals.contains(refusal))
             .forEach(refusal -> Library.LOG.warn("tidegate: {}", refusal));
         lastRefusals = round.refusals;
     }
 
-    /** One look at the cluster, and the changes that follow from it. */
+    /** One reading of the cluster, and the changes that follow from it. */
     private final class Round {
         final long started = System.nanoTime();
-        final Set<String> remarks = new TreeSet<>();
+        final Set<String> notices = new TreeSet<>();
         final Set<String> refusals = new TreeSet<>();
         private final Admin admin;
         private final OptionalLong rate;
@@ -124,7 +124,7 @@ final class Throttle {
                 for (var partition : topic.partitions()) {
                     var move = moves.get(new TopicPartition(topic.name(), partition.partition()));
                     if (move != null && side.throttles(broker, Move.of(move, partition))) {
-                        entries.add(Mark.entry(partition.partition(), broker));
+                        entries.add(OwnerMark.entry(partition.partition(), broker));
                     }
                 }
             }
@@ -132,13 +132,13 @@ final class Throttle {
         }
 
         private void planList(ConfigResource topic, Side side, ConfigEntry list, Set<String> wanted) {
-            List<String> entries = Mark.entriesOf(list.value());
-            List<String> marked = entries.stream().filter(Mark::isOnEntry).toList();
+            List<String> entries = OwnerMark.entriesOf(list.value());
+            List<String> marked = entries.stream().filter(OwnerMark::isOnEntry).toList();
             if (!marked.isEmpty()) {
                 watched.put(topic.name(), started);
             }
             if (marked.size() < entries.size() && !wanted.isEmpty()) {
-                remarks.add("leaving alone an operator's " + side.listKey + " on " + topic.name());
+                notices.add("leaving alone an operator's " + side.listKey + " on " + topic.name());
                 wanted.clear();
             }
             if (!wanted.isEmpty()) {
@@ -166,7 +166,7 @@ final class Throttle {
                 if (!present.contains(entry)) {
                     length += 1 + entry.length();
                     if (length > MAX_LIST_LENGTH) {
-                        remarks.add("no room for more " + side.listKey + " on " + topic.name());
+                        notices.add("no room for more " + side.listKey + " on " + topic.name());
                         break;
                     }
                     fitting.add(entry);
@@ -176,8 +176,8 @@ final class Throttle {
         }
 
         private boolean isStale(String topic, String entry, Set<String> wanted) {
-            int partition = Mark.partitionOf(entry);
-            return entry.equals(Mark.entry(partition, broker))
+            int partition = OwnerMark.partitionOf(entry);
+            return entry.equals(OwnerMark.entry(partition, broker))
                 ? !wanted.contains(entry) : !moves.containsKey(new TopicPartition(topic, partition));
         }
 
@@ -199,7 +199,7 @@ final class Throttle {
             String ours = null;
             boolean operatorHasOne = false;
             for (var synonym : setting == null ? List.<ConfigEntry.ConfigSynonym>of() : setting.synonyms()) {
-                if (synonym.source() == ConfigSource.DYNAMIC_BROKER_CONFIG && Mark.isOnRate(synonym.value())) {
+                if (synonym.source() == ConfigSource.DYNAMIC_BROKER_CONFIG && OwnerMark.isOnRate(synonym.value())) {
                     ours = synonym.value();
                 } else if (synonym.source() == ConfigSource.DYNAMIC_BROKER_CONFIG
                         || synonym.source() == ConfigSource.DYNAMIC_DEFAULT_BROKER_CONFIG) {
@@ -207,16 +207,16 @@ final class Throttle {
                 }
             }
             if (sidesInUse.contains(side)) {
-                remarks.add((operatorHasOne ? "leaving alone an operator's " : "pacing ") + side.rateKey);
+                notices.add((operatorHasOne ? "leaving alone an operator's " : "pacing ") + side.rateKey);
             }
             if (sidesInUse.contains(side) && !operatorHasOne) {
-                String wanted = Mark.rate(rate.getAsLong());
+                String wanted = OwnerMark.rate(rate.getAsLong());
                 if (!wanted.equals(ours)) {
                     change(self, side.rateKey, OpType.SET, wanted);
                 }
             } else if (ours != null) {
                 change(self, side.rateKey, OpType.DELETE, null);
-                remarks.add("cleared " + side.rateKey);
+                notices.add("cleared " + side.rateKey);
             }
         }
 

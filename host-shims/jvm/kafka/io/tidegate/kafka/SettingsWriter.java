@@ -14,32 +14,32 @@ import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 
 /** Keeps Kafka's throttle settings at the limit. With no limit it still clears what a crash left. */
-final class Pacer implements Runnable {
-    /** A look can miss the last write, and an emptied list is deleted only by the next. */
+final class SettingsWriter implements Runnable {
+    /** A round can miss the last write, and an emptied list is deleted only by the next. */
     private static final int CLEARING_ROUNDS = 3;
     private static final long CLEARING_NANOS = TimeUnit.MINUTES.toNanos(5);
 
     /** A reporter that is added again takes over the clearing, or the two would undo each other. */
-    private static volatile Pacer newest;
+    private static volatile SettingsWriter newest;
 
     private final Pacing pacing;
     private final AdminLogin login;
     private final long pollMs;
     private final BooleanSupplier appliesInMemory;
-    private final Throttle throttle;
+    private final ThrottleSettings throttle;
     private final WrittenRate writtenRate = new WrittenRate();
-    private final Semaphore news = new Semaphore(0);
+    private final Semaphore wakeups = new Semaphore(0);
     private volatile boolean isStopped;
     private Admin admin;
     private Properties adminSettings;
     private Class<?> lastFailure;
 
-    Pacer(Pacing pacing, int broker, AdminLogin login, long pollMs, BooleanSupplier appliesInMemory) {
+    SettingsWriter(Pacing pacing, int broker, AdminLogin login, long pollMs, BooleanSupplier appliesInMemory) {
         this.pacing = pacing;
         this.login = login;
         this.pollMs = pollMs;
         this.appliesInMemory = appliesInMemory;
-        throttle = new Throttle(broker);
+        throttle = new ThrottleSettings(broker);
     }
 
     void start() {
@@ -55,7 +55,7 @@ final class Pacer implements Runnable {
 
     /** A new limit must not wait for the next poll, or each tick would see the one before it. */
     void wake() {
-        news.release();
+        wakeups.release();
     }
 
     @Override
@@ -73,8 +73,8 @@ final class Pacer implements Runnable {
     }
 
     private boolean awaitRound() throws InterruptedException {
-        news.tryAcquire(pollMs, TimeUnit.MILLISECONDS);
-        news.drainPermits();
+        wakeups.tryAcquire(pollMs, TimeUnit.MILLISECONDS);
+        wakeups.drainPermits();
         return !isStopped;
     }
 

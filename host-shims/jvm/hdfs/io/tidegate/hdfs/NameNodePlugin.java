@@ -18,7 +18,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.hdfs.server.blockmanagement.TidegateMonitor;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.hdfs.server.namenode.Namesystem;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
@@ -31,6 +30,8 @@ import org.slf4j.LoggerFactory;
 public final class NameNodePlugin implements ServicePlugin {
     private static final String FILE_KEY = "dfs.namenode.decommission.tidegate.file";
     private static final String MONITOR = "decommission";
+    private static final String MONITOR_CLASS =
+        "org.apache.hadoop.hdfs.server.blockmanagement.TidegateMonitor";
     private static final String SOURCE = "Tidegate";
     private static final Logger LOG = LoggerFactory.getLogger(NameNodePlugin.class);
     /** Hadoop builds the plugin and the monitor apart, and gives neither a way to the other. */
@@ -57,10 +58,9 @@ public final class NameNodePlugin implements ServicePlugin {
     public synchronized void start(Object service) {
         NameNode nameNode = (NameNode) service;
         Configuration conf = nameNode.getConf();
-        String monitorClass = TidegateMonitor.class.getName();
-        if (!monitorClass.equals(conf.getTrimmed(DFS_NAMENODE_DECOMMISSION_MONITOR_CLASS))) {
+        if (!MONITOR_CLASS.equals(conf.getTrimmed(DFS_NAMENODE_DECOMMISSION_MONITOR_CLASS))) {
             LOG.error("tidegate paces nothing: set {} to {}",
-                DFS_NAMENODE_DECOMMISSION_MONITOR_CLASS, monitorClass);
+                DFS_NAMENODE_DECOMMISSION_MONITOR_CLASS, MONITOR_CLASS);
             return;
         }
         namesystem = nameNode.getNamesystem();

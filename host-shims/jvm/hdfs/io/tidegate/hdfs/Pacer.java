@@ -9,7 +9,7 @@ import io.tidegate.Readings;
 import io.tidegate.Sample;
 import java.util.OptionalInt;
 import org.apache.hadoop.hdfs.server.blockmanagement.BlockManager;
-import org.apache.hadoop.hdfs.server.blockmanagement.TidegateMonitor;
+import org.apache.hadoop.hdfs.server.blockmanagement.TidegateBlocks;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.metrics2.MetricsCollector;
 import org.apache.hadoop.metrics2.MetricsRecordBuilder;
@@ -73,7 +73,7 @@ public final class Pacer implements MetricsSource {
     }
 
     private void apply(Pace pace, int stockLimit) {
-        boolean isGuarded = TidegateMonitor.guardsQueueOf(blocks);
+        boolean isGuarded = TidegateBlocks.guardsQueueOf(blocks);
         String notice = null;
         if (pace == null) {
             notice = pacing.whyNoMonitor().map(why -> "the stock limit applies: " + why).orElse(null);
@@ -107,7 +107,7 @@ public final class Pacer implements MetricsSource {
             .addGauge(info("tidegate_hdfs_pacing", "1 while the monitor gives the limit"),
                 isPacing ? 1 : 0)
             .addGauge(info("tidegate_hdfs_deferred_blocks", "Blocks kept out of the queue of copies"),
-                TidegateMonitor.blocksDeferred(blocks));
+                TidegateBlocks.deferred(blocks));
         for (Sample sample : pacing.samples()) {
             if (sample.isCounter) {
                 record.addCounter(info(sample.flatName(), sample.help), (long) sample.value);

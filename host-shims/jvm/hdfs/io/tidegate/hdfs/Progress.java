@@ -5,7 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.apache.hadoop.hdfs.server.blockmanagement.BlockManager;
 import org.apache.hadoop.hdfs.server.blockmanagement.DatanodeDescriptor;
-import org.apache.hadoop.hdfs.server.blockmanagement.TidegateMonitor;
+import org.apache.hadoop.hdfs.server.blockmanagement.TidegateBlocks;
 
 /**
  * How many blocks were copied in the last interval, and how many the leaving nodes still hold. The
@@ -30,19 +30,19 @@ final class Progress {
 
     /** Ends a slice. */
     void read(Readings readings, int limit) {
-        List<DatanodeDescriptor> leaving = TidegateMonitor.leavingNodes(blocks);
+        List<DatanodeDescriptor> leaving = TidegateBlocks.leavingNodes(blocks);
         long held = leaving.stream()
             .mapToLong(node -> node.getLeavingServiceStatus().getUnderReplicatedBlocks()).sum();
         // The stock monitor counts a node only once it has blocks pending: until then it reads 0.
         readings.remaining = held == 0 && !leaving.isEmpty() ? Double.NaN : held;
 
-        int outstanding = TidegateMonitor.blocksOutstanding(blocks);
+        int outstanding = TidegateBlocks.outstanding(blocks);
         slice = (slice + 1) % copied.length;
         copied[slice] = Math.max(handled - outstanding, 0);
         handled = outstanding;
         // While copies are under way, a higher limit would only lengthen their queue. Blocks that wait
         // with none under way cannot be copied, and take up the limit as much as those that were.
-        int stuck = TidegateMonitor.blocksBeingCopied(blocks) == 0 ? outstanding : 0;
+        int stuck = TidegateBlocks.beingCopied(blocks) == 0 ? outstanding : 0;
         readings.used = leaving.isEmpty() ? 0 : Math.min(Arrays.stream(copied).sum() + stuck, limit);
     }
 }

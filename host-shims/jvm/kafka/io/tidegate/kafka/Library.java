@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,7 +29,7 @@ final class Library implements Job {
     /** Kafka passes over a stray file among its logs, but refuses a stray folder. */
     private static final String RECORD_FILE = "tidegate.limit";
     private static final String NO_REPORTER =
-        "nothing is throttled, since metric.reporters lacks " + Reporter.class.getName();
+        "nothing is throttled, since metric.reporters lacks io.tidegate.kafka.Reporter";
     private static final long DEFAULT_BYTES_PER_SECOND = 50 << 20;
     private static final long REFRESH_MS = 250;
 
@@ -41,7 +42,7 @@ final class Library implements Job {
     private final ScheduledExecutorService timer =
         Executors.newSingleThreadScheduledExecutor(work -> Timers.daemon("tidegate-timer", work));
     private final Bean bean;
-    private volatile Quotas quotas;
+    private volatile Supplier<String> follower;
     private volatile String lastLine;
     private volatile boolean isReloadingForKafka;
 
@@ -51,7 +52,7 @@ final class Library implements Job {
         var record = new RecordFile(settings.metadataFolder().resolve(RECORD_FILE));
         pacing = new Pacing(tidegate, MONITOR, record, this::log);
         pacing.setJob(this);
-        setQuotas(null);
+        setFollower(null);
         bean = Bean.register(pacing, this::log);
         timer.scheduleWithFixedDelay(surviving(() -> {
             pacing.refresh();
@@ -76,16 +77,16 @@ final class Library implements Job {
         }
     }
 
-    /** Null while there is no reporter. */
-    void setQuotas(Quotas reporters) {
-        quotas = reporters;
+    /** What carries out {@link #follow}. Null while there is no reporter. */
+    void setFollower(Supplier<String> reporters) {
+        follower = reporters;
         pacing.setNote(reporters == null ? NO_REPORTER : null);
     }
 
     @Override
     public String follow() {
-        Quotas current = quotas;
-        return current == null ? NO_REPORTER : current.follow();
+        Supplier<String> current = follower;
+        return current == null ? NO_REPORTER : current.get();
     }
 
     void followSoon() {

@@ -40,7 +40,7 @@ public final class Reporter implements MetricsReporter {
         quotas = new Quotas(shared.pacing, id, () -> writer.wake());
         writer = new SettingsWriter(shared.pacing, id, new AdminLogin(broker), Math.min(interval, MAX_POLL_MS),
             quotas::isWorking);
-        shared.setQuotas(quotas);
+        shared.setFollower(quotas::follow);
         quotas.start();
         writer.start();
         if (shared.tidegate.problem() == null) {
@@ -85,7 +85,7 @@ public final class Reporter implements MetricsReporter {
                 sensor.close();
             }
             quotas.close();
-            library.setQuotas(null);
+            library.setFollower(null);
             writer.stop();
             library = null;
             Library.release();

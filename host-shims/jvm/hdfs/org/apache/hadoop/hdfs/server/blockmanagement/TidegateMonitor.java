@@ -4,8 +4,6 @@ import io.tidegate.Timers;
 import io.tidegate.hdfs.NameNodePlugin;
 import io.tidegate.hdfs.Pacer;
 import io.tidegate.hdfs.Slices;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -30,30 +28,6 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     private ScheduledExecutorService timer;
     /** Until the plugin has started, there may be a pause that it has yet to read. */
     private OptionalInt limit = OptionalInt.of(0);
-
-    /** The public counts of these two queues are updated only every few seconds. */
-    public static int blocksOutstanding(BlockManager blocks) {
-        return blocks.neededReconstruction.size() + blocksBeingCopied(blocks);
-    }
-
-    public static int blocksBeingCopied(BlockManager blocks) {
-        return blocks.pendingReconstruction.size();
-    }
-
-    public static List<DatanodeDescriptor> leavingNodes(BlockManager blocks) {
-        DatanodeManager nodes = blocks.getDatanodeManager();
-        List<DatanodeDescriptor> leaving = new ArrayList<>(nodes.getDecommissioningNodes());
-        leaving.addAll(nodes.getEnteringMaintenanceNodes());
-        return leaving;
-    }
-
-    public static boolean guardsQueueOf(BlockManager blocks) {
-        return blocks.neededReconstruction instanceof TidegateQueue;
-    }
-
-    public static int blocksDeferred(BlockManager blocks) {
-        return guardsQueueOf(blocks) ? ((TidegateQueue) blocks.neededReconstruction).deferredCount() : 0;
-    }
 
     @Override
     protected void processConf() {
@@ -122,8 +96,8 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
             // The slice must still release its blocks, or no node would ever leave.
             LOG.error("tidegate failed, so this slice has the last one's limit", failure);
         }
-        boolean hasWork =
-            blockManager.isPopulatingReplQueues() && !leavingNodes(blockManager).isEmpty();
+        boolean hasWork = blockManager.isPopulatingReplQueues()
+            && !TidegateBlocks.leavingNodes(blockManager).isEmpty();
         slices.earn(hasWork ? limit.orElse(0) : 0);
         if (slices.due() > 0) {
             runStock();
@@ -131,11 +105,11 @@ public final class TidegateMonitor extends DatanodeAdminBackoffMonitor {
     }
 
     private void runStock() {
-        int before = blocksOutstanding(blockManager);
+        int before = TidegateBlocks.outstanding(blockManager);
         // Only -reconfig refuses 0. With it the stock monitor schedules nothing more.
         super.setPendingRepLimit(pendingLimit(before));
         queue.runAsMonitor(super::run, slices.due());
-        int released = Math.max(blocksOutstanding(blockManager) - before, 0);
+        int released = Math.max(TidegateBlocks.outstanding(blockManager) - before, 0);
         slices.spend(released);
         Pacer pacer = NameNodePlugin.pacerOf(namesystem);
         if (pacer != null) {

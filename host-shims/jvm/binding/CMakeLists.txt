@@ -2,7 +2,7 @@ find_package(Java 9 REQUIRED COMPONENTS Development)
 file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
 get_filename_component(jdk ${javac}/../.. ABSOLUTE)
 
-add_library(tidegate_jni MODULE jni.c sensor.c)
+add_library(tidegate_jni MODULE convert.c jni.c sensor.c)
 target_include_directories(tidegate_jni SYSTEM PRIVATE ${jdk}/include ${jdk}/include/linux)
 target_link_libraries(tidegate_jni PRIVATE tidegate tidegate_util m)
 target_link_options(tidegate_jni PRIVATE LINKER:--exclude-libs,ALL)

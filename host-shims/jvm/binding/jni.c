@@ -1,18 +1,14 @@
 /* The native methods of io.tidegate.Native, whose comment explains loading and threads.
  *
- * JNI's strings are not UTF-8, so text crosses as byte arrays. The names that a tick or a route
- * takes come in one array, each ended by a NUL, since every array costs several calls into the JVM.
- * Answers go back as objects, which Native's static methods make. A function that gives NULL for
- * a failure has left an exception pending, and its caller then makes no further JNI call. */
-#include "requests/dispatcher.h"
+ * The names that a tick or a route takes come in one byte array, each ended by a NUL, since every
+ * array costs several calls into the JVM. */
+#include "convert.h"
 #include "sensor.h"
 #include "util/monotonic.h"
 
-#include <jni.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tidegate/host.h>
 
 /* The order of Readings.values, which go on with the further signals. */
 enum {
@@ -31,52 +27,11 @@ struct session {
 };
 
 static JavaVM *machine;
-static jmethodID log_method, new_pace, new_route, add_sample, add_label;
+static jmethodID log_method;
 
 static struct session *session_of(jlong handle)
 {
     return (struct session *)(intptr_t)handle; // NOLINT(performance-no-int-to-ptr)
-}
-
-static void *raise_error(JNIEnv *env, const char *type, const char *message)
-{
-    jclass class = (*env)->FindClass(env, type);
-
-    if (class)
-        (void)(*env)->ThrowNew(env, class, message);
-    return NULL;
-}
-
-static void *raise_no_memory(JNIEnv *env)
-{
-    return raise_error(env, "java/lang/OutOfMemoryError", "tidegate is out of native memory");
-}
-
-static jbyteArray to_java(JNIEnv *env, const char *bytes, size_t length)
-{
-    if (length > INT32_MAX)
-        return raise_no_memory(env);
-    jbyteArray array = (*env)->NewByteArray(env, (jsize)length);
-    if (array)
-        (*env)->SetByteArrayRegion(env, array, 0, (jsize)length, (const jbyte *)bytes);
-    return array;
-}
-
-static jbyteArray text_to_java(JNIEnv *env, const char *text)
-{
-    return to_java(env, text, strlen(text));
-}
-
-/* A copy with a NUL added, for the caller to free. */
-static char *from_java(JNIEnv *env, jbyteArray array)
-{
-    jsize length = (*env)->GetArrayLength(env, array);
-    char *bytes = calloc((size_t)length + 1, 1);
-
-    if (!bytes)
-        return raise_no_memory(env);
-    (*env)->GetByteArrayRegion(env, array, 0, length, (jbyte *)bytes);
-    return bytes;
 }
 
 static const char *next_field(const char *field)
@@ -154,17 +109,6 @@ static jbyteArray native_reload(JNIEnv *env, jclass class, jlong handle, jboolea
 static struct tidegate_reading reading_of(double value)
 {
     return (struct tidegate_reading){.known = !isnan(value), .value = value};
-}
-
-static jobject pace_to_java(JNIEnv *env, jclass class, int64_t limit, uint32_t action,
-                            int64_t min_limit, int64_t remaining, const char *reason)
-{
-    jstring name = (*env)->NewStringUTF(env, tidegate_action_name(action));
-    jbyteArray why = name ? text_to_java(env, reason) : NULL;
-
-    return why ? (*env)->CallStaticObjectMethod(env, class, new_pace, (jlong)limit, name,
-                                                (jlong)min_limit, (jlong)remaining, why)
-               : NULL;
 }
 
 static jobject tick(JNIEnv *env, jclass class, struct tidegate_monitor *monitor, const char *name,
@@ -321,95 +265,45 @@ static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray 
         router && !tidegate_router_route(router, (size_t)count, names, values, NULL, &route, NULL);
     tidegate_router_close(router);
     free(name);
-    if (!is_routed)
-        return NULL;
-    jbyteArray backend = text_to_java(env, route.backend);
-    jbyteArray reason = backend ? text_to_java(env, route.reason) : NULL;
-    jstring routing =
-        reason ? (*env)->NewStringUTF(env, tidegate_routing_name(route.routing)) : NULL;
-    return routing ? (*env)->CallStaticObjectMethod(env, class, new_route, routing, backend, reason)
-                   : NULL;
+    return is_routed ? route_to_java(env, class, &route) : NULL;
 }
 
-static jbyteArray answer(JNIEnv *env, struct tidegate_dispatcher *dispatcher, jbyteArray request)
+static jbyteArray answer(JNIEnv *env, struct tidegate_dispatcher *dispatcher, const char *json,
+                         size_t length, jobject values)
+{
+    (void)tidegate_dispatch_json(dispatcher, NULL, json, length, NULL);
+    if (!values)
+        return text_to_java(env, tidegate_answer_json(dispatcher).text);
+    answer_to_java(env, dispatcher, values);
+    return NULL;
+}
+
+/* `controls_refusal` and `values` may be null. */
+static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request,
+                                 jbyteArray controls_refusal, jobject values)
 {
     size_t length = (size_t)(*env)->GetArrayLength(env, request);
-    char *bytes = from_java(env, request);
-
-    if (!bytes)
-        return NULL;
-    (void)tidegate_dispatch_json(dispatcher, NULL, bytes, length, NULL);
-    struct tidegate_response response = tidegate_answer_json(dispatcher);
-    jbyteArray text = to_java(env, response.text, response.length);
-    free(bytes);
-    return text;
-}
-
-/* `controls_refusal` may be null. */
-static jbyteArray native_request(JNIEnv *env, jclass class, jlong handle, jbyteArray request,
-                                 jbyteArray controls_refusal)
-{
-    char *refusal = controls_refusal ? from_java(env, controls_refusal) : NULL;
+    char *json = from_java(env, request);
+    char *refusal = json && controls_refusal ? from_java(env, controls_refusal) : NULL;
     const struct tidegate_dispatcher_options options = {
         .size = sizeof options, .keeps_time = true, .controls_refusal = refusal};
-
-    (void)class;
-    if (controls_refusal && !refusal)
-        return NULL;
     struct tidegate_dispatcher *dispatcher =
         tidegate_dispatcher_open(session_of(handle)->library, &options, NULL);
-    jbyteArray text = dispatcher ? answer(env, dispatcher, request) : raise_no_memory(env);
+    jbyteArray text = NULL;
+
+    (void)class;
+    if (json && (refusal || !controls_refusal))
+        text = dispatcher ? answer(env, dispatcher, json, length, values) : raise_no_memory(env);
     tidegate_dispatcher_close(dispatcher);
     free(refusal);
+    free(json);
     return text;
-}
-
-struct sample_list {
-    JNIEnv *env;
-    jclass class;
-    jobject list;
-};
-
-/* Calls add_sample or add_label, which both take the list and two texts. Only the first reads the
- * sample's type and value. */
-static void add_texts(const struct sample_list *samples, jmethodID method, const char *first,
-                      const char *second, const struct tidegate_sample *sample)
-{
-    JNIEnv *env = samples->env;
-
-    if ((*env)->ExceptionCheck(env))
-        return;
-    jbyteArray name = text_to_java(env, first);
-    jbyteArray text = name ? text_to_java(env, second ? second : "") : NULL;
-    if (text)
-        (*env)->CallStaticVoidMethod(env, samples->class, method, samples->list, name, text,
-                                     sample->metric->type == TIDEGATE_COUNTER, sample->value);
-    (*env)->DeleteLocalRef(env, name);
-    (*env)->DeleteLocalRef(env, text);
-}
-
-static void visit_sample(void *samples, const struct tidegate_sample *sample)
-{
-    add_texts(samples, add_sample, sample->metric->name, sample->metric->help, sample);
-    for (size_t index = 0; index < sample->label_count; index++)
-        add_texts(samples, add_label, sample->labels[index].name, sample->labels[index].value,
-                  sample);
 }
 
 static jobject native_samples(JNIEnv *env, jclass class, jlong handle, jobject list)
 {
-    struct sample_list samples = {env, class, list};
-
-    if (tidegate_each_sample(session_of(handle)->library, visit_sample, &samples))
-        return raise_no_memory(env);
+    samples_to_java(env, class, session_of(handle)->library, list);
     return list;
-}
-
-static bool find_static(JNIEnv *env, jclass class, const char *name, const char *signature,
-                        jmethodID *method)
-{
-    *method = (*env)->GetStaticMethodID(env, class, name, signature);
-    return *method != NULL;
 }
 
 JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
@@ -425,7 +319,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"route", "(J[B[I)Lio/tidegate/Route;", (void *)native_route},
-        {"request", "(J[B[B)[B", (void *)native_request},
+        {"request", "(J[B[BLio/tidegate/Answer;)[B", (void *)native_request},
         {"samples", "(JLjava/util/List;)Ljava/util/List;", (void *)native_samples},
     };
     JNIEnv *env = NULL;
@@ -437,13 +331,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
     jclass native = (*env)->FindClass(env, "io/tidegate/Native");
     if (!native || (*env)->RegisterNatives(env, native, methods, sizeof methods / sizeof *methods))
         return JNI_ERR;
-    if ((*env)->ExceptionCheck(env) ||
-        !find_static(env, native, "newPace", "(JLjava/lang/String;JJ[B)Lio/tidegate/Pace;",
-                     &new_pace) ||
-        !find_static(env, native, "newRoute", "(Ljava/lang/String;[B[B)Lio/tidegate/Route;",
-                     &new_route) ||
-        !find_static(env, native, "addSample", "(Ljava/util/List;[B[BZD)V", &add_sample) ||
-        !find_static(env, native, "addLabel", "(Ljava/util/List;[B[B)V", &add_label))
+    if ((*env)->ExceptionCheck(env) || !convert_start(env, native))
         return JNI_ERR;
     jclass relay = (*env)->FindClass(env, "io/tidegate/Native$Relay");
     log_method = relay ? (*env)->GetMethodID(env, relay, "write", "(I[B)V") : NULL;

@@ -66,7 +66,7 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
 
     @Override
     public String history() {
-        return pacing.request(Json.ofMonitor("history", pacing.monitor, ""));
+        return pacing.request(Json.write(Json.object("op", "history", "name", pacing.monitor)));
     }
 
     @Override

@@ -47,7 +47,8 @@ public final class Command {
             String answer = action.apply(
                 JMX.newMBeanProxy(connector.getMBeanServerConnection(), name, Controls.class));
             new PrintStream(System.out, true, "UTF-8").println(answer);
-            System.exit(Json.isError(answer) ? 1 : 0);
+            // Only text crosses JMX, and every failure has this documented form.
+            System.exit(answer.startsWith("{\"error\":") ? 1 : 0);
         } catch (ClassNotFoundException missing) {
             exit(1, "this needs the java of a JDK, 9 or later");
         } catch (AccessDeniedException denied) {

@@ -1,11 +1,38 @@
 package io.tidegate;
 
-/**
- * Writes requests, and adds to answers. Those need no parser: they have no spaces between tokens,
- * and a quote inside a string is escaped, so a comma and a quote can only start a key or a value.
- */
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Writes JSON. It is in Java because a host must answer even when the native library cannot load. */
 public final class Json {
     private Json() {}
+
+    /** The arguments are each key and then its value. */
+    static Map<String, Object> object(Object... members) {
+        Map<String, Object> object = new LinkedHashMap<>();
+        for (int index = 0; index < members.length; index += 2) {
+            object.put((String) members[index], members[index + 1]);
+        }
+        return object;
+    }
+
+    /** The value is null, a map, a list, a string, a boolean or a finite number. */
+    static String write(Object value) {
+        if (value instanceof Map) {
+            return ((Map<?, ?>) value).entrySet().stream()
+                .map(member -> write(member.getKey()) + ":" + write(member.getValue()))
+                .collect(Collectors.joining(",", "{", "}"));
+        }
+        if (value instanceof List) {
+            return ((List<?>) value).stream().map(Json::write).collect(Collectors.joining(",", "[", "]"));
+        }
+        if (value instanceof Double && (Double) value == ((Double) value).longValue()) {
+            return Long.toString(((Double) value).longValue());
+        }
+        return value instanceof String ? quote((String) value) : String.valueOf(value);
+    }
 
     public static String quote(String text) {
         if (text == null) {
@@ -22,48 +49,13 @@ public final class Json {
         return quoted.append('"').toString();
     }
 
-    static String ofMonitor(String op, String monitor, String members) {
-        return "{\"op\":\"" + op + "\",\"name\":" + quote(monitor) + members + "}";
-    }
-
     /** With 0 milliseconds it lasts until a resume. */
     static String setLimit(String monitor, long limit, long milliseconds, String reason) {
-        String duration = milliseconds == 0 ? "" : key("for") + milliseconds;
-        return ofMonitor("set_limit", monitor,
-            key("limit") + limit + duration + key("reason") + quote(reason));
-    }
-
-    static boolean isSetLimit(String request) {
-        return request.matches("(?s).*\"op\"\\s*:\\s*\"set_limit\".*");
+        return write(object("op", "set_limit", "name", monitor, "limit", limit,
+            "for", milliseconds == 0 ? null : milliseconds, "reason", reason));
     }
 
     static String resume(String monitor, String reason) {
-        return ofMonitor("resume", monitor, key("reason") + quote(reason));
-    }
-
-    /** At any depth, but not as the first of its object. */
-    static boolean hasMember(String answer, String name) {
-        return answer.contains(key(name));
-    }
-
-    /** Sets the flag wherever the answer has it. */
-    static String withFlag(String answer, String name, boolean value) {
-        return answer.replace(key(name) + !value, key(name) + value);
-    }
-
-    static String withMember(String answer, String name, String json) {
-        return answer.substring(0, answer.length() - 1) + key(name) + json + "}";
-    }
-
-    static String error(String code, String message) {
-        return "{\"error\":{\"code\":" + quote(code) + ",\"message\":" + quote(message) + "}}";
-    }
-
-    static boolean isError(String answer) {
-        return answer.startsWith("{\"error\":");
-    }
-
-    private static String key(String name) {
-        return ",\"" + name + "\":";
+        return write(object("op", "resume", "name", monitor, "reason", reason));
     }
 }

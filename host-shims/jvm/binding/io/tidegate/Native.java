@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * The methods that jni.c implements, and those that it calls to make their answers.
+ * The methods that jni.c implements, and those that convert.c calls to make their answers.
  *
  * <p>Loading. The jar holds libtidegate, the JNI library and the shipped policies. On the first
  * open, {@link NativeParts} copies them to a private temporary folder and loads the JNI library,
@@ -55,7 +55,8 @@ final class Native {
 
     static native Route route(long handle, byte[] text, int[] valueLengths);
 
-    static native byte[] request(long handle, byte[] json, byte[] controlsRefusal);
+    /** Gives the answer as JSON, or fills in `values` if that is not null. */
+    static native byte[] request(long handle, byte[] json, byte[] controlsRefusal, Answer values);
 
     static native List<Sample> samples(long handle, List<Sample> toAddTo);
 

@@ -100,21 +100,21 @@ public final class Pacing {
     public synchronized String request(String json) {
         sync();
         Pace before = tidegate.pace(monitor);
-        String answer = tidegate.request(json, storage.whyReadOnly());
+        Answer answer = tidegate.answer(json, storage.whyReadOnly());
         Pace after = tidegate.pace(monitor);
         // If the request changed the operator's limit, that replaces a record not yet applied.
         isSynced |= before != null && after != null
             && !LimitRecord.of(before).hasSameManual(LimitRecord.of(after));
         sync();
         String shortfall = job == null ? null : job.follow();
-        if (shortfall != null && Json.isSetLimit(json) && !Json.isError(answer)) {
-            return Json.error("host_failed", "the limit is set, but " + shortfall);
+        if (shortfall != null && answer.isControl() && "manual".equals(answer.members.get("action"))) {
+            return Answer.error("host_failed", "the limit is set, but " + shortfall).toString();
         }
-        return completed(answer);
+        return withJobStatus(answer);
     }
 
     public String status() {
-        return completed(tidegate.request("{\"op\":\"status\"}"));
+        return withJobStatus(tidegate.answer("{\"op\":\"status\"}", null));
     }
 
     public List<Sample> samples() {
@@ -129,7 +129,11 @@ public final class Pacing {
         return samples;
     }
 
-    /** Brings the monitor and the record into agreement. */
+    /**
+     * Brings the monitor and the record into agreement. If the stored record has changed, or the
+     * monitor has just appeared, the record is applied to the monitor. From then on the monitor
+     * leads, and its changes are written to the record, unless another process is the writer.
+     */
     public synchronized void sync() {
         boolean isWriter = storage.whyReadOnly() == null;
         String error = load(isWriter);
@@ -197,7 +201,7 @@ public final class Pacing {
         boolean keepsOwn = own.manualLimit() < record.manualLimit()
             && (storedText == null || isWriter && !hadMonitor);
         return keepsOwn || own.hasSameManual(record)
-            || !Json.isError(tidegate.request(record.asRequest(monitor)));
+            || !tidegate.answer(record.asRequest(monitor), null).isError();
     }
 
     /** Gives null, or what went wrong. */
@@ -231,17 +235,15 @@ public final class Pacing {
     }
 
     /** Adds what the library cannot know to a status, or to the answer to an operator's action. */
-    private String completed(String answer) {
-        boolean isAboutJob = Json.hasMember(answer, "failed_reloads")
-            || Json.hasMember(answer, "why") && Json.hasMember(answer, "min_limit");
-        if (!isAboutJob && tidegate.problem() == null) {
-            return answer;
+    private String withJobStatus(Answer answer) {
+        if (answer.isStatus() || answer.isControl() || tidegate.problem() != null) {
+            Pace pace = pace();
+            String error = storageError;
+            answer.monitors().forEach(status -> status.replace("durable", error == null));
+            answer.members.put("job", Json.object("limit", pace == null ? null : pace.limit,
+                "held", pace != null && pace.isHeld() ? whyHeld() : null,
+                "note", note, "record_error", error));
         }
-        Pace pace = pace();
-        String error = storageError;
-        String members = "{\"limit\":" + (pace == null ? "null" : Long.toString(pace.limit))
-            + ",\"held\":" + Json.quote(pace != null && pace.isHeld() ? whyHeld() : null)
-            + ",\"note\":" + Json.quote(note) + ",\"record_error\":" + Json.quote(error) + "}";
-        return Json.withMember(Json.withFlag(answer, "durable", error == null), "job", members);
+        return answer.toString();
     }
 }

@@ -97,14 +97,16 @@ public final class Tidegate implements AutoCloseable {
 
     /** Answers one JSON request. A failure is an answer too. */
     public String request(String json) {
-        return request(json, null);
+        byte[] answer = call(library -> Native.request(library, json.getBytes(UTF_8), null, null));
+        return answer == null ? Answer.error("host_failed", problem).toString() : Native.text(answer);
     }
 
-    /** Unless `controlsRefusal` is null, set_limit and resume fail with it. */
-    String request(String json, String controlsRefusal) {
+    /** The same as values. Unless `controlsRefusal` is null, set_limit and resume fail with it. */
+    Answer answer(String json, String controlsRefusal) {
         byte[] refusal = controlsRefusal == null ? null : controlsRefusal.getBytes(UTF_8);
-        byte[] answer = call(library -> Native.request(library, json.getBytes(UTF_8), refusal));
-        return answer == null ? Json.error("host_failed", problem) : Native.text(answer);
+        Answer answer = new Answer();
+        call(library -> Native.request(library, json.getBytes(UTF_8), refusal, answer));
+        return answer.members.isEmpty() && problem != null ? Answer.error("host_failed", problem) : answer;
     }
 
     /** A snapshot of every metric. */

@@ -17,7 +17,7 @@ if(NOT EXISTS ${configured}/Makefile)
 endif()
 
 add_library(tidegate_nginx MODULE
-  check.c control.c handover.c module.c page.c route.c routers.c waiting.c worker.c zone.c)
+  check.c conf.c control.c handover.c module.c page.c route.c routers.c waiting.c worker.c zone.c)
 foreach(folder core event event/modules event/quic os/unix http http/modules http/v2 http/v3)
   target_include_directories(tidegate_nginx SYSTEM PRIVATE ${TIDEGATE_NGINX_SOURCE}/src/${folder})
 endforeach()

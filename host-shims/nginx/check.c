@@ -17,7 +17,7 @@ static bool become_worker(ngx_cycle_t *cycle)
 }
 
 /* In a child, because a policy's code must never run in the master, nor as root. */
-static void try_in_child(ngx_cycle_t *cycle, struct tidegate_error *outcome)
+static void check_in_child(ngx_cycle_t *cycle, struct tidegate_error *outcome)
 {
     ngx_shm_t shared = {.size = sizeof *outcome, .log = cycle->log};
 
@@ -31,7 +31,7 @@ static void try_in_child(ngx_cycle_t *cycle, struct tidegate_error *outcome)
     pid_t child = fork();
     if (child == 0) {
         if (become_worker(cycle))
-            worker_try(cycle, outcome);
+            worker_check(cycle, outcome);
         else
             error_format(outcome, TIDEGATE_HOST_FAILED, "cannot become the workers' user: %m");
         *report = *outcome;
@@ -49,9 +49,8 @@ bool check_file(ngx_cycle_t *cycle)
 {
     struct tidegate_error outcome = {0};
 
-    try_in_child(cycle, &outcome);
-    /* A service runs `nginx -t` before it starts, perhaps before the store's owner has mended it.
-     */
+    check_in_child(cycle, &outcome);
+    /* A service runs `nginx -t` before it starts, when the store may not be readable yet. */
     bool may_pass =
         ngx_test_config && (outcome.code == TIDEGATE_STORE_FAILED || outcome.code == TIDEGATE_BUSY);
     ngx_uint_t level = may_pass ? NGX_LOG_ERR : NGX_LOG_EMERG;

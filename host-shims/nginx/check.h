@@ -2,7 +2,7 @@
 #ifndef NGINX_CHECK_H
 #define NGINX_CHECK_H
 
-#include "module.h"
+#include "conf.h"
 
 /* Loads the file into the cycle's new zone, as a worker would. False has been logged. */
 bool check_file(ngx_cycle_t *);

@@ -63,10 +63,9 @@ static bool has_origin(ngx_http_request_t *request)
     return !origin || !origin->not_found;
 }
 
-static const struct refusal *screen(ngx_http_request_t *request)
+static const struct refusal *find_refusal(ngx_http_request_t *request)
 {
-    const struct location_conf *location =
-        ngx_http_get_module_loc_conf(request, ngx_http_tidegate_module);
+    const struct location_conf *location = location_conf_of(request);
 
     if (ngx_cidr_match(request->connection->sockaddr, location->operators) != NGX_OK)
         return &not_listed;
@@ -159,7 +158,7 @@ static void answer_body(ngx_http_request_t *request)
 
 ngx_int_t control_serve(ngx_http_request_t *request)
 {
-    const struct refusal *refusal = screen(request);
+    const struct refusal *refusal = find_refusal(request);
 
     if (refusal)
         return answer(request, refusal, NULL, 0);

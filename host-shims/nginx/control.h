@@ -2,7 +2,7 @@
 #ifndef NGINX_CONTROL_H
 #define NGINX_CONTROL_H
 
-#include "module.h"
+#include "conf.h"
 
 ngx_int_t control_serve_metrics(ngx_http_request_t *);
 ngx_int_t control_serve(ngx_http_request_t *);

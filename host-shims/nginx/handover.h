@@ -7,7 +7,7 @@
 #ifndef NGINX_HANDOVER_H
 #define NGINX_HANDOVER_H
 
-#include "module.h"
+#include "conf.h"
 
 /* Each puts a memory file in place of the mapping that nginx made for `shm`, and gives a descriptor
  * for the caller to close. NGX_ERROR has been logged. */

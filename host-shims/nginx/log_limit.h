@@ -2,7 +2,7 @@
 #ifndef NGINX_LOG_LIMIT_H
 #define NGINX_LOG_LIMIT_H
 
-#include "module.h"
+#include "conf.h"
 
 enum {
     LOG_LIMIT_SECONDS = 60

@@ -1,13 +1,28 @@
-/* The directives, and the tables by which nginx finds the module. */
-#include "module.h"
-
+/* The directives, and the tables by which nginx finds the module.
+ *
+ * The master never loads the library or a policy. Each worker opens its own library (worker.c), and
+ * they agree through one zone of shared memory (zone.c). The zone holds the accepted rules, the
+ * backends' states and the pins, and must outlive the workers:
+ *
+ * - On a reload, the new configuration keeps the zone if tidegate_config names the same path. New
+ *   workers take the rules from it, while the old ones finish their requests beside them.
+ * - On a binary upgrade, the new master inherits the zone as a memory file and maps it at the same
+ *   address (handover.c). If it cannot, the upgrade fails and the old nginx goes on.
+ * - Where an empty zone would replace a running nginx, and under `nginx -t`, a child process first
+ *   loads the file (check.c), so that a broken one is refused before any request depends on it.
+ *
+ * route.c routes requests, waiting.c holds those that are queued, and control.c serves operators.
+ */
 #include "check.h"
+#include "conf.h"
 #include "control.h"
 #include "handover.h"
 #include "route.h"
 #include "routers.h"
 #include "worker.h"
 #include "zone.h"
+
+__attribute__((visibility("default"))) extern ngx_module_t ngx_http_tidegate_module;
 
 /* nginx's macros for these cast an integer to a pointer. */
 static char *const conf_error = NGX_CONF_ERROR; // NOLINT(performance-no-int-to-ptr)
@@ -128,6 +143,7 @@ static void *create_main_conf(ngx_conf_t *cf)
 {
     struct main_conf *settings = ngx_pcalloc(cf->pool, sizeof *settings);
 
+    conf_module = &ngx_http_tidegate_module;
     if (!settings ||
         ngx_array_init(&settings->routers, cf->pool, 4, sizeof(struct router *)) != NGX_OK)
         return NULL;

@@ -2,7 +2,7 @@
 #ifndef NGINX_PAGE_H
 #define NGINX_PAGE_H
 
-#include "module.h"
+#include "conf.h"
 
 /* Both strings must last as long as the request. It replaces a header that was added with this
  * same `name` pointer. False means no memory. */

@@ -151,7 +151,7 @@ static ngx_int_t ask_router(struct routing *routing, ngx_http_complex_value_t *p
         ngx_cpystrn((u_char *)pin_text, pin.data, pin.len + 1);
         ticket.pin = pin_text;
     }
-    waiter_name(&routing->waiter);
+    waiter_assign_id(&routing->waiter);
     route.size = sizeof route;
     zone_keep_reserve(ticket.pin != NULL);
     int result = tidegate_route_ticket(router->caller, values, &ticket, &route, NULL);
@@ -175,12 +175,11 @@ static ngx_int_t resume(struct routing *routing)
 
 static ngx_int_t handle(ngx_http_request_t *request)
 {
-    const struct location_conf *location =
-        ngx_http_get_module_loc_conf(request, ngx_http_tidegate_module);
+    const struct location_conf *location = location_conf_of(request);
 
     if (!location->router)
         return NGX_DECLINED;
-    struct routing *routing = ngx_http_get_module_ctx(request, ngx_http_tidegate_module);
+    struct routing *routing = ngx_http_get_module_ctx(request, (*conf_module));
     if (routing)
         return routing->awaited ? resume(routing) : NGX_DECLINED;
 
@@ -190,7 +189,7 @@ static ngx_int_t handle(ngx_http_request_t *request)
     routing = cleanup->data;
     *routing = (struct routing){.waiter = {.request = request, .router = location->router}};
     cleanup->handler = end_routing;
-    ngx_http_set_ctx(request, routing, ngx_http_tidegate_module);
+    ngx_http_set_ctx(request, routing, (*conf_module));
     return ask_router(routing, location->pin);
 }
 

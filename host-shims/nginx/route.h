@@ -2,7 +2,7 @@
 #ifndef NGINX_ROUTE_H
 #define NGINX_ROUTE_H
 
-#include "module.h"
+#include "conf.h"
 
 ngx_int_t route_add_variables(ngx_conf_t *);
 ngx_int_t route_add_handler(ngx_conf_t *);

@@ -3,8 +3,8 @@
 #ifndef NGINX_ROUTERS_H
 #define NGINX_ROUTERS_H
 
+#include "conf.h"
 #include "log_limit.h"
-#include "module.h"
 
 #include <tidegate/host.h>
 

@@ -9,7 +9,7 @@ enum {
 static ngx_rbtree_node_t sentinel;
 static ngx_rbtree_t waiters = {&sentinel, &sentinel, ngx_rbtree_insert_value};
 
-void waiter_name(struct waiter *waiter)
+void waiter_assign_id(struct waiter *waiter)
 {
     static ngx_uint_t last_id;
 
@@ -28,7 +28,7 @@ static struct waiter *find(const char *id)
     return node == &sentinel ? NULL : (struct waiter *)node;
 }
 
-static void forget(struct waiter *waiter)
+static void remove_waiter(struct waiter *waiter)
 {
     ngx_rbtree_delete(&waiters, &waiter->node);
     waiter->is_waiting = false;
@@ -45,7 +45,7 @@ static void wake(void *context, const char *id, const char *backend, enum tidega
     ngx_http_request_t *request = waiter->request;
     ngx_connection_t *connection = request->connection;
 
-    forget(waiter);
+    remove_waiter(waiter);
     waiter->release = release;
     request->read_event_handler = ngx_http_block_reading;
     if (ngx_http_post_request(request, NULL) != NGX_OK)
@@ -55,8 +55,7 @@ static void wake(void *context, const char *id, const char *backend, enum tidega
 
 static void sweep(ngx_event_t *timer)
 {
-    const struct main_conf *settings =
-        ngx_http_cycle_get_module_main_conf(ngx_cycle, ngx_http_tidegate_module);
+    const struct main_conf *settings = main_conf_of(ngx_cycle);
     struct router **routers = settings->routers.elts;
 
     (void)worker_library();
@@ -102,6 +101,6 @@ void waiter_leave(struct waiter *waiter)
 {
     if (!waiter->is_waiting)
         return;
-    forget(waiter);
+    remove_waiter(waiter);
     (void)tidegate_router_withdraw(waiter->router->handle, waiter->id);
 }

@@ -1,4 +1,6 @@
-/* Requests that wait in this worker for a backend. The router holds their ids. */
+/* Requests that wait in this worker for a backend. The router queues their ids, and a tree here
+ * leads from an id back to its request. Another worker may change the backend's state, so a timer
+ * asks the router for the ids that have left the queue, and runs those requests' phases again. */
 #ifndef NGINX_WAITING_H
 #define NGINX_WAITING_H
 
@@ -15,7 +17,7 @@ struct waiter {
 };
 
 /* Gives it an id that no other request of this worker has. */
-void waiter_name(struct waiter *);
+void waiter_assign_id(struct waiter *);
 
 /* For a request whose id the router has queued. Its phases run again when the wait ends. False
  * means that its client cannot be watched. */

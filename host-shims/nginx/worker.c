@@ -35,8 +35,8 @@ static void log_warning(void *context, const char *warning)
     log_line(NULL, TIDEGATE_LOG_ERROR, warning);
 }
 
-/* A refusal is for worker_try's caller to log, and `nginx -t` puts nothing in force. */
-static void log_trial(void *context, enum tidegate_log_level level, const char *message)
+/* A refusal is for worker_check's caller to log, and `nginx -t` puts nothing in force. */
+static void log_during_check(void *context, enum tidegate_log_level level, const char *message)
 {
     if (level == TIDEGATE_LOG_WARNING || (level == TIDEGATE_LOG_INFO && !ngx_test_config))
         log_line(context, level, message);
@@ -93,8 +93,7 @@ static bool open_library(ngx_cycle_t *cycle,
     static const struct tidegate_setting no_settings[] = {{0}};
     static const struct tidegate_host_group group = {
         .size = sizeof group, .name = "nginx", .settings = no_settings, .commit = note_new_rules};
-    struct main_conf *settings =
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_tidegate_module);
+    struct main_conf *settings = main_conf_of(cycle);
 
     if (!settings || !settings->path.len)
         return false;
@@ -116,10 +115,10 @@ static bool open_library(ngx_cycle_t *cycle,
     return true;
 }
 
-void worker_try(ngx_cycle_t *cycle, struct tidegate_error *error)
+void worker_check(ngx_cycle_t *cycle, struct tidegate_error *error)
 {
     /* Binding gives the warnings, which no worker will. */
-    if (open_library(cycle, log_trial, error) && !error->code && ngx_test_config)
+    if (open_library(cycle, log_during_check, error) && !error->code && ngx_test_config)
         (void)worker_library();
     worker_stop(cycle);
 }

@@ -2,7 +2,7 @@
 #ifndef NGINX_WORKER_H
 #define NGINX_WORKER_H
 
-#include "module.h"
+#include "conf.h"
 
 #include <tidegate/host.h>
 
@@ -10,7 +10,7 @@ ngx_int_t worker_start(ngx_cycle_t *);
 void worker_stop(ngx_cycle_t *);
 
 /* Opens the library as a worker does, says how that went, and closes it. */
-void worker_try(ngx_cycle_t *, struct tidegate_error *);
+void worker_check(ngx_cycle_t *, struct tidegate_error *);
 
 bool worker_is_running(void);
 

@@ -4,8 +4,8 @@
 #include "log_limit.h"
 #include "util/error.h"
 
-/* One configuration's hold on the zone. */
-struct hold {
+/* What one configuration keeps about the zone. */
+struct zone_state {
     ngx_cycle_t *cycle;
     size_t wanted_bytes;
     bool (*check)(ngx_cycle_t *);
@@ -15,12 +15,12 @@ struct hold {
 static bool keeps_reserve;
 static size_t refused_bytes;
 
-static void end_hold(void *data)
+static void close_descriptor(void *data)
 {
-    const struct hold *hold = data;
+    const struct zone_state *state = data;
 
-    if (hold->descriptor >= 0)
-        close(hold->descriptor);
+    if (state->descriptor >= 0)
+        close(state->descriptor);
 }
 
 /* As nginx does for the memory that it maps itself. */
@@ -36,14 +36,14 @@ static bool start_slab(const ngx_shm_t *shm)
     return true;
 }
 
-static bool start_afresh(struct hold *hold, ngx_shm_t *shm)
+static bool start_empty(struct zone_state *state, ngx_shm_t *shm)
 {
-    bool is_reload = !ngx_is_init_cycle(hold->cycle->old_cycle);
+    bool is_reload = !ngx_is_init_cycle(state->cycle->old_cycle);
 
-    hold->descriptor = (int)handover_create(shm);
-    if (hold->descriptor < 0 || !start_slab(shm))
+    state->descriptor = (int)handover_create(shm);
+    if (state->descriptor < 0 || !start_slab(shm))
         return false;
-    if ((ngx_test_config || ngx_inherited || is_reload) && !hold->check(hold->cycle))
+    if ((ngx_test_config || ngx_inherited || is_reload) && !state->check(state->cycle))
         return false;
     if (ngx_inherited && !is_reload)
         ngx_log_error(NGX_LOG_ERR, shm->log, 0,
@@ -52,18 +52,20 @@ static bool start_afresh(struct hold *hold, ngx_shm_t *shm)
     return true;
 }
 
+/* nginx calls this in the master for each configuration. `previous` is the last one's zone_state
+ * on a reload that keeps the zone. Otherwise the zone comes from an old master, or starts empty. */
 static ngx_int_t start_zone(ngx_shm_zone_t *zone, void *previous)
 {
-    struct hold *hold = zone->data;
+    struct zone_state *state = zone->data;
 
     if (!previous) {
-        hold->descriptor = (int)handover_take(hold->cycle, &zone->shm);
-        if (hold->descriptor == NGX_DECLINED && !start_afresh(hold, &zone->shm))
+        state->descriptor = (int)handover_take(state->cycle, &zone->shm);
+        if (state->descriptor == NGX_DECLINED && !start_empty(state, &zone->shm))
             return NGX_ERROR;
-    } else if ((hold->descriptor = dup(((struct hold *)previous)->descriptor)) < 0) {
+    } else if ((state->descriptor = dup(((struct zone_state *)previous)->descriptor)) < 0) {
         ngx_log_error(NGX_LOG_EMERG, zone->shm.log, ngx_errno, "tidegate: cannot keep the zone");
     }
-    return hold->descriptor >= 0 && handover_offer(hold->cycle, &zone->shm, hold->descriptor)
+    return state->descriptor >= 0 && handover_offer(state->cycle, &zone->shm, state->descriptor)
                ? NGX_OK
                : NGX_ERROR;
 }
@@ -85,18 +87,17 @@ ngx_shm_zone_t *zone_add(ngx_conf_t *cf, const ngx_str_t *path, size_t bytes,
                          bool (*check)(ngx_cycle_t *))
 {
     ngx_str_t name = {.data = ngx_pnalloc(cf->pool, sizeof "tidegate:" + path->len)};
-    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(cf->pool, sizeof(struct hold));
+    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(cf->pool, sizeof(struct zone_state));
 
     if (!name.data || !cleanup)
         return NULL;
-    *(struct hold *)cleanup->data = (struct hold){cf->cycle, bytes, check, -1};
-    cleanup->handler = end_hold;
+    *(struct zone_state *)cleanup->data = (struct zone_state){cf->cycle, bytes, check, -1};
+    cleanup->handler = close_descriptor;
     name.len = (size_t)(ngx_sprintf(name.data, "tidegate:%V", path) - name.data);
 
     /* Given another size, nginx would make an empty zone. */
     size_t running = size_in(cf->cycle->old_cycle, &name);
-    ngx_shm_zone_t *zone =
-        ngx_shared_memory_add(cf, &name, running ? running : bytes, &ngx_http_tidegate_module);
+    ngx_shm_zone_t *zone = ngx_shared_memory_add(cf, &name, running ? running : bytes, conf_module);
     if (zone) {
         zone->init = start_zone;
         zone->data = cleanup->data;
@@ -109,7 +110,7 @@ void zone_each_warning(const ngx_shm_zone_t *zone, void (*visit)(void *context, 
 {
     struct tidegate_error line;
 
-    if (zone->shm.size == ((struct hold *)zone->data)->wanted_bytes)
+    if (zone->shm.size == ((struct zone_state *)zone->data)->wanted_bytes)
         return;
     error_format(&line, TIDEGATE_CONFLICT,
                  "the zone stays at %zuk until nginx restarts, to keep its pins and states",
@@ -150,6 +151,8 @@ static bool is_into_reserve(const ngx_slab_pool_t *slab, size_t bytes)
     return slab->pfree * ngx_pagesize < (bytes < ngx_pagesize ? reserve : reserve / 2);
 }
 
+/* The slab does not say in advance whether a block needs a new page. So a block that took one from
+ * the reserve is given back, and one that fitted in a page already in use is kept. */
 static void *allocate(void *context, size_t bytes)
 {
     ngx_slab_pool_t *slab = context;
@@ -177,7 +180,7 @@ struct tidegate_shared_memory zone_memory(const ngx_shm_zone_t *zone)
     ngx_slab_pool_t *slab = (ngx_slab_pool_t *)zone->shm.addr;
 
     /* Only a new master may inherit it, and no program that another module runs. */
-    (void)fcntl(((struct hold *)zone->data)->descriptor, F_SETFD, FD_CLOEXEC);
+    (void)fcntl(((struct zone_state *)zone->data)->descriptor, F_SETFD, FD_CLOEXEC);
     return (struct tidegate_shared_memory){
         .size = sizeof(struct tidegate_shared_memory),
         .context = slab,

@@ -2,7 +2,7 @@
 #ifndef NGINX_ZONE_H
 #define NGINX_ZONE_H
 
-#include "module.h"
+#include "conf.h"
 
 #include <tidegate/host/sharing.h>
 

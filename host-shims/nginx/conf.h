@@ -1,6 +1,6 @@
 /* What the directives set. */
-#ifndef NGINX_MODULE_H
-#define NGINX_MODULE_H
+#ifndef NGINX_CONF_H
+#define NGINX_CONF_H
 
 #include <ngx_config.h>
 #include <ngx_core.h>
@@ -20,6 +20,11 @@ struct location_conf {
     ngx_array_t *operators; /* of ngx_cidr_t: who may use tidegate_control */
 };
 
-extern __attribute__((visibility("default"))) ngx_module_t ngx_http_tidegate_module;
+/* nginx finds a module's data by its descriptor, which module.c sets here as nginx.conf is read. */
+extern ngx_module_t *conf_module;
+
+/* NULL if nginx.conf has no http block. */
+struct main_conf *main_conf_of(const volatile ngx_cycle_t *);
+const struct location_conf *location_conf_of(const ngx_http_request_t *);
 
 #endif

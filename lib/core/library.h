@@ -6,7 +6,7 @@
  *   2. `control_lock`      One operator's action on a monitor or router at a time. Held while it
  *                          is stored, so that the instance's own lock can stay free.
  *   3. A gate's            Its binding and state. Held while a verdict or a run is stored.
- *   4. Another instance's  The same for a monitor or router. Never held while waiting for the disk.
+ *   4. Another instance's  The same for a monitor or router. Released before a write to the store.
  *   5. The store's         One transaction at a time.
  *   6. `lock`              The lists of instances, generations and readers. Only held briefly.
  *   7. The shared heap's   The host's lock over the memory that its processes share.

@@ -28,12 +28,13 @@ struct tidegate_dispatcher_options {
     /* If set, `set_limit` and `resume` fail with TIDEGATE_CONFLICT and this message. */
     const char *controls_refusal;
     void *context;
-    /* These add members to the answer to `status`, and to each monitor in it. */
+    /* These add members to the answer to `status`, and to each monitor in it. [calling-thread] */
     void (*extend_status)(void *context, struct tidegate_writer *out);
+    /* [calling-thread] */
     void (*extend_monitor_status)(void *context, const char *monitor, struct tidegate_writer *out);
-    /* A request may have moved this monitor's limit. */
+    /* A request may have moved this monitor's limit. [calling-thread] */
     void (*limit_moved)(void *context, const char *monitor);
-    /* An operator has resumed this monitor, whether or not it was paused. */
+    /* An operator has resumed this monitor, whether or not it was paused. [calling-thread] */
     void (*resumed)(void *context, const char *monitor);
 };
 
@@ -44,14 +45,21 @@ struct tidegate_dispatcher_options {
  * known in advance, no lock is held, and a callback may leave by longjmp. [calling-thread] */
 struct tidegate_visitor {
     uint32_t size;
+    /* [calling-thread] */
     void (*object)(void *context, const char *key, size_t count);
+    /* [calling-thread] */
     void (*array)(void *context, const char *key, size_t count);
+    /* [calling-thread] */
     void (*end)(void *context, bool is_object);
+    /* [calling-thread] */
     void (*null)(void *context, const char *key);
+    /* [calling-thread] */
     void (*boolean)(void *context, const char *key, bool value);
+    /* [calling-thread] */
     void (*integer)(void *context, const char *key, int64_t value);
-    /* Always finite. A reading comes here even when it is whole. */
+    /* Always finite. A reading comes here even when it is whole. [calling-thread] */
     void (*real)(void *context, const char *key, double value);
+    /* [calling-thread] */
     void (*text)(void *context, const char *key, const char *text);
 };
 
@@ -77,6 +85,7 @@ TIDEGATE_API void tidegate_dispatcher_close(struct tidegate_dispatcher *dispatch
 TIDEGATE_API int tidegate_dispatch_json(struct tidegate_dispatcher *dispatcher, const char *op,
                                         const char *json, size_t length,
                                         struct tidegate_error *error);
+/* [one-thread] */
 TIDEGATE_API int tidegate_dispatch_values(struct tidegate_dispatcher *dispatcher, const char *op,
                                           struct tidegate_writer *request,
                                           struct tidegate_error *error);

@@ -15,38 +15,49 @@ struct tidegate_writer;
 /* NULL means no memory. [thread-safe] */
 TIDEGATE_API struct tidegate_writer *tidegate_writer_open(void);
 
-/* Accepts NULL. */
+/* Accepts NULL. [one-thread] */
 TIDEGATE_API void tidegate_writer_close(struct tidegate_writer *writer);
 
-/* Empties the writer and forgets any failure. Returns `writer`. */
+/* Empties the writer and forgets any failure. Returns `writer`. [one-thread] */
 TIDEGATE_API struct tidegate_writer *tidegate_writer_reset(struct tidegate_writer *writer);
 
 /* Ends what is open, and gives the whole as one line of JSON that lasts until the writer's next
- * call. NULL means that memory ran out, a key was missing or a number was malformed. */
+ * call. NULL means that memory ran out, a key was missing or a number was malformed.
+ * [one-thread] */
 TIDEGATE_API const char *tidegate_writer_json(struct tidegate_writer *writer);
 
-/* What follows goes into the new object or array, until tidegate_write_end. */
+/* What follows goes into the new object or array, until tidegate_write_end. [one-thread] */
 TIDEGATE_API void tidegate_write_object(struct tidegate_writer *writer, const char *key);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_array(struct tidegate_writer *writer, const char *key);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_end(struct tidegate_writer *writer);
 
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_null(struct tidegate_writer *writer, const char *key);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_boolean(struct tidegate_writer *writer, const char *key,
                                          bool value);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_integer(struct tidegate_writer *writer, const char *key,
                                          int64_t value);
 
-/* These write null for NULL, a value that is not finite, a missing reading and TIDEGATE_NONE. */
+/* These write null for NULL, a value that is not finite, a missing reading and TIDEGATE_NONE.
+ * [one-thread] */
 TIDEGATE_API void tidegate_write_text(struct tidegate_writer *writer, const char *key,
                                       const char *text);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_real(struct tidegate_writer *writer, const char *key,
                                       double value);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_reading(struct tidegate_writer *writer, const char *key,
                                          struct tidegate_reading reading);
+/* [one-thread] */
 TIDEGATE_API void tidegate_write_optional(struct tidegate_writer *writer, const char *key,
                                           int64_t value);
 
-/* A number that the host has as text, in JSON's notation. It is passed on without rounding. */
+/* A number that the host has as text, in JSON's notation. It is passed on without rounding.
+ * [one-thread] */
 TIDEGATE_API void tidegate_write_number(struct tidegate_writer *writer, const char *key,
                                         const char *number);
 

@@ -1,6 +1,8 @@
 add_library(tidegate_redis MODULE
-  api.c commands.c deletion.c failover.c info.c interruptions.c jobs.c loop.c
-  module.c pacing.c replication.c requests.c shard.c turns.c)
+  api.c commands.c info.c loop.c module.c pacing.c requests.c turns.c
+  jobs/delete/deletion.c jobs/delete/interruptions.c jobs/delete/queue.c jobs/delete/shard.c
+  jobs/failover/failover.c jobs/failover/replication.c)
+target_include_directories(tidegate_redis PRIVATE .)
 target_link_libraries(tidegate_redis PRIVATE tidegate_host_groups tidegate tidegate_util Threads::Threads)
 set_target_properties(tidegate_redis PROPERTIES PREFIX "" INSTALL_RPATH "$ORIGIN")
 # As a program, because the server refuses a module that is not executable.

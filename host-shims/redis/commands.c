@@ -1,7 +1,7 @@
 #include "commands.h"
 
-#include "failover.h"
-#include "jobs.h"
+#include "jobs/delete/queue.h"
+#include "jobs/failover/failover.h"
 #include "loop.h"
 #include "pacing.h"
 #include "requests.h"

@@ -1,7 +1,7 @@
 #include "info.h"
 
-#include "failover.h"
-#include "jobs.h"
+#include "jobs/delete/queue.h"
+#include "jobs/failover/failover.h"
 #include "redis_group.h"
 #include "shim.h"
 

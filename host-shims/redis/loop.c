@@ -1,7 +1,7 @@
 #include "loop.h"
 
-#include "failover.h"
-#include "jobs.h"
+#include "jobs/delete/queue.h"
+#include "jobs/failover/failover.h"
 #include "pacing.h"
 #include "shim.h"
 #include "turns.h"

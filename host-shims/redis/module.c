@@ -1,9 +1,9 @@
 /* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
 #include "commands.h"
-#include "failover.h"
 #include "info.h"
-#include "interruptions.h"
-#include "jobs.h"
+#include "jobs/delete/interruptions.h"
+#include "jobs/delete/queue.h"
+#include "jobs/failover/failover.h"
 #include "loop.h"
 #include "redis_group.h"
 #include "requests.h"

@@ -1,6 +1,6 @@
 #include "pacing.h"
 
-#include "jobs.h"
+#include "jobs/delete/queue.h"
 #include "shim.h"
 #include "turns.h"
 

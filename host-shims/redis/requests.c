@@ -1,6 +1,6 @@
 #include "requests.h"
 
-#include "failover.h"
+#include "jobs/failover/failover.h"
 #include "shim.h"
 #include "util/error.h"
 

@@ -1,4 +1,4 @@
-#include "jobs.h"
+#include "queue.h"
 
 #include "deletion.h"
 #include "shim.h"

@@ -1,6 +1,6 @@
 #include "interruptions.h"
 
-#include "jobs.h"
+#include "queue.h"
 
 /* At once, since a server can take another's data and be a primary again between two ticks. */
 static void hear_role(struct context *context, struct event event, uint64_t phase, void *details)

@@ -1,8 +1,5 @@
 #include "info.h"
 
-#include "jobs/delete/queue.h"
-#include "jobs/failover/failover.h"
-#include "redis_group.h"
 #include "shim.h"
 
 static void write_library(struct info_section *section)
@@ -36,25 +33,16 @@ void info_write(struct info_section *section, int for_crash_report)
      * The script debugger's child has no library. */
     if (for_crash_report || !shim.library || redis.InfoAddSection(section, "") != API_OK)
         return;
-    struct job_totals totals = jobs_totals();
     write_library(section);
     write_monitor(section);
-    redis.InfoAddFieldLongLong(section, "open_jobs", totals.open);
-    redis.InfoAddFieldLongLong(section, "job_percent", (long long)(100 * totals.progress));
-    redis.InfoAddFieldLongLong(section, "deleted_keys", totals.deleted);
-    redis.InfoAddFieldCString(section, "failover_state", failover_state_name());
-    redis.InfoAddFieldLongLong(section, "failover_lag", failover_latest()->lag);
+    EACH_JOB_KIND (kind)
+        (*kind)->write_info(section);
 }
 
 void info_publish(void *unused, void (*add)(void *sink, const struct tidegate_sample *), void *sink)
 {
-    struct job_totals totals = jobs_totals();
-    struct tidegate_sample sample = {sizeof sample, &redis_metrics[REDIS_OPEN_JOBS],
-                                     .value = (double)totals.open};
-
     (void)unused;
-    add(sink, &sample);
-    sample.metric = &redis_metrics[REDIS_DELETED_KEYS];
-    sample.value = (double)totals.deleted;
-    add(sink, &sample);
+    EACH_JOB_KIND (kind)
+        if ((*kind)->publish)
+            (*kind)->publish(add, sink);
 }

@@ -1,7 +1,5 @@
 #include "loop.h"
 
-#include "jobs/delete/queue.h"
-#include "jobs/failover/failover.h"
 #include "pacing.h"
 #include "shim.h"
 #include "turns.h"
@@ -11,17 +9,17 @@
 #include <unistd.h>
 
 /* The server's own timers count in milliseconds, which would force long batches or few. */
-static int alarm_clock = -1;
-/* Only the alarm or a command sets this. If the time alone did, a busy server would never get a
+static int timer = -1;
+/* Only the timer or a command sets this. If the time alone did, a busy server would never get a
  * turn without a batch in it. */
 static bool is_due = true;
 
-static void silence(int descriptor, void *unused, int events)
+static void on_timer(int descriptor, void *unused, int events)
 {
-    uint64_t rings = 0;
+    uint64_t expirations = 0;
 
     (void)unused, (void)events;
-    if (read(descriptor, &rings, sizeof rings) > 0)
+    if (read(descriptor, &expirations, sizeof expirations) > 0)
         loop_reconsider();
 }
 
@@ -33,24 +31,29 @@ void loop_reconsider(void)
 static void do_what_is_due(struct context *context)
 {
     int64_t now = monotonic_us();
+    int64_t due_at = NEVER;
 
     is_due = false;
     redis.AutoMemory(context);
-    if (tidegate_upkeep(shim.library)) {
-        jobs_hear_reload();
-        failover_hear_reload();
+    if (tidegate_upkeep(shim.library))
+        shim_announce_reload();
+    /* Paced work goes last. A step may pause writes, as a failover's does, and a write that was
+     * made but not yet replicated would then abort the server. */
+    EACH_JOB_KIND (kind) {
+        int64_t step_at = (*kind)->step ? (*kind)->step(context, now) : NEVER;
+        due_at = MIN(due_at, step_at);
     }
-    /* The failover goes first: it pauses writes, and a delete that was made but not yet
-     * replicated would then abort the server. */
-    int64_t failover_at = failover_step(context, now);
-    int64_t pacing_at = pacing_step(context, now);
+    EACH_JOB_KIND (kind) {
+        int64_t pacing_at = (*kind)->paced_work ? pacing_step(context, now, *kind) : NEVER;
+        due_at = MIN(due_at, pacing_at);
+    }
 
-    int64_t due_at = MIN(failover_at, pacing_at);
     const struct itimerspec when = {.it_value = {due_at / 1000000, due_at % 1000000 * 1000}};
-    timerfd_settime(alarm_clock, TFD_TIMER_ABSTIME, &when, NULL);
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
-static void hear_loop(struct context *context, struct event event, uint64_t phase, void *details)
+static void on_loop_event(struct context *context, struct event event, uint64_t phase,
+                          void *details)
 {
     (void)event, (void)details;
     if (phase != API_BEFORE_SLEEP) {
@@ -64,18 +67,17 @@ static void hear_loop(struct context *context, struct event event, uint64_t phas
 
 bool loop_start(struct context *context)
 {
-    alarm_clock = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-    return alarm_clock >= 0 &&
-           redis.EventLoopAdd(alarm_clock, API_READABLE, silence, NULL) == API_OK &&
-           redis.SubscribeToServerEvent(context, EVENT_LOOP, hear_loop) == API_OK;
+    timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    return timer >= 0 && redis.EventLoopAdd(timer, API_READABLE, on_timer, NULL) == API_OK &&
+           redis.SubscribeToServerEvent(context, EVENT_LOOP, on_loop_event) == API_OK;
 }
 
 void loop_stop(void)
 {
     turns_ignore();
-    if (alarm_clock < 0)
+    if (timer < 0)
         return;
-    redis.EventLoopDel(alarm_clock, API_READABLE);
-    close(alarm_clock);
-    alarm_clock = -1;
+    redis.EventLoopDel(timer, API_READABLE);
+    close(timer);
+    timer = -1;
 }

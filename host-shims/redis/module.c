@@ -1,21 +1,23 @@
-/* Loading and unloading: `loadmodule tidegate_redis.so FILE`. */
+/* Loading and unloading: `loadmodule tidegate_redis.so FILE`.
+ *
+ * The files of this folder are the adapter: they open the library, measure the server, keep time
+ * and serve the operator's controls. The work itself is in jobs/. A job may call the adapter, and
+ * the adapter reaches a job only through its struct job_kind. */
 #include "commands.h"
+#include "controls.h"
 #include "info.h"
-#include "jobs/delete/interruptions.h"
-#include "jobs/delete/queue.h"
-#include "jobs/failover/failover.h"
+#include "jobs/jobs.h"
 #include "loop.h"
 #include "redis_group.h"
 #include "requests.h"
 #include "shim.h"
-#include "util/error.h"
 
 #include <pthread.h>
 
 TIDEGATE_API int RedisModule_OnLoad(struct context *, struct string **words, int count);
 TIDEGATE_API int RedisModule_OnUnload(struct context *);
 
-struct shim shim = {.interval_us = 100000};
+static const struct job_kind *const job_kinds[] = {&delete_kind, &failover_kind, NULL};
 
 static void take_settings(void *unused, const struct tidegate_value *group, const void *config)
 {
@@ -38,17 +40,6 @@ static void log_line(void *unused, enum tidegate_log_level level, const char *me
     redis.Log(shim.log, level == TIDEGATE_LOG_INFO ? "notice" : "warning", "%s", message);
 }
 
-int shim_refuse_undefined(const char *kind, const char *name, struct tidegate_error *error)
-{
-    struct tidegate_status status = {.size = sizeof status};
-
-    (void)tidegate_status(shim.library, &status);
-    if (!status.generation)
-        return error_set(error, TIDEGATE_BAD_CONFIG, "no configuration is in force: %s",
-                         status.last_reload.message);
-    return error_set(error, TIDEGATE_NOT_FOUND, "the configuration has no %s named %s", kind, name);
-}
-
 /* A child that is saving can outlive the server, and would keep `state_dir` locked against the
  * next one. */
 static void leave_library_to_parent(void)
@@ -57,8 +48,8 @@ static void leave_library_to_parent(void)
     shim.library = NULL;
 }
 
-/* The server turns these features off for every module's sake unless each declares that it can
- * bear them. This one keeps nothing in the keyspace, and runs no job on a replica. */
+/* The server turns these features off unless every loaded module declares that it supports
+ * them. This one keeps nothing in the keyspace, and runs no job on a replica. */
 static void declare_options(struct context *context)
 {
     bool has_atomic_migration = redis.GetServerVersion() >= VERSION_9;
@@ -89,7 +80,15 @@ static bool open_library(const char *path)
     shim.gate = tidegate_gate_open(shim.library, GATE_NAME);
     if (!shim.monitor || !shim.gate)
         return false;
-    failover_hear_reload();
+    shim_announce_reload();
+    return true;
+}
+
+static bool start_jobs(struct context *context)
+{
+    EACH_JOB_KIND (kind)
+        if (!(*kind)->start(context))
+            return false;
     return true;
 }
 
@@ -99,7 +98,9 @@ static void release(void)
 
     loop_stop();
     requests_stop();
-    jobs_forget();
+    EACH_JOB_KIND (kind)
+        if ((*kind)->stop)
+            (*kind)->stop();
     /* First, since another thread may fork at any time. */
     shim.library = NULL;
     tidegate_close(library);
@@ -124,11 +125,13 @@ int RedisModule_OnLoad(struct context *context, struct string **words, int count
         return API_FAILED;
     }
     declare_options(context);
+    shim.job_kinds = job_kinds;
     shim.log = redis.GetDetachedThreadSafeContext(context);
     if (open_library(redis.StringPtrLen(words[0], NULL)) && requests_start() &&
-        commands_register(context) && redis.RegisterInfoFunc(context, info_write) == API_OK &&
-        interruptions_subscribe(context) && !pthread_atfork(NULL, NULL, leave_library_to_parent) &&
-        loop_start(context))
+        commands_start(context) && start_jobs(context) &&
+        commands_add(context, control_subcommands) &&
+        redis.RegisterInfoFunc(context, info_write) == API_OK &&
+        !pthread_atfork(NULL, NULL, leave_library_to_parent) && loop_start(context))
         return API_OK;
     redis.Log(context, "warning", "could not start");
     release();
@@ -137,7 +140,9 @@ int RedisModule_OnLoad(struct context *context, struct string **words, int count
 
 int RedisModule_OnUnload(struct context *context)
 {
-    if (jobs_totals().open || failover_is_open()) {
+    EACH_JOB_KIND (kind) {
+        if (!(*kind)->is_open())
+            continue;
         redis.Log(context, "warning",
                   "not unloading: cancel the jobs and abort the failover first");
         return API_FAILED;

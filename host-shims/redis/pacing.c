@@ -1,6 +1,5 @@
 #include "pacing.h"
 
-#include "jobs/delete/queue.h"
 #include "shim.h"
 #include "turns.h"
 
@@ -17,6 +16,7 @@ enum {
 static const double QUANTILE = 0.99;
 
 static struct {
+    const struct paced_work *work;
     struct tidegate_meter meter;
     struct tidegate_quota_meter quota;
     struct tidegate_ticker ticker;
@@ -32,7 +32,7 @@ static struct tidegate_readings take_foreground(struct context *context, int64_t
     struct tidegate_readings readings = {.size = sizeof readings};
     struct server_info *info = redis.GetServerInfo(context, "stats");
     int64_t commands = redis.ServerInfoGetFieldSigned(info, "total_commands_processed", NULL) -
-                       jobs_totals().calls;
+                       pacing.work->commands_run();
 
     redis.FreeServerInfo(context, info);
     tidegate_meter_count(&pacing.meter, (uint64_t)MAX(commands - pacing.commands, 0));
@@ -64,7 +64,7 @@ static void tick(struct context *context, int64_t now, bool has_work)
     struct tidegate_pace pace = {.size = sizeof pace};
 
     readings.override = cpu.reading;
-    readings.remaining = (struct tidegate_reading){has_work, jobs_totals().remaining};
+    readings.remaining = (struct tidegate_reading){has_work, pacing.work->remaining()};
     readings.signal_count = 1;
     readings.signals = &cpu;
     readings.hint_count = sizeof hints / sizeof *hints;
@@ -77,7 +77,9 @@ static void tick(struct context *context, int64_t now, bool has_work)
     pacing.watch_at = now + shim.interval_us * RESTING_INTERVALS;
 }
 
-/* Returns when to call again. */
+/* Ticks the monitor once an interval while there is work. Measuring costs system calls in every
+ * turn of the loop, so an idle server is measured for one interval and then left alone for
+ * RESTING_INTERVALS. Returns when to call again. */
 static int64_t watch(struct context *context, int64_t now, bool has_work)
 {
     if (!pacing.is_watching && (has_work || now >= pacing.watch_at))
@@ -107,7 +109,7 @@ static int64_t work(struct context *context, int64_t now)
     struct tidegate_turn turn = tidegate_pacer_ask(&pacing.pacer, now);
 
     if (turn.batch && pacing.work_at <= now) {
-        int64_t scanned = jobs_advance(context, turn.batch);
+        int64_t scanned = pacing.work->advance(context, turn.batch);
 
         now = monotonic_us();
         tidegate_pacer_report(&pacing.pacer, now, (double)scanned, (struct tidegate_reading){0});
@@ -117,9 +119,10 @@ static int64_t work(struct context *context, int64_t now)
     return turn.wait == INT64_MAX ? NEVER : MAX(now + turn.wait, pacing.work_at);
 }
 
-int64_t pacing_step(struct context *context, int64_t now)
+int64_t pacing_step(struct context *context, int64_t now, const struct job_kind *kind)
 {
-    bool has_work = jobs_are_open();
+    pacing.work = kind->paced_work;
+    bool has_work = kind->is_open();
     int64_t watch_at = watch(context, now, has_work);
     int64_t work_at = has_work ? work(context, now) : NEVER;
 

@@ -1,4 +1,8 @@
-/* How long clients wait, judged from the turns of the event loop. */
+/* How long clients wait, estimated from the turns of the event loop.
+ *
+ * A turn is the time from one waking of the loop until it could take a new request. The server is
+ * single-threaded, so a request that arrives during a turn waits for the rest of it and then for
+ * its own. Timing the turns therefore gives the clients' waits without timing any command. */
 #ifndef REDIS_TURNS_H
 #define REDIS_TURNS_H
 

@@ -24,7 +24,7 @@ struct batch {
 enum answer {
     ANSWERED,
     NOT_SERVED, /* the key's slot is not this shard's */
-    REFUSED,    /* the note says why, and the deletion has failed unless that will pass */
+    REFUSED,    /* the note says why, and the deletion has failed unless that is temporary */
 };
 
 static void begin_pass(struct deletion *deletion, struct context *context)
@@ -75,7 +75,7 @@ void deletion_end(struct deletion *deletion, enum deletion_state state, const ch
 }
 
 /* The server lifts these refusals by itself. */
-static bool will_pass(const char *refusal, int cause)
+static bool is_temporary(const char *refusal, int cause)
 {
     bool is_cluster_down = cause == ENETDOWN || cause == EROFS;
 
@@ -115,7 +115,7 @@ static enum answer call(struct batch *batch, struct string **words, size_t count
     }
     if (deletion->is_in_cluster && cause == EPERM)
         return NOT_SERVED;
-    if (!will_pass(deletion->note, cause))
+    if (!is_temporary(deletion->note, cause))
         deletion->state = DELETION_FAILED;
     return REFUSED;
 }
@@ -185,8 +185,8 @@ static double progress_of(const struct deletion *deletion)
                           progress_in_table(cursor / SLOT_COUNT));
 }
 
-/* Sets `repeat_at` if keys have arrived since the last look, or are still to be waited for. */
-static void look_at_shard(struct deletion *deletion, struct context *context)
+/* Sets `repeat_at` if keys have arrived since the last check, or are still to be waited for. */
+static void check_shard(struct deletion *deletion, struct context *context)
 {
     struct shard shard;
     struct tidegate_error error;
@@ -215,7 +215,7 @@ static void look_at_shard(struct deletion *deletion, struct context *context)
 static void end_pass(struct deletion *deletion, struct context *context)
 {
     if (deletion->is_in_cluster)
-        look_at_shard(deletion, context);
+        check_shard(deletion, context);
     if (deletion->state != DELETION_OPEN || deletion->repeat_at)
         return;
     deletion->progress = 1;
@@ -271,7 +271,7 @@ static bool follow_cluster(struct deletion *deletion, struct context *context)
         return false;
     }
     if (deletion->repeat_at) {
-        look_at_shard(deletion, context);
+        check_shard(deletion, context);
         if (deletion->state != DELETION_OPEN || monotonic_us() < deletion->repeat_at)
             return false;
         begin_pass(deletion, context);

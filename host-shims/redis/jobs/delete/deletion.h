@@ -4,8 +4,8 @@
  * cursor, and the server refuses to delete them until their slot is its own. So a pass that may
  * have missed some is made again, once the migration is over. Keys that migrate away are out of
  * reach, and the note says so. */
-#ifndef REDIS_DELETION_H
-#define REDIS_DELETION_H
+#ifndef REDIS_JOBS_DELETE_DELETION_H
+#define REDIS_JOBS_DELETE_DELETION_H
 
 #include "shard.h"
 
@@ -37,7 +37,7 @@ struct deletion {
     int64_t unserved; /* matching keys whose slot was not this shard's */
 
     /* In a cluster. */
-    struct shard shard; /* at the last look */
+    struct shard shard; /* at the last check */
     int64_t slot_flushes;
     int64_t repeat_at; /* 0 unless it is between passes */
 };

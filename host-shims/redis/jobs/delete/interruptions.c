@@ -3,29 +3,29 @@
 #include "queue.h"
 
 /* At once, since a server can take another's data and be a primary again between two ticks. */
-static void hear_role(struct context *context, struct event event, uint64_t phase, void *details)
+static void on_role(struct context *context, struct event event, uint64_t phase, void *details)
 {
     (void)event, (void)phase, (void)details;
     if (!(redis.GetContextFlags(context) & CONTEXT_PRIMARY))
-        jobs_interrupt(ALL_DATABASES, "this server became a replica; run it again on the primary");
+        queue_interrupt(ALL_DATABASES, "this server became a replica; run it again on the primary");
 }
 
-static void hear_flush(struct context *context, struct event event, uint64_t phase, void *details)
+static void on_flush(struct context *context, struct event event, uint64_t phase, void *details)
 {
     const struct flushed_database *flush = details;
 
     (void)context, (void)event, (void)phase;
-    jobs_interrupt(flush->database, "its database was flushed");
+    queue_interrupt(flush->database, "its database was flushed");
 }
 
 /* A load need not flush first, as with DEBUG RELOAD NOFLUSH. */
-static void hear_load(struct context *context, struct event event, uint64_t phase, void *details)
+static void on_load(struct context *context, struct event event, uint64_t phase, void *details)
 {
     (void)context, (void)event, (void)phase, (void)details;
-    jobs_interrupt(ALL_DATABASES, "the server loaded other data");
+    queue_interrupt(ALL_DATABASES, "the server loaded other data");
 }
 
-static void hear_swap(struct context *context, struct event event, uint64_t phase, void *details)
+static void on_swap(struct context *context, struct event event, uint64_t phase, void *details)
 {
     static const char note[] = "SWAPDB put other data in its database";
     const struct swapped_databases *swap = details;
@@ -33,14 +33,14 @@ static void hear_swap(struct context *context, struct event event, uint64_t phas
     (void)context, (void)event, (void)phase;
     if (swap->first == swap->second)
         return;
-    jobs_interrupt(swap->first, note);
-    jobs_interrupt(swap->second, note);
+    queue_interrupt(swap->first, note);
+    queue_interrupt(swap->second, note);
 }
 
 bool interruptions_subscribe(struct context *context)
 {
-    return redis.SubscribeToServerEvent(context, EVENT_ROLE, hear_role) == API_OK &&
-           redis.SubscribeToServerEvent(context, EVENT_FLUSH, hear_flush) == API_OK &&
-           redis.SubscribeToServerEvent(context, EVENT_LOADING, hear_load) == API_OK &&
-           redis.SubscribeToServerEvent(context, EVENT_SWAPDB, hear_swap) == API_OK;
+    return redis.SubscribeToServerEvent(context, EVENT_ROLE, on_role) == API_OK &&
+           redis.SubscribeToServerEvent(context, EVENT_FLUSH, on_flush) == API_OK &&
+           redis.SubscribeToServerEvent(context, EVENT_LOADING, on_load) == API_OK &&
+           redis.SubscribeToServerEvent(context, EVENT_SWAPDB, on_swap) == API_OK;
 }

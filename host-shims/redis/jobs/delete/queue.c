@@ -36,7 +36,7 @@ static int check_is_kept(int64_t id, struct tidegate_error *error)
     return TIDEGATE_OK;
 }
 
-void jobs_forget(void)
+void queue_clear(void)
 {
     for (struct deletion *job = jobs; job < jobs + JOBS_KEPT; job++)
         deletion_free(job);
@@ -64,8 +64,8 @@ static const char *state_of(int64_t id)
     return *job_at(id)->note ? "waiting" : "running";
 }
 
-/* For a job that has just ended. */
-static void retire(int64_t id)
+/* Logs a job that has just ended, and moves on to the next open one. */
+static void note_ended(int64_t id)
 {
     const struct deletion *job = job_at(id);
 
@@ -75,12 +75,12 @@ static void retire(int64_t id)
         running++;
 }
 
-void jobs_interrupt(int database, const char *note)
+void queue_interrupt(int database, const char *note)
 {
     for (int64_t id = running; id < next_id; id++) {
         if (is_open(id) && (database == ALL_DATABASES || database == job_at(id)->database)) {
             deletion_end(job_at(id), DELETION_INTERRUPTED, note);
-            retire(id);
+            note_ended(id);
         }
     }
 }
@@ -112,8 +112,8 @@ static int check_can_start(struct context *context, struct string *pattern,
     return TIDEGATE_OK;
 }
 
-int jobs_add(struct context *context, struct string *pattern, bool is_dry_run, int64_t *id,
-             struct tidegate_error *error)
+int queue_add(struct context *context, struct string *pattern, bool is_dry_run, int64_t *id,
+              struct tidegate_error *error)
 {
     struct deletion job;
     int result = check_can_start(context, pattern, error);
@@ -129,7 +129,7 @@ int jobs_add(struct context *context, struct string *pattern, bool is_dry_run, i
     return TIDEGATE_OK;
 }
 
-int jobs_cancel(int64_t id, struct tidegate_error *error)
+int queue_cancel(int64_t id, struct tidegate_error *error)
 {
     int result = check_is_kept(id, error);
 
@@ -139,13 +139,13 @@ int jobs_cancel(int64_t id, struct tidegate_error *error)
         return error_set(error, TIDEGATE_CONFLICT, "job %" PRId64 " has already ended: %s", id,
                          state_of(id));
     deletion_end(job_at(id), DELETION_CANCELLED, "");
-    retire(id);
+    note_ended(id);
     return TIDEGATE_OK;
 }
 
-struct job_totals jobs_totals(void)
+struct queue_totals queue_totals(void)
 {
-    struct job_totals totals = {.deleted = total_deleted, .calls = total_calls};
+    struct queue_totals totals = {.deleted = total_deleted, .calls = total_calls};
 
     for (int64_t id = running; id < next_id; id++) {
         const struct deletion *job = job_at(id);
@@ -182,7 +182,7 @@ static void reply_job(struct context *context, int64_t id)
     redis.ReplyWithCString(under_key(context, "note"), job->note);
 }
 
-int jobs_reply_one(struct context *context, int64_t id, struct tidegate_error *error)
+int queue_reply_one(struct context *context, int64_t id, struct tidegate_error *error)
 {
     int result = check_is_kept(id, error);
 
@@ -191,32 +191,32 @@ int jobs_reply_one(struct context *context, int64_t id, struct tidegate_error *e
     return result;
 }
 
-void jobs_reply_all(struct context *context)
+void queue_reply_all(struct context *context)
 {
     redis.ReplyWithArray(context, next_id - oldest_id());
     for (int64_t id = oldest_id(); id < next_id; id++)
         reply_job(context, id);
 }
 
-bool jobs_are_open(void)
+bool queue_has_open(void)
 {
     return running < next_id;
 }
 
-void jobs_hear_reload(void)
+void queue_on_reload(void)
 {
     if (!has_monitor())
-        jobs_interrupt(ALL_DATABASES,
-                       "a reload removed the monitor " MONITOR_NAME ", so nothing could pace it");
+        queue_interrupt(ALL_DATABASES,
+                        "a reload removed the monitor " MONITOR_NAME ", so nothing could pace it");
 }
 
-int64_t jobs_advance(struct context *context, int64_t keys)
+int64_t queue_advance(struct context *context, int64_t keys)
 {
     struct deletion_step step = deletion_advance(job_at(running), context, keys);
 
     total_deleted += step.deleted;
     total_calls += step.calls;
     if (!is_open(running))
-        retire(running);
+        note_ended(running);
     return step.scanned;
 }

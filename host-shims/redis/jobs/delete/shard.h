@@ -1,6 +1,6 @@
 /* What a cluster's primary serves, and whether keys have moved between two looks at it. */
-#ifndef REDIS_SHARD_H
-#define REDIS_SHARD_H
+#ifndef REDIS_JOBS_DELETE_SHARD_H
+#define REDIS_JOBS_DELETE_SHARD_H
 
 #include "api.h"
 

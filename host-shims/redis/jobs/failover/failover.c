@@ -39,11 +39,11 @@ bool failover_is_open(void)
 
 static void enter(enum failover_state state, const char *why)
 {
-    bool is_news = state != failover.state;
+    bool has_changed = state != failover.state;
 
     failover.state = state;
     snprintf(failover.why, sizeof failover.why, "%s", why);
-    if (is_news)
+    if (has_changed)
         redis.Log(shim.log, "notice", "%s is %s: %s", failover.id, failover_state_name(), why);
 }
 
@@ -128,7 +128,7 @@ static void follow_switch(const struct replication *replication, bool is_primary
         enter(FAILOVER_DONE, "this server is now a replica");
 }
 
-static void give_way(const char *why)
+static void roll_back(const char *why)
 {
     struct tidegate_verdict verdict = {.size = sizeof verdict};
 
@@ -145,9 +145,9 @@ static void follow(struct context *context, int64_t now)
     if (failover.state == FAILOVER_SWITCHING) {
         follow_switch(&replication, is_primary);
     } else if (!is_primary || replication.is_failing_over) {
-        give_way("something else changed this server's role first");
+        roll_back("something else changed this server's role first");
     } else if (replication_check_no_sentinel(context, &error)) {
-        give_way(error.message);
+        roll_back(error.message);
     } else if (is_worth_judging(&replication, now)) {
         judged_at = now;
         last_acknowledged = replication.acknowledged;
@@ -174,7 +174,7 @@ static bool has_gate(void)
 }
 
 /* The store keeps a cut-over open through a restart, and no command could end it. */
-static void abort_if_stray(void *unused, const struct tidegate_open_cutover *open)
+static void abort_if_orphaned(void *unused, const struct tidegate_open_cutover *open)
 {
     struct tidegate_verdict verdict = {.size = sizeof verdict};
 
@@ -184,10 +184,10 @@ static void abort_if_stray(void *unused, const struct tidegate_open_cutover *ope
                                      "the server was no longer following it", &verdict, NULL);
 }
 
-void failover_hear_reload(void)
+void failover_on_reload(void)
 {
     if (has_gate())
-        (void)tidegate_cutover_each_open(shim.gate, TIDEGATE_NOW, abort_if_stray, NULL, NULL);
+        (void)tidegate_cutover_each_open(shim.gate, TIDEGATE_NOW, abort_if_orphaned, NULL, NULL);
     else if (failover.state == FAILOVER_HOLDING)
         enter(FAILOVER_FAILED, "a reload removed the cutover gate " GATE_NAME);
 }

@@ -1,6 +1,6 @@
 /* What this server knows of its replicas, and of who else may promote one. */
-#ifndef REDIS_REPLICATION_H
-#define REDIS_REPLICATION_H
+#ifndef REDIS_JOBS_FAILOVER_REPLICATION_H
+#define REDIS_JOBS_FAILOVER_REPLICATION_H
 
 #include "api.h"
 

@@ -63,6 +63,11 @@ struct tidegate_cutover {
      * says TIDEGATE_NOT_FOUND. Starting it afresh could undo an abort. */
     bool continues;
     char padding[7];
+    /* Since 1.1, in milliseconds. For a host that only knows its targets' last reports, and calls
+     * more often than those come. The policy then picks the calls to judge, and the rest are
+     * `deferred`. A target that has reported no position cannot be ready. */
+    int64_t report_interval; /* how often a target reports; 0 has every call judged */
+    int64_t unchanged_for;   /* since the targets' positions last changed; 0 if they just have */
 };
 
 /* Closed. */
@@ -119,7 +124,9 @@ struct tidegate_verdict {
     int64_t decided; /* Unix milliseconds; TIDEGATE_NONE for a hold, or if that was not recorded */
     /* A recalled commit that this call's readings would give too. Act on no other recalled one. */
     bool confirmed;
-    char padding[7];
+    /* The policy chose not to judge this call. This is the last hold again, less its indexes. */
+    bool deferred;
+    char padding[6];
 };
 
 #endif

@@ -29,7 +29,7 @@ struct tidegate_cutover_call {
     const struct tidegate_cutover *cutover;
     /* In milliseconds. `age` is negative before `started`. */
     int64_t age;       /* now less `started` */
-    int64_t elapsed;   /* since this id's previous call; 0 for the first */
+    int64_t elapsed;   /* since this id's previous judged call; 0 for the first */
     int64_t ready_for; /* since the first of an unbroken run of ready calls just before this */
     bool manual;       /* approval = "manual": never force, and commit only if `approved` */
     bool approved;
@@ -56,6 +56,37 @@ struct tidegate_cutover_calls {
      * To confirm an earlier commit, the library asks with a probe whose `age` is negative, or past
      * every deadline if that commit was forced. [instance-lock] */
     int (*decide)(const struct tidegate_cutover_call *call, struct tidegate_verdict *verdict);
+    /* Since 1.1, and optional: NULL means tidegate_cutover_is_due_on_report. Says whether `decide`
+     * is to judge a call that has a `report_interval`, and writes nothing. A deferred call changes
+     * nothing: it breaks no run of ready calls, and meets no deadline. So a call is judged without
+     * asking if it is the id's first or a probe, names other targets than the last, or lacks any
+     * replica's position. [instance-lock] */
+    bool (*is_due)(const struct tidegate_cutover_call *call);
 };
+
+/* Between its reports, a target that keeps up seems to fall behind by all that was written since
+ * the last one. So judge its lag only when a report has just come, when one is half an interval
+ * overdue, or when every replica is level and a report could change nothing. */
+static inline bool tidegate_cutover_is_due_on_report(const struct tidegate_cutover_call *call)
+{
+    const struct tidegate_cutover *cutover = call->cutover;
+    const struct tidegate_position *first = NULL;
+
+    if (!cutover->unchanged_for ||
+        call->elapsed - cutover->report_interval >= cutover->report_interval / 2)
+        return true;
+    for (size_t index = 0; index < cutover->replica_count; index++) {
+        const struct tidegate_position *positions = cutover->replicas[index].positions;
+
+        if (cutover->replicas[index].role == TIDEGATE_OTHER)
+            continue;
+        first = first ? first : positions;
+        for (size_t at = 0; at < cutover->collection_count; at++)
+            if (positions[at].mark != first[at].mark ||
+                (first[at].mark == TIDEGATE_AT && positions[at].frontier != first[at].frontier))
+                return false;
+    }
+    return true;
+}
 
 #endif

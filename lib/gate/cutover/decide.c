@@ -40,6 +40,9 @@ static int check_cutover(const struct tidegate_cutover *cutover, struct tidegate
 {
     if (cutover->need < 0 || (cutover->has_started && cutover->started < 0))
         return error_set(error, TIDEGATE_BAD_REQUEST, "need or started is negative");
+    if (cutover->report_interval < 0 || cutover->unchanged_for < 0)
+        return error_set(error, TIDEGATE_BAD_REQUEST,
+                         "report_interval or unchanged_for is negative");
     if (cutover->replica_count > TIDEGATE_REPLICAS_MAX)
         return error_set(error, TIDEGATE_TOO_LARGE, "a cut-over has at most %d replicas",
                          TIDEGATE_REPLICAS_MAX);
@@ -100,6 +103,25 @@ static bool is_index_or_none(int64_t index, size_t count)
     return index == TIDEGATE_NONE || (uint64_t)index < count;
 }
 
+/* How many replicas in that role have a known position on at least `least` collections. */
+static size_t count_reporting(const struct tidegate_cutover *cutover, uint32_t role, size_t least)
+{
+    size_t count = 0;
+
+    for (size_t index = 0; index < cutover->replica_count; index++) {
+        const struct tidegate_position *positions = cutover->replicas[index].positions;
+        size_t known = 0;
+
+        if (cutover->replicas[index].role != role)
+            continue;
+        for (size_t at = 0; at < cutover->collection_count; at++)
+            known += positions[at].mark == TIDEGATE_DONE ||
+                     (positions[at].mark == TIDEGATE_AT && positions[at].frontier >= 0);
+        count += known >= least;
+    }
+    return count;
+}
+
 static bool is_possible(const struct tidegate_cutover_call *call, size_t target_count,
                         const struct tidegate_verdict *verdict)
 {
@@ -113,6 +135,9 @@ static bool is_possible(const struct tidegate_cutover_call *call, size_t target_
         return false;
     if (cutover->unread && verdict_finds_ready(verdict))
         return false;
+    if (cutover->report_interval && verdict_finds_ready(verdict) &&
+        (int64_t)count_reporting(cutover, TIDEGATE_TARGET, 1) < cutover->need)
+        return false;
     if (verdict->ruling != TIDEGATE_CUTOVER_COMMIT)
         return true;
     return (int64_t)target_count >= cutover->need &&
@@ -120,17 +145,15 @@ static bool is_possible(const struct tidegate_cutover_call *call, size_t target_
 }
 
 /* `age` is the time since the cut-over's start. */
-static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *error)
+static struct tidegate_cutover_call policy_call(const struct draft *draft, int64_t age)
 {
     const struct binding *binding = draft->binding;
-    const struct tidegate_cutover_calls *calls = binding->hook->calls;
     const struct cutover_rules *rules = binding->rules;
     const struct cutover_record *record = draft->record;
-    struct cutover_state *state = binding_state(binding);
-    struct tidegate_verdict *verdict = &draft->facts.verdict;
     bool was_ready = record && record->ready_since != TIDEGATE_NONE;
-    const struct tidegate_cutover_call call = {
-        .size = sizeof call,
+
+    return (struct tidegate_cutover_call){
+        .size = sizeof(struct tidegate_cutover_call),
         .config = binding->config,
         .cutover = draft->cutover,
         .age = age,
@@ -143,6 +166,49 @@ static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *e
         .metrics = binding->metrics,
         .diverged_at = draft->targets.diverged_at,
     };
+}
+
+/* Whether the call has at least one replica in that role, and every position of each. */
+static bool has_all_positions(const struct tidegate_cutover *cutover, uint32_t role)
+{
+    size_t complete = count_reporting(cutover, role, MAX(cutover->collection_count, 1));
+
+    return complete && complete == count_reporting(cutover, role, 0);
+}
+
+static bool has_same_targets(const struct target_set *now, const struct target_set *before)
+{
+    for (size_t index = 0; now->count == before->count && index < now->count; index++)
+        if (strcmp(now->ids[index], before->ids[index]) != 0)
+            return false;
+    return now->count == before->count;
+}
+
+/* Whether the policy leaves this call unjudged. A run of ready calls goes on through a deferred
+ * one, so deferring a call with a reading missing would let a target settle while nobody could see
+ * it. The policy gets no say about such a call. */
+static bool is_deferred(const struct draft *draft, int64_t age)
+{
+    const struct tidegate_cutover *cutover = draft->cutover;
+    const struct tidegate_cutover_calls *calls = draft->binding->hook->calls;
+
+    if (!cutover->report_interval || cutover->probe || !draft->record ||
+        !has_same_targets(&draft->targets, &draft->record->targets) ||
+        !has_all_positions(cutover, TIDEGATE_OUTGOING) ||
+        !has_all_positions(cutover, TIDEGATE_TARGET))
+        return false;
+    const struct tidegate_cutover_call call = policy_call(draft, age);
+    return !(SIZED_GET(calls, is_due) ? calls->is_due : tidegate_cutover_is_due_on_report)(&call);
+}
+
+static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *error)
+{
+    const struct binding *binding = draft->binding;
+    const struct tidegate_cutover_calls *calls = binding->hook->calls;
+    const struct cutover_rules *rules = binding->rules;
+    struct cutover_state *state = binding_state(binding);
+    struct tidegate_verdict *verdict = &draft->facts.verdict;
+    const struct tidegate_cutover_call call = policy_call(draft, age);
 
     *verdict = verdict_blank(binding);
     int result = calls->decide(&call, verdict);
@@ -155,7 +221,7 @@ static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *e
         verdict->ruling = TIDEGATE_CUTOVER_ROLLBACK;
     verdict->size = sizeof *verdict;
     verdict->unit = rules->unit;
-    verdict->recalled = verdict->confirmed = false;
+    verdict->recalled = verdict->confirmed = verdict->deferred = false;
     verdict->decided = verdict->ruling == TIDEGATE_CUTOVER_HOLD ? TIDEGATE_NONE : draft->clock.now;
     verdict->forced =
         verdict->ruling == TIDEGATE_CUTOVER_COMMIT && verdict->reason == TIDEGATE_CUTOVER_TIMEOUT;
@@ -258,8 +324,13 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
         draft->record ? draft->record->facts : (struct cutover_facts){.started = draft->clock.now};
     if (cutover->has_started)
         draft->facts.started = cutover->started;
-    int result = has_targets ? ask_policy(draft, draft->clock.now - draft->facts.started, error)
-                             : error_no_memory(error);
+    int64_t age = draft->clock.now - draft->facts.started;
+    if (has_targets && is_deferred(draft, age)) {
+        verdict->deferred = true;
+        verdict->replica = verdict->collection = TIDEGATE_NONE;
+        return TIDEGATE_OK;
+    }
+    int result = has_targets ? ask_policy(draft, age, error) : error_no_memory(error);
     if (cutover->probe)
         return result;
     result = result ? result : record_verdict(draft, error);

@@ -252,7 +252,7 @@ void tidegate_cutover_explain(const struct tidegate_cutover *cutover,
                               const struct tidegate_verdict *verdict,
                               struct tidegate_explanation *out)
 {
-    struct citation cited = citation_of(cutover, verdict);
+    struct citation cited = citation_of(SIZED_GET(verdict, deferred) ? NULL : cutover, verdict);
 
     verdict_explain(&cited, verdict, out);
 }

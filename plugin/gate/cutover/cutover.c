@@ -256,6 +256,7 @@ static const struct tidegate_cutover_calls calls = {
     .target_layout = CHASE_LAYOUT,
     .prepare = prepare_cutover,
     .decide = decide_cutover,
+    .is_due = tidegate_cutover_is_due_on_report,
 };
 
 const struct tidegate_hook cutover_hook = {

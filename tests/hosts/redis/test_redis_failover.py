@@ -1,6 +1,7 @@
 """The gated failover, with a real replica."""
 
 import re
+import time
 
 from daemon import eventually
 from helpers import (
@@ -8,6 +9,7 @@ from helpers import (
     await_agreement,
     await_failover,
     await_job,
+    await_ticks,
     conf,
     frozen,
     refused,
@@ -51,6 +53,20 @@ def test_it_holds_for_a_lagging_replica_and_then_for_approval(start):
     old("TIDEGATE", "APPROVE", "REASON", "drill")
     await_failover(old, "done")
     assert (new("GET", "writes"), audit(old)) == ("go on", ["approve", "commit"])
+
+
+def test_lag_is_not_judged_between_acknowledgements(start):
+    old = start()
+    new = add_replica(start, old)
+    with frozen(new):
+        old("SET", "large", "x" * 200000)
+        began = time.monotonic()
+        old("TIDEGATE", "FAILOVER")
+        await_failover(old, "holding", "behind")
+        await_ticks(old)
+        holds = re.search(r'verdicts_total\{.*"lagging".* (\d+)', old("TIDEGATE", "METRICS"))
+        # The first call, an acknowledgement that was on its way, and each overdue one.
+        assert 1 <= int(holds[1]) <= 2 + (time.monotonic() - began) / 1.5
 
 
 def test_it_holds_for_a_silent_replica_and_a_missing_one(start):

@@ -10,14 +10,14 @@
 
 enum {
     POLL_MICROSECONDS = 10000,
-    /* Replicas acknowledge once a second. */
-    OVERDUE_MICROSECONDS = 1500000,
+    /* How often a replica acknowledges its offset. The server has no setting for it. */
+    REPORT_INTERVAL_MS = 1000,
 };
 
 static struct failover failover = {.lag = TIDEGATE_NONE};
 static int64_t poll_at;
-static int64_t judged_at;
 static int64_t last_acknowledged;
+static int64_t acknowledged_at; /* the poll that first saw that offset */
 
 const struct failover *failover_latest(void)
 {
@@ -47,8 +47,9 @@ static void enter(enum failover_state state, const char *why)
         redis.Log(shim.log, "notice", "%s is %s: %s", failover.id, failover_state_name(), why);
 }
 
-static int ask_gate(const struct replication *replication, struct tidegate_verdict *verdict,
-                    struct tidegate_explanation *why, struct tidegate_error *error)
+static int ask_gate(const struct replication *replication, int64_t now,
+                    struct tidegate_verdict *verdict, struct tidegate_explanation *why,
+                    struct tidegate_error *error)
 {
     static const char *const collections[] = {"the replication stream"};
     const struct tidegate_position written = {TIDEGATE_AT, .frontier = replication->offset};
@@ -66,6 +67,8 @@ static int ask_gate(const struct replication *replication, struct tidegate_verdi
         .replicas = replicas,
         .collection_count = 1,
         .collection_names = collections,
+        .report_interval = REPORT_INTERVAL_MS,
+        .unchanged_for = (now - acknowledged_at) / 1000,
     };
     int result = tidegate_cutover_decide(shim.gate, TIDEGATE_NOW, &cutover, verdict, error);
 
@@ -88,13 +91,18 @@ static void switch_over(struct context *context)
         enter(FAILOVER_SWITCHING, "writes are paused until the replica has them all");
 }
 
-static void judge(struct context *context, const struct replication *replication)
+static void follow_gate(struct context *context, const struct replication *replication, int64_t now)
 {
     struct tidegate_verdict verdict = {.size = sizeof verdict};
     struct tidegate_explanation why;
     struct tidegate_error error;
-    int result = ask_gate(replication, &verdict, &why, &error);
 
+    if (replication->acknowledged != last_acknowledged)
+        acknowledged_at = now;
+    last_acknowledged = replication->acknowledged;
+    int result = ask_gate(replication, now, &verdict, &why, &error);
+    if (verdict.deferred)
+        return;
     failover.lag = result ? TIDEGATE_NONE : verdict.lag;
     if (result)
         enter(FAILOVER_HOLDING, error.message);
@@ -103,15 +111,6 @@ static void judge(struct context *context, const struct replication *replication
     else
         enter(verdict.ruling == TIDEGATE_CUTOVER_HOLD ? FAILOVER_HOLDING : FAILOVER_ROLLED_BACK,
               why.text);
-}
-
-/* Between acknowledgements a replica that keeps up seems to fall a second behind, so its lag is
- * judged only when one has just come, is overdue, or would change nothing. */
-static bool is_worth_judging(const struct replication *replication, int64_t now)
-{
-    return !replication->is_online || replication->acknowledged != last_acknowledged ||
-           replication->acknowledged == replication->offset ||
-           now - judged_at >= OVERDUE_MICROSECONDS;
 }
 
 static void follow_switch(const struct replication *replication, bool is_primary)
@@ -142,17 +141,14 @@ static void follow(struct context *context, int64_t now)
     bool is_primary = redis.GetContextFlags(context) & CONTEXT_PRIMARY;
     struct tidegate_error error;
 
-    if (failover.state == FAILOVER_SWITCHING) {
+    if (failover.state == FAILOVER_SWITCHING)
         follow_switch(&replication, is_primary);
-    } else if (!is_primary || replication.is_failing_over) {
+    else if (!is_primary || replication.is_failing_over)
         roll_back("something else changed this server's role first");
-    } else if (replication_check_no_sentinel(context, &error)) {
+    else if (replication_check_no_sentinel(context, &error))
         roll_back(error.message);
-    } else if (is_worth_judging(&replication, now)) {
-        judged_at = now;
-        last_acknowledged = replication.acknowledged;
-        judge(context, &replication);
-    }
+    else
+        follow_gate(context, &replication, now);
 }
 
 int64_t failover_step(struct context *context, int64_t now)

@@ -30,6 +30,8 @@ struct job_kind {
     int64_t (*step)(struct context *, int64_t now);
     /* There is one monitor, so exactly one kind has this. */
     const struct paced_work *paced_work;
+    /* Adds members to the answer to STATUS. */
+    void (*write_status)(struct tidegate_writer *);
     void (*publish)(void (*add)(void *sink, const struct tidegate_sample *), void *sink);
 };
 

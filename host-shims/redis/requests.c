@@ -1,6 +1,5 @@
 #include "requests.h"
 
-#include "jobs/failover/failover.h"
 #include "shim.h"
 #include "util/error.h"
 
@@ -9,29 +8,18 @@
 static struct tidegate_dispatcher *dispatcher;
 static struct tidegate_writer *request;
 
-static void add_failover(void *unused, struct tidegate_writer *out)
+static void extend_status(void *unused, struct tidegate_writer *out)
 {
-    const struct failover *failover = failover_latest();
-
     (void)unused;
-    if (failover->state == FAILOVER_NONE) {
-        tidegate_write_null(out, "failover");
-        return;
-    }
-    tidegate_write_object(out, "failover");
-    tidegate_write_text(out, "id", failover->id);
-    tidegate_write_text(out, "state", failover_state_name());
-    tidegate_write_text(out, "host", failover->target.host);
-    tidegate_write_integer(out, "port", failover->target.port);
-    tidegate_write_optional(out, "lag", failover->lag);
-    tidegate_write_text(out, "why", failover->why);
-    tidegate_write_end(out);
+    EACH_JOB_KIND (kind)
+        if ((*kind)->write_status)
+            (*kind)->write_status(out);
 }
 
 bool requests_start(void)
 {
     const struct tidegate_dispatcher_options options = {
-        .size = sizeof options, .keeps_time = true, .extend_status = add_failover};
+        .size = sizeof options, .keeps_time = true, .extend_status = extend_status};
 
     dispatcher = tidegate_dispatcher_open(shim.library, &options, NULL);
     request = tidegate_writer_open();

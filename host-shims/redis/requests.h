@@ -9,8 +9,7 @@
 bool requests_start(void);
 void requests_stop(void);
 
-/* Replies with the answer, or with only its `member`, unless it fails. `name` is NULL,
- * or a constant that needs no escaping. */
+/* Replies with the answer, or with only its `member`, unless it fails. `name` may be NULL. */
 int requests_answer(struct context *, const char *op, const char *name, const char *member,
                     struct tidegate_error *);
 

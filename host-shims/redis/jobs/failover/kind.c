@@ -61,10 +61,29 @@ static void write_info(struct info_section *section)
     redis.InfoAddFieldLongLong(section, "failover_lag", failover_latest()->lag);
 }
 
+static void write_status(struct tidegate_writer *out)
+{
+    const struct failover *failover = failover_latest();
+
+    if (failover->state == FAILOVER_NONE) {
+        tidegate_write_null(out, "failover");
+        return;
+    }
+    tidegate_write_object(out, "failover");
+    tidegate_write_text(out, "id", failover->id);
+    tidegate_write_text(out, "state", failover_state_name());
+    tidegate_write_text(out, "host", failover->target.host);
+    tidegate_write_integer(out, "port", failover->target.port);
+    tidegate_write_optional(out, "lag", failover->lag);
+    tidegate_write_text(out, "why", failover->why);
+    tidegate_write_end(out);
+}
+
 const struct job_kind failover_kind = {
     .start = start,
     .is_open = failover_is_open,
     .on_reload = failover_on_reload,
     .write_info = write_info,
+    .write_status = write_status,
     .step = failover_step,
 };

@@ -1,7 +1,7 @@
 /* For a host that polls its targets' reports, the policy picks the calls that are judged. */
 #include "support/gates.h"
 #include "support/random.h"
-#include "support/story.h"
+#include "support/test.h"
 
 #define KEYS "unit = \"bytes\"; allowed_lag = 100; "
 
@@ -52,7 +52,7 @@ static struct tidegate_verdict poll_gate(int64_t now, int64_t lag, int64_t uncha
     return verdict;
 }
 
-STORY(a_target_that_keeps_up_settles_although_it_seems_to_lag_between_reports)
+TEST(a_target_that_keeps_up_settles_although_it_seems_to_lag_between_reports)
 {
     start(CUTOVER(KEYS "settle = \"2s\";"));
     for (int64_t now = 0; now < 2000; now += 10) {
@@ -90,20 +90,20 @@ static void expect_judged_on_report(void)
     assert_true(deferred > 100 && overdue > 10);
 }
 
-STORY(the_shipped_policy_judges_a_report_that_is_new_overdue_or_level)
+TEST(the_shipped_policy_judges_a_report_that_is_new_overdue_or_level)
 {
     start(CUTOVER(KEYS "approval = \"manual\";"));
     expect_judged_on_report();
 }
 
-STORY(a_policy_of_1_0_is_asked_at_the_same_times)
+TEST(a_policy_of_1_0_is_asked_at_the_same_times)
 {
     install_scripted(true);
     start(PUPPET CUTOVER(""));
     expect_judged_on_report();
 }
 
-STORY(a_swapped_policy_changes_when_lag_is_judged)
+TEST(a_swapped_policy_changes_when_lag_is_judged)
 {
     install_scripted(false);
     start(CUTOVER(KEYS));
@@ -122,7 +122,7 @@ STORY(a_swapped_policy_changes_when_lag_is_judged)
     expect_verdict(poll_gate(9010, 0, 8980), "commit ready");
 }
 
-STORY(no_policy_defers_a_call_that_lacks_a_reading)
+TEST(no_policy_defers_a_call_that_lacks_a_reading)
 {
     const struct tidegate_position known = AT(5);
     const struct tidegate_position unknown = AT(-1);
@@ -162,7 +162,7 @@ STORY(no_policy_defers_a_call_that_lacks_a_reading)
     }
 }
 
-STORY(no_policy_finds_a_target_ready_that_has_not_reported)
+TEST(no_policy_finds_a_target_ready_that_has_not_reported)
 {
     struct tidegate_verdict verdict;
 
@@ -177,7 +177,7 @@ STORY(no_policy_finds_a_target_ready_that_has_not_reported)
     expect_verdict(poll_gate(4010, 0, 0), "commit ready");
 }
 
-STORY(negative_times_are_refused)
+TEST(negative_times_are_refused)
 {
     struct tidegate_verdict verdict;
 
@@ -189,15 +189,15 @@ STORY(negative_times_are_refused)
 
 int main(void)
 {
-    const struct CMUnitTest stories[] = {
-        TELL(a_target_that_keeps_up_settles_although_it_seems_to_lag_between_reports),
-        TELL(the_shipped_policy_judges_a_report_that_is_new_overdue_or_level),
-        TELL(a_policy_of_1_0_is_asked_at_the_same_times),
-        TELL(a_swapped_policy_changes_when_lag_is_judged),
-        TELL(no_policy_defers_a_call_that_lacks_a_reading),
-        TELL(no_policy_finds_a_target_ready_that_has_not_reported),
-        TELL(negative_times_are_refused),
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(a_target_that_keeps_up_settles_although_it_seems_to_lag_between_reports),
+        RUN_TEST(the_shipped_policy_judges_a_report_that_is_new_overdue_or_level),
+        RUN_TEST(a_policy_of_1_0_is_asked_at_the_same_times),
+        RUN_TEST(a_swapped_policy_changes_when_lag_is_judged),
+        RUN_TEST(no_policy_defers_a_call_that_lacks_a_reading),
+        RUN_TEST(no_policy_finds_a_target_ready_that_has_not_reported),
+        RUN_TEST(negative_times_are_refused),
     };
 
-    return cmocka_run_group_tests(stories, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

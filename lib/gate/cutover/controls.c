@@ -1,4 +1,4 @@
-/* An operator's hand on a cut-over. */
+/* An operator's approval or abort of a cut-over. */
 #include "gate/cutover/cutover.h"
 #include "util/error.h"
 #include "util/given_text.h"
@@ -19,19 +19,20 @@ static int change(const struct binding *binding, const struct cutover_record *re
                   struct action *action, struct tidegate_error *error)
 {
     struct cutover_state *state = binding_state(binding);
-    struct cutover_facts facts = record->facts;
+    struct stored_cutover stored = record->stored;
 
     if (action->aborts) {
-        facts.verdict.ruling = TIDEGATE_CUTOVER_ROLLBACK;
-        facts.verdict.reason = TIDEGATE_CUTOVER_ABORTED;
-        facts.verdict.decided = state->clock.now;
-        facts.targets = target_set_digest(&record->targets);
-    } else if (facts.approved) {
+        stored.verdict.ruling = TIDEGATE_CUTOVER_ROLLBACK;
+        stored.verdict.reason = TIDEGATE_CUTOVER_ABORTED;
+        stored.verdict.decided = state->clock.now;
+        stored.targets = target_set_digest(&record->targets);
+    } else if (stored.approved) {
         return TIDEGATE_OK;
     } else {
-        facts.approved = true;
+        stored.approved = true;
     }
-    int result = ledger_write(binding, action->id, facts, event_of(action), action->note, error);
+    int result =
+        cutover_table_write(binding, action->id, stored, event_of(action), action->note, error);
     action->changed_something = !result;
     state->verdicts[TIDEGATE_CUTOVER_ROLLBACK][TIDEGATE_CUTOVER_ABORTED] +=
         !result && action->aborts;
@@ -52,7 +53,7 @@ static int act(const struct binding *binding, int64_t now, struct action *action
     bool had_ended = is_final(record);
     int result = had_ended ? TIDEGATE_OK : change(binding, record, action, error);
     verdict_give(verdict,
-                 is_final(record) ? verdict_recall(binding, record) : record->facts.verdict);
+                 is_final(record) ? verdict_recall(binding, record) : record->stored.verdict);
     verdict->replica = verdict->collection = TIDEGATE_NONE;
     verdict->recalled = had_ended;
 

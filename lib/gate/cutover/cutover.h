@@ -53,7 +53,7 @@ struct target_digest {
 };
 
 /* What the store keeps of a cut-over. */
-struct cutover_facts {
+struct stored_cutover {
     int64_t sequence; /* the gate's count of changes, when this one last changed */
     int64_t started;
     bool approved;
@@ -64,7 +64,7 @@ struct cutover_facts {
 struct cutover_record {
     struct id_link link;
     TAILQ_ENTRY(cutover_record) queued;
-    struct cutover_facts facts;
+    struct stored_cutover stored;
 
     /* These matter only while it is open. Times are the gate's elapsed time. */
     int64_t called_at;
@@ -99,7 +99,7 @@ struct cutover_state {
 
 static inline bool is_final(const struct cutover_record *record)
 {
-    return record && record->facts.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
+    return record && record->stored.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
 }
 
 struct target_digest target_set_digest(const struct target_set *);
@@ -117,15 +117,15 @@ struct citation citation_of(const struct tidegate_cutover *, const struct tidega
 void verdict_explain(const struct citation *, const struct tidegate_verdict *,
                      struct tidegate_explanation *);
 
-/* Stores new facts about an id, with an audit entry unless `event` is NULL, and then installs
+/* Stores an id's new state, with an audit entry unless `event` is NULL, and then installs
  * them. On failure nothing has changed. */
-int ledger_write(const struct binding *, const char *id, struct cutover_facts, const char *event,
-                 const char *why, struct tidegate_error *);
-int ledger_restore(struct binding *, struct store *);
+int cutover_table_write(const struct binding *, const char *id, struct stored_cutover,
+                        const char *event, const char *why, struct tidegate_error *);
+int cutover_table_restore(struct binding *, struct store *);
 /* Takes the set, and counts the record as just called. */
-void ledger_touch(struct cutover_state *, struct cutover_record *, struct target_set);
-void ledger_start(struct cutover_state *);
-void ledger_free(struct cutover_state *);
+void cutover_table_touch(struct cutover_state *, struct cutover_record *, struct target_set);
+void cutover_table_start(struct cutover_state *);
+void cutover_table_free(struct cutover_state *);
 
 /* The frontier at which that target diverged, or 0. */
 int64_t divergence_find(const struct cutover_record *, const char *target);

@@ -1,4 +1,10 @@
-/* A gate's records, in memory and in the store, and which of them go when there are too many. */
+/* The cut-over table: a gate's records, in memory and in the store.
+ *
+ * Each record is in a hash by id, and in one of two queues: the open ones, longest idle first, or
+ * the ended ones, oldest first. A full queue evicts from its head, but never a verdict that a route
+ * waits for. A change first allocates all that it needs, then goes to the store in one transaction,
+ * and only then reaches memory, which cannot fail. So no host sees a verdict that a restart would
+ * lose. It all runs under the gate's lock. */
 #include "gate/cutover/cutover.h"
 #include "gate/cutover/milestone.h"
 #include "util/caps.h"
@@ -29,7 +35,7 @@ struct target_digest target_set_digest(const struct target_set *targets)
     return digest;
 }
 
-void ledger_start(struct cutover_state *state)
+void cutover_table_start(struct cutover_state *state)
 {
     TAILQ_INIT(&state->open.records);
     TAILQ_INIT(&state->ended.records);
@@ -74,7 +80,7 @@ static void forget(struct cutover_state *state, struct cutover_record *record)
     free(record);
 }
 
-void ledger_free(struct cutover_state *state)
+void cutover_table_free(struct cutover_state *state)
 {
     EACH_ID (struct cutover_record, record, &state->records) {
         free(record->targets.memory);
@@ -85,8 +91,8 @@ void ledger_free(struct cutover_state *state)
     audit_free(&state->audit);
 }
 
-void ledger_touch(struct cutover_state *state, struct cutover_record *record,
-                  struct target_set targets)
+void cutover_table_touch(struct cutover_state *state, struct cutover_record *record,
+                         struct target_set targets)
 {
     dequeue(state, record);
     enqueue(state, record);
@@ -112,19 +118,19 @@ static struct cutover_record *add_record(struct cutover_state *state, const char
 }
 
 static void install(struct cutover_state *state, struct cutover_record *record,
-                    const struct cutover_facts *facts)
+                    const struct stored_cutover *stored)
 {
     struct milestone *milestone = id_find(&state->milestones, id_of(record));
 
     dequeue(state, record);
-    record->facts = *facts;
+    record->stored = *stored;
     enqueue(state, record);
-    state->sequence = facts->sequence;
+    state->sequence = stored->sequence;
     if (is_final(record)) {
         replace_targets(state, record, (struct target_set){0});
         divergences_free(state, record);
     }
-    if (milestone && facts->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+    if (milestone && stored->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
         atomic_store(milestone->reached, true);
 }
 
@@ -158,7 +164,7 @@ struct milestone *milestone_watch(const struct binding *gate, const char *id)
         milestone = add_milestone(gate, id);
     if (milestone) {
         atomic_fetch_add(&milestone->watchers, 1);
-        if (record && record->facts.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
+        if (record && record->stored.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
             atomic_store(milestone->reached, true);
     }
     instance_unlock(gate->instance);
@@ -173,7 +179,7 @@ static bool is_watched(const struct cutover_state *state, const struct cutover_r
 }
 
 /* The record that must go before another can stand as `ruling`, or NULL. */
-static struct cutover_record *choose_surplus(const struct cutover_state *state, uint32_t ruling)
+static struct cutover_record *choose_eviction(const struct cutover_state *state, uint32_t ruling)
 {
     struct cutover_record *record = NULL;
 
@@ -188,71 +194,71 @@ static struct cutover_record *choose_surplus(const struct cutover_state *state, 
 }
 
 static int store_change(const struct instance *instance, const char *id,
-                        const struct cutover_facts *facts, const struct audit_entry *entry,
-                        const struct cutover_record *surplus, struct tidegate_error *error)
+                        const struct stored_cutover *stored, const struct audit_entry *entry,
+                        const struct cutover_record *evicted, struct tidegate_error *error)
 {
     struct store *store = instance->library->store;
-    const struct tidegate_verdict *verdict = &facts->verdict;
+    const struct tidegate_verdict *verdict = &stored->verdict;
 
     if (!store)
         return TIDEGATE_OK;
     store_begin(store);
     store_execute(store, "INSERT OR REPLACE INTO cutovers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                  "ttiiitti", instance->name, id, facts->sequence, facts->started,
-                  (int64_t)facts->approved, tidegate_ruling_name(verdict->ruling),
+                  "ttiiitti", instance->name, id, stored->sequence, stored->started,
+                  (int64_t)stored->approved, tidegate_ruling_name(verdict->ruling),
                   tidegate_cutover_reason_name(verdict->reason), verdict->lag);
     if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
         divergences_delete(store, instance->name, id);
         store_execute(store, "INSERT OR REPLACE INTO cutover_endings VALUES (?, ?, ?, ?)", "ttit",
-                      instance->name, id, verdict->decided, facts->targets.text);
+                      instance->name, id, verdict->decided, stored->targets.text);
     }
     if (entry)
-        audit_store(store, instance->name, facts->sequence, entry);
-    if (is_final(surplus))
+        audit_store(store, instance->name, stored->sequence, entry);
+    if (is_final(evicted))
         store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt",
-                      instance->name, id_of(surplus));
-    else if (surplus)
-        divergences_delete(store, instance->name, id_of(surplus));
-    if (surplus)
+                      instance->name, id_of(evicted));
+    else if (evicted)
+        divergences_delete(store, instance->name, id_of(evicted));
+    if (evicted)
         store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", instance->name,
-                      id_of(surplus));
+                      id_of(evicted));
     return store_end(store, error);
 }
 
-int ledger_write(const struct binding *binding, const char *id, struct cutover_facts facts,
-                 const char *event, const char *why, struct tidegate_error *error)
+int cutover_table_write(const struct binding *binding, const char *id, struct stored_cutover stored,
+                        const char *event, const char *why, struct tidegate_error *error)
 {
     struct cutover_state *state = binding_state(binding);
     struct cutover_record *known = id_find(&state->records, id);
     struct cutover_record *record = known ? known : add_record(state, id);
     struct audit_entry *entry = event ? audit_draft(state->clock.now, id, event, why) : NULL;
-    struct cutover_record *surplus = choose_surplus(state, facts.verdict.ruling);
+    struct cutover_record *evicted = choose_eviction(state, stored.verdict.ruling);
 
-    facts.sequence = state->sequence + 1;
-    surplus = surplus == record ? NULL : surplus;
+    stored.sequence = state->sequence + 1;
+    evicted = evicted == record ? NULL : evicted;
     int result = !record || (event && !entry)
                      ? error_no_memory(error)
-                     : store_change(binding->instance, id, &facts, entry, surplus, error);
+                     : store_change(binding->instance, id, &stored, entry, evicted, error);
     if (result) {
         if (record && !known)
             forget(state, record);
         free(entry);
         return result;
     }
-    install(state, record, &facts);
+    install(state, record, &stored);
     if (entry)
         audit_add(&state->audit, entry);
-    if (surplus) {
-        state->forgotten_open += !is_final(surplus);
-        forget(state, surplus);
+    if (evicted) {
+        state->forgotten_open += !is_final(evicted);
+        forget(state, evicted);
     }
     return TIDEGATE_OK;
 }
 
-static struct cutover_facts read_facts(const struct binding *binding, struct store *store,
-                                       sqlite3_stmt *row)
+static struct stored_cutover read_stored(const struct binding *binding, struct store *store,
+                                         sqlite3_stmt *row)
 {
-    struct cutover_facts facts = {
+    struct stored_cutover stored = {
         .sequence = sqlite3_column_int64(row, 1),
         .started = sqlite3_column_int64(row, 2),
         .approved = sqlite3_column_int64(row, 3),
@@ -262,20 +268,21 @@ static struct cutover_facts read_facts(const struct binding *binding, struct sto
     uint32_t reason = store_choice(store, row, 5, tidegate_cutover_reason_name);
     const char *targets = store_text(row, 8);
 
-    if (!verdict_is_coherent(ruling, reason) || facts.started < 0 || facts.sequence == INT64_MAX ||
-        (*targets && strlen(targets) != sizeof facts.targets.text - 1)) {
+    if (!verdict_is_coherent(ruling, reason) || stored.started < 0 ||
+        stored.sequence == INT64_MAX ||
+        (*targets && strlen(targets) != sizeof stored.targets.text - 1)) {
         store_reject(store, "a cut-over's record is unreadable");
     } else if (ruling != TIDEGATE_CUTOVER_HOLD) {
-        facts.verdict.ruling = ruling;
-        facts.verdict.reason = reason;
-        facts.verdict.lag = sqlite3_column_int64(row, 6);
-        facts.verdict.decided = sqlite3_column_int64(row, 7);
-        snprintf(facts.targets.text, sizeof facts.targets.text, "%s", targets);
+        stored.verdict.ruling = ruling;
+        stored.verdict.reason = reason;
+        stored.verdict.lag = sqlite3_column_int64(row, 6);
+        stored.verdict.decided = sqlite3_column_int64(row, 7);
+        snprintf(stored.targets.text, sizeof stored.targets.text, "%s", targets);
     }
-    return facts;
+    return stored;
 }
 
-int ledger_restore(struct binding *binding, struct store *store)
+int cutover_table_restore(struct binding *binding, struct store *store)
 {
     struct cutover_state *state = binding_state(binding);
     /* A verdict of format 1 has no ending, but the audit may still know its time. */
@@ -290,11 +297,11 @@ int ledger_restore(struct binding *binding, struct store *store)
     int result = TIDEGATE_OK;
 
     while (store_row(store, rows)) {
-        struct cutover_facts facts = read_facts(binding, store, rows);
+        struct stored_cutover stored = read_stored(binding, store, rows);
         struct cutover_record *record = add_record(state, store_text(rows, 0));
 
         if (record)
-            install(state, record, &facts);
+            install(state, record, &stored);
         else
             result = TIDEGATE_NO_MEMORY;
     }

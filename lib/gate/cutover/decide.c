@@ -1,4 +1,9 @@
-/* One call about a cut-over, from a host's readings to a recorded verdict. */
+/* One call about a cut-over, from a host's readings to a recorded verdict.
+ *
+ * An id that has ended gets its stored verdict again. Otherwise the policy may defer the call, or
+ * judges it. The policy works on a draft, with copies of the record and of its targets' memory. The
+ * library then checks that the verdict is possible, stores it, and only then installs the draft. So
+ * a probe, a deferred call and a policy's failure leave the trends as they were. */
 #include "gate/cutover/cutover.h"
 #include "util/error.h"
 #include "util/given_text.h"
@@ -11,7 +16,7 @@ struct draft {
     const struct tidegate_cutover *cutover;
     struct cutover_record *record; /* NULL for a new id */
     struct instance_clock clock;
-    struct cutover_facts facts;
+    struct stored_cutover stored;
     struct target_set targets;
     struct tidegate_explanation why; /* of a final verdict */
 };
@@ -160,7 +165,7 @@ static struct tidegate_cutover_call policy_call(const struct draft *draft, int64
         .elapsed = record ? draft->clock.elapsed - record->called_at : 0,
         .ready_for = was_ready ? draft->clock.elapsed - record->ready_since : 0,
         .manual = rules->manual,
-        .approved = draft->facts.approved,
+        .approved = draft->stored.approved,
         .targets = draft->targets.memory,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
@@ -207,7 +212,7 @@ static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *e
     const struct tidegate_cutover_calls *calls = binding->hook->calls;
     const struct cutover_rules *rules = binding->rules;
     struct cutover_state *state = binding_state(binding);
-    struct tidegate_verdict *verdict = &draft->facts.verdict;
+    struct tidegate_verdict *verdict = &draft->stored.verdict;
     const struct tidegate_cutover_call call = policy_call(draft, age);
 
     *verdict = verdict_blank(binding);
@@ -231,38 +236,38 @@ static int ask_policy(struct draft *draft, int64_t age, struct tidegate_error *e
 static int record_hold(struct draft *draft, struct tidegate_error *error)
 {
     struct cutover_state *state = binding_state(draft->binding);
-    const struct tidegate_verdict *verdict = &draft->facts.verdict;
+    const struct tidegate_verdict *verdict = &draft->stored.verdict;
     struct cutover_record *record = draft->record;
 
-    if (!record || record->facts.started != draft->facts.started) {
-        int result =
-            ledger_write(draft->binding, draft->cutover->id, draft->facts, NULL, NULL, error);
+    if (!record || record->stored.started != draft->stored.started) {
+        int result = cutover_table_write(draft->binding, draft->cutover->id, draft->stored, NULL,
+                                         NULL, error);
         if (result)
             return result;
         record = id_find(&state->records, draft->cutover->id);
     }
-    record->facts.verdict = *verdict;
+    record->stored.verdict = *verdict;
     record->citation = citation_of(draft->cutover, verdict);
     if (!verdict_finds_ready(verdict))
         record->ready_since = TIDEGATE_NONE;
     else if (record->ready_since == TIDEGATE_NONE)
         record->ready_since = state->clock.elapsed;
     int result = divergences_update(draft->binding, record, &draft->targets, error);
-    ledger_touch(state, record, draft->targets);
+    cutover_table_touch(state, record, draft->targets);
     draft->targets = (struct target_set){0};
     return result;
 }
 
 static int record_verdict(struct draft *draft, struct tidegate_error *error)
 {
-    const struct tidegate_verdict *verdict = &draft->facts.verdict;
+    const struct tidegate_verdict *verdict = &draft->stored.verdict;
 
     if (verdict->ruling == TIDEGATE_CUTOVER_HOLD)
         return record_hold(draft, error);
-    draft->facts.targets = target_set_digest(&draft->targets);
+    draft->stored.targets = target_set_digest(&draft->targets);
     tidegate_cutover_explain(draft->cutover, verdict, &draft->why);
-    return ledger_write(draft->binding, draft->cutover->id, draft->facts,
-                        tidegate_ruling_name(verdict->ruling), draft->why.text, error);
+    return cutover_table_write(draft->binding, draft->cutover->id, draft->stored,
+                               tidegate_ruling_name(verdict->ruling), draft->why.text, error);
 }
 
 /* Whether the readings alone would give the commit again. Settling and approval are not asked for
@@ -274,15 +279,15 @@ static bool readings_confirm(const struct draft *draft, bool was_forced)
 
     probe.probe = true;
     return !ask_policy(&again, was_forced ? INT64_MAX : -1, NULL) &&
-           (verdict_finds_ready(&again.facts.verdict) ||
-            (was_forced && again.facts.verdict.forced));
+           (verdict_finds_ready(&again.stored.verdict) ||
+            (was_forced && again.stored.verdict.forced));
 }
 
 static int replay(struct draft *draft, struct tidegate_error *error)
 {
-    const struct cutover_facts *ended = &draft->record->facts;
+    const struct stored_cutover *ended = &draft->record->stored;
     struct target_digest targets = target_set_digest(&draft->targets);
-    struct tidegate_verdict *verdict = &draft->facts.verdict;
+    struct tidegate_verdict *verdict = &draft->stored.verdict;
 
     if (*targets.text && *ended->targets.text && strcmp(targets.text, ended->targets.text) != 0)
         return error_set(error, TIDEGATE_CONFLICT,
@@ -300,7 +305,7 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
 {
     const struct tidegate_cutover *cutover = draft->cutover;
     struct cutover_state *state = binding_state(draft->binding);
-    struct tidegate_verdict *verdict = &draft->facts.verdict;
+    struct tidegate_verdict *verdict = &draft->stored.verdict;
 
     if (store_confirm(draft->binding->instance->library->store, error))
         return TIDEGATE_STORE_FAILED;
@@ -320,11 +325,11 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
     if (is_final(draft->record))
         return has_targets ? replay(draft, error) : error_no_memory(error);
 
-    draft->facts =
-        draft->record ? draft->record->facts : (struct cutover_facts){.started = draft->clock.now};
+    draft->stored = draft->record ? draft->record->stored
+                                  : (struct stored_cutover){.started = draft->clock.now};
     if (cutover->has_started)
-        draft->facts.started = cutover->started;
-    int64_t age = draft->clock.now - draft->facts.started;
+        draft->stored.started = cutover->started;
+    int64_t age = draft->clock.now - draft->stored.started;
     if (has_targets && is_deferred(draft, age)) {
         verdict->deferred = true;
         verdict->replica = verdict->collection = TIDEGATE_NONE;
@@ -370,7 +375,7 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
     free(draft.targets.memory);
     if (result)
         return result;
-    verdict_give(verdict, draft.facts.verdict);
+    verdict_give(verdict, draft.stored.verdict);
     if (*draft.why.text)
         library_log(instance->library, TIDEGATE_LOG_INFO, "gate %s: %s of %s: %s", instance->name,
                     tidegate_ruling_name(verdict->ruling), cutover.id, draft.why.text);

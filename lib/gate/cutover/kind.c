@@ -87,12 +87,12 @@ static void adopt(struct binding *binding, const struct binding *previous)
 
 static void start(void *state)
 {
-    ledger_start(state);
+    cutover_table_start(state);
 }
 
 static void discard(void *state)
 {
-    ledger_free(state);
+    cutover_table_free(state);
 }
 
 const struct kind cutover_kind = {
@@ -105,7 +105,7 @@ const struct kind cutover_kind = {
     .calls_are_whole = calls_are_whole,
     .start = start,
     .prepare = prepare_gate,
-    .restore = ledger_restore,
+    .restore = cutover_table_restore,
     .adopt = adopt,
     .correct_clock = cutover_correct_clock,
     .catch_up = cutover_catch_up,

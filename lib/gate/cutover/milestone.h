@@ -1,4 +1,5 @@
-/* A cut-over's commit, as something that a route can read with no lock. */
+/* A milestone is the router ABI's word for a cut-over that a rule waits for with `after`. This is
+ * its flag: the gate sets it on the commit and never clears it, so routes read it with no lock. */
 #ifndef LIB_GATE_CUTOVER_MILESTONE_H
 #define LIB_GATE_CUTOVER_MILESTONE_H
 

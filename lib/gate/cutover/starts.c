@@ -12,7 +12,7 @@ static bool store_starts(const struct binding *binding)
     store_begin(store);
     TAILQ_FOREACH (record, &state->open.records, queued)
         store_execute(store, "UPDATE cutovers SET started = ? WHERE gate = ? AND id = ?", "itt",
-                      record->facts.started, binding->instance->name, id_of(record));
+                      record->stored.started, binding->instance->name, id_of(record));
     return store_end(store, NULL) == TIDEGATE_OK;
 }
 
@@ -29,8 +29,8 @@ void cutover_correct_clock(const struct binding *binding)
     int64_t uncorrected = clock_peek(state->clock, library, TIDEGATE_NOW).now - step;
     /* A start that was still to come was stored before a boot that lost the time, and is right. */
     TAILQ_FOREACH (record, &state->open.records, queued)
-        if (record->facts.started <= uncorrected)
-            record->facts.started = MAX(record->facts.started + step, 0);
+        if (record->stored.started <= uncorrected)
+            record->stored.started = MAX(record->stored.started + step, 0);
     state->has_unsaved_starts = !store_starts(binding);
     if (state->has_unsaved_starts)
         library_save_soon(binding->instance->library);

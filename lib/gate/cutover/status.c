@@ -44,9 +44,9 @@ void cutover_publish(const struct binding *binding, struct sample_writer *writer
     double age = 0;
 
     TAILQ_FOREACH (record, &state->open.records, queued) {
-        if (record->facts.verdict.lag != TIDEGATE_NONE)
-            lag = fmax(lag, (double)record->facts.verdict.lag);
-        age = fmax(age, (double)(now - record->facts.started) / 1000);
+        if (record->stored.verdict.lag != TIDEGATE_NONE)
+            lag = fmax(lag, (double)record->stored.verdict.lag);
+        age = fmax(age, (double)(now - record->stored.started) / 1000);
     }
     sample_add(writer, &cutover_metrics[OPEN], (double)state->open.count);
     sample_add_labelled(writer, &cutover_metrics[LAG], lag, &unit, 1);
@@ -83,13 +83,13 @@ static bool copy_open(const struct binding *binding, int64_t now, struct arena *
         copy->shown = (struct tidegate_open_cutover){
             .size = sizeof copy->shown,
             .id = arena_copy(arena, id_of(record)),
-            .started = record->facts.started,
-            .age = clock.now - record->facts.started,
+            .started = record->stored.started,
+            .age = clock.now - record->stored.started,
             .idle = clock.elapsed - record->called_at,
-            .approved = record->facts.approved,
+            .approved = record->stored.approved,
             .verdict = &copy->verdict,
         };
-        copy->verdict = record->facts.verdict;
+        copy->verdict = record->stored.verdict;
         copy->citation = record->citation;
         if (!copy++->shown.id)
             return false;

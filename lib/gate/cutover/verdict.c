@@ -80,10 +80,10 @@ struct tidegate_verdict verdict_recall(const struct binding *binding,
 {
     struct tidegate_verdict verdict = verdict_blank(binding);
 
-    verdict.ruling = record->facts.verdict.ruling;
-    verdict.reason = record->facts.verdict.reason;
-    verdict.lag = record->facts.verdict.lag;
-    verdict.decided = record->facts.verdict.decided;
+    verdict.ruling = record->stored.verdict.ruling;
+    verdict.reason = record->stored.verdict.reason;
+    verdict.lag = record->stored.verdict.lag;
+    verdict.decided = record->stored.verdict.decided;
     verdict.forced =
         verdict.ruling == TIDEGATE_CUTOVER_COMMIT && verdict.reason == TIDEGATE_CUTOVER_TIMEOUT;
     verdict.recalled = true;

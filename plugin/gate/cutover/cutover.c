@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-_Static_assert(sizeof(struct chase) <= sizeof(union tidegate_target_memory), "a chase must fit");
+_Static_assert(sizeof(struct lag_tracker) <= sizeof(union tidegate_target_memory),
+               "a lag tracker must fit");
 
 enum {
     LAG_GATE,
@@ -95,9 +96,9 @@ static int prepare_cutover(struct tidegate_prepare *prepare, uint32_t unit)
     return TIDEGATE_OK;
 }
 
-static struct chase *chase_of(const struct tidegate_cutover_call *call, size_t target)
+static struct lag_tracker *tracker_of(const struct tidegate_cutover_call *call, size_t target)
 {
-    return (struct chase *)(void *)&call->targets[target];
+    return (struct lag_tracker *)(void *)&call->targets[target];
 }
 
 static double excess_lag(const struct cutover_rules *rules, const struct target_reading *target)
@@ -105,14 +106,15 @@ static double excess_lag(const struct cutover_rules *rules, const struct target_
     return (double)(target->lag - (uint64_t)rules->readiness.allowed_lag);
 }
 
-static bool is_hopeless(const struct tidegate_cutover_call *call, const struct chase *chase,
+static bool is_hopeless(const struct tidegate_cutover_call *call, const struct lag_tracker *tracker,
                         const struct target_reading *target)
 {
     const struct cutover_rules *rules = call->config;
-    double goal = chase->is_endless ? INFINITY : chase->trend.last_lag - excess_lag(rules, target);
+    double goal =
+        tracker->is_infinite ? INFINITY : tracker->trend.last_lag - excess_lag(rules, target);
 
-    return rules->gives_up && chase->is_running &&
-           trend_is_hopeless(&chase->trend, rules->window, goal);
+    return rules->gives_up && tracker->is_running &&
+           trend_is_hopeless(&tracker->trend, rules->window, goal);
 }
 
 /* Forcing accepts a lag, but not another history. */
@@ -132,49 +134,50 @@ static void follow_targets(const struct tidegate_cutover_call *call,
 
     for (size_t index = 0; index < readiness->target_count; index++) {
         const struct target_reading *target = &readiness->targets[index];
-        struct chase *chase = chase_of(call, index);
+        struct lag_tracker *tracker = tracker_of(call, index);
 
-        chase_follow(chase, target, call->cutover->throttled, (double)call->elapsed, rules->window);
+        lag_tracker_update(tracker, target, call->cutover->throttled, (double)call->elapsed,
+                           rules->window);
         call->diverged_at[index] = target->diverged_at;
-        verdict->ready += target->standing == STANDING_READY;
-        verdict->lagging += target->standing == STANDING_LAGGING;
-        verdict->unknown += target->standing >= STANDING_UNKNOWN;
-        verdict->unhydrated += target->standing == STANDING_UNHYDRATED;
-        verdict->hopeless += is_hopeless(call, chase, target);
+        verdict->ready += target->state == TARGET_READY;
+        verdict->lagging += target->state == TARGET_LAGGING;
+        verdict->unknown += target->state >= TARGET_UNKNOWN;
+        verdict->unhydrated += target->state == TARGET_UNHYDRATED;
+        verdict->hopeless += is_hopeless(call, tracker, target);
     }
 }
 
 /* Points the verdict at the least lagging target that stands there, and returns its index. */
-static size_t cite_nearest(const struct readiness *readiness, enum standing standing,
+static size_t cite_nearest(const struct readiness *readiness, enum target_state state,
                            struct tidegate_verdict *verdict)
 {
     const struct target_reading *nearest = NULL;
 
     for (size_t index = 0; index < readiness->target_count; index++) {
         const struct target_reading *target = &readiness->targets[index];
-        if (target->standing == standing && (!nearest || target->lag < nearest->lag))
+        if (target->state == state && (!nearest || target->lag < nearest->lag))
             nearest = target;
     }
     if (!nearest)
         return 0;
     verdict->replica = nearest->replica;
     verdict->collection = nearest->collection;
-    if (standing <= STANDING_LAGGING && nearest->lag != LAG_ENDLESS)
+    if (state <= TARGET_LAGGING && nearest->lag != LAG_INFINITE)
         verdict->lag = (int64_t)nearest->lag;
     return (size_t)(nearest - readiness->targets);
 }
 
-static void forecast(const struct tidegate_cutover_call *call, const struct chase *chase,
+static void forecast(const struct tidegate_cutover_call *call, const struct lag_tracker *tracker,
                      const struct target_reading *target, struct tidegate_verdict *verdict)
 {
     const struct cutover_rules *rules = call->config;
-    struct slope slope = trend_lately(&chase->trend);
+    struct slope slope = trend_lately(&tracker->trend);
 
-    if (!slope.known || chase->is_endless)
+    if (!slope.known || tracker->is_infinite)
         return;
     verdict->has_trend = true;
     verdict->trend = slope.per_ms * 1000;
-    if (slope.per_ms >= -slope.error || !chase->is_running ||
+    if (slope.per_ms >= -slope.error || !tracker->is_running ||
         verdict->ready + 1 < call->cutover->need)
         return;
     double estimate = ceil(excess_lag(rules, target) / -slope.per_ms);
@@ -185,22 +188,22 @@ static void forecast(const struct tidegate_cutover_call *call, const struct chas
 static void explain_hold(const struct tidegate_cutover_call *call,
                          const struct readiness *readiness, struct tidegate_verdict *verdict)
 {
-    if (readiness->is_blind) {
-        verdict->replica = readiness->blind_replica;
-        verdict->collection = readiness->blind_collection;
+    if (readiness->lacks_reference) {
+        verdict->replica = readiness->missing_replica;
+        verdict->collection = readiness->missing_collection;
     } else if (verdict->lagging) {
-        size_t nearest = cite_nearest(readiness, STANDING_LAGGING, verdict);
+        size_t nearest = cite_nearest(readiness, TARGET_LAGGING, verdict);
         verdict->reason = TIDEGATE_CUTOVER_LAGGING;
-        forecast(call, chase_of(call, nearest), &readiness->targets[nearest], verdict);
+        forecast(call, tracker_of(call, nearest), &readiness->targets[nearest], verdict);
     } else if (verdict->unknown) {
-        cite_nearest(readiness, STANDING_DIVERGED, verdict);
+        cite_nearest(readiness, TARGET_DIVERGED, verdict);
         if (verdict->replica != TIDEGATE_NONE)
             verdict->reason = TIDEGATE_CUTOVER_DIVERGED;
         else
-            cite_nearest(readiness, STANDING_UNKNOWN, verdict);
+            cite_nearest(readiness, TARGET_UNKNOWN, verdict);
     } else {
         verdict->reason = TIDEGATE_CUTOVER_UNHYDRATED;
-        cite_nearest(readiness, STANDING_UNHYDRATED, verdict);
+        cite_nearest(readiness, TARGET_UNHYDRATED, verdict);
     }
 }
 
@@ -209,7 +212,7 @@ static void rule_when_ready(const struct tidegate_cutover_call *call,
 {
     const struct cutover_rules *rules = call->config;
 
-    cite_nearest(readiness, STANDING_READY, verdict);
+    cite_nearest(readiness, TARGET_READY, verdict);
     if (!rules->readiness.lag_gate)
         verdict->lag = TIDEGATE_NONE;
     if (call->ready_for < rules->settle) {
@@ -253,7 +256,7 @@ static int decide_cutover(const struct tidegate_cutover_call *call,
 
 static const struct tidegate_cutover_calls calls = {
     .size = sizeof calls,
-    .target_layout = CHASE_LAYOUT,
+    .target_layout = LAG_TRACKER_LAYOUT,
     .prepare = prepare_cutover,
     .decide = decide_cutover,
     .is_due = tidegate_cutover_is_due_on_report,

@@ -1,37 +1,37 @@
 #include "gate/cutover/lag_tracker.h"
 
-/* A gap in the readings shorter than this share of the window does not end a spell: short spells
- * show little through noise. */
+/* A gap in the readings shorter than this share of the window does not end a segment: short
+ * segments show little through noise. */
 static const double brief_gap = 1.0 / 16;
 
-void chase_follow(struct chase *chase, const struct target_reading *target, bool throttled,
-                  double elapsed, double window)
+void lag_tracker_update(struct lag_tracker *tracker, const struct target_reading *target,
+                        bool throttled, double elapsed, double window)
 {
-    bool is_endless = target->lag == LAG_ENDLESS;
+    bool is_infinite = target->lag == LAG_INFINITE;
 
-    if (target->standing == STANDING_READY ||
-        (target->standing == STANDING_LAGGING && is_endless != chase->is_endless))
-        *chase = (struct chase){.is_endless = is_endless};
-    if (target->standing != STANDING_LAGGING || throttled) {
-        chase->is_running = false;
-        chase->was_held |= throttled || target->standing == STANDING_UNHYDRATED;
-        chase->paused_for += elapsed;
+    if (target->state == TARGET_READY ||
+        (target->state == TARGET_LAGGING && is_infinite != tracker->is_infinite))
+        *tracker = (struct lag_tracker){.is_infinite = is_infinite};
+    if (target->state != TARGET_LAGGING || throttled) {
+        tracker->is_running = false;
+        tracker->was_held |= throttled || target->state == TARGET_UNHYDRATED;
+        tracker->paused_for += elapsed;
         return;
     }
 
-    if (!chase->trend.count && !is_endless)
-        chase->first_lag = (int64_t)target->lag;
-    double lag =
-        is_endless ? -target->endless_frontier : (double)((int64_t)target->lag - chase->first_lag);
+    if (!tracker->trend.count && !is_infinite)
+        tracker->first_lag = (int64_t)target->lag;
+    double lag = is_infinite ? -target->unfinished_frontier
+                             : (double)((int64_t)target->lag - tracker->first_lag);
     /* A fall while the target was only out of sight is still progress. */
-    bool rose_unseen = chase->paused_for + elapsed > brief_gap * window &&
-                       lag + chase->shift > chase->trend.last_lag;
-    bool opens_spell = !chase->is_running && (chase->was_held || rose_unseen);
-    if (opens_spell)
-        chase->shift = chase->trend.last_lag - lag;
-    trend_add(&chase->trend, chase->is_running ? elapsed : 0, lag + chase->shift, opens_spell,
-              window);
-    chase->is_running = true;
-    chase->was_held = false;
-    chase->paused_for = 0;
+    bool rose_unseen = tracker->paused_for + elapsed > brief_gap * window &&
+                       lag + tracker->shift > tracker->trend.last_lag;
+    bool starts_segment = !tracker->is_running && (tracker->was_held || rose_unseen);
+    if (starts_segment)
+        tracker->shift = tracker->trend.last_lag - lag;
+    trend_add(&tracker->trend, tracker->is_running ? elapsed : 0, lag + tracker->shift,
+              starts_segment, window);
+    tracker->is_running = true;
+    tracker->was_held = false;
+    tracker->paused_for = 0;
 }

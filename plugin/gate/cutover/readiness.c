@@ -87,11 +87,11 @@ static int64_t find_silent(const struct sources *outgoing, size_t collection_cou
     return TIDEGATE_NONE;
 }
 
-static void worsen(struct target_reading *target, enum standing standing, size_t collection)
+static void worsen(struct target_reading *target, enum target_state state, size_t collection)
 {
-    if (standing <= target->standing)
+    if (state <= target->state)
         return;
-    target->standing = standing;
+    target->state = state;
     target->collection = (int64_t)collection;
 }
 
@@ -101,23 +101,23 @@ static void compare(const struct tidegate_position *position, uint64_t reference
     if (position->mark == TIDEGATE_DONE)
         return;
     if (!is_known(position)) {
-        worsen(target, position->mark == TIDEGATE_UNNAMED ? STANDING_UNHYDRATED : STANDING_UNKNOWN,
+        worsen(target, position->mark == TIDEGATE_UNNAMED ? TARGET_UNHYDRATED : TARGET_UNKNOWN,
                collection);
         return;
     }
     if (position->has_as_of && position->frontier <= position->as_of) {
-        worsen(target, STANDING_UNHYDRATED, collection);
+        worsen(target, TARGET_UNHYDRATED, collection);
         return;
     }
 
     uint64_t lag = reference > place_of(position) ? reference - place_of(position) : 0;
     if (reference == PLACE_DONE) {
-        lag = LAG_ENDLESS;
-        target->endless_count++;
-        target->endless_frontier +=
-            ((double)position->frontier - target->endless_frontier) / target->endless_count;
+        lag = LAG_INFINITE;
+        target->unfinished_count++;
+        target->unfinished_frontier +=
+            ((double)position->frontier - target->unfinished_frontier) / target->unfinished_count;
     }
-    if (lag > target->lag && target->standing == STANDING_READY) {
+    if (lag > target->lag && target->state == TARGET_READY) {
         target->lag = lag;
         target->collection = (int64_t)collection;
     }
@@ -133,7 +133,7 @@ static void require_snapshot(const struct tidegate_position *position,
         (position->mark == TIDEGATE_DONE && reference->has_outgoing))
         return;
     if (!position->has_as_of || position->as_of < 0)
-        worsen(target, STANDING_UNKNOWN, collection);
+        worsen(target, TARGET_UNKNOWN, collection);
 }
 
 /* A copy with another history stands still, and would look ready as its source passed by. So it
@@ -148,9 +148,9 @@ static void check_lead(const struct readiness_rules *rules,
         return;
     if (position->frontier == target->diverged_at ||
         (place > reference && place - reference > (uint64_t)rules->allowed_lag)) {
-        if (target->standing != STANDING_DIVERGED)
+        if (target->state != TARGET_DIVERGED)
             target->diverged_at = position->frontier;
-        worsen(target, STANDING_DIVERGED, collection);
+        worsen(target, TARGET_DIVERGED, collection);
     }
 }
 
@@ -170,15 +170,18 @@ static void conclude(const struct readiness_rules *rules, struct readiness *read
     for (size_t index = 0; index < readiness->target_count; index++) {
         struct target_reading *target = &readiness->targets[index];
 
-        if (readiness->is_blind)
-            target->standing = STANDING_UNKNOWN;
-        else if (target->standing == STANDING_READY && target->lag > (uint64_t)rules->allowed_lag)
-            target->standing = STANDING_LAGGING;
-        if (target->standing <= STANDING_LAGGING)
+        if (readiness->lacks_reference)
+            target->state = TARGET_UNKNOWN;
+        else if (target->state == TARGET_READY && target->lag > (uint64_t)rules->allowed_lag)
+            target->state = TARGET_LAGGING;
+        if (target->state <= TARGET_LAGGING)
             target->diverged_at = 0;
     }
 }
 
+/* For each collection, the reference is the furthest outgoing replica, and each target is compared
+ * with it. A target takes the state of its worst collection. If any outgoing replica's reading is
+ * missing or old, the reference could be further than it seems, so every target is unknown. */
 void readiness_assess(const struct readiness_rules *rules, const struct tidegate_cutover *cutover,
                       const int64_t *diverged_at, struct readiness *readiness)
 {
@@ -188,11 +191,11 @@ void readiness_assess(const struct readiness_rules *rules, const struct tidegate
 
     gather(rules, cutover, TIDEGATE_OUTGOING, &outgoing);
     gather(rules, cutover, TIDEGATE_TARGET, &targets);
-    readiness->blind_replica = readiness->blind_collection = TIDEGATE_NONE;
+    readiness->missing_replica = readiness->missing_collection = TIDEGATE_NONE;
     readiness->target_count = targets.count;
     for (size_t index = 0; index < targets.count; index++)
         readiness->targets[index] = (struct target_reading){
-            .standing = targets.members[index].is_fresh ? STANDING_READY : STANDING_UNKNOWN,
+            .state = targets.members[index].is_fresh ? TARGET_READY : TARGET_UNKNOWN,
             .replica = targets.members[index].replica,
             .collection = TIDEGATE_NONE,
             .diverged_at = diverged_at[index],
@@ -205,16 +208,16 @@ void readiness_assess(const struct readiness_rules *rules, const struct tidegate
             continue;
         has_collections = true;
         if (rules->lag_gate && reference.unread != TIDEGATE_NONE) {
-            readiness->blind_replica = reference.unread;
-            readiness->blind_collection = (int64_t)collection;
+            readiness->missing_replica = reference.unread;
+            readiness->missing_collection = (int64_t)collection;
             break;
         }
         for (size_t index = 0; index < targets.count; index++)
             judge(rules, &targets.members[index].positions[collection], &reference, collection,
                   &readiness->targets[index]);
     }
-    if (rules->lag_gate && has_collections && readiness->blind_replica == TIDEGATE_NONE)
-        readiness->blind_replica = find_silent(&outgoing, cutover->collection_count);
-    readiness->is_blind = !has_collections || readiness->blind_replica != TIDEGATE_NONE;
+    if (rules->lag_gate && has_collections && readiness->missing_replica == TIDEGATE_NONE)
+        readiness->missing_replica = find_silent(&outgoing, cutover->collection_count);
+    readiness->lacks_reference = !has_collections || readiness->missing_replica != TIDEGATE_NONE;
     conclude(rules, readiness);
 }

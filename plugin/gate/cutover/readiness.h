@@ -12,34 +12,34 @@ struct readiness_rules {
 };
 
 /* In order of rank: a target stands where its worst collection does. */
-enum standing {
-    STANDING_READY,
-    STANDING_LAGGING,
-    STANDING_UNHYDRATED,
-    STANDING_UNKNOWN,
-    STANDING_DIVERGED,
+enum target_state {
+    TARGET_READY,
+    TARGET_LAGGING,
+    TARGET_UNHYDRATED,
+    TARGET_UNKNOWN,
+    TARGET_DIVERGED,
 };
 
 /* The lag behind a finished collection. */
-#define LAG_ENDLESS UINT64_MAX
+#define LAG_INFINITE UINT64_MAX
 
 struct target_reading {
-    enum standing standing;
+    enum target_state state;
     int64_t replica;
     int64_t collection; /* the worst one, or TIDEGATE_NONE */
     uint64_t lag;       /* on that collection */
-    /* The mean frontier on collections with an endless lag: all there is to follow there. */
-    double endless_frontier;
-    double endless_count;
+    /* The mean frontier on collections with an infinite lag: all there is to follow there. */
+    double unfinished_frontier;
+    double unfinished_count;
     int64_t diverged_at; /* the frontier at which it was found to have diverged, or 0 */
 };
 
 struct readiness {
     /* No target can be judged: there are no collections, or an outgoing replica's reading is
      * missing, unknown or old. */
-    bool is_blind;
-    int64_t blind_replica;
-    int64_t blind_collection;
+    bool lacks_reference;
+    int64_t missing_replica;
+    int64_t missing_collection;
     size_t target_count;
     struct target_reading targets[TIDEGATE_REPLICAS_MAX];
 };

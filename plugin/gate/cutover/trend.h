@@ -13,7 +13,7 @@ struct trend_point {
     double time;
     double lag;
     float weight;
-    bool opens_spell; /* its level says nothing beside earlier points' */
+    bool starts_segment; /* its level cannot be compared with earlier points' */
 };
 
 /* Zeroed, it is empty. Times are counted milliseconds. */
@@ -25,7 +25,7 @@ struct trend {
     struct trend_point points[TREND_POINTS];
 };
 
-/* Of parallel least-squares lines, one through each spell. */
+/* Of parallel least-squares lines, one through each segment. */
 struct slope {
     bool known;
     double per_ms;
@@ -33,8 +33,8 @@ struct slope {
     double mean_lag;
 };
 
-/* `window` is the time over which hope is judged. */
-void trend_add(struct trend *, double elapsed, double lag, bool opens_spell, double window);
+/* `window` is how long a lag must fail to fall before the gate gives up. */
+void trend_add(struct trend *, double elapsed, double lag, bool starts_segment, double window);
 
 /* Over the newest points, for forecasts. */
 struct slope trend_lately(const struct trend *);

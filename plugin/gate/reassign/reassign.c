@@ -94,19 +94,19 @@ static int progress(const struct tidegate_reassignment *event, struct tidegate_p
                     struct tidegate_error *refusal)
 {
     bool switched = partition->storage == TIDEGATE_SWITCHED;
-    int64_t bar = switched ? partition->seal : partition->high_watermark;
+    int64_t needed_offset = switched ? partition->seal : partition->high_watermark;
 
     if (!tidegate_members_have(&partition->replicas, event->replica))
         return refuse_with(refusal, TIDEGATE_BAD_REQUEST, "%" PRId64 " is not a replica",
                            event->replica);
     /* Object storage has every record of a diskless partition, so there is nothing to copy. */
     if (partition->storage == TIDEGATE_DISKLESS)
-        bar = 0;
-    if (bar < 0)
+        needed_offset = 0;
+    if (needed_offset < 0)
         return refuse_with(refusal, TIDEGATE_BAD_REQUEST,
                            "the partition's %s is missing or negative",
                            switched ? "seal" : "high_watermark");
-    if (event->offset >= bar && !tidegate_members_have(&partition->isr, event->replica))
+    if (event->offset >= needed_offset && !tidegate_members_have(&partition->isr, event->replica))
         partition->isr.ids[partition->isr.count++] = event->replica;
     return TIDEGATE_OK;
 }
@@ -114,11 +114,11 @@ static int progress(const struct tidegate_reassignment *event, struct tidegate_p
 static int set_isr(const struct tidegate_members *isr, struct tidegate_partition *partition,
                    struct tidegate_error *refusal)
 {
-    struct tidegate_members strangers = without(isr, &partition->replicas);
+    struct tidegate_members non_replicas = without(isr, &partition->replicas);
 
-    if (strangers.count)
+    if (non_replicas.count)
         return refuse_with(refusal, TIDEGATE_BAD_REQUEST,
-                           "isr names %" PRId64 ", which is not a replica", strangers.ids[0]);
+                           "isr names %" PRId64 ", which is not a replica", non_replicas.ids[0]);
     partition->isr = *isr;
     return TIDEGATE_OK;
 }

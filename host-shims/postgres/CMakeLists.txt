@@ -9,8 +9,8 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  extension.c foreground.c lag.c pace.c pacers.c requests.c shared.c standbys.c
-  worker.c
+  extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c
+  shared.c standbys.c worker.c
   jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.

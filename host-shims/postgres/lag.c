@@ -3,21 +3,20 @@
  * A standby that leaves takes its lag with it, and even its slot shows only what it received, not
  * what it replayed. So a standby that is past a monitor's `stop_at` gets a hold, which goes on
  * counting once it has left. The hold ends when the standby is back, when its slot is dropped, or
- * when an operator resumes that monitor. Holds are kept in a file, so that no restart ends one. */
+ * when an operator resumes that monitor. Holds are kept in a file, so that no restart ends one.
+ *
+ * If that file cannot be read, any monitor may have had a hold. So each that has a `stop_at` gets
+ * an unknown hold, which only a resume ends. It makes the reading missing from the worker's first
+ * tick, and the library stops the work while a signal with a `stop_at` has never been read. */
 #include "lag.h"
 
+#include "hold_file.h"
+
 #include <access/xlog.h>
-#include <nodes/pg_list.h>
-#include <storage/fd.h>
 #include <unistd.h>
 
-#define HOLDS_FILE "tidegate.holds"
-
-struct hold {
-    char monitor[TIDEGATE_NAME_MAX + 1];
-    struct standby standby; /* as it was last seen */
-    int same_name_count;    /* how many with its name were connected then, itself included */
-};
+#define UNKNOWN_HOLD                                                                               \
+    HOLD_FILE " could not be read, so a standby that left may be behind; a resume lifts the stop"
 
 /* What a monitor's last reading was of. */
 struct slowest {
@@ -25,42 +24,33 @@ struct slowest {
     NameData name;
     const char *state; /* NULL with no standby */
     uint64 lag;
+    bool is_unknown; /* the monitor has an unknown hold */
 };
 
 static const struct tidegate_value *ignored;
 static List *holds;
 static bool are_holds_stored = true;
+static bool are_holds_lost; /* and no unknown holds have replaced them yet */
 static List *slowests;
 
 void lag_start(void)
 {
     /* A standby's file came with its base backup, and tells of another server's standbys. */
     if (RecoveryInProgress())
-        (void)unlink(HOLDS_FILE);
-    FILE *file = AllocateFile(HOLDS_FILE, PG_BINARY_R);
-    struct hold hold;
+        (void)unlink(HOLD_FILE);
+    const char *fault = hold_file_read(&holds);
 
-    if (!file)
-        return;
-    while (fread(&hold, sizeof hold, 1, file) == 1) {
-        hold.monitor[TIDEGATE_NAME_MAX] = '\0';
-        NameStr(hold.standby.name)[NAMEDATALEN - 1] = '\0';
-        NameStr(hold.standby.slot)[NAMEDATALEN - 1] = '\0';
-        holds = lappend(holds, memcpy(palloc(sizeof hold), &hold, sizeof hold));
+    are_holds_lost = fault != NULL;
+    if (fault)
+        ereport(WARNING, errmsg("tidegate: cannot read %s: %s", HOLD_FILE, fault),
+                errdetail("Each monitor whose %s has a stop_at is stopped.", LAG_SIGNAL),
+                errhint("Check the standbys, then call tidegate.resume for each monitor."));
+    for (int index = 0; index < list_length(holds); index++) {
+        const struct hold *hold = list_nth(holds, index);
+
+        if (hold->is_unknown)
+            ereport(WARNING, errmsg("tidegate: %s is stopped: %s", hold->monitor, UNKNOWN_HOLD));
     }
-    FreeFile(file);
-}
-
-static bool write_holds(void)
-{
-    FILE *file = AllocateFile(HOLDS_FILE ".tmp", PG_BINARY_W);
-    bool is_whole = true;
-    ListCell *cell = NULL;
-
-    if (!file)
-        return false;
-    foreach(cell, holds) is_whole &= fwrite(lfirst(cell), sizeof(struct hold), 1, file) == 1;
-    return !FreeFile(file) && is_whole && !durable_rename(HOLDS_FILE ".tmp", HOLDS_FILE, DEBUG1);
 }
 
 /* A failure is logged once, and tried again at each tick. */
@@ -70,11 +60,30 @@ static void store_holds(void)
 
     if (are_holds_stored)
         return;
-    are_holds_stored = write_holds();
+    are_holds_stored = hold_file_write(holds);
     if (!are_holds_stored && !is_failing)
-        ereport(WARNING, errmsg("tidegate: cannot write %s: %m", HOLDS_FILE),
+        ereport(WARNING, errmsg("tidegate: cannot write %s: %m", HOLD_FILE),
                 errdetail("A restart may lift the stop for a standby that has left."));
     is_failing = !are_holds_stored;
+}
+
+static struct hold *add_hold(const char *monitor)
+{
+    struct hold *hold = palloc0(sizeof *hold);
+
+    strlcpy(hold->monitor, monitor, sizeof hold->monitor);
+    holds = lappend(holds, hold);
+    are_holds_stored = false;
+    return hold;
+}
+
+void lag_replace_lost_holds(const struct pacer_table *table)
+{
+    if (!are_holds_lost || !table->count)
+        return;
+    for (int index = 0; index < table->count; index++)
+        add_hold(table->members[index].monitor)->is_unknown = true;
+    are_holds_lost = false;
 }
 
 void lag_ignore(const struct tidegate_value *names)
@@ -164,7 +173,8 @@ static void renew_holds(const struct standbys *all, const char *monitor,
         struct hold *hold = lfirst(cell);
 
         if (strcmp(hold->monitor, monitor) != 0 ||
-            (follow(all, hold) && stops(all, &hold->standby, stop_at)))
+            (hold->is_unknown ? stop_at.known
+                              : follow(all, hold) && stops(all, &hold->standby, stop_at)))
             continue;
         pfree(hold);
         holds = foreach_delete_current(holds, cell);
@@ -173,28 +183,27 @@ static void renew_holds(const struct standbys *all, const char *monitor,
     for (const struct standby *each = all->members; each < all->members + all->count; each++) {
         if (!each->pid || !stops(all, each, stop_at) || is_held(monitor, each))
             continue;
-        struct hold *hold = palloc0(sizeof *hold);
-        strlcpy(hold->monitor, monitor, sizeof hold->monitor);
+        struct hold *hold = add_hold(monitor);
         hold->standby = *each;
         hold->same_name_count = count_same_name(all, each);
-        holds = lappend(holds, hold);
-        are_holds_stored = false;
     }
     store_holds();
 }
 
 void lag_resumed(void *context pg_attribute_unused(), const char *monitor)
 {
-    /* With no level, none is kept. The next tick holds again those that are still connected. */
+    /* With no `stop_at`, none is kept. The next tick holds again those that are still connected. */
     renew_holds(&(struct standbys){0}, monitor, (struct tidegate_reading){0});
 }
 
 static struct slowest *slowest_of(const char *monitor)
 {
-    ListCell *cell = NULL;
+    for (int index = 0; index < list_length(slowests); index++) {
+        struct slowest *known = list_nth(slowests, index);
 
-    foreach(cell, slowests) if (!strcmp(((struct slowest *)lfirst(cell))->monitor,
-                                        monitor)) return lfirst(cell);
+        if (!strcmp(known->monitor, monitor))
+            return known;
+    }
     struct slowest *slowest = palloc0(sizeof *slowest);
     strlcpy(slowest->monitor, monitor, sizeof slowest->monitor);
     slowests = lappend(slowests, slowest);
@@ -217,13 +226,18 @@ static void find_slowest(const struct standbys *all, struct slowest *slowest)
 
     slowest->state = NULL;
     slowest->lag = 0;
+    slowest->is_unknown = false;
     for (const struct standby *each = all->members; each < all->members + all->count; each++)
         compare(slowest, all, each, each->pid ? "connected" : "slot");
     foreach(cell, holds)
     {
         const struct hold *hold = lfirst(cell);
 
-        if (!strcmp(hold->monitor, slowest->monitor))
+        if (strcmp(hold->monitor, slowest->monitor) != 0)
+            continue;
+        if (hold->is_unknown)
+            slowest->is_unknown = true;
+        else
             compare(slowest, all, &hold->standby, "left");
     }
 }
@@ -243,6 +257,8 @@ struct tidegate_reading lag_read(const struct standbys *all, struct tidegate_mon
             rule = status.signals[index];
     renew_holds(all, name, rule.stop_at);
     find_slowest(all, slowest);
+    if (slowest->is_unknown)
+        return (struct tidegate_reading){0};
 
     /* Without a synchronous standby the reading is partial: it can show overload, but not room. */
     double lag = (double)slowest->lag;
@@ -259,8 +275,11 @@ void lag_extend_status(void *context pg_attribute_unused(), const char *monitor,
 {
     const struct slowest *slowest = slowest_of(monitor);
 
-    if (!slowest->state)
-        return;
-    tidegate_write_text(out, "standby", NameStr(slowest->name));
-    tidegate_write_text(out, "standby_state", slowest->state);
+    if (slowest->is_unknown) {
+        tidegate_write_text(out, "standby_state", "unknown");
+        tidegate_write_text(out, "standby_error", UNKNOWN_HOLD);
+    } else if (slowest->state) {
+        tidegate_write_text(out, "standby", NameStr(slowest->name));
+        tidegate_write_text(out, "standby_state", slowest->state);
+    }
 }

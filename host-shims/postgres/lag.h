@@ -2,6 +2,7 @@
 #ifndef POSTGRES_LAG_H
 #define POSTGRES_LAG_H
 
+#include "shared.h"
 #include "standbys.h"
 
 #include <tidegate/host.h>
@@ -10,6 +11,10 @@
 
 /* Reads what an earlier worker stored. */
 void lag_start(void);
+
+/* Call it whenever the monitors may have changed, before they are ticked. If the stored holds could
+ * not be read, it stops the first monitors that it is given. */
+void lag_replace_lost_holds(const struct pacer_table *);
 
 /* Takes the file's list of the standbys that do not count, and keeps the pointer. */
 void lag_ignore(const struct tidegate_value *names);

@@ -48,6 +48,7 @@ void pacers_publish(struct tidegate *library)
 
     (void)tidegate_status(library, &status);
     tidegate_each_instance(library, "monitors", add_pacer, &table);
+    lag_replace_lost_holds(&table);
     for (int index = 0; index < table.count; index++)
         limits[index] = limit_of(library, table.members[index].monitor);
 

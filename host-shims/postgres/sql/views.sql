@@ -1,7 +1,8 @@
 -- The views of monitors, gates and metrics.
 
 CREATE OR REPLACE VIEW status AS
-SELECT key AS monitor, "limit", action, why, governing, signal, busy, min_limit, max_limit, plugin,
+SELECT key AS monitor, "limit", action, concat_ws('; ', why, standby_error) AS why,
+       governing, signal, busy, min_limit, max_limit, plugin,
        (forecast ->> 'remaining')::float8 AS remaining,
        -- A long pause pushes it past what a timestamp can hold.
        CASE WHEN finish < extract(epoch FROM date '10000-01-01') * 1000
@@ -10,4 +11,4 @@ SELECT key AS monitor, "limit", action, why, governing, signal, busy, min_limit,
 FROM jsonb_each(report('status') -> 'monitors'), jsonb_to_record(value) fields (
     "limit" bigint, action text, why text, governing text, signal float8, busy float8,
     min_limit bigint, max_limit bigint, plugin text, forecast jsonb, standby text,
-    standby_state text), CAST(forecast ->> 'finish' AS float8) finish;
+    standby_state text, standby_error text), CAST(forecast ->> 'finish' AS float8) finish;

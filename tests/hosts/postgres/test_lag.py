@@ -1,6 +1,7 @@
 """The signal standby_lag, with real standbys that fall behind, leave and return."""
 
 import contextlib
+import re
 
 import pytest
 from cluster import Server, Session
@@ -69,6 +70,84 @@ def test_a_standby_that_left_keeps_the_stop_through_a_restart_until_it_returns(s
     assert stays_stopped(server.sql)
     standby.start()
     comes_to(server.sql, False, "east", "connected")
+
+
+def rewrite(change):
+    return lambda path: path.write_bytes(change(path.read_bytes()))
+
+
+DAMAGES = {
+    "emptied": (rewrite(lambda _: b""), "cut short"),
+    "header only": (rewrite(lambda old: old[:16]), "cut short"),
+    "last byte lost": (rewrite(lambda old: old[:-1]), "cut short"),
+    "zeroed": (rewrite(lambda old: bytes(len(old))), "not a file of holds"),
+    "changed": (rewrite(lambda old: old.replace(b"backfill", b"backfilm")), "checksum"),
+    "newer": (rewrite(lambda old: old[:4] + b"\2\0\0\2" + old[8:]), "version 33554434"),
+    "forbidden": (lambda path: path.chmod(0), "Permission denied"),
+}
+
+
+def test_a_damaged_file_of_holds_keeps_the_stop_until_a_resume(server, standby):
+    leave_behind(server.sql, standby)
+    path = server.data / "tidegate.holds"
+    sound = path.read_bytes()
+    for name, (damage, cause) in DAMAGES.items():
+        server.stop()
+        path.write_bytes(sound)
+        damage(path)
+        logged = len(server.log())
+        server.start()
+        assert {limit for limit, _ in later_ticks(server.sql, 3)} == {0}, name
+        assert status(server.sql, STANDING) == (True, None, "unknown"), name
+        assert "tidegate.holds could not be read" in status(server.sql, "why"), name
+        assert re.search(f"WARNING.*cannot read tidegate.holds: .*{cause}", server.log()[logged:])
+
+    server.sql("SELECT tidegate.resume('backfill')")
+    assert server.sql("SELECT tidegate.pace('backfill')") > 0
+    server.restart()
+    assert server.sql("SELECT tidegate.pace('backfill', timeout => '30s')") > 0
+
+
+def test_the_stop_for_a_damaged_file_outlasts_restarts_with_no_state_dir(server):
+    others = f"monitors = {{ other = {{ enabled = true; {LAG} }}; free = {{}};"
+    text = ignoring().replace("monitors = {", others).replace('state_dir = "tidegate_state";', "")
+    stopped = "SELECT array_agg(monitor ORDER BY monitor) FROM tidegate.status WHERE action = 'stop'"
+    try:
+        # With no monitor to stop yet, the damage must not be forgotten.
+        server.stop()
+        server.write("broken")
+        (server.data / "tidegate.holds").write_bytes(b"")
+        server.start()
+        assert server.sql("SELECT generation FROM tidegate.config") == 0
+        server.restart()
+        server.configure(text)
+        assert stays_stopped(server.sql)
+        assert server.sql(stopped) == ["backfill", "other"]
+
+        server.sql("SELECT tidegate.resume('backfill')")
+        server.restart()
+        assert later_ticks(server.sql)[-1][0] > 0
+        assert server.sql(stopped) == ["other"]
+        assert "other is stopped: tidegate.holds could not be read" in server.log()
+        server.sql("SELECT tidegate.resume('other')")
+        eventually(lambda: server.sql(stopped) is None)
+    finally:
+        server.write(ignoring())
+        server.restart()
+
+
+def test_a_write_that_fails_leaves_the_file_of_holds_whole(server, standby):
+    leave_behind(server.sql, standby)
+    obstacle = server.data / "tidegate.holds.tmp"
+    obstacle.mkdir()
+    try:
+        server.sql("SELECT tidegate.resume('backfill')")
+        assert "cannot write tidegate.holds: Is a directory" in server.log()
+        server.restart()
+        comes_to(server.sql, True, "east", "left")
+    finally:
+        obstacle.rmdir()
+    server.sql("SELECT tidegate.resume('backfill')")
 
 
 def test_a_resume_ends_one_monitors_wait_for_a_standby_that_left(server, sql, standby):

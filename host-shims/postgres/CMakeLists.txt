@@ -9,8 +9,8 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c
-  shared.c standbys.c worker.c
+  extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c rows.c shared.c standbys.c
+  values.c worker.c
   jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
@@ -29,7 +29,7 @@ add_dependencies(tidegate_postgres tidegate_adaptive tidegate_classic)
 
 # The server takes an update as one script, so its parts are joined, in this order.
 set(update_parts
-  sql/begin.sql sql/controls.sql sql/views.sql sql/pace.sql jobs/switchover.sql
+  sql/begin.sql sql/requests.sql sql/controls.sql sql/views.sql sql/pace.sql jobs/switchover.sql
   jobs/backfill_records.sql jobs/backfill_keys.sql jobs/backfill.sql
   sql/rights.sql jobs/backfill_grants.sql)
 set(update_script ${CMAKE_CURRENT_BINARY_DIR}/tidegate--1.0--1.1.sql)

@@ -1,35 +1,50 @@
+/* Only the worker holds the library, so a backend sends it each request through shared memory.
+ *
+ * A request and then its answer share one buffer, a message. The backend writes the request, posts
+ * the message and sets the worker's latch. The worker writes the answer over the request, sets
+ * `is_answered` and sets the backend's latch. Most messages use the one mailbox in the main shared
+ * memory. If that is taken or too small, the backend makes a dynamic segment and queues its handle.
+ *
+ * If an answer does not fit, the worker keeps it and reports only its length. The backend then
+ * repeats the request in a larger segment and gets the kept answer, so no request runs twice.
+ *
+ * Locking: shared->lock guards the queue, the mailbox's flags, and the worker's latch and count of
+ * exits. It is never held during a wait or while a request runs. A message has no lock: it is the
+ * backend's until it is posted, then the worker's until `is_answered`, which barriers order. The
+ * mailbox is free only once both sides have let go of it, so a backend that is cancelled cannot
+ * pass it on while the worker still writes. A segment likewise lasts until both have detached.
+ *
+ * The worker never waits for a backend. A backend stops waiting when it is cancelled, when the
+ * worker exits, or after tidegate.worker_timeout. That withdraws a request that the worker has not
+ * taken yet, while one that it has taken still runs. */
 #include "requests.h"
 
 #include "foreground.h"
 #include "pacers.h"
+#include "values.h"
 
-#include <catalog/namespace.h>
-#include <fmgr.h>
 #include <mb/pg_wchar.h>
 #include <miscadmin.h>
 #include <storage/ipc.h>
-#include <utils/builtins.h>
 #include <utils/memutils.h>
 
 enum {
-    LETTER_MAGIC = 0x74696465,
+    MESSAGE_MAGIC = 0x74696465,
     POLL_INTERVAL = 50000,
 };
 
-/* It is in the mailbox or in a segment. The backend holds either, so a cancel or an exit withdraws
- * the request. */
-struct letter {
+struct message {
     uint32 magic;
     pg_atomic_uint32 is_answered;
     Latch *sender;
+    enum answer_form form;
     size_t capacity;
     size_t length;  /* of the request, then of the answer, even one that did not fit */
     bool is_repeat; /* with room for that answer */
     char bytes[FLEXIBLE_ARRAY_MEMBER];
 };
 
-/* The worker keeps an answer that did not fit until its sender's next letter, since a request that
- * changes something must not run twice. */
+/* An answer that did not fit. It is kept until its sender's next message. */
 struct kept_answer {
     struct kept_answer *next;
     Latch *sender;
@@ -39,12 +54,12 @@ struct kept_answer {
 
 static struct kept_answer *kept_answers;
 
-static void keep(Latch *sender, struct tidegate_response response)
+static void keep(Latch *sender, const StringInfoData *reply)
 {
-    struct kept_answer *kept = MemoryContextAlloc(TopMemoryContext, sizeof *kept + response.length);
+    struct kept_answer *kept = MemoryContextAlloc(TopMemoryContext, sizeof *kept + reply->len);
 
-    *kept = (struct kept_answer){kept_answers, sender, response.length};
-    memcpy(kept->text, response.text, response.length);
+    *kept = (struct kept_answer){kept_answers, sender, reply->len};
+    memcpy(kept->text, reply->data, reply->len);
     kept_answers = kept;
 }
 
@@ -60,49 +75,63 @@ static struct kept_answer *take_kept(const Latch *sender)
     return kept;
 }
 
-static struct letter *mailbox_letter(void)
+static struct message *mailbox_message(void)
 {
-    return (struct letter *)shared->mailbox.bytes;
+    return (struct message *)shared->mailbox.bytes;
 }
 
-/* Gives the sender's latch, to set once the letter is let go. */
-static Latch *answer(struct tidegate *library, struct tidegate_dispatcher *dispatcher,
-                     struct letter *letter)
+static void run_request(struct tidegate *library, struct tidegate_dispatcher *dispatcher,
+                        const struct message *message, StringInfo reply)
 {
-    Latch *sender = letter->sender;
+    if (message->form == ANSWER_SAMPLES) {
+        values_pack_samples(reply, library);
+        return;
+    }
+    int result = tidegate_dispatch_json(dispatcher, NULL, message->bytes, message->length, NULL);
+    if (message->form == ANSWER_VALUES)
+        values_pack_answer(reply, dispatcher, result);
+    else
+        appendStringInfoString(reply, tidegate_answer_json(dispatcher).text);
+}
+
+/* Gives the sender's latch, to set once the message is let go. */
+static Latch *answer(struct tidegate *library, struct tidegate_dispatcher *dispatcher,
+                     struct message *message)
+{
+    Latch *sender = message->sender;
     struct kept_answer *kept = take_kept(sender);
-    bool is_repeat = kept && letter->is_repeat;
+    StringInfoData reply;
 
-    if (!is_repeat)
-        (void)tidegate_dispatch_json(dispatcher, NULL, letter->bytes, letter->length, NULL);
-    struct tidegate_response response =
-        is_repeat ? (struct tidegate_response){.text = kept->text, .length = kept->length}
-                  : tidegate_answer_json(dispatcher);
-
+    initStringInfo(&reply);
+    if (kept && message->is_repeat)
+        appendBinaryStringInfo(&reply, kept->text, (int)kept->length);
+    else
+        run_request(library, dispatcher, message, &reply);
     /* A pause or a reload is in force by the time that its caller hears of it. */
     pacers_publish(library);
-    letter->length = response.length;
-    if (response.length <= letter->capacity)
-        memcpy(letter->bytes, response.text, response.length);
+    message->length = reply.len;
+    if (message->length <= message->capacity)
+        memcpy(message->bytes, reply.data, reply.len);
     else
-        keep(sender, response);
+        keep(sender, &reply);
+    pfree(reply.data);
     if (kept)
         pfree(kept);
     pg_write_barrier();
-    pg_atomic_write_u32(&letter->is_answered, true);
+    pg_atomic_write_u32(&message->is_answered, true);
     return sender;
 }
 
 static void answer_mailbox(struct tidegate *library, struct tidegate_dispatcher *dispatcher)
 {
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-    bool has_letter = shared->mailbox.is_posted;
+    bool has_message = shared->mailbox.is_posted;
     shared->mailbox.is_posted = false;
-    shared->mailbox.has_worker = has_letter;
+    shared->mailbox.has_worker = has_message;
     LWLockRelease(shared->lock);
-    if (!has_letter)
+    if (!has_message)
         return;
-    Latch *sender = answer(library, dispatcher, mailbox_letter());
+    Latch *sender = answer(library, dispatcher, mailbox_message());
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     shared->mailbox.has_worker = false;
     LWLockRelease(shared->lock);
@@ -125,9 +154,9 @@ void requests_answer(struct tidegate *library, struct tidegate_dispatcher *dispa
 
         if (!segment)
             continue;
-        struct letter *letter = dsm_segment_address(segment);
-        if (letter->magic == LETTER_MAGIC && !pg_atomic_read_u32(&letter->is_answered))
-            SetLatch(answer(library, dispatcher, letter));
+        struct message *message = dsm_segment_address(segment);
+        if (message->magic == MESSAGE_MAGIC && !pg_atomic_read_u32(&message->is_answered))
+            SetLatch(answer(library, dispatcher, message));
         dsm_detach(segment);
     }
 }
@@ -156,7 +185,7 @@ static bool has_worker_exited(uint64 worker_exits)
     return has_exited;
 }
 
-static void deliver(struct letter *letter, dsm_segment *segment)
+static void deliver(struct message *message, dsm_segment *segment)
 {
     int64 began = monotonic_us();
     uint64 worker_exits = 0;
@@ -168,7 +197,7 @@ static void deliver(struct letter *letter, dsm_segment *segment)
     for (;;) {
         bool is_lost = has_worker_exited(worker_exits);
 
-        if (pg_atomic_read_u32(&letter->is_answered))
+        if (pg_atomic_read_u32(&message->is_answered))
             break;
         if (is_lost)
             ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
@@ -180,25 +209,27 @@ static void deliver(struct letter *letter, dsm_segment *segment)
     pg_read_barrier();
 }
 
-struct envelope {
+/* How to send the next attempt. */
+struct attempt {
+    enum answer_form form;
     size_t bytes;
     bool is_repeat;
 };
 
-/* Gives NULL if the answer did not fit, and then makes the envelope one that will hold it. */
-static char *ask(const char *request, dsm_segment *segment, struct envelope *envelope)
+/* Gives NULL if the answer did not fit, and then sets up an attempt that will hold it. */
+static char *ask(const char *request, dsm_segment *segment, struct attempt *attempt)
 {
-    struct letter *letter = segment ? dsm_segment_address(segment) : mailbox_letter();
-    size_t capacity = envelope->bytes - sizeof *letter;
+    struct message *message = segment ? dsm_segment_address(segment) : mailbox_message();
+    size_t capacity = attempt->bytes - sizeof *message;
 
-    *letter = (struct letter){LETTER_MAGIC, .sender = MyLatch, capacity, strlen(request),
-                              envelope->is_repeat};
-    pg_atomic_init_u32(&letter->is_answered, false);
-    memcpy(letter->bytes, request, letter->length);
-    deliver(letter, segment);
-    if (letter->length <= capacity)
-        return pnstrdup(letter->bytes, letter->length);
-    *envelope = (struct envelope){sizeof *letter + letter->length, true};
+    *message = (struct message){MESSAGE_MAGIC, .sender = MyLatch, attempt->form,
+                                capacity,      strlen(request),   attempt->is_repeat};
+    pg_atomic_init_u32(&message->is_answered, false);
+    memcpy(message->bytes, request, message->length);
+    deliver(message, segment);
+    if (message->length <= capacity)
+        return memcpy(palloc0(message->length + 1), message->bytes, message->length);
+    *attempt = (struct attempt){attempt->form, sizeof *message + message->length, true};
     return NULL;
 }
 
@@ -220,66 +251,32 @@ static void leave_mailbox(int code pg_attribute_unused(), Datum argument pg_attr
 }
 
 /* Gives NULL too if the mailbox is in use. */
-static char *ask_by_mailbox(const char *request, struct envelope *envelope)
+static char *ask_by_mailbox(const char *request, struct attempt *attempt)
 {
     char *volatile reply = NULL;
 
     if (!claim_mailbox())
         return NULL;
     PG_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
-    reply = ask(request, NULL, envelope);
+    reply = ask(request, NULL, attempt);
     PG_END_ENSURE_ERROR_CLEANUP(leave_mailbox, 0);
     leave_mailbox(0, 0);
     return reply;
 }
 
-static char *exchange(const char *request)
-{
-    struct envelope envelope = {Max(sizeof(struct letter) + strlen(request), MAILBOX_BYTES)};
-    char *reply = envelope.bytes == MAILBOX_BYTES ? ask_by_mailbox(request, &envelope) : NULL;
-
-    while (!reply) {
-        dsm_segment *segment = dsm_create(envelope.bytes, 0);
-
-        reply = ask(request, segment, &envelope);
-        dsm_detach(segment);
-    }
-    return reply;
-}
-
-/* An answer may hold text from another database. A character that this one lacks becomes "?". */
-static text *in_database_encoding(char *utf8)
-{
-    int length = (int)strlen(utf8);
-    int encoding = GetDatabaseEncoding();
-    Oid conversion =
-        encoding == PG_UTF8 ? InvalidOid : FindDefaultConversionProc(PG_UTF8, encoding);
-
-    if (!OidIsValid(conversion))
-        return cstring_to_text(pg_any_to_server(utf8, length, PG_UTF8));
-    int capacity = length * MAX_CONVERSION_GROWTH + 1;
-    char *converted = palloc0(capacity);
-    for (int read = 0, written = 0; read < length;) {
-        read += pg_do_encoding_conversion_buf(
-            conversion, PG_UTF8, encoding, (unsigned char *)utf8 + read, length - read,
-            (unsigned char *)converted + written, capacity - written, true);
-        written += (int)strlen(converted + written);
-        if (read < length) {
-            converted[written++] = '?';
-            read += pg_utf_mblen((unsigned char *)utf8 + read);
-        }
-    }
-    return cstring_to_text(converted);
-}
-
-PG_FUNCTION_INFO_V1(tidegate_sql_exchange);
-Datum tidegate_sql_exchange(PG_FUNCTION_ARGS)
+void *requests_send(const char *request, enum answer_form form)
 {
     shared_require();
     foreground_skip_transaction();
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const char *request = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    char *reply = exchange(pg_server_to_any(request, (int)strlen(request), PG_UTF8));
+    request = pg_server_to_any(request, (int)strlen(request), PG_UTF8);
+    struct attempt attempt = {form, Max(sizeof(struct message) + strlen(request), MAILBOX_BYTES)};
+    char *reply = attempt.bytes == MAILBOX_BYTES ? ask_by_mailbox(request, &attempt) : NULL;
 
-    PG_RETURN_TEXT_P(in_database_encoding(reply));
+    while (!reply) {
+        dsm_segment *segment = dsm_create(attempt.bytes, 0);
+
+        reply = ask(request, segment, &attempt);
+        dsm_detach(segment);
+    }
+    return reply;
 }

@@ -2,9 +2,24 @@
 
 ALTER TYPE verdict ADD ATTRIBUTE replayed boolean, ADD ATTRIBUTE decided timestamptz;
 
-CREATE FUNCTION to_verdict(answer jsonb) RETURNS verdict STABLE
-RETURN jsonb_populate_record(NULL::verdict, answer || jsonb_build_object(
-    'decided', to_timestamp((answer ->> 'decided')::float8 / 1000)));
+-- Makes a request about one cut-over. `fields` has the rest of the request.
+CREATE FUNCTION request_verdict(op text, gate text, id text, fields jsonb) RETURNS verdict
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    answer record;
+BEGIN
+    SELECT * INTO answer
+    FROM tidegate.request_rows(jsonb_build_object('op', op, 'name', gate, 'id', id) || fields) AS (
+        verdict text, reason text, forced boolean, lag bigint, why text, replayed boolean,
+        decided timestamptz, confirmed boolean);
+    IF NOT answer.confirmed THEN
+        RAISE object_not_in_prerequisite_state USING HINT = 'Use a new id.', MESSAGE = format(
+            'the cut-over "%s" committed %s, and its standbys are not ready now',
+            id, coalesce('at ' || answer.decided, 'earlier'));
+    END IF;
+    RETURN (answer.verdict, answer.reason, answer.forced, answer.lag, answer.why, answer.replayed,
+            answer.decided);
+END $$;
 
 -- Only a logical subscriber knows which tables it has copied, so its last report is kept here.
 -- No publication takes an unlogged table.
@@ -74,7 +89,6 @@ DECLARE
     targets jsonb;
     unconfirmed text;
     outgoing jsonb;
-    answer jsonb;
     verdict tidegate.verdict;
 BEGIN
     IF coalesce(cardinality(standbys), 0) = 0 THEN
@@ -101,15 +115,10 @@ BEGIN
     outgoing := jsonb_build_object(
         'id', '(primary)', 'role', 'outgoing', 'collections',
         jsonb_build_object('wal', jsonb_build_object('frontier', tidegate.flush_wal() - '0/0')));
-    answer := tidegate.request(jsonb_build_object(
-        'op', 'cutover', 'name', gate, 'id', id, 'probe', probe, 'continues', continues,
+    verdict := tidegate.request_verdict('cutover', gate, id, jsonb_build_object(
+        'probe', probe, 'continues', continues,
         'need', coalesce(need, cardinality(standbys)), 'replicas', outgoing || targets));
-    verdict := tidegate.to_verdict(answer);
-    IF answer -> 'confirmed' = 'false' THEN
-        RAISE object_not_in_prerequisite_state USING HINT = 'Use a new id.', MESSAGE = format(
-            'the cut-over "%s" committed %s, and its standbys are not ready now',
-            id, coalesce('at ' || verdict.decided, 'earlier'));
-    ELSIF verdict.verdict = 'hold' AND unconfirmed IS NOT NULL THEN
+    IF verdict.verdict = 'hold' AND unconfirmed IS NOT NULL THEN
         verdict.why := format('%s; tidegate.report_copy has not shown a complete copy on %s',
                               verdict.why, unconfirmed);
     END IF;
@@ -127,10 +136,8 @@ RETURN ask_gate(gate, id, standbys, need, probe => false, continues => true);
 
 CREATE OR REPLACE FUNCTION approve(gate text, id text, reason text DEFAULT NULL)
 RETURNS verdict SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN to_verdict(request(
-    jsonb_build_object('op', 'approve', 'name', gate, 'id', id, 'reason', reason)));
+RETURN request_verdict('approve', gate, id, jsonb_build_object('reason', reason));
 
 CREATE OR REPLACE FUNCTION abort(gate text, id text, reason text DEFAULT NULL)
 RETURNS verdict SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN to_verdict(request(
-    jsonb_build_object('op', 'abort', 'name', gate, 'id', id, 'reason', reason)));
+RETURN request_verdict('abort', gate, id, jsonb_build_object('reason', reason));

@@ -1,10 +1,10 @@
 -- Rights. What is new starts with none, whatever ALTER DEFAULT PRIVILEGES gave it.
 DO $$
 DECLARE
-    granted constant text := 'to_verdict, uncopied, report_copy, copy_known_at, ask_gate,
-                              continue_cutover, kept_progress, write_through';
+    granted constant text := 'request_rows, request_verdict, uncopied, report_copy, copy_known_at,
+                              ask_gate, continue_cutover, kept_progress, write_through';
     open constant text := 'next_batch, may_see, lock_record, write_record, key_range, key_literal,
-                           read_ahead, find_stretch, update_statement,
+                           read_ahead, find_stretch, update_statement, report_rows,
                            check_backfill, begin_backfill, is_same_work, run_batch';
     role text;
 BEGIN

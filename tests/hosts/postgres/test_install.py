@@ -68,6 +68,40 @@ def test_an_update_from_1_0_keeps_records_grants_and_views(server, sql):
     owner("DROP VIEW done")
 
 
+def test_the_views_show_the_same_before_and_after_an_update(server, sql):
+    """1.0 reads the library's JSON and Prometheus text, and 1.1 gets typed values."""
+    sql("CREATE DATABASE compared")
+    owner, reader = Session(server, dbname="compared"), Session(server, "plain", "compared")
+    server.configure(config(group='interval = "1m";'))
+    owner(
+        """CREATE EXTENSION tidegate VERSION '1.0';
+        GRANT EXECUTE ON FUNCTION tidegate.report TO plain;
+        GRANT SELECT ON ALL TABLES IN SCHEMA tidegate TO plain;
+        SELECT tidegate.set_limit('backfill', 9007199254740993, reason => 'a "b" é');
+        SELECT tidegate.cutover('switch', 'compared', '{a}');
+        SELECT tidegate.cutover('switch', 'ended', '{a}'), tidegate.abort('switch', 'ended')"""
+    )
+    queries = [
+        "TABLE tidegate.config",
+        'SELECT monitor, "limit", action, why, busy, finish, detail FROM tidegate.status',
+        "SELECT * FROM tidegate.history WHERE at <= %(until)s",
+        "SELECT gate, id, started, approved, verdict, reason, lag FROM tidegate.cutovers",
+        "TABLE tidegate.audit",
+        "SELECT name, labels FROM tidegate.metrics",
+        "SELECT name, value::text FROM tidegate.metrics WHERE name ~ 'limit|generation'",
+    ]
+    until = owner("SELECT quote_literal(max(at)) FROM tidegate.history")
+
+    def shown():
+        return [reader.rows(query % {"until": until}) for query in queries]
+
+    before = shown()
+    owner("ALTER EXTENSION tidegate UPDATE")
+    assert all(before)
+    assert shown() == before
+    owner("SELECT tidegate.abort('switch', 'compared')")
+
+
 def test_an_update_runs_no_part_of_another_roles_view(server, sql):
     """Parsing this view again would run the domain's check as the superuser."""
     sql("CREATE DATABASE viewed OWNER plain")

@@ -111,7 +111,9 @@ def test_a_damaged_file_of_holds_keeps_the_stop_until_a_resume(server, standby):
 def test_the_stop_for_a_damaged_file_outlasts_restarts_with_no_state_dir(server):
     others = f"monitors = {{ other = {{ enabled = true; {LAG} }}; free = {{}};"
     text = ignoring().replace("monitors = {", others).replace('state_dir = "tidegate_state";', "")
-    stopped = "SELECT array_agg(monitor ORDER BY monitor) FROM tidegate.status WHERE action = 'stop'"
+    stopped = (
+        "SELECT array_agg(monitor ORDER BY monitor) FROM tidegate.status WHERE action = 'stop'"
+    )
     try:
         # With no monitor to stop yet, the damage must not be forgotten.
         server.stop()

@@ -28,6 +28,7 @@ CONTROLS = [
     "report_copy('{}')",
     "request('{}')",
     "exchange('{}')",
+    "request_rows('{}')",
     "flush_wal()",
 ]
 
@@ -390,6 +391,12 @@ def test_watching_needs_pg_monitor_and_changes_nothing(server):
             plain(f"TABLE tidegate.{view}")
     with pytest.raises(errors.InvalidParameterValue):
         watcher("SELECT tidegate.report('resume', 'backfill')")
+    with pytest.raises(errors.InvalidParameterValue):
+        watcher("SELECT * FROM tidegate.report_rows('resume', 'backfill') AS (why text)")
+    with pytest.raises(errors.DatatypeMismatch):
+        watcher("SELECT * FROM tidegate.report_rows('status') AS (generation text)")
+    with pytest.raises(errors.InsufficientPrivilege):
+        plain("SELECT * FROM tidegate.report_rows('status') AS (generation bigint)")
 
 
 def test_one_control_can_be_granted(server, sql):

@@ -23,6 +23,7 @@ extern struct shim {
     int64_t failover_pause_ms;
 } shim;
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared here */
 #define EACH_JOB_KIND(kind) for (const struct job_kind *const *kind = shim.job_kinds; *kind; kind++)
 
 /* Tells the jobs that the file was read again. */

@@ -151,13 +151,12 @@ TEST(no_policy_defers_a_call_that_lacks_a_reading)
         assert_false(ask_cutover(0, cutover).deferred);
     }
     poll_gate(0, 0, 10);
-    const struct tidegate_cutover others[] = {
-        {.report_interval = 1000, .unchanged_for = 10, .unread = true},
-        {.report_interval = 1000, .unchanged_for = 10, .probe = true},
-        {.unchanged_for = 10},
-    };
-    for (size_t index = 0; index < COUNT_OF(others); index++) {
-        assert_int_equal(try_lagging(0, 0, others[index], &verdict), TIDEGATE_OK);
+    for (int change = 0; change < 3; change++) {
+        cutover = polled(10);
+        cutover.unread = change == 0;
+        cutover.probe = change == 1;
+        cutover.report_interval = change == 2 ? 0 : 1000;
+        assert_int_equal(try_lagging(0, 0, cutover, &verdict), TIDEGATE_OK);
         assert_false(verdict.deferred);
     }
 }

@@ -181,12 +181,19 @@ static bool has_all_positions(const struct tidegate_cutover *cutover, uint32_t r
     return complete && complete == count_reporting(cutover, role, 0);
 }
 
-static bool has_same_targets(const struct target_set *now, const struct target_set *before)
+static bool has_same_targets(const struct tidegate_cutover *cutover,
+                             const struct target_set *before)
 {
-    for (size_t index = 0; now->count == before->count && index < now->count; index++)
-        if (strcmp(now->ids[index], before->ids[index]) != 0)
+    size_t count = 0;
+
+    for (size_t index = 0; index < cutover->replica_count; index++) {
+        const struct tidegate_replica *replica = &cutover->replicas[index];
+
+        if (replica->role == TIDEGATE_TARGET &&
+            (count == before->count || strcmp(replica->id, before->ids[count++]) != 0))
             return false;
-    return now->count == before->count;
+    }
+    return count == before->count;
 }
 
 /* Whether the policy leaves this call unjudged. A run of ready calls goes on through a deferred
@@ -198,7 +205,7 @@ static bool is_deferred(const struct draft *draft, int64_t age)
     const struct tidegate_cutover_calls *calls = draft->binding->hook->calls;
 
     if (!cutover->report_interval || cutover->probe || !draft->record ||
-        !has_same_targets(&draft->targets, &draft->record->targets) ||
+        !has_same_targets(cutover, &draft->record->targets) ||
         !has_all_positions(cutover, TIDEGATE_OUTGOING) ||
         !has_all_positions(cutover, TIDEGATE_TARGET))
         return false;

@@ -70,8 +70,7 @@ void trend_add(struct trend *trend, double elapsed, double lag, bool starts_segm
     trend->count++;
 }
 
-/* Writes each point's distance from its segment's centre, and returns how many segments there are.
- */
+/* Writes each point's distance from its segment's centre, and returns the number of segments. */
 static size_t centre_segments(const struct trend_point *points, size_t count,
                               struct trend_point *centred)
 {

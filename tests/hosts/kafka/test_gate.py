@@ -12,7 +12,7 @@ GATES = """gates = {
   clean = { kind = "reassign"; wait_for = "added"; };
   unclean = { kind = "reassign"; wait_for = "added"; allow_unclean = true; };
 };"""
-# docs/kafka.md gives the reason for each.
+# java/ControllerRules.java gives the reason for each.
 INTENDED = {
     "REMOVING_ORDER",
     "SECOND_TARGET",

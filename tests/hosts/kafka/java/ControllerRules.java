@@ -21,7 +21,18 @@ import org.apache.kafka.server.common.MetadataVersion;
  */
 final class ControllerRules {
     enum Difference {
-        REMOVING_ORDER, SECOND_TARGET, MIN_ISR, ELR_WITHIN_REPLICAS, NO_ELECTION, UNCLEAN_CHOICE
+        /** Kafka sorts the removing replicas. The gate keeps their order, for a cancel to restore. */
+        REMOVING_ORDER,
+        /** Kafka replaces a staged move. The gate refuses, lest two operators undo each other unseen. */
+        SECOND_TARGET,
+        /** Kafka completes with under `min_isr` in sync. The gate waits, or writes would be refused. */
+        MIN_ISR,
+        /** Kafka can keep a removed replica in `elr`. Its log is deleted, so the gate never does. */
+        ELR_WITHIN_REPLICAS,
+        /** With an empty ISR Kafka elects from `elr`. The gate cannot know who is alive: its host elects. */
+        NO_ELECTION,
+        /** Kafka's unclean cancel takes the first replica. The gate prefers `elr`, which lost no commit. */
+        UNCLEAN_CHOICE
     }
 
     /** Only the order of `replicas` has a meaning, so the other lists are kept sorted. */

@@ -1,4 +1,4 @@
-/* The store's format. docs/store.md describes it. */
+/* The store's format. docs/store.md says how users upgrade it. */
 #ifndef LIB_STORE_SCHEMA_H
 #define LIB_STORE_SCHEMA_H
 

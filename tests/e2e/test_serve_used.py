@@ -48,7 +48,7 @@ def test_used_is_inferred_only_where_it_is_known(serve, job, used):
 
 
 def test_the_manuals_source_tells_a_running_job_from_none(serve, tmp_path):
-    (keys,) = re.findall(r"`used = \{(.*)\};`", (ROOT / "docs/serve.md").read_text())
+    (keys,) = re.findall(r"`used = \{(.*)\};`", (ROOT / "docs/sources.md").read_text())
     actuator = 'actuators = ( { file = "copy.limit"; on_pause = "floor"; } );'
     config = paced(CALM + source(keys, "used") + actuator, top='plugin = "adaptive";')
     daemon = serve(config.replace("limit = 1000; ", ""))

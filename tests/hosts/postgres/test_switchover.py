@@ -1,8 +1,7 @@
-"""The manual's recipe for a switchover, run as it is printed."""
+"""The example of a switchover, run as it is shipped."""
 
 import contextlib
 import os
-import re
 import shutil
 import signal
 
@@ -12,8 +11,7 @@ from daemon import eventually, text_of
 from driver import BUILD, PATIENCE, ROOT
 from helpers import frozen
 
-RECIPE = (ROOT / "docs" / "gates.md").read_text().split("### A PostgreSQL switchover")[1]
-POSITIONS, SCRIPT = re.findall(r"```sh\n(.*?)```", RECIPE, re.DOTALL)
+EXAMPLE = ROOT / "examples" / "postgres-switchover"
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +45,8 @@ class Pair:
         folder = self.primary.folder
         shipped = (ROOT / "conf" / "cutover.conf").read_text()
         (folder / "cutover.conf").write_text(shipped.replace('settle = "10s"', 'settle = "0s"'))
-        for name, text in [("positions", POSITIONS), ("switchover", SCRIPT)]:
-            (folder / name).write_text(text)
-            (folder / name).chmod(0o755)
+        for script in EXAMPLE.iterdir():
+            shutil.copy(script, folder)
         with self.log.open("w") as log:
             self.script = self.primary.spawn(
                 "/usr/bin/env",
@@ -59,7 +56,7 @@ class Pair:
                 f"STANDBY=host={self.standby.folder}",
                 f"PRIMARY_DATA={self.primary.data}",
                 *environment,
-                "./switchover",
+                "./switchover.sh",
                 stdout=log,
             )
 

@@ -90,9 +90,10 @@ struct tidegate_quota_meter {
     uint64_t reserved[4];
 };
 
-/* Gives `quota_use` since the last take, for the calling process's cgroup. It is missing if there
- * is no CPU quota, and at the first take. It reads the kernel's files, never a disk.
- * [one-thread] */
+/* Gives `quota_use` since the last take, for the tightest CPU quota of the calling process's cgroup
+ * and those above it, v1 or v2, under /sys/fs/cgroup. It sees a changed quota within two seconds.
+ * The reading is missing if there is no quota, and at the first take. It reads the kernel's files,
+ * never a disk. [one-thread] */
 TIDEGATE_API struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *meter,
                                                                int64_t now);
 

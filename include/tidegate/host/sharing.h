@@ -2,7 +2,11 @@
  *
  * They share the accepted file with its policies, the outcome of reloads, and each router's backend
  * states, pins and counters, and which `after` rules apply. Queues, monitors and gates stay with
- * each process. */
+ * each process, so `queue_limit` counts for each. All must be in one PID namespace. `pin_timeout`
+ * follows the monotonic clock, and not a `now` that the host gives.
+ *
+ * If a process dies during a reload, that edit waits for the next edit or tidegate_reload. So a
+ * policy that crashes as it loads ends one process, and not each in turn. */
 #ifndef TIDEGATE_HOST_SHARING_H
 #define TIDEGATE_HOST_SHARING_H
 

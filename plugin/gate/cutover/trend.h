@@ -39,7 +39,10 @@ void trend_add(struct trend *, double elapsed, double lag, bool starts_segment, 
 /* Over the newest points, for forecasts. */
 struct slope trend_lately(const struct trend *);
 
-/* `goal` is the lag to be reached, or infinity where any fall at all is progress. */
+/* After one window, a lag that has never fallen is hopeless, and one that clearly falls, however
+ * slowly, is not. A noisy lag is hopeless once its line shows no fall, and the noise could not hide
+ * a fall that reaches the goal within 24 windows. `goal` is the lag to be reached, or infinity
+ * where any fall at all is progress. */
 bool trend_is_hopeless(const struct trend *, double window, double goal);
 
 #endif

@@ -1,4 +1,4 @@
-"""Tables for docs/figures.md."""
+"""Tables for tests/bench/calls.md."""
 
 
 def figure(value):

@@ -7,6 +7,7 @@ import pytest
 from driver import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+METHODS = sorted(ROOT.glob("tests/**/*.md"))
 SOURCE_FOLDERS = ["include", "plugin", "lib", "cli", "host-shims", "tests"]
 
 
@@ -31,7 +32,7 @@ def leads_somewhere(page, link):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + METHODS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_and_anchor_leads_somewhere(page):
     local = [link for link in links(page) if "://" not in link]
     assert [link for link in local if not leads_somewhere(page, link)] == []

@@ -62,3 +62,9 @@ def test_every_file_that_the_architecture_names_exists():
     named = re.findall(r"`([\w/-]+\.[ch])`", ARCHITECTURE.read_text())
     assert named
     assert [path for path in named if not (ROOT / path).is_file()] == []
+
+
+def test_the_manual_stays_short():
+    """The reference is generated, and only looked up."""
+    words = sum(len(page.read_text().split()) for page in MANUAL if page.name != "reference.md")
+    assert words < 32_000, "cut topics and repeats, not the words that explain"

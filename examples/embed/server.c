@@ -50,6 +50,19 @@ static void answer(int worker, int client, const char *line)
     dprintf(client, "%u\n", factor);
 }
 
+/* A line that does not fit is read to its end and given as empty, so that it gets one error. */
+static bool read_line(FILE *requests, char *line, int size)
+{
+    if (!fgets(line, size, requests))
+        return false;
+    if (strlen(line) == (size_t)size - 1 && line[size - 2] != '\n') {
+        for (int byte = 0; byte != '\n' && byte != EOF;)
+            byte = getc(requests);
+        *line = '\0';
+    }
+    return true;
+}
+
 /* Each worker serves one client at a time. */
 static void *work(void *number)
 {
@@ -62,7 +75,7 @@ static void *work(void *number)
 
         if (!requests)
             err(EXIT_FAILURE, "cannot accept a client");
-        while (fgets(line, sizeof line, requests))
+        while (read_line(requests, line, sizeof line))
             answer(worker, client, line);
         (void)fclose(requests);
     }

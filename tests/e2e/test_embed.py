@@ -102,6 +102,12 @@ def test_its_own_file_paces_the_job_by_the_clients_waits(program, prefix, tmp_pa
         assert "backfill" in server.command("status").stdout
 
 
+def test_an_overlong_line_gets_one_error_and_its_tail_is_no_request(program, tmp_path):
+    with serving(program, tmp_path, fixed_at(700)) as server:
+        answers = server.send("data.sock", "0" * 61 + "1591\n" + "1" * 5000 + "\n91").splitlines()
+        assert answers == [*[f"error: give a number from 2 to {ROWS - 1}"] * 2, "7"]
+
+
 def test_a_pause_stops_the_job_through_a_reload_until_a_resume(program, tmp_path):
     with serving(program, tmp_path, fixed_at(700)) as server:
         eventually(server.filled)

@@ -81,7 +81,6 @@ static void commit(struct tidegate *library, struct generation *next)
     atomic_store(&library->serving, next);
     atomic_store(&library->in_force, next->number);
     library->current = next;
-
     pthread_mutex_unlock(&library->lock);
 
     finish_swaps(next);

@@ -38,7 +38,7 @@ const char *tidegate_run_op_name(uint32_t op)
     return NAME_IN(names, op);
 }
 
-static const char *standing(const struct tidegate_run *run)
+static const char *describe_state(const struct tidegate_run *run)
 {
     bool did_publish = *run->nonce;
 
@@ -83,7 +83,7 @@ void tidegate_run_explain(const struct tidegate_run *run, struct tidegate_explan
         error_format(
             &line, TIDEGATE_OK,
             "%s (%zu optimized, %zu unchanged, %zu failed and %zu deferred of %zu; held for %s)",
-            standing(run), counts[TIDEGATE_UNIT_OPTIMIZED], counts[TIDEGATE_UNIT_UNCHANGED],
+            describe_state(run), counts[TIDEGATE_UNIT_OPTIMIZED], counts[TIDEGATE_UNIT_UNCHANGED],
             counts[TIDEGATE_UNIT_FAILED], counts[TIDEGATE_DEFERRED_HOLD],
             run->submission->unit_count, duration_round(run->progress->held).text);
     text_printable(out->text, sizeof out->text, line.message);

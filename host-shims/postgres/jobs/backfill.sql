@@ -115,7 +115,7 @@ BEGIN
         SET LOCAL synchronous_commit = off;
     END IF;
     IF NOT tidegate.write_record(stored, job) THEN
-        RAISE undefined_object USING MESSAGE = 'the batch removed its own record';
+        RAISE undefined_object USING MESSAGE = 'the batch changed or removed its own record';
     END IF;
 END $$;
 

@@ -161,26 +161,41 @@ static HeapTuple checked_tuple(Relation progress, struct record *record)
     return heap_form_tuple(columns, record->values, record->nulls);
 }
 
-/* Only the columns that differ are written, so that an operator's UPDATE of one cannot undo the
- * progress of a batch that committed while it waited. */
-static void update(Relation progress, HeapTuple newest, const struct record *before,
-                   const struct record *after)
+static bool is_unchanged(Relation progress, HeapTuple stored, const struct record *before)
 {
     TupleDesc columns = RelationGetDescr(progress);
-    struct record merged;
+    struct record now;
 
-    heap_deform_tuple(newest, columns, merged.values, merged.nulls);
+    heap_deform_tuple(stored, columns, now.values, now.nulls);
     for (int column = 0; column < COLUMNS; column++) {
         Form_pg_attribute type = TupleDescAttr(columns, column);
 
-        if (before->nulls[column] == after->nulls[column] &&
-            (after->nulls[column] || datum_image_eq(before->values[column], after->values[column],
-                                                    type->attbyval, type->attlen)))
-            continue;
-        merged.values[column] = after->values[column];
-        merged.nulls[column] = after->nulls[column];
+        if (before->nulls[column] != now.nulls[column] ||
+            (!now.nulls[column] && !datum_image_eq(before->values[column], now.values[column],
+                                                   type->attbyval, type->attlen)))
+            return false;
     }
-    CatalogTupleUpdate(progress, &newest->t_self, checked_tuple(progress, &merged));
+    return true;
+}
+
+/* Locks the record that a statement read as `before`. Gives NULL if there is nothing to write.
+ *
+ * If another transaction has changed the record since, a table would evaluate the statement's WHERE
+ * and SET again. A trigger cannot, and going by the old values could delete a record that no longer
+ * matches or undo a batch's progress. So the statement fails, as it would at REPEATABLE READ. */
+static HeapTuple lock_unchanged(Relation progress, const struct record *before)
+{
+    HeapTuple newest = lock_newest(progress, before);
+
+    if (!newest || is_unchanged(progress, newest, before))
+        return newest;
+    /* A join may give one record several times. As in a table, only the first counts. */
+    if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(newest->t_data)))
+        return NULL;
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("the record of the backfill \"%s\" changed after this statement read it",
+                   TextDatumGetCString(before->values[NAME])),
+            errhint("Try again. If the backfill is running, pause or cancel it first."));
 }
 
 PG_FUNCTION_INFO_V1(tidegate_sql_may_see);
@@ -216,14 +231,14 @@ Datum tidegate_sql_write_record(PG_FUNCTION_ARGS)
     Relation progress = open_progress(inserts ? ACL_INSERT : right, RowExclusiveLock);
     struct record before = record_of(PG_GETARG_HEAPTUPLEHEADER(inserts ? 1 : 0));
     struct record after = record_of(PG_GETARG_HEAPTUPLEHEADER(deletes ? 0 : 1));
-    HeapTuple newest = inserts ? NULL : lock_newest(progress, &before);
+    HeapTuple newest = inserts ? NULL : lock_unchanged(progress, &before);
 
     if (inserts)
         CatalogTupleInsert(progress, checked_tuple(progress, &after));
     else if (newest && deletes)
         CatalogTupleDelete(progress, &newest->t_self);
     else if (newest)
-        update(progress, newest, &before, &after);
+        CatalogTupleUpdate(progress, &newest->t_self, checked_tuple(progress, &after));
     close_progress(progress);
     PG_RETURN_BOOL(inserts || newest);
 }

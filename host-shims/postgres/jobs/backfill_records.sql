@@ -47,6 +47,7 @@ CREATE FUNCTION lock_record(job backfills) RETURNS backfills
 STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_lock_record';
 
 -- Inserts if `before` is null, deletes if `after` is, and else updates. False if it has gone.
+-- It fails if another transaction has changed the record from `before`.
 CREATE FUNCTION write_record(before backfills, after backfills) RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'tidegate_sql_write_record';
 

@@ -82,14 +82,73 @@ def test_a_role_reaches_only_its_own_records(server, sql):
         migrator("UPDATE tidegate.backfills SET owner = 'plain'")
 
 
-def test_an_update_that_waited_for_a_batch_keeps_its_progress(server, sql, background):
-    batch = Session(server)
-    batch("BEGIN; UPDATE tidegate.backfills SET rows_seen = 6")
-    update = background("UPDATE tidegate.backfills SET rows_expected = 7")
-    eventually(lambda: sql("SELECT pg_blocking_pids(%s) <> '{}'", update.session.pid))
-    batch("COMMIT")
-    update.result(PATIENCE)
+@pytest.fixture
+def after_waiting(server, sql, background):
+    """Runs a statement that has to wait for another's change to the record. Gives its future."""
+
+    def run(statement, change="UPDATE tidegate.backfills SET rows_seen = 6", ending="COMMIT"):
+        batch = Session(server)
+        batch(f"BEGIN; {change}")
+        waiter = background(statement)
+        eventually(lambda: sql("SELECT pg_blocking_pids(%s) <> '{}'", waiter.session.pid))
+        batch(ending)
+        return waiter
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM tidegate.backfills WHERE rows_seen = 5",
+        "UPDATE tidegate.backfills SET rows_expected = 7 WHERE rows_seen = 5",
+        "UPDATE tidegate.backfills SET rows_seen = rows_seen + 10",
+    ],
+)
+def test_a_statement_never_acts_on_values_that_changed_while_it_waited(
+    sql, after_waiting, statement
+):
+    with pytest.raises(errors.SerializationFailure, match='backfill "fill" changed'):
+        after_waiting(statement).result(PATIENCE)
+    assert sql("SELECT rows_seen, rows_expected FROM tidegate.backfills") == (6, 5)
+
+
+def test_an_update_that_waited_for_a_batch_keeps_its_progress(sql, after_waiting):
+    update = "UPDATE tidegate.backfills SET rows_expected = 7"
+    assert isinstance(after_waiting(update).exception(PATIENCE), errors.SerializationFailure)
+    sql(update)
     assert sql("SELECT rows_seen, rows_expected FROM tidegate.backfills") == (6, 7)
+
+
+@pytest.mark.parametrize(
+    ("other", "updated"),
+    [
+        ({"ending": "ROLLBACK"}, 6),
+        ({"change": "UPDATE tidegate.backfills SET rows_seen = 5"}, 6),
+        ({"change": "DELETE FROM tidegate.backfills"}, None),
+    ],
+)
+def test_a_wait_alone_is_no_error(after_waiting, other, updated):
+    update = "UPDATE tidegate.backfills SET rows_seen = rows_seen + 1 RETURNING rows_seen"
+    assert after_waiting(update, **other).result(PATIENCE) == updated
+
+
+def test_a_join_updates_a_record_once(sql):
+    update = "UPDATE tidegate.backfills SET rows_seen = rows_seen + 1 FROM items RETURNING name"
+    assert (sql.rows(update), seen(sql)) == ([("fill",)], 6)
+
+
+def test_a_record_with_toasted_values_can_be_changed(sql):
+    sql(
+        """UPDATE tidegate.backfills SET assignments = repeat('x', 100000),
+           last_key = ARRAY(SELECT md5(n::text) FROM generate_series(1, 1000) n)"""
+    )
+    assert sql("UPDATE tidegate.backfills SET rows_seen = 6 RETURNING rows_seen") == 6
+    assert sql("SELECT length(assignments), cardinality(last_key) FROM tidegate.backfills") == (
+        100000,
+        1000,
+    )
+    assert sql("DELETE FROM tidegate.backfills RETURNING name") == "fill"
 
 
 def test_truncating_ends_a_running_job(sql, background):

@@ -24,6 +24,9 @@ if(TIDEGATE_COMMAND)
           REGEX "[.](py|sh)$" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
                                           GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
           PATTERN migration EXCLUDE PATTERN state EXCLUDE PATTERN __pycache__ EXCLUDE)
+  # The demo builds only inside this tree, but the manual links to its page.
+  install(FILES examples/migration/README.md
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate/examples/migration)
   install(DIRECTORY docs TYPE DOC)
   install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
   install(DIRECTORY packaging/monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate)

@@ -125,6 +125,15 @@ def test_the_headers_are_where_their_pkg_config_file_says(installed):
         ls $includedir/tidegate/host.h $libdir/libtidegate.so $policydir/classic.so""")
 
 
+@pytest.mark.parametrize("package", ["libtidegate1", "tidegate"])
+def test_a_package_names_the_libraries_compiled_into_it_and_carries_their_terms(installed, package):
+    field = installed(f"dpkg-deb --field /debs/{package}_*.deb Static-Built-Using")
+    assert [each.split(" (= ")[0] for each in field.split(", ")] == ["jansson", "uthash", "xxhash"]
+    terms = installed(f"cat /usr/share/doc/{package}/copyright")
+    for holder in ("The tidegate authors", "Petri Lehtinen", "Troy D. Hanson", "Yann Collet"):
+        assert holder in terms
+
+
 def test_removing_stops_it_and_purging_keeps_the_store(running):
     running("apt-get purge -y tidegate")
     assert running.attempt("systemctl is-active tidegate").stdout == "inactive\n"

@@ -1,6 +1,6 @@
 /* The directives, and the tables by which nginx finds the module.
  *
- * The master never loads the library or a policy. Each worker opens its own library (worker.c), and
+ * The master never opens the library or runs a policy. Each worker opens its own (worker.c), and
  * they agree through one zone of shared memory (zone.c). The zone holds the accepted rules, the
  * backends' states and the pins, and must outlive the workers:
  *

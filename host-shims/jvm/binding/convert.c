@@ -91,8 +91,7 @@ struct sample_list {
     jobject list;
 };
 
-/* Calls add_sample or add_label. Both take the list and two texts, and the second ignores the rest.
- */
+/* Calls add_sample, or add_label, which takes only the list and the two texts. */
 static void add_texts(const struct sample_list *samples, jmethodID method, const char *first,
                       const char *second, const struct tidegate_sample *sample)
 {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The order of Readings.values, which go on with the further signals. */
+/* The order of the values that Tidegate.tick passes. The further signals' values follow. */
 enum {
     SIGNAL,
     OVERRIDE,

@@ -39,7 +39,7 @@ void sensor_poll(struct sensor *sensor, int64_t now, struct snapshot snapshot)
     const struct snapshot *last = sensor->polled_at ? &sensor->last : &snapshot;
     int64_t ended = snapshot.requests - last->requests;
 
-    /* Handlers that spin snapshot busy, but their queue does not move. */
+    /* Handlers that spin look busy, but their queue does not move. */
     if (ended > 0 || !snapshot.has_queue || !sensor->last.has_queue)
         sensor->queue_moved_at = now;
     snapshot.stuck = MAX(snapshot.stuck, now - sensor->queue_moved_at);

@@ -32,7 +32,7 @@ public final class PacingCheck {
                 readings.signal = Double.parseDouble(line.substring("tick ".length()));
                 pacing.tick(readings);
             } else {
-                answer = pacing.request(line);
+                answer = pacing.request(line).toString();
             }
             Pace pace = pacing.pace();
             System.out.println("[" + (pace == null ? null : pace.limit) + "," + answer + "]");

@@ -67,6 +67,20 @@ def test_a_refused_request_exits_with_1(host):
     assert (result.returncode, json.loads(result.stdout)["error"]["code"]) == (1, "bad_request")
 
 
+@pytest.mark.parametrize("words", [["status"], ["history"], ["reload"], ["resume", '{"error":']])
+def test_a_command_that_succeeds_exits_with_0(host, words):
+    result = run_jar(host.pid, *words)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "error" not in json.loads(result.stdout)
+
+
+def test_a_failure_is_printed_whole(host):
+    result = run_jar(host.pid, "request", '{"op":"status","name":"absent"}')
+    error = {"code": "not_found", "message": 'there is no instance named "absent"'}
+    assert (result.returncode, result.stderr) == (1, "")
+    assert json.loads(result.stdout) == {"error": error}
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -11,14 +11,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
-/** A request's answer as nested maps and lists, which a host can read and add to. */
-final class Answer {
+/** A request's answer as nested maps and lists, which the binding reads and adds to. Its text is JSON. */
+public final class Answer {
     /** In the order of convert.c's enum value_kind. A null is a TEXT with no text. */
     private enum Kind { OBJECT, ARRAY, END, BOOLEAN, INTEGER, REAL, TEXT }
 
     final Map<String, Object> members = new LinkedHashMap<>();
     /** What adds a value to each object or array that is being filled, innermost first. */
     private final Deque<BiConsumer<String, Object>> open = new ArrayDeque<>();
+
+    Answer() {}
 
     static Answer error(String code, String message) {
         Answer answer = new Answer();

@@ -12,90 +12,61 @@ import javax.management.AttributeNotFoundException;
 import javax.management.JMException;
 import javax.management.MBeanAttributeInfo;
 import javax.management.MBeanInfo;
-import javax.management.MBeanOperationInfo;
-import javax.management.MBeanParameterInfo;
 import javax.management.ObjectName;
-import javax.management.StandardMBean;
 
 /** The JMX bean: each metric and the status as attributes, and the controls as operations. */
-public final class Bean extends StandardMBean implements Controls, AutoCloseable {
+public final class Bean extends Operations implements AutoCloseable {
     public static final String NAME = "io.tidegate:type=Tidegate";
     private static final String STATUS = "Status";
     private static final long SNAPSHOT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private final Pacing pacing;
     private final Log log;
-    private ObjectName registered;
+    private final List<ObjectName> registered = new ArrayList<>();
     private Map<String, Sample> snapshot;
     private long snapshotAt;
 
     private Bean(Pacing pacing, Log log) {
-        super(Controls.class, false);
-        this.pacing = pacing;
+        super(pacing);
         this.log = log;
     }
 
-    /** Logs a failure, and never throws. */
+    /** Registers this bean and the command's. Logs a failure, and never throws. */
     public static Bean register(Pacing pacing, Log log) {
         Bean bean = new Bean(pacing, log);
-        try {
-            bean.registered = ManagementFactory.getPlatformMBeanServer()
-                .registerMBean(bean, new ObjectName(NAME)).getObjectName();
-        } catch (JMException | RuntimeException failure) {
-            log.write(Log.Level.ERROR, "cannot register " + NAME + ": " + failure);
-        }
+        bean.add(new CommandBean(pacing, bean::afterRequest), CommandBean.NAME);
+        bean.add(bean, NAME);
         return bean;
+    }
+
+    private void add(Operations bean, String name) {
+        try {
+            registered.add(ManagementFactory.getPlatformMBeanServer()
+                .registerMBean(bean, new ObjectName(name)).getObjectName());
+        } catch (JMException | RuntimeException failure) {
+            log.write(Log.Level.ERROR, "cannot register " + name + ": " + failure);
+        }
     }
 
     @Override
     public synchronized void close() {
-        try {
-            if (registered != null) {
-                ManagementFactory.getPlatformMBeanServer().unregisterMBean(registered);
+        for (ObjectName name : registered) {
+            try {
+                ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
+            } catch (JMException failure) {
+                log.write(Log.Level.WARNING, "cannot unregister " + name + ": " + failure);
             }
-        } catch (JMException failure) {
-            log.write(Log.Level.WARNING, "cannot unregister " + NAME + ": " + failure);
         }
-        registered = null;
+        registered.clear();
     }
 
     @Override
-    public String status() {
-        return pacing.status();
+    String reply(Answer answer) {
+        return answer.toString();
     }
 
     @Override
-    public String history() {
-        return pacing.request(Json.write(Json.object("op", "history", "name", pacing.monitor)));
-    }
-
-    @Override
-    public String pause(String reason) {
-        return setLimit(0, 0, reason);
-    }
-
-    @Override
-    public String setLimit(long limit, long seconds, String reason) {
-        return request(Json.setLimit(pacing.monitor, limit, TimeUnit.SECONDS.toMillis(seconds), reason));
-    }
-
-    @Override
-    public String resume(String reason) {
-        return request(Json.resume(pacing.monitor, reason));
-    }
-
-    @Override
-    public String reload() {
-        return request("{\"op\":\"reload\"}");
-    }
-
-    @Override
-    public String request(String json) {
-        String answer = pacing.request(json == null ? "" : json);
-        synchronized (this) {
-            snapshot = null;
-        }
-        return answer;
+    synchronized void afterRequest() {
+        snapshot = null;
     }
 
     @Override
@@ -135,14 +106,6 @@ public final class Bean extends StandardMBean implements Controls, AutoCloseable
         return new MBeanInfo(Bean.class.getName(), "tidegate's metrics and controls",
             attributes.toArray(new MBeanAttributeInfo[0]), null,
             super.getMBeanInfo().getOperations(), null);
-    }
-
-    @Override
-    protected String getParameterName(MBeanOperationInfo op, MBeanParameterInfo bare, int index) {
-        if (op.getName().equals("setLimit")) {
-            return new String[] {"limit", "seconds", "reason"}[index];
-        }
-        return op.getName().equals("request") ? "json" : "reason";
     }
 
     /** Hadoop's /jmx, like many clients, asks for one attribute at a time. They share a snapshot. */

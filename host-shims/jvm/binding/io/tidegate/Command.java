@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.function.Function;
 import javax.management.JMException;
 import javax.management.JMX;
+import javax.management.MBeanServerConnection;
 import javax.management.ObjectName;
 import javax.management.remote.JMXConnector;
 import javax.management.remote.JMXConnectorFactory;
@@ -40,15 +41,11 @@ public final class Command {
         }
         String pid = arguments[0];
         try (JMXConnector connector = JMXConnectorFactory.connect(attach(pid))) {
-            ObjectName name = new ObjectName(Bean.NAME);
-            if (!connector.getMBeanServerConnection().isRegistered(name)) {
-                throw new IOException("it has not loaded tidegate");
-            }
-            String answer = action.apply(
-                JMX.newMBeanProxy(connector.getMBeanServerConnection(), name, Controls.class));
-            new PrintStream(System.out, true, "UTF-8").println(answer);
-            // Only text crosses JMX, and every failure has this documented form.
-            System.exit(answer.startsWith("{\"error\":") ? 1 : 0);
+            print(action.apply(controlsOf(connector.getMBeanServerConnection())));
+            System.exit(0);
+        } catch (CommandBean.Failure failure) {
+            print(failure.getMessage());
+            System.exit(1);
         } catch (ClassNotFoundException missing) {
             exit(1, "this needs the java of a JDK, 9 or later");
         } catch (AccessDeniedException denied) {
@@ -58,6 +55,20 @@ public final class Command {
         } catch (IOException | JMException | ReflectiveOperationException failure) {
             exit(1, "cannot reach process " + pid + ": " + failure.getMessage());
         }
+    }
+
+    private static Controls controlsOf(MBeanServerConnection daemon) throws IOException, JMException {
+        ObjectName name = new ObjectName(CommandBean.NAME);
+        if (!daemon.isRegistered(name)) {
+            throw new IOException(daemon.isRegistered(new ObjectName(Bean.NAME))
+                ? "it runs tidegate 1.0, so use that release's jar until it restarts"
+                : "it has not loaded tidegate");
+        }
+        return JMX.newMBeanProxy(daemon, name, Controls.class);
+    }
+
+    private static void print(String answer) throws IOException {
+        new PrintStream(System.out, true, "UTF-8").println(answer);
     }
 
     private static Function<Controls, String> parse(List<String> words) {

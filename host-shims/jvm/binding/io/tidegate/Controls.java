@@ -1,6 +1,6 @@
 package io.tidegate;
 
-/** What an operator can do to a host's monitor. Each answer is JSON, a failure's too. */
+/** What an operator can do to a host's monitor. Each answer is JSON. */
 public interface Controls {
     String status();
 

@@ -97,7 +97,7 @@ public final class Pacing {
     }
 
     /** An operator's action is in the record before it is answered. */
-    public synchronized String request(String json) {
+    public synchronized Answer request(String json) {
         sync();
         Pace before = tidegate.pace(monitor);
         Answer answer = tidegate.answer(json, storage.whyReadOnly());
@@ -108,12 +108,12 @@ public final class Pacing {
         sync();
         String shortfall = job == null ? null : job.follow();
         if (shortfall != null && answer.isControl() && "manual".equals(answer.members.get("action"))) {
-            return Answer.error("host_failed", "the limit is set, but " + shortfall).toString();
+            return Answer.error("host_failed", "the limit is set, but " + shortfall);
         }
         return withJobStatus(answer);
     }
 
-    public String status() {
+    public Answer status() {
         return withJobStatus(tidegate.answer("{\"op\":\"status\"}", null));
     }
 
@@ -235,7 +235,7 @@ public final class Pacing {
     }
 
     /** Adds what the library cannot know to a status, or to the answer to an operator's action. */
-    private String withJobStatus(Answer answer) {
+    private Answer withJobStatus(Answer answer) {
         if (answer.isStatus() || answer.isControl() || tidegate.problem() != null) {
             Pace pace = pace();
             String error = storageError;
@@ -244,6 +244,6 @@ public final class Pacing {
                 "held", pace != null && pace.isHeld() ? whyHeld() : null,
                 "note", note, "record_error", error));
         }
-        return answer.toString();
+        return answer;
     }
 }

@@ -78,9 +78,9 @@ final class Library implements Job {
     }
 
     /** What carries out {@link #follow}. Null while there is no reporter. */
-    void setFollower(Supplier<String> reporters) {
-        follower = reporters;
-        pacing.setNote(reporters == null ? NO_REPORTER : null);
+    void setFollower(Supplier<String> follower) {
+        this.follower = follower;
+        pacing.setNote(follower == null ? NO_REPORTER : null);
     }
 
     @Override
@@ -104,7 +104,7 @@ final class Library implements Job {
         return Timers.surviving(work, this::log);
     }
 
-    /** Kafka also asks at each start, when it replays its settings, so a refusal may be no wakeups. */
+    /** Kafka also asks at each start, when it replays its settings, so a refusal may be an old one. */
     void reloadSoon() {
         timer.execute(surviving(() -> {
             isReloadingForKafka = true;

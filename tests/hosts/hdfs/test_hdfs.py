@@ -309,6 +309,7 @@ def test_times_under_hadoops_unit_do_not_read_as_calm(loaded):
 
 
 def test_with_no_native_library_a_pause_holds_until_its_record_is_removed(cluster):
+    cluster.reload(paced("enabled = true;"))
     cluster.answer("pause")
     cluster.restart_name_node(f"-Dtidegate.native.dir={cluster.folder}/absent")
     cluster.exclude(cluster.leaver)

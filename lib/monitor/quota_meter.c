@@ -23,7 +23,8 @@ struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *m
     }
     if (!(meter->cores > 0))
         return (struct tidegate_reading){0};
-    /* Within one period the use comes in a burst, which says nothing of the whole. */
+    /* A server spends each period's quota in a burst. A much shorter interval would see only the
+     * burst or only the wait after it, so the last reading is repeated. */
     if (meter->taken_at && now - meter->taken_at < meter->period * 3 / 4)
         return meter->last;
 

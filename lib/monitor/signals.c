@@ -34,6 +34,7 @@ static struct tidegate_hint hint_of(const struct signal_rule *rule,
     return (struct tidegate_hint){0};
 }
 
+/* The first reading starts the average. Later ones are weighted by the time since the last. */
 static double average_with(int64_t smoothing, const struct signal_state *signal, int64_t elapsed)
 {
     if (!signal->smoothed.known || !smoothing)

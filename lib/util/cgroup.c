@@ -99,9 +99,9 @@ static void read_quota(struct cpu_quota *quota)
         quota->cores = (double)time / (double)quota->period;
 }
 
-/* A container may have its own cgroup at the mount point, while the list gives the machine's path
- * for it. The walk up reaches that too. Of equal quotas the outer fills first, since it is shared.
- */
+/* Walks from the process's cgroup up to the mount point. That also finds the quota of a container
+ * whose own cgroup is mounted there, while /proc gives the machine's path for it. Of two equal
+ * quotas it takes the outer one, which is shared and so fills first. */
 struct cpu_quota cgroup_find_quota(const char *root)
 {
     struct cpu_quota tightest = {0};
@@ -117,6 +117,7 @@ struct cpu_quota cgroup_find_quota(const char *root)
     return tightest;
 }
 
+/* This misses processes that have ended and those in child cgroups, so it can read low. */
 static int64_t sum_process_clocks(const char *folder)
 {
     FILE *list = open_in(folder, "cgroup.procs");
@@ -138,7 +139,8 @@ static int64_t sum_process_clocks(const char *folder)
     return count > 0 && count <= PROCESSES_MAX ? total : -1;
 }
 
-/* Version 1 counts usage in a controller of its own, which may be mounted elsewhere. */
+/* Version 2 has the usage in cpu.stat. Version 1 has it in the cpuacct controller, and where that
+ * is mounted apart from the quota's, the processes' own clocks must do. */
 int64_t cgroup_cpu_usage(const char *folder)
 {
     static const char key[] = "usage_usec ";

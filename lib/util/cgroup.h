@@ -14,8 +14,8 @@ struct cpu_quota {
     char folder[CGROUP_FOLDER_SIZE];
 };
 
-/* The tightest quota of the process's cgroup and those above it. `root` goes before /proc and /sys.
- */
+/* The tightest quota of the process's cgroup and those above it. `root` goes before /proc and /sys,
+ * and is empty except in tests. */
 struct cpu_quota cgroup_find_quota(const char *root);
 
 /* The processor time that the cgroup has used, or -1. It may fall when a process ends. */

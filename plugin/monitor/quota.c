@@ -14,8 +14,8 @@ static double aim_of(const struct quota *quota, const struct job *job)
     return 1 - larger(margin, LEAST_QUOTA_MARGIN);
 }
 
-/* The use fell with the work, and far more than `capacity` says it should. The work has become
- * dearer, or the job never reached the limit that stood in for it. */
+/* Whether `capacity` is too high: the use fell with the work, but far more than it predicts. Either
+ * the work has become dearer, or the job reports no `used` and never reached its limit. */
 static bool is_overrated(const struct quota *quota, double use, double work)
 {
     double fall = quota->use - use;
@@ -27,18 +27,20 @@ static bool is_overrated(const struct quota *quota, double use, double work)
 static void measure(struct quota *quota, double use, double work)
 {
     double weight = quota->trusted_for ? QUOTA_RATE : 1;
-    /* One low reading counts for little, and a second is believed. */
+    /* A sudden low reading may be wild, so it is believed in full only when a second follows. */
     double least = quota->trusted_for ? smaller(quota->use, quota->last) - QUOTA_LONE_ROOM : 0;
 
     quota->capacity *= is_overrated(quota, use, work) ? 0.5 : QUOTA_CAPACITY_KEPT;
     blend(&quota->use, clamp(use, least, MOST_QUOTA_USE), weight);
     blend(&quota->work, work, weight);
-    /* This charges all the use to the job, so a step that is sized by it cannot overshoot. */
+    /* Charging the foreground's use to the job too underestimates the capacity, so a step that is
+     * sized by it cannot overshoot. */
     quota->capacity = larger(quota->capacity, quota->work / larger(quota->use, LEAST_QUOTA_USE));
     quota->last = use;
     quota->trusted_for = QUOTA_MEMORY;
 }
 
+/* The applied limit stands in for a `used` that is missing or too high to believe. */
 static double work_done(const struct quota *quota, struct tidegate_reading used,
                         const struct job *job)
 {
@@ -47,8 +49,9 @@ static double work_done(const struct quota *quota, struct tidegate_reading used,
     return used.known && used.value <= smaller(most, 1e19) ? used.value : job->applied;
 }
 
-/* A reading repeats if ticks are shorter than the quota's period, or it is scraped. Its room must
- * not be spent again at each tick. */
+/* A reading repeats if ticks are shorter than the quota's period, or it is scraped. The room that
+ * it shows must not be handed out again at each tick, so it counts as new only when trust runs out.
+ */
 static bool repeats_room(const struct quota *quota, double use)
 {
     return use == quota->last && use < 1 - QUOTA_MARGIN && quota->trusted_for > 1;
@@ -61,11 +64,13 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
         measure(quota, use.value, work_done(quota, used, job));
     else if (quota->trusted_for)
         quota->trusted_for--;
-    /* The average would take several ticks to show what a fall in demand has freed. */
+    /* The average would take several ticks to show what a fall in demand has freed. So lower it
+     * now, but not below the last reading. */
     if (job->freed > QUOTA_CLEAR_FALL * quota->capacity && quota->capacity > 0)
         quota->use = larger(quota->use - (1 - QUOTA_RATE) * job->freed / quota->capacity,
                             smaller(quota->use, quota->last));
-    /* A job that rests must not lose its limit. That cannot rise meanwhile. */
+    /* A job that takes under half of its limit is not what fills the quota, so it keeps that limit.
+     * The caller does not let the limit rise meanwhile. */
     if (!quota->trusted_for || job->is_short)
         return INFINITY;
 
@@ -76,7 +81,8 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
         return room > 0 ? job->applied : smaller(fitting, job->applied);
     if (quota->use < LEAST_QUOTA_USE)
         return INFINITY;
-    /* The second is for a job that always does somewhat less than its limit. */
+    /* A job that always does somewhat less than its limit would never rise by `fitting`, which
+     * starts from its work. So while there is room, the limit also creeps up from where it is. */
     return room > 0 ? larger(fitting, job->applied * (1 + QUOTA_CREEP * room)) : fitting;
 }
 
@@ -87,7 +93,8 @@ bool quota_explains_stalls(struct quota *quota, double worst, int64_t elapsed)
     if (!is_stalled && quota->stalled_for > 0)
         blend(&quota->brevity, larger(1 - quota->stalled_for / LONG_STALL_MS, 0),
               STALL_LENGTH_RATE);
-    /* Otherwise a job that came after the last stall would aim lower than the rest for ever. */
+    /* Brevity fades, or a job that began after the last stall would always aim lower than others.
+     */
     blend(&quota->brevity, 0, HARM_RATE);
     quota->stalled_for = is_stalled ? quota->stalled_for + (double)elapsed : 0;
     /* A stall is judged by its first fresh reading, since the cut that follows frees the quota. */

@@ -49,7 +49,8 @@ void server_run(struct server *, const struct conditions *, int64_t limit);
 /* What its host would tell a monitor with that `busy`. */
 struct tidegate_readings server_readings(const struct server *, double busy);
 
-/* Work done over the clairvoyant limit's, and the share of requests that were harmed. */
+/* Work done over the clairvoyant limit's, and the share of requests that were harmed. While the
+ * level would pass 1 even at the floor, work above that limit counts for nothing. */
 double server_share(const struct server *);
 double server_harm(const struct server *);
 

@@ -1,7 +1,8 @@
 /* The cut-over hook: when it is safe to retire the outgoing replicas.
  *
  * The policy judges the readings. The library makes verdicts final and durable, keeps approvals
- * and timers, and holds the gate shut if the policy fails or its answer is impossible. */
+ * and timers, and holds the gate shut if the policy fails or its answer is impossible, such as a
+ * commit with too few targets or without a required approval. */
 #ifndef TIDEGATE_POLICY_CUTOVER_H
 #define TIDEGATE_POLICY_CUTOVER_H
 

@@ -1,7 +1,8 @@
 /* The router hook: which backend a request is for.
  *
  * The policy matches rules. The library owns backends, their states, queues, pins and counters.
- * A route takes no lock, so this hook gets no scratch block and no metrics of its own. */
+ * A route takes no lock, so this hook gets no scratch block and no metrics of its own.
+ * The policy is not asked about a request that is already pinned or queued. */
 #ifndef TIDEGATE_POLICY_ROUTER_H
 #define TIDEGATE_POLICY_ROUTER_H
 

@@ -1,6 +1,7 @@
 """The examples, built and run from a moved prefix."""
 
 import contextlib
+import json
 import random
 import re
 import shutil
@@ -91,8 +92,21 @@ def test_the_manual_lists_the_daemon_verbatim():
 
 def test_the_manual_quotes_the_policy_verbatim():
     source = (ROOT / "examples/policy/aimd_v1.c").read_text()
-    assert listings("policies.md")
-    assert not [listing for listing in listings("policies.md") if listing not in source]
+    assert "\n".join(listings("policies.md")) == source
+    page = (ROOT / "docs/policies.md").read_text()
+    assert (ROOT / "examples/policy/aimd.conf").read_text() in page
+
+
+def test_the_manuals_commands_build_and_try_the_policy(prefix, tmp_path):
+    page = (ROOT / "docs/policies.md").read_text()
+    (commands,) = re.findall(r"^```sh\n(.*?)^```$", page, re.M | re.S)
+    (tmp_path / "aimd_v1.c").write_text("\n".join(listings("policies.md")))
+    shutil.copy(ROOT / "examples/policy/aimd.conf", tmp_path)
+    paths = f'export PATH="{prefix}/bin:$PATH" PKG_CONFIG_PATH="{prefix}/lib/pkgconfig"\n'
+    output = run("sh", "-ec", paths + commands, cwd=tmp_path)
+    (answer,) = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    assert (answer["action"], answer["limit"]) == ("down", 4000)
+    assert "adaptive" in output
 
 
 @pytest.fixture(scope="module", params=["cc", "cmake"])

@@ -63,7 +63,7 @@ def cpu_quota(cores):
         group = Path(tempfile.mkdtemp(prefix=f"tidegate-bench-{os.getpid()}-", dir=parent))
     except OSError as error:
         sys.exit(
-            f"cannot make a cgroup in {parent}: {error.strerror}. This benchmark puts its server"
+            f"cannot make a cgroup in {parent}: {error.strerror}. The server must run"
             " under a CPU quota, which takes root and a writable cgroup file system."
         )
     try:

@@ -50,8 +50,7 @@ static double work_done(const struct quota *quota, struct tidegate_reading used,
 }
 
 /* A reading repeats if ticks are shorter than the quota's period, or it is scraped. The room that
- * it shows must not be handed out again at each tick, so it counts as new only when trust runs out.
- */
+ * it shows must not be spent again at each tick, so a repeat counts only when trust runs out. */
 static bool repeats_room(const struct quota *quota, double use)
 {
     return use == quota->last && use < 1 - QUOTA_MARGIN && quota->trusted_for > 1;
@@ -93,8 +92,7 @@ bool quota_explains_stalls(struct quota *quota, double worst, int64_t elapsed)
     if (!is_stalled && quota->stalled_for > 0)
         blend(&quota->brevity, larger(1 - quota->stalled_for / LONG_STALL_MS, 0),
               STALL_LENGTH_RATE);
-    /* Brevity fades, or a job that began after the last stall would always aim lower than others.
-     */
+    /* Brevity fades, or a job that began after the last stall would always aim lower. */
     blend(&quota->brevity, 0, HARM_RATE);
     quota->stalled_for = is_stalled ? quota->stalled_for + (double)elapsed : 0;
     /* A stall is judged by its first fresh reading, since the cut that follows frees the quota. */

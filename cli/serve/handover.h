@@ -18,9 +18,8 @@
 
 #include "serve/scheduler_state.h"
 
-/* Sets an old job's operator's limit on each monitor
- * in `list` that takes over an actuator, or is the same under a new name. Call it before the
- * scheduler gets the list. It waits for the store. */
+/* Sets an old job's operator's limit on each monitor in `list` that takes over an actuator, or is
+ * the same under a new name. Call it before the scheduler gets the list. It waits for the store. */
 void hand_over_manual_limits(struct scheduler *, struct job *list);
 
 #endif

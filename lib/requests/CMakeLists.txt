@@ -3,7 +3,7 @@ pkg_check_modules(jansson REQUIRED jansson>=2.11)
 find_library(JANSSON_ARCHIVE libjansson.a HINTS ${jansson_LIBRARY_DIRS} REQUIRED)
 
 # Reading JSON, which the command does too.
-add_library(tidegate_json STATIC fields.c json_library.c json_tree.c)
+add_library(tidegate_json STATIC fields.c json_library.c json_mask.c json_tree.c)
 target_include_directories(tidegate_json SYSTEM PRIVATE ${jansson_INCLUDE_DIRS})
 target_link_libraries(tidegate_json PUBLIC tidegate_util PRIVATE ${JANSSON_ARCHIVE} Threads::Threads)
 target_link_options(tidegate_json INTERFACE LINKER:--exclude-libs,libjansson.a)

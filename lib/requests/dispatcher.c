@@ -1,6 +1,7 @@
 /* <tidegate/host/requests.h>: parses a request, hands it to its op, and holds the answer. */
 #include "requests/ops.h"
 #include "requests/writer.h"
+#include "util/caps.h"
 #include "util/error.h"
 #include "util/sized.h"
 #include "util/spelling.h"
@@ -199,6 +200,7 @@ int tidegate_dispatch_json(struct tidegate_dispatcher *dispatcher, const char *o
     struct tidegate_error fault;
 
     fault.code = TIDEGATE_OK;
+    dispatcher->arena.bytes_max = REQUEST_MEMORY_MAX;
     int result = length > TIDEGATE_REQUEST_BYTES_MAX
                      ? error_set(&fault, TIDEGATE_TOO_LARGE, "a request is at most %d MiB",
                                  TIDEGATE_REQUEST_BYTES_MAX >> 20)
@@ -206,6 +208,10 @@ int tidegate_dispatch_json(struct tidegate_dispatcher *dispatcher, const char *o
     tidegate_writer_reset(dispatcher->answer);
     if (!result)
         result = handle(dispatcher, op, root, &fault);
+    if (result && dispatcher->arena.has_hit_limit)
+        result = error_set(&fault, TIDEGATE_TOO_LARGE,
+                           "a request may take at most %d MiB of memory once it is parsed",
+                           REQUEST_MEMORY_MAX >> 20);
     arena_reset(&dispatcher->arena);
     if (result)
         return fail(dispatcher, &fault, error);

@@ -5,12 +5,11 @@
  * calls, and json-c has a json_object_get. A private copy also has a private allocator and hash
  * seed, so setting them here does not affect a host that uses Jansson itself.
  *
- * Every call runs in a scope, which owns all that Jansson allocates and frees it in one step. When
- * memory runs out the allocator jumps back to the scope, because Jansson's lexer ignores some
+ * A parse allocates from the caller's arena, so nothing is freed singly and no string is copied.
+ * When memory runs out the allocator jumps back to the caller, because Jansson's lexer ignores some
  * failed allocations and then reads past its buffer. */
 #include "requests/json_library.h"
 
-#include "util/arena.h"
 #include "util/error.h"
 
 #include <jansson.h>
@@ -20,16 +19,17 @@
 #include <string.h>
 #include <sys/random.h>
 
-struct scope {
+struct parse {
+    struct json_mask *mask;
+    struct arena *arena;
+    const struct tidegate_visitor *visitor;
+    void *context;
     jmp_buf no_memory;
-    struct arena overflow;
-    size_t used;
-    /* Enough for a small request, and for any call of json_library_escape. */
-    alignas(max_align_t) char scratch[4 * JSON_ESCAPE_BYTES_MAX];
+    json_error_t fault;
 };
 
 /* With the default model, glibc allocates this on a thread's first use and exits if it cannot. */
-static _Thread_local struct scope *current __attribute__((tls_model("initial-exec")));
+static _Thread_local struct parse *current __attribute__((tls_model("initial-exec")));
 
 /* Debian's libjansson.a refers to stdin in a way that a shared library cannot. Only json_loadf
  * does, which we never call, so libtidegate is linked with this in its place. */
@@ -37,61 +37,72 @@ FILE *const json_library_stdin __asm__("__wrap_stdin") __attribute__((used)) = N
 
 static void *allocate(size_t bytes)
 {
-    struct scope *scope = current;
-    void *memory = scope->scratch + scope->used;
+    void *memory = arena_reserve(current->arena, bytes);
 
-    if (bytes <= sizeof scope->scratch - scope->used) {
-        scope->used += (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-        return memory;
-    }
-    memory = arena_allocate(&scope->overflow, bytes);
     if (!memory)
-        longjmp(scope->no_memory, 1);
+        longjmp(current->no_memory, 1);
     return memory;
 }
 
-static void leave_to_scope(void *memory)
+static void never_free(void *memory)
 {
     (void)memory;
+}
+
+/* Asking Jansson once for each character is much faster than asking for each string. */
+static char escapes[128][sizeof "\"\\u001F\""];
+
+/* So that filling `escapes` cannot fail. Jansson takes about 200 bytes for each. */
+static struct {
+    alignas(max_align_t) char blocks[8][256];
+    size_t used;
+} scratch;
+
+static void *allocate_scratch(size_t bytes)
+{
+    bool fits = bytes <= sizeof *scratch.blocks &&
+                scratch.used < sizeof scratch.blocks / sizeof *scratch.blocks;
+
+    return fits ? scratch.blocks[scratch.used++] : NULL;
+}
+
+static void learn_escape(char ascii)
+{
+    char *quoted = escapes[(int)ascii];
+
+    scratch.used = 0;
+    size_t length =
+        json_dumpb(json_stringn_nocheck(&ascii, 1), quoted, sizeof *escapes, JSON_ENCODE_ANY);
+    if (length)
+        quoted[length - 1] = '\0';
 }
 
 static void configure(void)
 {
     uint32_t seed = 0;
 
-    json_set_alloc_funcs(allocate, leave_to_scope);
     /* Given 0, Jansson finds a seed by itself. */
     json_object_seed(getrandom(&seed, sizeof seed, GRND_NONBLOCK) > 0 ? seed : 0);
+    json_set_alloc_funcs(allocate_scratch, never_free);
+    for (size_t ascii = 1; ascii < sizeof escapes / sizeof *escapes; ascii++)
+        learn_escape((char)ascii);
+    json_set_alloc_funcs(allocate, never_free);
 }
 
-/* Returns false if memory ran out. `scope` is the caller's, so that the jump leaves it intact. */
-static bool run_in_scope(struct scope *scope, void (*work)(void *), void *argument)
+static void configure_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, configure);
-    scope->overflow = (struct arena){0};
-    scope->used = 0;
-    current = scope;
-    if (setjmp(scope->no_memory)) {
-        arena_free(&scope->overflow);
-        return false;
-    }
-    work(argument);
-    arena_free(&scope->overflow);
-    return true;
 }
 
-struct parse {
-    const char *bytes;
-    size_t length;
-    const struct tidegate_visitor *visitor;
-    void *context;
-    bool is_parsed;
-    json_error_t fault;
-};
+const char *json_library_escape(char ascii)
+{
+    configure_once();
+    return escapes[(int)ascii] + 1;
+}
 
-/* NOLINTNEXTLINE(misc-no-recursion): the caller bounds the depth. */
+/* NOLINTNEXTLINE(misc-no-recursion): the mask bounds the depth. */
 static void visit(const struct parse *parse, const char *key, json_t *value)
 {
     const struct tidegate_visitor *visitor = parse->visitor;
@@ -117,75 +128,54 @@ static void visit(const struct parse *parse, const char *key, json_t *value)
     }
 }
 
-static void parse_and_visit(void *argument)
-{
-    struct parse *parse = argument;
-    json_t *root = json_loadb(parse->bytes, parse->length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES,
-                              &parse->fault);
-
-    parse->is_parsed = root != NULL;
-    if (root)
-        visit(parse, NULL, root);
-}
-
 /* Jansson stops just after the key, but quotes it only if it is short. */
-static int refuse_repeated_key(const struct parse *parse, struct tidegate_error *error)
+static int refuse_repeated_key(const struct parse *parse, size_t position,
+                               struct tidegate_error *error)
 {
-    const char *end = parse->bytes + parse->fault.position - 1;
+    const char *end = parse->mask->text + parse->fault.position - 1;
     const char *key = end;
 
     while (key[-1] != '"' || key[-2] == '\\')
         key--;
-    return error_set(error, TIDEGATE_BAD_REQUEST, "%.*s is given twice, at byte %d",
-                     (int)(end - key < 200 ? end - key : 200), key, parse->fault.position);
+    return error_set(error, TIDEGATE_BAD_REQUEST, "%.*s is given twice, at byte %zu",
+                     (int)(end - key < 200 ? end - key : 200), key, position);
 }
 
-int json_library_parse(const char *bytes, size_t length, const struct tidegate_visitor *visitor,
-                       void *context, struct tidegate_error *error)
+static int refuse(struct parse *parse, struct tidegate_error *error)
 {
-    struct parse parse = {bytes, length, visitor, context};
-    struct scope scope;
+    enum json_error_code code = json_error_code(&parse->fault);
+    size_t position = json_mask_locate(parse->mask, (size_t)parse->fault.position);
 
-    if (!run_in_scope(&scope, parse_and_visit, &parse))
-        return error_no_memory(error);
-    if (parse.is_parsed)
-        return TIDEGATE_OK;
-
-    enum json_error_code code = json_error_code(&parse.fault);
     if (code == json_error_duplicate_key)
-        return refuse_repeated_key(&parse, error);
+        return refuse_repeated_key(parse, position, error);
     if (code == json_error_invalid_utf8 || code == json_error_null_character ||
         code == json_error_null_byte_in_key)
         return error_set(error, TIDEGATE_BAD_REQUEST, "a string holds a NUL or is not UTF-8");
     /* What it quotes is the masked text, which the user never wrote. */
-    char *quotation = strstr(parse.fault.text, " near '");
+    char *quotation = strstr(parse->fault.text, " near '");
     if (quotation)
         *quotation = '\0';
-    return error_set(error, TIDEGATE_BAD_REQUEST, "not JSON at byte %d: %s", parse.fault.position,
-                     parse.fault.text);
+    return error_set(error, TIDEGATE_BAD_REQUEST, "not JSON at byte %zu: %s", position,
+                     parse->fault.text);
 }
 
-struct escape {
-    char *out;
-    const char *ascii;
-    size_t length;
-};
-
-static void dump_string(void *argument)
+int json_library_parse(struct json_mask *mask, struct arena *arena,
+                       const struct tidegate_visitor *visitor, void *context,
+                       struct tidegate_error *error)
 {
-    struct escape *escape = argument;
+    struct parse parse = {mask, arena, visitor, context};
 
-    escape->length = json_dumpb(json_stringn_nocheck(escape->ascii, escape->length), escape->out,
-                                JSON_ESCAPE_GROWTH * escape->length + 2, JSON_ENCODE_ANY);
-}
-
-size_t json_library_escape(char *out, const char *ascii, size_t length)
-{
-    struct escape escape = {out, ascii, length};
-    struct scope scope;
-
-    if (!run_in_scope(&scope, dump_string, &escape) || escape.length < 2)
-        return 0;
-    memmove(out, out + 1, escape.length - 2);
-    return escape.length - 2;
+    configure_once();
+    current = &parse;
+    if (setjmp(parse.no_memory)) {
+        current = NULL;
+        return error_no_memory(error);
+    }
+    json_t *root = json_loadb(mask->text, mask->length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES,
+                              &parse.fault);
+    current = NULL;
+    if (!root)
+        return refuse(&parse, error);
+    visit(&parse, NULL, root);
+    return TIDEGATE_OK;
 }

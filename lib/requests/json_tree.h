@@ -6,11 +6,6 @@
 
 #include <tidegate/base.h>
 
-enum {
-    JSON_DEPTH_MAX = 32,
-    JSON_VALUES_MAX = 2000000,
-};
-
 enum json_type {
     JSON_NULL,
     JSON_BOOLEAN,
@@ -37,9 +32,6 @@ struct json {
 /* The tree lives in `arena`. An object may not have a key twice. */
 int json_parse(struct arena *, const char *bytes, size_t length, const struct json **root,
                struct tidegate_error *);
-
-/* The length of the number in JSON's notation that starts `text`, or 0 if it is malformed. */
-size_t json_number_length(const char *text);
 
 /* Returns NULL if `object` is NULL, is no object, or lacks the key. */
 const struct json *json_member(const struct json *object, const char *key);

@@ -125,6 +125,8 @@ static int sweep(struct request *request, const char *backend, uint32_t state,
     struct tidegate_router *router = request_router(request);
     struct released_ids ids = {request, NULL, &ids.first};
 
+    /* `queue_limit` bounds the ids, and none may be lost to the limit on requests. */
+    request->arena->bytes_max = 0;
     if (router && backend && state == TIDEGATE_BACKEND_CLOSED) {
         if (close_backend(request, backend))
             return request->error->code;

@@ -7,7 +7,7 @@
 #include "requests/writer.h"
 
 #include "requests/json_library.h"
-#include "requests/json_tree.h"
+#include "requests/json_mask.h"
 #include "util/error.h"
 #include "util/number.h"
 
@@ -262,20 +262,6 @@ static void print(struct tidegate_writer *writer, const char *text)
     print_bytes(writer, text, strlen(text));
 }
 
-/* Returns how much of `text` it printed. Only ASCII is ever escaped. */
-static size_t print_escaped(struct tidegate_writer *writer, const char *text)
-{
-    size_t length = 0;
-
-    while (length < JSON_ESCAPE_BYTES_MAX && (signed char)text[length] > 0)
-        length++;
-    char *room = reserve(writer, &writer->json, JSON_ESCAPE_GROWTH * length + 2);
-    size_t printed = room ? json_library_escape(room, text, length) : 0;
-    writer->json.length += printed;
-    writer->is_out_of_memory |= !printed;
-    return length;
-}
-
 static void print_string(struct tidegate_writer *writer, const char *text)
 {
     print(writer, "\"");
@@ -287,7 +273,7 @@ static void print_string(struct tidegate_writer *writer, const char *text)
         print_bytes(writer, text, plain);
         text += plain;
         if (*text)
-            text += print_escaped(writer, text);
+            print(writer, json_library_escape(*text++));
     }
     print(writer, "\"");
 }

@@ -17,7 +17,7 @@ struct arena_chunk {
     alignas(max_align_t) char bytes[];
 };
 
-static void *reserve(struct arena *arena, size_t bytes)
+void *arena_reserve(struct arena *arena, size_t bytes)
 {
     if (bytes > SIZE_MAX / 2)
         return NULL;
@@ -30,11 +30,16 @@ static void *reserve(struct arena *arena, size_t bytes)
             capacity = LARGEST_CHUNK;
         if (capacity < bytes)
             capacity = bytes;
+        if (arena->bytes_max && arena->bytes + capacity > arena->bytes_max) {
+            arena->has_hit_limit = true;
+            return NULL;
+        }
         chunk = malloc(sizeof *chunk + capacity);
         if (!chunk)
             return NULL;
         *chunk = (struct arena_chunk){.older = arena->newest, .capacity = capacity};
         arena->newest = chunk;
+        arena->bytes += capacity;
     }
     chunk->used += bytes;
     return chunk->bytes + chunk->used - bytes;
@@ -42,7 +47,7 @@ static void *reserve(struct arena *arena, size_t bytes)
 
 void *arena_allocate(struct arena *arena, size_t bytes)
 {
-    void *memory = reserve(arena, bytes);
+    void *memory = arena_reserve(arena, bytes);
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
@@ -54,7 +59,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_bytes)
 
 char *arena_copy_bytes(struct arena *arena, const char *bytes, size_t length)
 {
-    char *copy = reserve(arena, length + 1);
+    char *copy = arena_reserve(arena, length + 1);
     if (!copy)
         return NULL;
     memcpy(copy, bytes, length);
@@ -72,8 +77,10 @@ void arena_reset(struct arena *arena)
     while (arena->newest && (arena->newest->older || arena->newest->capacity > FIRST_CHUNK)) {
         struct arena_chunk *chunk = arena->newest;
         arena->newest = chunk->older;
+        arena->bytes -= chunk->capacity;
         free(chunk);
     }
+    arena->has_hit_limit = false;
     if (arena->newest)
         arena->newest->used = 0;
 }
@@ -83,4 +90,5 @@ void arena_free(struct arena *arena)
     arena_reset(arena);
     free(arena->newest);
     arena->newest = NULL;
+    arena->bytes = 0;
 }

@@ -13,6 +13,9 @@ enum {
     POLICY_BYTES_MAX = 64 << 20,
     LOGGED_WARNINGS_MAX = 20,
 
+    /* For a request's parsed form, and whatever its op makes of that. */
+    REQUEST_MEMORY_MAX = 128 << 20,
+
     /* Clients of one monitor; of all together; and of one, once all together are at their cap. */
     MONITOR_CLIENTS_MAX = 8192,
     CLIENTS_MAX = 65536,

@@ -21,7 +21,7 @@ enum {
 
 /* digits * 10^power, where digits has no trailing zero. */
 struct decimal {
-    wide digits;
+    uint64_t digits;
     int64_t power;
     bool too_many_digits;
 };
@@ -37,12 +37,9 @@ enum {
 
 static void append_digit(struct decimal *decimal, int64_t zeros_before, int digit)
 {
-    for (int64_t shift = 0; shift <= zeros_before && !decimal->too_many_digits; shift++) {
-        decimal->digits *= 10;
-        decimal->too_many_digits = decimal->digits > UINT64_MAX;
-    }
-    if (!decimal->too_many_digits)
-        decimal->digits += (wide)digit;
+    for (int64_t shift = 0; shift <= zeros_before; shift++)
+        decimal->too_many_digits |= __builtin_mul_overflow(decimal->digits, 10U, &decimal->digits);
+    decimal->too_many_digits |= __builtin_add_overflow(decimal->digits, digit, &decimal->digits);
 }
 
 static const char *scan_exponent(const char *at, int64_t *power)
@@ -61,7 +58,7 @@ static const char *scan_exponent(const char *at, int64_t *power)
 }
 
 /* Returns where the unsigned decimal at `at` ends, or NULL if there is none. */
-static const char *scan_decimal(const char *at, struct decimal *decimal)
+static const char *scan_decimal(const char *at, struct decimal *restrict decimal)
 {
     bool in_fraction = false;
     bool any_digit = false;
@@ -92,7 +89,7 @@ static enum number_fault multiply(struct decimal decimal, int64_t factor, wide m
 {
     if (decimal.too_many_digits)
         return decimal.power < 0 ? NUMBER_FRACTIONAL : NUMBER_OUT_OF_RANGE;
-    *whole = decimal.digits * (wide)factor;
+    *whole = (wide)decimal.digits * (wide)factor;
     for (; *whole && decimal.power < 0; decimal.power++) {
         if (*whole % 10)
             return NUMBER_FRACTIONAL;

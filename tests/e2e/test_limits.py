@@ -1,5 +1,6 @@
 """The limits in docs/limits.md: at each, one past it and far past it, with memory and time capped.
 
+Far past a limit is as far as a request's memory allows; test_request_memory.py goes beyond that.
 The unit tests have those that need a policy of their own, a host's callbacks or many commits.
 """
 
@@ -155,7 +156,7 @@ REQUESTS = {
     "now": Limit(LARGEST, 10**4000, "bad_request: now", lambda n: ask(MONITOR, tick(now=n))),
     "a tick's signals": Limit(
         64,
-        1_000_000,
+        400_000,
         "too_large: a tick has at most 64",
         lambda n: ask(MONITOR, tick(signals=dict.fromkeys(range(n), 1))),
     ),
@@ -255,11 +256,11 @@ GATE = {
     ),
     "replicas": Limit(
         256,
-        100_000,
+        50_000,
         "too_large: a cut-over has at most 256",
         lambda n: ask(GATES, cutover(replicas=[replica(str(k), "target", 0) for k in range(n)])),
     ),
-    "positions": Limit(2_000_000, 200_000_000, "is more than 2000000", with_positions),
+    "positions": Limit(2_000_000, 100_000_000, "is more than 2000000", with_positions),
     "frontier": Limit(
         LARGEST,
         10**4000,
@@ -335,7 +336,7 @@ MAINTENANCE = {
     # Each unit takes 24 bytes besides its name.
     "record": Limit(
         MIB // 32 - 1,
-        400_000,
+        150_000,
         "too_large: a run's record is at most 1 MiB",
         lambda n: ask(maintained(), submit(units=[f"{k:08}" for k in range(n)])),
     ),

@@ -55,6 +55,7 @@ WRAP(FILE *, fopencookie, (void *cookie, const char *mode, cookie_io_functions_t
      (cookie, mode, calls))
 WRAP(void *, tsearch, (const void *key, void **root, comparison_fn_t order), (key, root, order))
 WRAP(void *, arena_allocate, (struct arena * arena, size_t size), (arena, size))
+WRAP(void *, arena_reserve, (struct arena * arena, size_t size), (arena, size))
 WRAP(void *, arena_array, (struct arena * arena, size_t count, size_t size), (arena, count, size))
 WRAP(char *, arena_copy, (struct arena * arena, const char *original), (arena, original))
 WRAP(char *, arena_copy_bytes, (struct arena * arena, const char *original, size_t length),

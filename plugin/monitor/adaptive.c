@@ -111,7 +111,7 @@ static struct advice ask_loops(struct pacing *pacing, const struct tidegate_tick
         .governing = pacing->loops,
     };
 
-    if (quota_explains_stalls(&pacing->quota, worst, tick->elapsed) && isfinite(advice.quota_limit))
+    if (quota_explains_stalls(&pacing->quota, worst) && isfinite(advice.quota_limit))
         job->unspent = advice.quota_limit;
     for (size_t index = 0; index < tick->sample_count; index++) {
         const struct tidegate_signal_sample *sample = tick->samples[index];

@@ -3,15 +3,10 @@
 #include "monitor/arithmetic.h"
 #include "monitor/tuning.h"
 
-/* Going over the quota costs little where a cut ends the stall at once, and much where work that
- * was handed out cannot be called back. So the margin follows how long stalls have lasted. And as
- * with a loop's margin, the faster of two jobs aims lower, and gives way until they are level. */
+/* As with a loop's margin, the faster of two jobs aims lower, until both are level. */
 static double aim_of(const struct quota *quota, const struct job *job)
 {
-    double margin = QUOTA_MARGIN - QUOTA_BRIEF_GAIN * quota->brevity;
-
-    margin += QUOTA_AIM_HEIGHT * quick_log(1 + quota->work / job->floor);
-    return 1 - larger(margin, LEAST_QUOTA_MARGIN);
+    return QUOTA_AIM - QUOTA_AIM_HEIGHT * quick_log(1 + quota->work / job->floor);
 }
 
 /* Whether `capacity` is too high: the use fell with the work, but far more than it predicts. Either
@@ -53,7 +48,7 @@ static double work_done(const struct quota *quota, struct tidegate_reading used,
  * it shows must not be spent again at each tick, so a repeat counts only when trust runs out. */
 static bool repeats_room(const struct quota *quota, double use)
 {
-    return use == quota->last && use < 1 - QUOTA_MARGIN && quota->trusted_for > 1;
+    return use == quota->last && use < QUOTA_AIM && quota->trusted_for > 1;
 }
 
 double quota_limit(struct quota *quota, struct tidegate_reading use, struct tidegate_reading used,
@@ -85,16 +80,10 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
     return room > 0 ? larger(fitting, job->applied * (1 + QUOTA_CREEP * room)) : fitting;
 }
 
-bool quota_explains_stalls(struct quota *quota, double worst, int64_t elapsed)
+bool quota_explains_stalls(struct quota *quota, double worst)
 {
     bool is_stalled = worst >= 1;
 
-    if (!is_stalled && quota->stalled_for > 0)
-        blend(&quota->brevity, larger(1 - quota->stalled_for / LONG_STALL_MS, 0),
-              STALL_LENGTH_RATE);
-    /* Brevity fades, or a job that began after the last stall would always aim lower. */
-    blend(&quota->brevity, 0, HARM_RATE);
-    quota->stalled_for = is_stalled ? quota->stalled_for + (double)elapsed : 0;
     /* A stall is judged by its first fresh reading, since the cut that follows frees the quota. */
     if (quota->trusted_for == QUOTA_MEMORY) {
         if (is_stalled && !quota->was_stalled)

@@ -18,12 +18,10 @@
 struct quota {
     double use; /* this and `work` are moving averages over the same ticks */
     double work;
-    double last;        /* the last reading of the use */
-    double capacity;    /* the whole quota would do at least this much work */
-    int trusted_for;    /* ticks left in which these stand in for a missing or repeated reading */
-    double harm;        /* the share of recent requests that stalls seem to have harmed */
-    double stalled_for; /* in milliseconds */
-    double brevity;     /* of recent stalls: near 1 if brief, and 0 if long or if there were none */
+    double last;     /* the last reading of the use */
+    double capacity; /* the whole quota would do at least this much work */
+    int trusted_for; /* ticks left in which these stand in for a missing or repeated reading */
+    double harm;     /* the share of recent requests that stalls seem to have harmed */
     bool was_stalled;
     bool is_to_blame; /* the quota was nearly spent when the last stall began */
 };
@@ -35,6 +33,6 @@ double quota_limit(struct quota *, struct tidegate_reading use, struct tidegate_
 /* Call it after quota_limit, at every tick. `worst` is the worst signal's share of its `busy`.
  * Gives whether the quota caused the last stall. If stalls keep coming, keeping within the quota is
  * plainly not enough, so the answer is no. */
-bool quota_explains_stalls(struct quota *, double worst, int64_t elapsed);
+bool quota_explains_stalls(struct quota *, double worst);
 
 #endif

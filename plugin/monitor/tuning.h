@@ -33,12 +33,8 @@
 
 /* Of the CPU quota. The aim falls by the second for each factor of e that a job is over its floor.
  */
-#define QUOTA_MARGIN 0.05
+#define QUOTA_AIM 0.95
 #define QUOTA_AIM_HEIGHT 0.005
-#define QUOTA_BRIEF_GAIN 0.06
-#define LEAST_QUOTA_MARGIN 0.005
-#define LONG_STALL_MS 600
-#define STALL_LENGTH_RATE 0.25
 #define QUOTA_RATE 0.35
 #define QUOTA_CAPACITY_KEPT 0.999
 #define QUOTA_CREEP 0.1

@@ -16,6 +16,7 @@ add_executable(tidegate_cli
   serve/actuation.c serve/actuator.c serve/cgroup_usage.c serve/command_line.c serve/connections.c
   serve/control_file.c serve/counter.c serve/exposition.c serve/freno.c serve/handover.c
   serve/http.c serve/interval.c serve/job.c serve/job_warnings.c serve/label_set.c serve/log.c
+  serve/observation.c serve/promql.c
   serve/scheduler.c serve/scheduler_report.c serve/series.c serve/serve.c serve/settings.c
   serve/sockets.c serve/source.c serve/source_http.c serve/source_local.c serve/source_settings.c
   serve/task.c serve/work_queue.c serve/working_directory.c

@@ -7,7 +7,7 @@ run_coverage() {
 
     (($# == 0)) || misused "coverage takes no arguments"
     require_packages "${TEST_PACKAGES[@]}" gcovr
-    require_unpacked prometheus usr/bin/promtool
+    require_prometheus
     cd "$ROOT" || exit
     build_for_tests coverage -DCMAKE_BUILD_TYPE=Debug \
         "-DCMAKE_C_FLAGS=--coverage -fprofile-update=atomic"

@@ -177,14 +177,32 @@ static void print_routers(const struct json *routers)
     table_print_apart(&table);
 }
 
+static void print_source_notes(const struct json *monitors)
+{
+    struct table table = {{"MONITOR", "SOURCE", "NOTE"}};
+
+    EACH_JSON (monitor, monitors) {
+        EACH_JSON (source, json_member(monitor, "sources")) {
+            if (!answer_text(source, "note"))
+                continue;
+            table_add(&table, monitor->key);
+            table_add(&table, source->key);
+            table_add(&table, answer_text(source, "note"));
+        }
+    }
+    table_print_apart(&table);
+}
+
 /* Each prints a table from one member of the status, or nothing if it has no rows. */
 static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts},
-    {"monitors", print_shadows},  {"gates", print_gates},      {"gates", print_cutovers},
-    {"gates", print_runs},        {"routers", print_routers},
+    {"monitors", print_monitors},     {"monitors", print_signals},
+    {"monitors", print_forecasts},    {"monitors", print_shadows},
+    {"monitors", print_source_notes}, {"gates", print_gates},
+    {"gates", print_cutovers},        {"gates", print_runs},
+    {"routers", print_routers},
 };
 
 static void add_faults(struct table *table, const struct json *monitor, const char *parts)

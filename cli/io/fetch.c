@@ -5,6 +5,9 @@
 
 #include <curl/curl.h>
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 bool fetch_start(struct tidegate_error *error)
@@ -21,6 +24,66 @@ bool fetch_url_is_valid(const char *url)
 
     curl_url_cleanup(parsed);
     return valid;
+}
+
+TIDEGATE_PRINTF(3, 4) static bool set_part(CURLU *url, CURLUPart part, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return false;
+    bool is_set = !curl_url_set(url, part, text, 0);
+    free(text);
+    return is_set;
+}
+
+static bool end_path_with(CURLU *url, const char *endpoint)
+{
+    char *path = NULL;
+
+    if (curl_url_get(url, CURLUPART_PATH, &path, 0))
+        return false;
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/')
+        path[--length] = '\0';
+    bool is_there =
+        length >= strlen(endpoint) && !strcmp(path + length - strlen(endpoint), endpoint);
+    bool is_set = set_part(url, CURLUPART_PATH, "%s%s", path, is_there ? "" : endpoint);
+    curl_free(path);
+    return is_set;
+}
+
+static bool prepend_parameter(CURLU *url, const char *name, const char *value)
+{
+    char *others = NULL;
+    char *escaped = curl_easy_escape(NULL, value, 0);
+    CURLUcode result = curl_url_get(url, CURLUPART_QUERY, &others, 0);
+    bool is_set = escaped && (!result || result == CURLUE_NO_QUERY) &&
+                  set_part(url, CURLUPART_QUERY, "%s=%s%s%s", name, escaped, others ? "&" : "",
+                           others ? others : "");
+
+    curl_free(escaped);
+    curl_free(others);
+    return is_set;
+}
+
+const char *fetch_url_under(struct arena *arena, const char *base, const char *endpoint,
+                            const char *name, const char *value)
+{
+    CURLU *url = curl_url();
+    char *text = NULL;
+    bool is_built = url && !curl_url_set(url, CURLUPART_URL, base, 0) &&
+                    end_path_with(url, endpoint) && prepend_parameter(url, name, value) &&
+                    !curl_url_get(url, CURLUPART_URL, &text, 0);
+    const char *copy = is_built ? arena_copy(arena, text) : NULL;
+
+    curl_free(text);
+    curl_url_cleanup(url);
+    return copy;
 }
 
 static size_t on_body(const char *bytes, size_t size, size_t count, void *context)

@@ -3,6 +3,7 @@
 #define CLI_IO_FETCH_H
 
 #include "io/capture.h"
+#include "util/arena.h"
 
 #include <stdatomic.h>
 #include <tidegate/base.h>
@@ -33,5 +34,10 @@ bool fetch_run(struct fetch *, struct tidegate_error *);
 
 /* Whether this is an http:// or https:// URL. */
 bool fetch_url_is_valid(const char *url);
+
+/* The URL of `endpoint` under a valid `base`, which may end in slashes or in that endpoint. It has
+ * the parameter `name`, before any of the base's own. NULL means no memory. */
+const char *fetch_url_under(struct arena *, const char *base, const char *endpoint,
+                            const char *name, const char *value);
 
 #endif

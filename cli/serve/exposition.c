@@ -10,7 +10,6 @@
 
 enum {
     WORD_MAX = 63,
-    SERIES_MAX = 100000,
 };
 
 struct search {
@@ -43,7 +42,7 @@ const char *exposition_wrong_format(const char *page)
     page += strspn(page, " \t\r\n");
     if (*page == '{' || *page == '[')
         return "the reply is JSON, not Prometheus text: name an exporter's /metrics or a server's "
-               "/federate, not a query";
+               "/federate, or give the server's base URL and the key query";
     return *page == '<' ? "the reply is HTML, not Prometheus text: the path is usually /metrics"
                         : NULL;
 }
@@ -73,11 +72,9 @@ static const char *past_word(const char *at, char word[static WORD_MAX + 1])
     return at + length;
 }
 
-/* Marks the result as partial. Returns where to say why, or NULL if a reason is there already. */
 static struct tidegate_error *flaw(struct search *search)
 {
-    search->found->is_partial = true;
-    return search->cause->code ? NULL : search->cause;
+    return observations_flaw(search->found, search->cause);
 }
 
 static bool parse_stamp(const char *word, double *stamp)
@@ -98,17 +95,11 @@ static void take_sample(struct search *search, const char *at, struct observatio
     const char *name = search->found->name;
     char number[WORD_MAX + 1];
     char stamp[WORD_MAX + 1];
-    double value = NAN;
 
     past_word(past_word(at, number), stamp);
     series->value = series->stamp = NAN;
-    if (real_parse(number, &value) == NUMBER_MALFORMED || !isfinite(value))
-        error_format(flaw(search), TIDEGATE_BAD_REQUEST, "%s%.300s is \"%s\", not a finite number",
-                     name, series->labels, number);
-    else if (value < 0)
-        error_format(flaw(search), TIDEGATE_BAD_REQUEST, "%s%.300s is negative", name,
-                     series->labels);
-    else if (!parse_stamp(stamp, &series->stamp))
+    double value = observations_parse_value(search->found, series->labels, number, search->cause);
+    if (!isnan(value) && !parse_stamp(stamp, &series->stamp))
         error_format(flaw(search), TIDEGATE_BAD_REQUEST, "%s%.300s has \"%s\" for a timestamp",
                      name, series->labels, stamp);
     else
@@ -136,8 +127,9 @@ static bool take_series(struct search *search, const char *at)
                      (int)repeated->name_length, repeated->name);
         return true;
     }
-    if (++search->found->count > SERIES_MAX)
-        return error_false(search->cause, "more than %d series of %s match", SERIES_MAX, name);
+    if (++search->found->count > OBSERVATIONS_MAX)
+        return error_false(search->cause, "more than %d series of %s match", OBSERVATIONS_MAX,
+                           name);
 
     struct observation *series = arena_allocate(search->arena, sizeof *series);
     const char *text = label_set_text(&labels, search->arena);

@@ -183,6 +183,13 @@ bool job_source_is_written(const struct job_source *each)
     return job && !(job->infers_used && each == &job->sources[ROLE_USED]);
 }
 
+bool job_source_heeds_demand(const struct job_source *each)
+{
+    const struct job_source *sources = each->task.job->sources;
+
+    return sources[ROLE_DEMAND].task.job && (each->signal || each == &sources[ROLE_OVERRIDE]);
+}
+
 static int move_to_own_copy(const struct tidegate_value *settings, struct job *job)
 {
     job->settings = copy_tree(&job->arena, settings);

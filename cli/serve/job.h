@@ -45,6 +45,9 @@ struct job_source {
     struct tidegate_reading reading;
     bool is_lower_bound;   /* `reading` is */
     bool gave_lower_bound; /* the last tick's reading was */
+    enum idleness idleness;
+    bool awaits_demand; /* this round's read gave NaN, and is not yet recorded in `task` */
+    bool is_repeated;   /* this round has not read it */
     bool is_timed;
     int64_t measured_at;
     int64_t next_read; /* until then, ticks repeat a known reading */
@@ -121,6 +124,9 @@ struct job *job_named(struct job *list, const char *name);
 
 /* Whether the file names this source. */
 bool job_source_is_written(const struct job_source *);
+
+/* Whether the source's NaN is idleness if the job's demand is 0. */
+bool job_source_heeds_demand(const struct job_source *);
 
 /* The monitor's signal that the source feeds, or NULL. */
 const struct tidegate_signal_status *job_source_signal(const struct job_source *,

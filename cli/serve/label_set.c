@@ -42,6 +42,11 @@ static int compare_names(const void *first, const void *second)
                : (one->name_length > other->name_length) - (one->name_length < other->name_length);
 }
 
+void label_set_sort(struct label_set *labels)
+{
+    qsort(labels->items, labels->count, sizeof *labels->items, compare_names);
+}
+
 const char *label_set_parse(const char *at, struct label_set *labels)
 {
     labels->count = 0;
@@ -53,7 +58,7 @@ const char *label_set_parse(const char *at, struct label_set *labels)
         if (!at)
             return NULL;
     }
-    qsort(labels->items, labels->count, sizeof *labels->items, compare_names);
+    label_set_sort(labels);
     return at + 1;
 }
 

@@ -28,6 +28,9 @@ struct label_set {
 /* Reads any {...} at `at`. Returns what follows, or NULL if they are malformed or too many. */
 const char *label_set_parse(const char *at, struct label_set *);
 
+/* For labels that were filled in by other means. */
+void label_set_sort(struct label_set *);
+
 /* `wanted` is a map of text. A label that is repeated matches if any of its values does. */
 bool label_set_matches(const struct label_set *, const struct tidegate_value *wanted);
 

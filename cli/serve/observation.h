@@ -4,6 +4,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <tidegate/base.h>
+
+enum {
+    OBSERVATIONS_MAX = 100000
+};
 
 struct observation {
     struct observation *next;
@@ -16,7 +21,15 @@ struct observations {
     const char *name; /* for messages: the metric, file or command */
     struct observation *list;
     size_t count;
-    bool is_partial; /* a series is unusable or ambiguous, or a probe timed out */
+    bool is_partial;  /* a series is unusable or ambiguous, or a probe timed out */
+    size_t nan_count; /* of a query's series, those that are NaN; they do not set `is_partial` */
 };
+
+/* Marks them as partial. Returns where to say why, or NULL if `cause` has a reason already. */
+struct tidegate_error *observations_flaw(struct observations *, struct tidegate_error *cause);
+
+/* The value of the series with these labels. If it is unusable, that is a flaw and gives NaN. */
+double observations_parse_value(struct observations *, const char *labels, const char *number,
+                                struct tidegate_error *cause);
 
 #endif

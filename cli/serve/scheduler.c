@@ -43,7 +43,13 @@ static void *run_source(void *task)
         each->reading = reading;
         each->is_lower_bound = each->source.gave_lower_bound;
         each->is_timed = source_measured_at(&each->source, &each->measured_at);
-        task_record(&each->task, &fault);
+        each->awaits_demand = each->source.if_idle.known && job_source_heeds_demand(each);
+        if (each->awaits_demand) {
+            each->task.awaited = false;
+        } else {
+            each->idleness = each->source.idleness;
+            task_record(&each->task, &fault);
+        }
     }
     return task_finish(&each->task);
 }
@@ -54,6 +60,7 @@ static void give_up_on_source(struct job_source *each)
 
     each->reading = source_abandoned(&each->source, &each->terms, each->task.job->is_stopped);
     each->is_lower_bound = true;
+    each->idleness = IDLENESS_NONE;
     each->is_timed = true;
     each->measured_at = monotonic_ms();
     task_record(&each->task, &fault);
@@ -67,7 +74,8 @@ static void begin_round(struct job *job, int64_t now)
     for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
         struct tidegate_error fault;
 
-        if (each->reading.known && now + job->interval_ms / 2 < each->next_read)
+        each->is_repeated = each->reading.known && now + job->interval_ms / 2 < each->next_read;
+        if (each->is_repeated)
             continue;
         each->next_read = now + each->source.keys[SOURCE_INTERVAL]->integer;
         each->reading.known = false;
@@ -91,6 +99,28 @@ static int64_t await_sources(struct job *job, int64_t now)
             due = MIN(due, each->task.deadline);
     }
     return due;
+}
+
+/* Ends each read that gave NaN, now that the round has its demand. A demand that is repeated from
+ * an earlier round does not show that none is arriving now, so the two are next read together. */
+static void explain_nans(struct job *job)
+{
+    struct job_source *demand = &job->sources[ROLE_DEMAND];
+    const struct tidegate_reading arriving = {demand->reading.known && !demand->is_repeated,
+                                              demand->reading.value};
+
+    for (struct job_source *each = job->sources; each < job->sources + job->source_count; each++) {
+        struct tidegate_error fault;
+
+        if (!each->awaits_demand)
+            continue;
+        each->awaits_demand = false;
+        source_explain_nan(&each->source, &each->terms, arriving, &each->reading, &fault);
+        each->is_lower_bound = each->source.gave_lower_bound;
+        each->idleness = each->source.idleness;
+        task_record(&each->task, &fault);
+        demand->next_read = MIN(demand->next_read, each->reading.known ? each->next_read : 0);
+    }
 }
 
 /* Estimates `used` for a job with no source for it. Otherwise a policy would raise the limit while
@@ -200,6 +230,8 @@ static int64_t advance_job(struct job *job, int64_t now)
         begin_round(job, now);
     int64_t due = await_sources(job, now);
     bool round_is_complete = job->collecting && due == NEVER;
+    if (round_is_complete)
+        explain_nans(job);
     if (round_is_complete || now >= job->next_refresh)
         refresh_limit(job, round_is_complete, now);
     job->collecting = due != NEVER;

@@ -48,6 +48,8 @@ static void reply_job(struct tidegate_writer *out, const struct job *job)
             continue;
         tidegate_write_object(out, each->task.label);
         tidegate_write_text(out, "kind", each->source.keys[each->source.kind]->name);
+        if (each->idleness)
+            tidegate_write_text(out, "note", source_idleness_text(each->idleness));
         reply_task(out, &each->task);
     }
     tidegate_write_end(out);

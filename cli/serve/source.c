@@ -91,6 +91,27 @@ static struct estimate take_mean(struct source *source, struct attempt *attempt,
     return mean;
 }
 
+/* A quantile or a ratio is NaN when no request has ended, so the service is idle or stalled. Unless
+ * the file says which to assume, the result is partial until source_explain_nan knows better. */
+static struct estimate take_nan(struct source *source, struct attempt *attempt,
+                                const struct series_total *rest)
+{
+    const struct tidegate_value *idle = source->keys[SOURCE_IDLE];
+
+    if (rest->has_gaps)
+        return (struct estimate){{rest->count > 0, rest->value}, .is_partial = true};
+    if (tidegate_is_written(idle)) {
+        source->idleness = IDLENESS_ASSUMED;
+        return (struct estimate){{true, rest->count ? rest->value : idle->number}};
+    }
+    source->if_idle = (struct tidegate_reading){isfinite(rest->value), rest->value};
+    error_format(attempt->cause, TIDEGATE_BAD_REQUEST,
+                 "%s NaN, which an idle service and a stalled one both give; give the monitor a "
+                 "source for demand, or set idle",
+                 rest->count ? "part of the result is" : "the result is");
+    return (struct estimate){{rest->count > 0, rest->value}, .is_partial = true};
+}
+
 static struct estimate take_series(struct source *source, struct attempt *attempt,
                                    const struct series_rules *rules)
 {
@@ -99,6 +120,8 @@ static struct estimate take_series(struct source *source, struct attempt *attemp
 
     if (rules->kind == SERIES_PART_OF_MEAN)
         return take_mean(source, attempt, *rules, &total);
+    if (attempt->found.nan_count)
+        return take_nan(source, attempt, &total);
     return (struct estimate){
         {total.count > 0, total.value}, total.has_gaps || total.is_unsure, total.awaits_move};
 }
@@ -160,7 +183,8 @@ struct tidegate_reading source_read(struct source *source, const struct source_t
     bool has_read = readers[source->kind](&attempt);
     /* The source measured at some time in the read, so the middle is the least wrong. */
     source->measured_at = (began + monotonic_seconds()) / 2;
-    source->is_stamped = false;
+    source->is_stamped = source->if_idle.known = false;
+    source->idleness = IDLENESS_NONE;
     if (has_read) {
         struct series_rules rules = rules_of(source, terms, source->measured_at);
 
@@ -174,6 +198,34 @@ struct tidegate_reading source_read(struct source *source, const struct source_t
         explain_missing(&attempt, &estimate);
     arena_free(&attempt.arena);
     return reading;
+}
+
+void source_explain_nan(struct source *source, const struct source_terms *terms,
+                        struct tidegate_reading demand, struct tidegate_reading *reading,
+                        struct tidegate_error *cause)
+{
+    if (!demand.known) {
+        error_format(cause, TIDEGATE_BAD_REQUEST,
+                     "the query gives NaN and demand is missing, so the service may be stalled");
+    } else if (demand.value > 0) {
+        error_format(cause, TIDEGATE_BAD_REQUEST,
+                     "the query gives NaN while demand is %.3g, so the service may be stalled",
+                     demand.value);
+    } else {
+        *cause = (struct tidegate_error){0};
+        *reading = judge(source, terms, (struct estimate){source->if_idle}, cause);
+        source->idleness = IDLENESS_NO_DEMAND;
+    }
+}
+
+const char *source_idleness_text(enum idleness idleness)
+{
+    static const char *const texts[] = {
+        [IDLENESS_ASSUMED] = "NaN counts as idle, because the key idle is set",
+        [IDLENESS_NO_DEMAND] = "NaN counts as idle, because demand is 0",
+    };
+
+    return texts[idleness];
 }
 
 bool source_measured_at(const struct source *source, int64_t *at)

@@ -21,6 +21,15 @@ struct source_terms {
 struct tidegate_reading source_read(struct source *, const struct source_terms *,
                                     const atomic_bool *cancelled, struct tidegate_error *cause);
 
+/* For a read that left `if_idle` known. If `demand`, read at the same time, shows that no requests
+ * are arriving, this replaces the reading and clears the cause. Otherwise it rewords the cause. */
+void source_explain_nan(struct source *, const struct source_terms *,
+                        struct tidegate_reading demand, struct tidegate_reading *reading,
+                        struct tidegate_error *cause);
+
+/* For `status`. NULL for IDLENESS_NONE. */
+const char *source_idleness_text(enum idleness);
+
 /* Frees all that reads have left in it. */
 void source_forget(struct source *);
 

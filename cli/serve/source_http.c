@@ -1,7 +1,8 @@
-/* The sources that are fetched: a probe and a page of Prometheus text. */
+/* The sources that are fetched: a probe, a page of Prometheus text, and a PromQL query. */
 #include "input/small_file.h"
 #include "io/fetch.h"
 #include "serve/exposition.h"
+#include "serve/promql.h"
 #include "serve/source_readers.h"
 #include "util/error.h"
 #include "util/monotonic.h"
@@ -17,6 +18,7 @@ enum {
     HTTP_FIRST_ERROR = 400,
     HTTP_UNAUTHORIZED = 401,
     HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
 };
 
 struct exchange {
@@ -58,13 +60,19 @@ static bool prepare_exchange(struct attempt *attempt, struct capture *body,
 /* A redirect's target is not quoted, since it may hold a secret. */
 static bool refuse_status(struct attempt *attempt, const struct fetch *fetch)
 {
+    bool is_query = attempt->keys[SOURCE_QUERY]->text;
     const char *hint = NULL;
 
     if (fetch->status >= HTTP_FIRST_REDIRECT && fetch->status < HTTP_FIRST_ERROR)
         hint = "a redirect is not followed, so give the URL that it leads to";
     else if (fetch->status == HTTP_UNAUTHORIZED || fetch->status == HTTP_FORBIDDEN)
         hint = fetch->bearer_token ? "the token was refused" : "see the key token_file";
-    else if (fetch->body && fetch->status == HTTP_FIRST_ERROR)
+    else if (is_query && promql_quote_error(fetch->body, attempt->cause))
+        return false;
+    else if (is_query && fetch->status == HTTP_NOT_FOUND)
+        hint =
+            "give the server's base URL, with any path prefix, to which " PROMQL_PATH " is added";
+    else if (!is_query && fetch->body && fetch->status == HTTP_FIRST_ERROR)
         hint = exposition_wrong_format(capture_text(fetch->body));
     return error_false(attempt->cause, "the request was answered with HTTP %ld%s%s", fetch->status,
                        hint ? "; " : "", hint ? hint : "");
@@ -117,21 +125,51 @@ static void hide_token(struct capture *page, const char *token)
         at = (char *)memset(at, '*', length) + length;
 }
 
+static bool read_metrics(struct attempt *attempt, const struct capture *page)
+{
+    const char *text = capture_text(page);
+
+    if (strlen(text) != page->length)
+        return error_false(attempt->cause, "the metrics hold a NUL byte, so they are not text");
+    return find_metric(attempt, text, SOURCE_METRIC, &attempt->found) &&
+           (!attempt->keys[SOURCE_PER]->text ||
+            find_metric(attempt, text, SOURCE_PER, &attempt->per));
+}
+
+static bool read_result(struct attempt *attempt, const struct capture *reply)
+{
+    const struct observations *found = &attempt->found;
+
+    if (!promql_read(reply, &attempt->arena, &attempt->found, attempt->cause))
+        return false;
+    return found->count == 1 || attempt->keys[SOURCE_COMBINE]->integer != COMBINE_NONE ||
+           error_false(
+               attempt->cause,
+               "the result has %zu series, such as %.300s and %.300s; aggregate them in the "
+               "query, or set combine",
+               found->count, found->list->labels, found->list->next->labels);
+}
+
+static bool aim_at_query(struct attempt *attempt, struct fetch *fetch)
+{
+    fetch->url = fetch_url_under(&attempt->arena, fetch->url, PROMQL_PATH, "query",
+                                 attempt->keys[SOURCE_QUERY]->text);
+    return fetch->url || error_false(attempt->cause, "out of memory");
+}
+
 bool observe_prometheus(struct attempt *attempt)
 {
+    bool is_query = attempt->keys[SOURCE_QUERY]->text;
     struct capture page = {.most = PAGE_BYTES_MAX};
     struct exchange exchange;
-    bool taken =
-        prepare_exchange(attempt, &page, &exchange) && fetch_run(&exchange.fetch, attempt->cause);
+    bool taken = prepare_exchange(attempt, &page, &exchange) &&
+                 (!is_query || aim_at_query(attempt, &exchange.fetch)) &&
+                 fetch_run(&exchange.fetch, attempt->cause);
 
+    hide_token(&page, exchange.fetch.bearer_token);
     if (taken && exchange.fetch.status != HTTP_OK)
         taken = refuse_status(attempt, &exchange.fetch);
-    if (taken && strlen(capture_text(&page)) != page.length)
-        taken = error_false(attempt->cause, "the metrics hold a NUL byte, so they are not text");
-    hide_token(&page, exchange.fetch.bearer_token);
-    taken = taken && find_metric(attempt, capture_text(&page), SOURCE_METRIC, &attempt->found) &&
-            (!attempt->keys[SOURCE_PER]->text ||
-             find_metric(attempt, capture_text(&page), SOURCE_PER, &attempt->per));
+    taken = taken && (is_query ? read_result(attempt, &page) : read_metrics(attempt, &page));
     free(page.bytes);
     return taken;
 }

@@ -22,8 +22,9 @@ const struct tidegate_setting source_settings[] = {
                                         .help = "A program and its arguments. It prints a number."),
     [SOURCE_PROBE] = TIDEGATE_SETTING("probe", TIDEGATE_TEXT,
                                       .help = "A URL. Reads the milliseconds that a GET takes."),
-    [SOURCE_PROMETHEUS] = TIDEGATE_SETTING("prometheus", TIDEGATE_TEXT,
-                                           .help = "The URL of a page of Prometheus metrics."),
+    [SOURCE_PROMETHEUS] = TIDEGATE_SETTING(
+        "prometheus", TIDEGATE_TEXT,
+        .help = "The URL of a page of Prometheus metrics, or with `query` a server's base URL."),
     [SOURCE_TIMEOUT] =
         TIDEGATE_SETTING("timeout", TIDEGATE_DURATION, .above = "0s", .at_most = "1h",
                          .help = "For one read. Default: the interval."),
@@ -38,11 +39,13 @@ const struct tidegate_setting source_settings[] = {
     [SOURCE_MAX_AGE] = TIDEGATE_SETTING("max_age", TIDEGATE_DURATION,
                                         .help = "A `file` not written for this long is missing; "
                                                 "\"0s\" turns that off. Default: \"5m\"."),
+    [SOURCE_QUERY] = TIDEGATE_SETTING(
+        "query", TIDEGATE_TEXT,
+        .help = "PromQL for a `prometheus` server. It must give a vector or a scalar."),
     [SOURCE_METRIC] = TIDEGATE_SETTING(
         "metric", TIDEGATE_TEXT,
-        .help =
-            "The metric's bare name, or \"new|old\" for the first that the page has. Required with "
-            "`prometheus`, which the next four keys also need."),
+        .help = "The metric's bare name, or \"new|old\" for the first that the page has. "
+                "`prometheus` needs this or `query`, and the next four keys need `prometheus`."),
     [SOURCE_LABELS] =
         TIDEGATE_SETTING("labels", TIDEGATE_MAP, .members = &text_element,
                          .help = "Only series with these labels. \"\" is an absent label, and "
@@ -54,22 +57,22 @@ const struct tidegate_setting source_settings[] = {
     [SOURCE_PER] = TIDEGATE_SETTING(
         "per", TIDEGATE_TEXT,
         .help = "Divides the metric's growth by this one's. A _sum per its _count is a mean."),
-    [SOURCE_IDLE] = TIDEGATE_SETTING(
-        "idle", TIDEGATE_NUMBER, .at_least = "0",
-        .help = "The reading, not scaled, when `per` has not grown. Default: missing."),
+    [SOURCE_IDLE] = TIDEGATE_SETTING("idle", TIDEGATE_NUMBER, .at_least = "0",
+                                     .help = "The reading, not scaled, when `per` has not grown or "
+                                             "a `query` gives NaN. Default: missing."),
     [SOURCE_INTERVAL] =
         TIDEGATE_SETTING("interval", TIDEGATE_DURATION, .at_least = "10ms", .at_most = "1h",
                          .help = "The least time between reads, in which ticks repeat the last. "
                                  "Default: each tick reads."),
-    [SOURCE_FRESH] =
-        TIDEGATE_SETTING("fresh", TIDEGATE_BOOLEAN,
-                         .help = "Each read measures anew, so its age is known. Default: true for "
-                                 "`pressure`, for `probe` and with `interval`. Written as true, it "
-                                 "also says that a counter is never cached."),
+    [SOURCE_FRESH] = TIDEGATE_SETTING(
+        "fresh", TIDEGATE_BOOLEAN,
+        .help = "Each read measures anew, so its age is known. Default: true for "
+                "`pressure`, for `probe` and with `interval`, but never for a `query`. Written as "
+                "true, it also says that a counter is never cached."),
     [SOURCE_TIMESTAMPS] = TIDEGATE_SETTING(
         "timestamps", TIDEGATE_BOOLEAN,
         .help = "A series' timestamp, or when a `file` was written, gives the sample's age. "
-                "Default: true for `prometheus`, and for a signal's `file` unless `max_age` is "
+                "Default: true for a `metric`, and for a signal's `file` unless `max_age` is "
                 "\"0s\"."),
     [SOURCE_TOKEN_FILE] = TIDEGATE_SETTING(
         "token_file", TIDEGATE_TEXT,
@@ -91,6 +94,7 @@ static const unsigned taken_by[] = {
     [SOURCE_RATE] = KIND(SOURCE_FILE) | KIND(SOURCE_COMMAND) | KIND(SOURCE_PROMETHEUS),
     [SOURCE_STALL] = KIND(SOURCE_PRESSURE),
     [SOURCE_MAX_AGE] = KIND(SOURCE_FILE),
+    [SOURCE_QUERY] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_METRIC] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_LABELS] = KIND(SOURCE_PROMETHEUS),
     [SOURCE_COMBINE] = KIND(SOURCE_PROMETHEUS),
@@ -101,13 +105,37 @@ static const unsigned taken_by[] = {
     [SOURCE_CA_FILE] = KIND(SOURCE_PROBE) | KIND(SOURCE_PROMETHEUS),
 };
 
-static int check_prometheus(struct tidegate_prepare *prepare,
-                            const struct tidegate_value *const *keys)
+static int check_query(struct tidegate_prepare *prepare, const struct tidegate_value *const *keys)
+{
+    const char *query = keys[SOURCE_QUERY]->text;
+    const struct tidegate_value *of_pages[] = {keys[SOURCE_METRIC], keys[SOURCE_LABELS],
+                                               keys[SOURCE_PER]};
+    const struct tidegate_value *of_ages[] = {keys[SOURCE_FRESH], keys[SOURCE_TIMESTAMPS]};
+
+    if (!query[strspn(query, " \t\r\n")])
+        return prepare->refuse(prepare, keys[SOURCE_QUERY], "is empty");
+    for (size_t index = 0; index < sizeof of_pages / sizeof *of_pages; index++)
+        if (tidegate_is_written(of_pages[index]))
+            return prepare->refuse(prepare, of_pages[index],
+                                   "cannot go with query; say it in PromQL");
+    if (keys[SOURCE_RATE]->integer)
+        return prepare->refuse(prepare, keys[SOURCE_RATE],
+                               "cannot go with query; use rate() in PromQL");
+    for (size_t index = 0; index < sizeof of_ages / sizeof *of_ages; index++)
+        if (of_ages[index]->integer)
+            return prepare->refuse(
+                prepare, of_ages[index],
+                "cannot go with query, whose result does not say how old its samples are");
+    return TIDEGATE_OK;
+}
+
+static int check_metric(struct tidegate_prepare *prepare, const struct tidegate_value *const *keys)
 {
     const struct tidegate_value *names[] = {keys[SOURCE_METRIC], keys[SOURCE_PER]};
 
     if (!keys[SOURCE_METRIC]->text)
-        return prepare->refuse(prepare, keys[SOURCE_METRIC], "is required with prometheus");
+        return prepare->refuse(prepare, keys[SOURCE_METRIC],
+                               "is required with prometheus, unless there is a query");
     for (size_t index = 0; index < 2; index++)
         if (names[index]->text && !exposition_are_names(names[index]->text))
             return prepare->refuse(prepare, names[index],
@@ -115,7 +143,7 @@ static int check_prometheus(struct tidegate_prepare *prepare,
     if (keys[SOURCE_PER]->text && tidegate_is_written(keys[SOURCE_RATE]))
         return prepare->refuse(prepare, keys[SOURCE_RATE], "cannot go with per");
     if (!keys[SOURCE_PER]->text && tidegate_is_written(keys[SOURCE_IDLE]))
-        return prepare->refuse(prepare, keys[SOURCE_IDLE], "applies only with per");
+        return prepare->refuse(prepare, keys[SOURCE_IDLE], "applies only with per or query");
     if (keys[SOURCE_COMBINE]->integer == COMBINE_MAX &&
         (keys[SOURCE_PER]->text || keys[SOURCE_RATE]->integer))
         return prepare->refuse(prepare, keys[SOURCE_COMBINE],
@@ -135,7 +163,9 @@ static int check_request(struct tidegate_prepare *prepare, const struct source *
             return prepare->refuse(prepare, keys[key], "is empty");
     if (keys[SOURCE_CA_FILE]->text && strncasecmp(url->text, "https:", strlen("https:")) != 0)
         return prepare->refuse(prepare, keys[SOURCE_CA_FILE], "needs an https:// URL");
-    return source->kind == SOURCE_PROMETHEUS ? check_prometheus(prepare, keys) : TIDEGATE_OK;
+    if (source->kind != SOURCE_PROMETHEUS)
+        return TIDEGATE_OK;
+    return keys[SOURCE_QUERY]->text ? check_query(prepare, keys) : check_metric(prepare, keys);
 }
 
 static int check_kind(struct tidegate_prepare *prepare, const struct source *source)
@@ -160,6 +190,7 @@ static void derive_defaults(struct tidegate_prepare *prepare, const struct sourc
 {
     const struct tidegate_value *const *keys = source->keys;
     bool is_file = source->kind == SOURCE_FILE;
+    bool is_query = keys[SOURCE_QUERY]->text;
 
     if (keys[SOURCE_TIMEOUT]->origin == TIDEGATE_UNSET)
         prepare->derive_integer(prepare, keys[SOURCE_TIMEOUT], interval_ms);
@@ -168,14 +199,14 @@ static void derive_defaults(struct tidegate_prepare *prepare, const struct sourc
     if (keys[SOURCE_FRESH]->origin == TIDEGATE_UNSET)
         prepare->derive_integer(prepare, keys[SOURCE_FRESH],
                                 source->kind == SOURCE_PRESSURE || source->kind == SOURCE_PROBE ||
-                                    tidegate_is_written(keys[SOURCE_INTERVAL]));
+                                    (tidegate_is_written(keys[SOURCE_INTERVAL]) && !is_query));
     if (is_file && keys[SOURCE_MAX_AGE]->origin == TIDEGATE_UNSET)
         prepare->derive_integer(prepare, keys[SOURCE_MAX_AGE], DEFAULT_MAX_AGE_MS);
     /* A job that has ended stops writing its `used`, and that is not a sample that is late. */
     if ((is_file || source->kind == SOURCE_PROMETHEUS) &&
         keys[SOURCE_TIMESTAMPS]->origin == TIDEGATE_UNSET)
         prepare->derive_integer(prepare, keys[SOURCE_TIMESTAMPS],
-                                !is_file || (is_signal && keys[SOURCE_MAX_AGE]->integer));
+                                is_file ? is_signal && keys[SOURCE_MAX_AGE]->integer : !is_query);
 }
 
 int source_prepare(struct tidegate_prepare *prepare, const struct tidegate_value *settings,

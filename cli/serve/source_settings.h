@@ -20,6 +20,7 @@ enum source_key {
     SOURCE_RATE,
     SOURCE_STALL,
     SOURCE_MAX_AGE,
+    SOURCE_QUERY,
     SOURCE_METRIC,
     SOURCE_LABELS,
     SOURCE_COMBINE,
@@ -38,18 +39,28 @@ enum combine {
     COMBINE_MAX,
 };
 
+/* Why a query's NaN was taken for an idle service. */
+enum idleness {
+    IDLENESS_NONE,
+    IDLENESS_ASSUMED, /* the file gives `idle` */
+    IDLENESS_NO_DEMAND,
+};
+
 extern const struct tidegate_setting source_settings[];
 
 struct source {
     enum source_key kind;
     const struct tidegate_value *const *keys;
     int64_t timeout_ms;
-    /* Only a read touches these. */
+    /* Only a read touches these, and source_explain_nan between reads. */
     struct series_table series;
     struct series_table divisors; /* the series of `per` */
     struct tidegate_reading last_mean;
-    bool is_under_stop_at; /* its last reading was */
-    bool gave_lower_bound; /* its last reading was partial */
+    bool is_under_stop_at;  /* its last reading was */
+    bool gave_lower_bound;  /* its last reading was partial */
+    enum idleness idleness; /* of its last read */
+    /* Known if only a NaN kept the last read from giving this reading. */
+    struct tidegate_reading if_idle;
     bool is_stamped;
     double measured_at; /* monotonic seconds */
 };

@@ -14,6 +14,7 @@ def website(page="lag 3\n", tls=None):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.authorizations.append(self.headers["Authorization"])
+            server.paths.append(self.path)
             status, page, *headers = server.answer()
             self.send_response(status)
             for header in (*headers, ("Content-Length", len(page.encode()))):
@@ -30,6 +31,7 @@ def website(page="lag 3\n", tls=None):
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/"
         server.answer = lambda: (200, page)
         server.authorizations = []
+        server.paths = []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server

@@ -9,6 +9,7 @@ add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   ${cli}/serve/cgroup_usage.c
   ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c
   ${cli}/serve/counter.c ${cli}/serve/interval.c ${cli}/serve/label_set.c ${cli}/serve/series.c
+  ${cli}/input/answer.c ${cli}/serve/observation.c ${cli}/serve/promql.c
   ${cli}/serve/source_http.c ${cli}/serve/source_local.c
   ${cli}/serve/source.c ${cli}/serve/source_settings.c)
 target_include_directories(fuzz_support PUBLIC ${cli} ${PROJECT_SOURCE_DIR}/lib)

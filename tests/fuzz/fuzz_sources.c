@@ -33,6 +33,8 @@ static const char config[] =
     "    mean = { " PAGE "metric = \"t_sum\"; combine = \"sum\"; per = \"t_count\"; };"
     "    idle = { " PAGE "metric = \"t_sum\"; labels = { db = \"a\"; }; per = \"t_count\";"
     "             idle = 0; scale = 1000; };"
+    "    query = { " PAGE "query = \"lag\"; combine = \"sum\"; scale = 1000; };"
+    "    quiet = { " PAGE "query = \"lag\"; idle = 0; };"
     "}; }; }; };";
 
 static struct serve_plan plan;

@@ -2,6 +2,7 @@
 
 #include "util/error.h"
 
+#include <assert.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -123,8 +124,34 @@ static bool note_option(struct arguments *arguments, int index, const char *valu
     return true;
 }
 
-int command_main(const struct command *command, int argc, char **argv)
+struct command command_expanded(const struct command *command)
 {
+    struct command expanded = *command;
+    int count = 0;
+
+    if (!command->shared_options)
+        return expanded;
+    while (expanded.options[count].name)
+        count++;
+    for (const struct command_option *option = command->shared_options(); option->name; option++) {
+        assert(count < OPTIONS_MAX - 1);
+        expanded.options[count++] = *option;
+    }
+    return expanded;
+}
+
+const char *command_option_value(const struct arguments *arguments, const char *name)
+{
+    for (int index = 0; arguments->command->options[index].name; index++)
+        if (!strcmp(arguments->command->options[index].name, name))
+            return arguments->options[index];
+    return NULL;
+}
+
+int command_main(const struct command *declared, int argc, char **argv)
+{
+    const struct command expanded = command_expanded(declared);
+    const struct command *command = &expanded;
     struct option longs[OPTIONS_MAX + 2] = {{0}};
     char shorts[2 * OPTIONS_MAX + 4] = "";
     struct arguments arguments = {.command = command};

@@ -17,7 +17,7 @@ enum exit_code {
 };
 
 enum {
-    OPTIONS_MAX = 24, /* with the empty one that ends a list */
+    OPTIONS_MAX = 48, /* with the empty one that ends a list */
     REPEATS_MAX = 32,
 };
 
@@ -59,6 +59,8 @@ struct command {
     const char *details;
     struct command_option options[OPTIONS_MAX];
     int (*run)(const struct arguments *);
+    /* If set, gives more options, which follow its own. */
+    const struct command_option *(*shared_options)(void);
 };
 
 extern const struct command abort_command;
@@ -84,6 +86,12 @@ extern const struct command wait_command;
 
 /* Parses `argv`, which starts with the command's name, and runs it or prints its help. */
 int command_main(const struct command *, int argc, char **argv);
+
+/* The command with its shared options among its own. */
+struct command command_expanded(const struct command *);
+
+/* The value of the option with this name, as in `options`. */
+const char *command_option_value(const struct arguments *, const char *name);
 
 /* Each prints one line on stderr and returns `code`, or EXIT_USAGE. */
 int command_fail(int code, const char *format, ...) TIDEGATE_PRINTF(2, 3);

@@ -23,7 +23,8 @@ enum {
     PACING_LONGEST_WAIT = 50000, /* microseconds */
 };
 
-/* For a command's `shared_options`: each source's keys, --busy, --stop-at, --min, --max, --interval,
+/* For a command's `shared_options`: each source's keys, --busy, --stop-at, --min, --max,
+ * --interval,
  * --cgroup, --quiet, and --monitor with -c, -s and --url. */
 const struct command_option *pacing_time_options(void);
 const struct command_option *pacing_byte_options(void);
@@ -40,7 +41,7 @@ int pacing_open(const struct arguments *, enum pacing_unit, struct pacing **);
 int pacing_start(struct pacing *);
 
 /* Neither blocks. A turn is a `batch` of work to do now, or else the microseconds to `wait` before
- * asking again, at most PACING_LONGEST_WAIT. In time a batch is about 10 ms, and at full speed
+ * asking again, at most PACING_LONGEST_WAIT. In time a batch is 2 to 10 ms, and at full speed
  * there is never a wait, so a job that is given batch after batch need not be stopped between them.
  * Report what was really done, be it more or less than the batch. */
 struct tidegate_turn pacing_ask(struct pacing *);

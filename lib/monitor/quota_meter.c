@@ -1,4 +1,4 @@
-/* How much of its CPU quota this process's cgroup uses. */
+/* How much of its CPU quota a cgroup uses. */
 #include "util/cgroup.h"
 
 #include <string.h>
@@ -11,8 +11,14 @@ enum {
 
 struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *meter, int64_t now)
 {
+    return tidegate_quota_meter_take_from(meter, NULL, now);
+}
+
+struct tidegate_reading tidegate_quota_meter_take_from(struct tidegate_quota_meter *meter,
+                                                       const char *cgroup, int64_t now)
+{
     if (!meter->searched_at || now - meter->searched_at >= SEARCH_PERIOD) {
-        struct cpu_quota quota = cgroup_find_quota("");
+        struct cpu_quota quota = cgroup ? cgroup_find_quota_above(cgroup) : cgroup_find_quota("");
 
         if (strcmp(quota.folder, meter->folder) != 0)
             meter->taken_at = 0;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     /* Reading each one's clock costs a system call. */
@@ -99,21 +100,39 @@ static void read_quota(struct cpu_quota *quota)
         quota->cores = (double)time / (double)quota->period;
 }
 
+/* Of two equal quotas it takes the outer one, which is shared and so fills first. */
+static void keep_tighter_and_go_up(struct cpu_quota *each, struct cpu_quota *tightest)
+{
+    read_quota(each);
+    if (each->cores > 0 && (tightest->cores <= 0 || each->cores <= tightest->cores))
+        *tightest = *each;
+    *strrchr(each->folder, '/') = '\0';
+}
+
 /* Walks from the process's cgroup up to the mount point. That also finds the quota of a container
- * whose own cgroup is mounted there, while /proc gives the machine's path for it. Of two equal
- * quotas it takes the outer one, which is shared and so fills first. */
+ * whose own cgroup is mounted there, while /proc gives the machine's path for it. */
 struct cpu_quota cgroup_find_quota(const char *root)
 {
     struct cpu_quota tightest = {0};
     struct cpu_quota each = {0};
     size_t mount_length = find_own_folder(root, each.folder);
 
-    while (mount_length && strlen(each.folder) >= mount_length) {
-        read_quota(&each);
-        if (each.cores > 0 && (tightest.cores <= 0 || each.cores <= tightest.cores))
-            tightest = each;
-        *strrchr(each.folder, '/') = '\0';
-    }
+    while (mount_length && strlen(each.folder) >= mount_length)
+        keep_tighter_and_go_up(&each, &tightest);
+    return tightest;
+}
+
+/* No folder above the mount point has a quota's files. */
+struct cpu_quota cgroup_find_quota_above(const char *folder)
+{
+    struct cpu_quota tightest = {0};
+    struct cpu_quota each = {0};
+
+    if (snprintf(each.folder, sizeof each.folder, "%s", folder) >= CGROUP_FOLDER_SIZE ||
+        access(folder, F_OK))
+        return tightest;
+    while (*each.folder == '/')
+        keep_tighter_and_go_up(&each, &tightest);
     return tightest;
 }
 

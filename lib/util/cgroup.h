@@ -18,6 +18,9 @@ struct cpu_quota {
  * and is empty except in tests. */
 struct cpu_quota cgroup_find_quota(const char *root);
 
+/* The same for the cgroup in this folder, which is an absolute path. */
+struct cpu_quota cgroup_find_quota_above(const char *folder);
+
 /* The processor time that the cgroup has used, or -1. It may fall when a process ends. */
 int64_t cgroup_cpu_usage(const char *folder);
 

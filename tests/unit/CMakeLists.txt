@@ -93,3 +93,7 @@ foreach(part counter interval)
   target_sources(test_${part} PRIVATE ${PROJECT_SOURCE_DIR}/cli/serve/${part}.c)
   target_include_directories(test_${part} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 endforeach()
+
+unit_test(byte_size LIBRARIES m)
+target_sources(test_byte_size PRIVATE ${PROJECT_SOURCE_DIR}/cli/run/byte_size.c)
+target_include_directories(test_byte_size PRIVATE ${PROJECT_SOURCE_DIR}/cli)

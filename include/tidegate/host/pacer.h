@@ -97,6 +97,11 @@ struct tidegate_quota_meter {
 TIDEGATE_API struct tidegate_reading tidegate_quota_meter_take(struct tidegate_quota_meter *meter,
                                                                int64_t now);
 
+/* The same for a host outside the server. `cgroup` is the absolute path of the server's cgroup
+ * folder, or NULL for the caller's own. [one-thread] */
+TIDEGATE_API struct tidegate_reading
+tidegate_quota_meter_take_from(struct tidegate_quota_meter *meter, const char *cgroup, int64_t now);
+
 struct tidegate_ticker {
     int64_t began_at;
     int64_t postponed_to;

@@ -1,0 +1,110 @@
+#include "run/sampler.h"
+
+#include "serve/task.h"
+#include "util/monotonic.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    /* In microseconds. A read gets this long past its timeout to say why it failed. */
+    GRACE = 500000,
+    /* A counter needs a second sample, which the start of the job should not wait long for. */
+    LONGEST_FIRST_GAP = 1000000,
+};
+
+static void merge(struct sampler *sampler, const struct sample *next)
+{
+    struct sample *kept = &sampler->sample;
+
+    if (next->reading.known &&
+        (!kept->reading.known || next->reading.value >= kept->reading.value)) {
+        kept->reading = next->reading;
+        kept->is_lower_bound = next->is_lower_bound;
+        kept->is_timed = next->is_timed;
+        kept->measured_at = next->measured_at;
+    }
+    if (next->fault.code)
+        kept->fault = next->fault;
+    kept->has_gaps |= !next->reading.known;
+    sampler->has_news = true;
+}
+
+/* Evenly spaced probes could keep step with a CPU quota's period, and never meet its stalls. */
+static int64_t gap_after(const struct sampler *sampler, const struct sample *last,
+                         unsigned short seed[3])
+{
+    if (sampler->source->kind == SOURCE_PROBE)
+        return (int64_t)((double)sampler->interval * (0.75 + erand48(seed) / 2));
+    if (sampler->reads == 1 && !last->reading.known)
+        return MIN(sampler->interval, LONGEST_FIRST_GAP);
+    return sampler->interval;
+}
+
+static void *keep_reading(void *context)
+{
+    struct sampler *sampler = context;
+    struct pacing_state *state = sampler->state;
+    unsigned short seed[3] = {0, (unsigned short)monotonic_us(), 1};
+    int64_t due = 0;
+
+    pthread_mutex_lock(&state->lock);
+    while (pacing_sleep(state, due)) {
+        struct sample sample = {0};
+
+        sampler->read_began = sampler->next_bound_at = monotonic_us();
+        pthread_mutex_unlock(&state->lock);
+        sample.reading =
+            source_read(sampler->source, &sampler->terms, &state->is_closing, &sample.fault);
+        sample.is_lower_bound = sampler->source->gave_lower_bound;
+        sample.is_timed = source_measured_at(sampler->source, &sample.measured_at);
+
+        pthread_mutex_lock(&state->lock);
+        merge(sampler, &sample);
+        sampler->reads++;
+        due = sampler->read_began + gap_after(sampler, &sample, seed);
+        sampler->read_began = 0;
+        pthread_cond_broadcast(&state->changed);
+    }
+    pthread_mutex_unlock(&state->lock);
+    return NULL;
+}
+
+int sampler_start(struct sampler *sampler)
+{
+    return pacing_spawn(sampler->state, keep_reading, sampler);
+}
+
+static void note_read_in_progress(struct sampler *sampler, int64_t now)
+{
+    const struct source *source = sampler->source;
+    int64_t waited = now - sampler->read_began;
+    double bound = (double)waited / 1000 * source->keys[SOURCE_SCALE]->number;
+
+    if (!sampler->read_began || now < sampler->next_bound_at)
+        return;
+    /* The first read is awaited to its end, to tell a slow service from a wrong address. */
+    if (source->kind == SOURCE_PROBE && sampler->reads &&
+        bound >= sampler->terms.partial_from.value)
+        merge(sampler, &(struct sample){{true, bound}, true, false, true, now / 1000});
+    else if (waited > source->timeout_ms * 1000 + GRACE)
+        merge(sampler, &(struct sample){.fault = task_stuck(source->timeout_ms)});
+    else
+        return;
+    sampler->next_bound_at = now + sampler->interval;
+}
+
+bool sampler_take(struct sampler *sampler, int64_t now, struct sample *sample)
+{
+    note_read_in_progress(sampler, now);
+    if (!sampler->has_news)
+        return false;
+    *sample = sampler->sample;
+    /* The reads that worked can show overload, but not that there is room. */
+    sample->is_lower_bound |= sample->has_gaps;
+    if (sample->has_gaps && sample->reading.value < sampler->terms.partial_from.value)
+        sample->reading.known = false;
+    sampler->sample = (struct sample){0};
+    sampler->has_news = false;
+    return true;
+}

@@ -25,7 +25,8 @@ enum {
 
 /* For a command's `shared_options`: each source's keys, --busy, --stop-at, --min, --max,
  * --interval,
- * --cgroup, --quiet, and --monitor with -c, -s and --url. */
+ * --cgroup, --quiet, and --monitor with -c, -s and --url. --interval is the time between reads. Its
+ * default probes several times a tick, so that a short stall is not missed. */
 const struct command_option *pacing_time_options(void);
 const struct command_option *pacing_byte_options(void);
 

@@ -1,6 +1,6 @@
 /* Rates as people write them, and sizes as they read them. */
 #include "run/byte_size.h"
-#include "support.h"
+#include "support/test.h"
 
 #include <stdlib.h>
 

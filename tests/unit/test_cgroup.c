@@ -2,6 +2,7 @@
 #include "support/test.h"
 #include "util/cgroup.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <tidegate/host/pacer.h>
 #include <time.h>
@@ -178,6 +179,22 @@ TEST(the_meter_gives_the_share_in_use_and_follows_the_quota)
     expect_use(&meter, 7500, 2000, -1);
 }
 
+TEST(a_named_cgroup_is_measured_by_its_tightest_quota)
+{
+    struct tidegate_quota_meter meter = {0};
+
+    put("slice/cpu.max", "50000 100000\n");
+    put("slice/cpu.stat", "usage_usec 0\n");
+    put("slice/server/cpu.max", "200000 100000\n");
+    char *server = realpath("slice/server", NULL);
+    assert_false(tidegate_quota_meter_take_from(&meter, server, 1000000).known);
+    put("slice/cpu.stat", "usage_usec 40000\n");
+    assert_float_equal(tidegate_quota_meter_take_from(&meter, server, 1100000).value, 0.8, 1e-6);
+    assert_float_equal(cgroup_find_quota_above(text("%s/gone", server)).cores, 0, 0);
+    assert_float_equal(cgroup_find_quota_above("slice").cores, 0, 0);
+    free(server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +206,7 @@ int main(void)
         RUN_TEST(a_process_outside_its_namespace_takes_no_quota_from_it),
         RUN_TEST(files_that_are_absent_or_malformed_give_no_quota),
         RUN_TEST(usage_comes_from_either_versions_counter_or_else_from_the_processes),
+        RUN_TEST(a_named_cgroup_is_measured_by_its_tightest_quota),
         RUN_TEST(the_meter_gives_the_share_in_use_and_follows_the_quota),
     };
 

@@ -115,12 +115,17 @@ static void write_option(struct draft *draft, const char *key, uint32_t type)
 
 static void write_draft(struct draft *draft, struct pacing_bounds bounds)
 {
+    const char *max_age = command_option_value(draft->arguments, "max-age");
     FILE *out = draft->text.file;
+    int64_t age = 0;
 
     fprintf(out,
             "monitors = { " PACING_MONITOR " = { enabled = true; force_min_at = 1; "
             "on_stale = \"min\"; min_limit = %" PRId64 "; max_limit = %" PRId64 ";",
             bounds.floor, bounds.ceiling);
+    /* Otherwise the monitor would drop a sample that the source is told to accept. */
+    if (max_age && !duration_parse(max_age, &age) && age > 0)
+        fprintf(out, "stale_after = \"%s\";", duration_format(age).text);
     write_option(draft, "busy", TIDEGATE_NUMBER);
     write_option(draft, "stop_at", TIDEGATE_NUMBER);
     write_option(draft, "backlog", TIDEGATE_BOOLEAN);

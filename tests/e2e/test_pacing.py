@@ -70,7 +70,7 @@ def test_a_dead_source_is_an_error_and_nothing_is_copied(site, tmp_path):
     replace(tmp_path / "old", 0)
     os.utime(tmp_path / "old", (0, time.time() - 1000))
     assert "has not been written" in why("--file", tmp_path / "old")
-    assert "too old" in why("--file", tmp_path / "old", "--max-age", "1h")
+    assert throttle("--file", tmp_path / "old", "--max-age", "1h", "--busy", "1").stdout == b"data"
     assert "exited with 3: broken" in why("--command", "echo broken >&2; exit 3")
     assert "not one number" in why("--command", "echo fine")
     site.answer = lambda: (401, "")

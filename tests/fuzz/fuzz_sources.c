@@ -23,6 +23,7 @@ static const char config[] =
     "  used = { pressure = \"" READING "\"; stall = \"full\"; };"
     "  demand = { command = [\"none\"]; scale = 1000; };"
     "  remaining = { command = [\"none\"]; rate = true; };"
+    "  quota_use = { " PAGE "query = \"lag\"; idle = 0; };"
     "  signals = {"
     "    one = { " PAGE "metric = \"lag\"; };"
     "    rest = { " PAGE "metric = \"delay|lag\"; combine = \"sum\";"
@@ -34,7 +35,6 @@ static const char config[] =
     "    idle = { " PAGE "metric = \"t_sum\"; labels = { db = \"a\"; }; per = \"t_count\";"
     "             idle = 0; scale = 1000; };"
     "    query = { " PAGE "query = \"lag\"; combine = \"sum\"; scale = 1000; };"
-    "    quiet = { " PAGE "query = \"lag\"; idle = 0; };"
     "}; }; }; };";
 
 static struct serve_plan plan;

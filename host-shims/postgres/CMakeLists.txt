@@ -11,7 +11,8 @@ endif()
 add_library(tidegate_postgres MODULE
   extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c rows.c shared.c standbys.c
   values.c worker.c
-  jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c)
+  jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c
+  jobs/vacuum.c jobs/vacuum_age.c jobs/vacuum_hook.c jobs/vacuum_locks.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
 file(CONFIGURE OUTPUT fallback/xlocale.h CONTENT "#include <locale.h>\n")

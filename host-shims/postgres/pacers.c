@@ -6,6 +6,7 @@ static struct {
     int64 time;
     int64 most;
 } batches;
+static struct vacuum_monitors vacuums;
 
 struct named_pacer *pacers_find(struct pacer_table *table, const char *monitor)
 {
@@ -40,6 +41,12 @@ void pacers_size_batches(int64 batch_time, int64 max_batch)
     batches.most = max_batch;
 }
 
+void pacers_assign_vacuums(const char *manual, const char *automatic)
+{
+    strlcpy(vacuums.manual, manual ? manual : "", sizeof vacuums.manual);
+    strlcpy(vacuums.automatic, automatic ? automatic : "", sizeof vacuums.automatic);
+}
+
 void pacers_publish(struct tidegate *library)
 {
     struct tidegate_status status = {.size = sizeof status};
@@ -63,6 +70,8 @@ void pacers_publish(struct tidegate *library)
         named->pacer.max_batch = batches.most;
         tidegate_pacer_set_limit(&named->pacer, monotonic_us(), limits[index]);
     }
+    /* A new worker that cannot read the file keeps the names, so that vacuums warn of the loss. */
+    table.vacuums = status.generation ? vacuums : shared->pacers.vacuums;
     shared->pacers = table;
     shared->load_error = status.generation ? (struct tidegate_error){0} : status.last_reload;
     LWLockRelease(shared->lock);

@@ -18,6 +18,9 @@ void pacers_publish(struct tidegate *);
 /* Sets how batches are sized, from the next pacers_publish. */
 void pacers_size_batches(int64 batch_time, int64 max_batch);
 
+/* Names the monitors that pace vacuums, from the next pacers_publish. Either may be NULL. */
+void pacers_assign_vacuums(const char *manual, const char *automatic);
+
 /* Ticks every monitor with these readings, its lag and its job's. Says whether any job has work. */
 bool pacers_tick(struct tidegate *, struct tidegate_readings, const struct standbys *);
 

@@ -24,7 +24,14 @@ struct named_pacer {
     struct tidegate_pacer pacer;
 };
 
+/* The monitors that pace vacuums. An empty name leaves that kind to the server. */
+struct vacuum_monitors {
+    char manual[TIDEGATE_NAME_MAX + 1];
+    char automatic[TIDEGATE_NAME_MAX + 1];
+};
+
 struct pacer_table {
+    struct vacuum_monitors vacuums;
     int count;
     struct named_pacer members[PACERS_MAX];
 };
@@ -42,6 +49,7 @@ struct backend {
     pg_atomic_uint32 pid;    /* 0 unless it counts as foreground */
     int64 skipped_statement; /* when the last statement that does not count began, as a timestamp */
     bool expects_batch;      /* its next transaction that writes does not count */
+    bool vacuums_several;    /* its last VACUUM named several tables, or none */
     struct tidegate_connection connection;
     char padding[PG_CACHE_LINE_SIZE];
 };

@@ -37,6 +37,8 @@ static void commit_settings(void *context, const struct tidegate_value *group,
     worker->quantile = group->items[POSTGRES_QUANTILE]->number;
     pacers_size_batches(group->items[POSTGRES_BATCH]->integer * 1000,
                         group->items[POSTGRES_MAX_BATCH]->integer);
+    pacers_assign_vacuums(group->items[POSTGRES_VACUUM_MONITOR]->text,
+                          group->items[POSTGRES_AUTOVACUUM_MONITOR]->text);
     lag_ignore(group->items[POSTGRES_IGNORED_STANDBYS]);
 }
 
@@ -53,7 +55,7 @@ static void withdraw_worker(int code pg_attribute_unused(), Datum argument pg_at
     LWLockAcquire(shared->lock, LW_EXCLUSIVE);
     shared->worker = NULL;
     shared->worker_exits++;
-    shared->limits_expire_at = 0;
+    shared->limits_expire_at = Min(shared->limits_expire_at, monotonic_us());
     shared->request_count = 0;
     shared->mailbox.is_posted = false;
     shared->mailbox.has_worker = false;
@@ -70,8 +72,8 @@ static void renew_limits_until(int64 next_tick)
 
 static void open_library(struct worker *worker)
 {
-    static const struct tidegate_host_group group = {sizeof group, POSTGRES_GROUP,
-                                                     postgres_settings, .commit = commit_settings};
+    static const struct tidegate_host_group group = {
+        sizeof group, POSTGRES_GROUP, postgres_settings, postgres_prepare, commit_settings};
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = config_file,

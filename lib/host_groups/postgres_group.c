@@ -21,5 +21,24 @@ const struct tidegate_setting postgres_settings[] = {
     [POSTGRES_IGNORED_STANDBYS] =
         TIDEGATE_SETTING("ignored_standbys", TIDEGATE_LIST, .members = standby,
                          .help = "The standbys and slots that standby_lag leaves out."),
+    [POSTGRES_VACUUM_MONITOR] =
+        TIDEGATE_SETTING("vacuum_monitor", TIDEGATE_TEXT,
+                         .help = "The monitor that paces VACUUM, in cost units a second."),
+    [POSTGRES_AUTOVACUUM_MONITOR] =
+        TIDEGATE_SETTING("autovacuum_monitor", TIDEGATE_TEXT,
+                         .help = "The monitor that paces autovacuum. It may be the same one."),
     {0},
 };
+
+int postgres_prepare(void *context, struct tidegate_prepare *prepare)
+{
+    (void)context;
+    for (int key = POSTGRES_VACUUM_MONITOR; key <= POSTGRES_AUTOVACUUM_MONITOR; key++) {
+        const struct tidegate_value *monitor = prepare->settings->items[key];
+
+        if (monitor->text && !prepare->defines(prepare, "monitors", monitor->text))
+            return prepare->refuse(prepare, monitor, "there is no monitor named \"%s\"",
+                                   monitor->text);
+    }
+    return TIDEGATE_OK;
+}

@@ -12,7 +12,12 @@ enum {
     POSTGRES_BATCH,
     POSTGRES_MAX_BATCH,
     POSTGRES_IGNORED_STANDBYS,
+    POSTGRES_VACUUM_MONITOR,
+    POSTGRES_AUTOVACUUM_MONITOR,
 };
 extern const struct tidegate_setting postgres_settings[];
+
+/* The host group's `prepare`. */
+int postgres_prepare(void *context, struct tidegate_prepare *prepare);
 
 #endif

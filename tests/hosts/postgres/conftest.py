@@ -63,8 +63,10 @@ def background(server):
     """Starts a statement in a session of its own. Gives a future with a `session`."""
     sessions = []
 
-    def start(*statement):
+    def start(*statement, settings=None):
         sessions.append(Session(server))
+        if settings:
+            sessions[-1](settings)
         future = pool.submit(sessions[-1], *statement)
         future.session = sessions[-1]
         return future

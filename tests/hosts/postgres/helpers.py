@@ -64,8 +64,8 @@ def replay_paused(standby):
         standby.sql("SELECT pg_wal_replay_resume()")
 
 
-def manual_block(language, containing):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/postgres.md").read_text(), re.S)
+def manual_block(language, containing, page="postgres.md"):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     (block,) = [block for block in blocks if containing in block]
     return block
 

@@ -129,8 +129,9 @@ def measure_capacity(load, seconds=CAPACITY_SECONDS):
 class Contest:
     """Each contender prints its rows of the table, and gives a tally for each."""
 
-    def __init__(self, stage, terms):
+    def __init__(self, stage, terms, fixed_job=None):
         self.stage, self.terms = stage, terms
+        self.fixed_job = fixed_job or (lambda limit: stage.job(fixed_keys(limit)))
         self.seconds = float(os.environ.get("PHASE_SECONDS", terms.phase_ticks * terms.tick))
         self.capacity = measure_capacity(stage.load)
 
@@ -160,7 +161,7 @@ class Contest:
         return self.rival("No job", nullcontext(lambda: 0))
 
     def unthrottled(self):
-        return self.rival("Unthrottled", self.stage.job(fixed_keys(UNTHROTTLED)))
+        return self.rival("Unthrottled", self.fixed_job(UNTHROTTLED))
 
     def fixed(self, unthrottled):
         high = self.terms.fixed_reach * unthrottled.rate
@@ -168,7 +169,7 @@ class Contest:
         tallies = []
         for _ in range(self.terms.bisections):
             limit = math.ceil(math.sqrt(low * high))
-            tallies.append(self.rival(f"Fixed at {limit:,}", self.stage.job(fixed_keys(limit))))
+            tallies.append(self.rival(f"Fixed at {limit:,}", self.fixed_job(limit)))
             low, high = (limit, high) if tallies[-1].is_safe else (low, limit)
         return tallies
 
@@ -204,7 +205,7 @@ def judge(no_job, unthrottled, fixed, on_off, adaptive):
     if best_rate(on_off):
         reason += f" and {adaptive.rate / best_rate(on_off):.2f} times the best on-off rule's."
     else:
-        reason += ". No on-off rule kept the budget."
+        reason += ". No on-off rule kept the budget." if on_off else "."
     return adaptive.is_safe and gain >= REQUIRED_GAIN, reason
 
 
@@ -216,10 +217,13 @@ def chosen_by(variable, known):
     return chosen
 
 
-def compare(stage, terms):
-    """Prints a table and a verdict, and gives whether the benchmark passes."""
+def compare(stage, terms, fixed_job=None):
+    """Prints a table and a verdict, and gives whether the benchmark passes.
+
+    `fixed_job(limit)` is a context like `job`, for a host that has a fixed throttle of its own.
+    """
     chosen = chosen_by("CONTENDERS", CONTENDERS)
-    contest = Contest(stage, terms)
+    contest = Contest(stage, terms, fixed_job)
     print(
         f"\n{terms.title}: a capacity of {contest.capacity:,.0f} requests/s, a bound of"
         f" {terms.bound:g} ms, and phases of {contest.seconds:g} s.\n"

@@ -1,6 +1,7 @@
-"""A backfill beside a foreground load."""
+"""A backfill or a vacuum beside a foreground load."""
 
 from bench_server import TERMS, address_of, running, under_quota
+from bench_vacuum import vacuum
 from cluster import installation
 from native import idle_cost, main
 from pacing_comparison import compare
@@ -18,4 +19,4 @@ def pacing(installed):
 
 
 if __name__ == "__main__":
-    main(installation(), idle=idle, pacing=pacing, recovery=recovery)
+    main(installation(), idle=idle, pacing=pacing, recovery=recovery, vacuum=vacuum)

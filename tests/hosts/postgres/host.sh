@@ -46,20 +46,38 @@ postgres_python_conda() (
     PG_TREE='' postgres_python "$folder/server/bin/pg_config" "$@"
 )
 
-postgres_test() {
+# Prints the servers to run in.
+postgres_sources() {
     local source
 
-    postgres_require
-    require_unpacked pgbouncer usr/sbin/pgbouncer
-    PATH=$ROOT/build/pgbouncer:$PATH
     for source in ${TIDEGATE_POSTGRES:-debian conda}; do
         [[ $source == debian || $source == conda ]] ||
             misused "TIDEGATE_POSTGRES lists debian or conda, not \"$source\""
+        printf '%s ' "$source"
+    done
+}
+
+postgres_test() {
+    local source sources
+
+    sources=$(postgres_sources)
+    postgres_require
+    require_unpacked pgbouncer usr/sbin/pgbouncer
+    PATH=$ROOT/build/pgbouncer:$PATH
+    for source in $sources; do
         "postgres_python_$source" -m pytest -q "$ROOT/tests/hosts/postgres"
     done
 }
 
+# Only the vacuum part runs in both servers, since it alone depends on their internals.
 postgres_bench() {
+    local script=$ROOT/tests/hosts/postgres/bench.py sources status=0
+
+    sources=" $(postgres_sources) "
     postgres_require
-    postgres_python_debian -u "$ROOT/tests/hosts/postgres/bench.py"
+    [[ $sources != *" debian "* ]] || postgres_python_debian -u "$script" || status=1
+    if [[ $sources == *" conda "* && " ${PARTS:-vacuum} " == *" vacuum "* ]]; then
+        PARTS=vacuum postgres_python_conda -u "$script" || status=1
+    fi
+    return "$status"
 }

@@ -57,6 +57,7 @@ int local_monitor_open(struct local_monitor *local, struct pacing_state *state,
     local->sampler = (struct sampler){
         .state = state,
         .source = &config->source,
+        .demand = config->demand.keys ? &config->demand : NULL,
         .terms = {status.stale_after, config->stop_at, {true, config->busy}},
         .interval = config->interval_ms * 1000,
     };
@@ -142,6 +143,7 @@ static bool tick(struct local_monitor *local, const struct sample *sample,
         .size = sizeof readings,
         .signal = sample->reading,
         .override = {true, is_lost},
+        .demand = sample->demand,
         .hints = &hint,
         .hint_count = 1,
         .quota_use = quota_use,
@@ -240,6 +242,7 @@ int local_monitor_start(struct local_monitor *local)
 void local_monitor_close(struct local_monitor *local)
 {
     source_forget(&local->config.source);
+    source_forget(&local->config.demand);
     tidegate_monitor_close(local->monitor);
     tidegate_close(local->config.library);
     free(local->cgroup);

@@ -15,13 +15,24 @@
 #define NO_FILE "/dev/null"
 
 enum {
-    LINES_MAX = OPTIONS_MAX + REPEATS_MAX + 2,
+    LINES_MAX = 2 * OPTIONS_MAX,
     /* In milliseconds. */
     DEFAULT_TIMEOUT = 5000,
     LONGEST_TIMEOUT = 3600000,
     QUICKEST_PROBES = 20,
     CHEAP_READS = 100,
     COSTLY_READS = 1000,
+};
+
+enum {
+    SIGNAL,
+    DEMAND,
+};
+
+static const struct tidegate_setting sources[] = {
+    [SIGNAL] = TIDEGATE_SETTING("signal", TIDEGATE_GROUP, .members = source_settings),
+    [DEMAND] = TIDEGATE_SETTING("demand", TIDEGATE_GROUP, .members = source_settings),
+    {0},
 };
 
 /* Each option gets a line of its own, so that the line of a refusal names the option. */
@@ -92,9 +103,11 @@ static void write_option(struct draft *draft, const char *key, uint32_t type)
     begin_line(draft, key);
     fprintf(out, "%s = ", key);
     if (type == TIDEGATE_BOOLEAN) {
-        if (*value && strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
-            refuse(draft, "true or false", value);
-        fputs(strcmp(value, "false") != 0 ? "true" : "false", out);
+        bool is_yes = !strcmp(value, "yes") || !strcmp(value, "true");
+
+        if (*value && !is_yes && strcmp(value, "no") != 0 && strcmp(value, "false") != 0)
+            refuse(draft, "yes or no", value);
+        fputs(!*value || is_yes ? "true" : "false", out);
     } else if (type == TIDEGATE_NUMBER || type == TIDEGATE_INTEGER) {
         if (real_parse(value, &number) || !isfinite(number))
             refuse(draft, "a number with no unit", value);
@@ -113,9 +126,26 @@ static void write_option(struct draft *draft, const char *key, uint32_t type)
     fputc(';', out);
 }
 
+/* A second query to the signal's server. */
+static void write_demand(struct draft *draft, const char *query)
+{
+    static const enum source_key shared[] = {SOURCE_PROMETHEUS, SOURCE_TIMEOUT, SOURCE_TOKEN_FILE,
+                                             SOURCE_CA_FILE};
+
+    begin_line(draft, "demand");
+    fputs("demand = { combine = \"sum\"; query = ", draft->text.file);
+    write_quoted(draft->text.file, query);
+    fputc(';', draft->text.file);
+    for (size_t index = 0; index < sizeof shared / sizeof *shared; index++)
+        write_option(draft, source_settings[shared[index]].name,
+                     source_settings[shared[index]].type);
+    fputs("};", draft->text.file);
+}
+
 static void write_draft(struct draft *draft, struct pacing_bounds bounds)
 {
     const char *max_age = command_option_value(draft->arguments, "max-age");
+    const char *demand = command_option_value(draft->arguments, "demand");
     FILE *out = draft->text.file;
     int64_t age = 0;
 
@@ -129,9 +159,12 @@ static void write_draft(struct draft *draft, struct pacing_bounds bounds)
     write_option(draft, "busy", TIDEGATE_NUMBER);
     write_option(draft, "stop_at", TIDEGATE_NUMBER);
     write_option(draft, "backlog", TIDEGATE_BOOLEAN);
-    fputs("}; }; source = {", out);
+    fputs("}; }; sources = { signal = {", out);
     for (const struct tidegate_setting *row = source_settings; row->name; row++)
         write_option(draft, row->name, row->type);
+    fputs("};", out);
+    if (demand)
+        write_demand(draft, demand);
     fputs("};\n", out);
 }
 
@@ -144,10 +177,11 @@ static int64_t default_interval(const struct source *source, double busy_ms)
                                                                           : COSTLY_READS;
 }
 
-static int prepare_source(void *context, struct tidegate_prepare *prepare)
+static int prepare_sources(void *context, struct tidegate_prepare *prepare)
 {
     struct pacing_config *config = context;
-    const struct tidegate_value *const *keys = prepare->settings->items;
+    const struct tidegate_value *const *groups = prepare->settings->items;
+    const struct tidegate_value *const *keys = groups[SIGNAL]->items;
     bool is_probe = tidegate_is_written(keys[SOURCE_PROBE]);
     double scale = tidegate_is_written(keys[SOURCE_SCALE]) ? keys[SOURCE_SCALE]->number : 1;
     double highest_ms = is_probe ? fmax(config->busy, config->stop_at.value) / scale : 0;
@@ -157,8 +191,9 @@ static int prepare_source(void *context, struct tidegate_prepare *prepare)
     if (!tidegate_is_written(keys[SOURCE_FRESH]))
         prepare->derive_integer(prepare, keys[SOURCE_FRESH],
                                 is_probe || tidegate_is_written(keys[SOURCE_PRESSURE]));
-    int result =
-        source_prepare(prepare, prepare->settings, (int64_t)timeout, true, &config->source);
+    int result = source_prepare(prepare, groups[SIGNAL], (int64_t)timeout, true, &config->source);
+    if (!result && tidegate_is_written(groups[DEMAND]))
+        result = source_prepare(prepare, groups[DEMAND], (int64_t)timeout, false, &config->demand);
     if (result)
         return result;
     if (tidegate_is_written(keys[SOURCE_TIMEOUT]) && (double)config->source.timeout_ms < highest_ms)
@@ -174,6 +209,7 @@ static int prepare_source(void *context, struct tidegate_prepare *prepare)
 static int report_refusal(const struct draft *draft, struct tidegate_error *error)
 {
     static const char file[] = NO_FILE ":";
+    static const char signal[] = "sources.signal.";
     char *why = NULL;
 
     name_options_in(error);
@@ -184,17 +220,17 @@ static int report_refusal(const struct draft *draft, struct tidegate_error *erro
     if (line < 2 || line > draft->line)
         return command_fail(EXIT_REFUSED, "%s", why);
 
-    const char *option = draft->options[line].text;
-    struct option_name key;
+    struct option_name option = draft->options[line];
     size_t length = strcspn(why, " ");
     if (length && why[length - 1] == ':') {
-        /* A key that was not given has its group's line. */
         why[length - 1] = '\0';
-        key = option_name_of(strrchr(why, '.') ? strrchr(why, '.') + 1 : why);
-        option = strstr(why, ".labels.") || strchr(why, '[') ? option : key.text;
+        /* A key that was not given has its group's line. */
+        if (!strncmp(why, signal, strlen(signal)))
+            option = option_name_of(why + strlen(signal));
+        option.text[strcspn(option.text, ".[")] = '\0';
         why += length + 1;
     }
-    return command_misused(draft->arguments->command, "--%s: %s", option, why);
+    return command_misused(draft->arguments->command, "--%s: %s", option.text, why);
 }
 
 static struct tidegate_reading level_given(const struct arguments *arguments, const char *name)
@@ -209,8 +245,8 @@ static struct tidegate_reading level_given(const struct arguments *arguments, co
 int pacing_config_open(struct pacing_config *config, const struct arguments *arguments,
                        struct pacing_bounds bounds)
 {
-    static const struct tidegate_host_group group = {sizeof group, "source", source_settings,
-                                                     prepare_source};
+    static const struct tidegate_host_group group = {sizeof group, "sources", sources,
+                                                     prepare_sources};
     const struct tidegate_options options = {
         .size = sizeof options,
         .config_path = NO_FILE,

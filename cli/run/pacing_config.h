@@ -12,6 +12,7 @@
 struct pacing_config {
     struct tidegate *library;
     struct source source;
+    struct source demand; /* no `keys` without --demand */
     double busy;
     struct tidegate_reading stop_at;
     int64_t interval_ms; /* between reads */

@@ -35,10 +35,9 @@ static const struct command_option reworded[] = {
     {"per", 0, "NAME", "divide the metric's growth by this one's, for a mean"},
     {"idle", 0, "NUMBER", "the reading while the service has no requests"},
     {"query", 0, "PROMQL", "a query for the Prometheus server"},
-    {"demand", 0, "PROMQL", "a query for the request rate, which tells idle from stuck"},
     {"interval", 0, "DURATION", "between reads (default: 100ms or less; 1s for a command or page)"},
     {"fresh", 0, NULL, "each read measures anew, and is never a cached copy"},
-    {"timestamps", 0, "true|false", "take a sample's age from its timestamp (default: true)"},
+    {"timestamps", 0, "yes|no", "take a sample's age from its timestamp (default: yes)"},
     {"token-file", 0, "FILE", "the bearer token for the source, or for --url"},
     {"ca-file", 0, "FILE", "the certificates that an https:// source must be signed by"},
     {0},
@@ -48,6 +47,7 @@ static const struct command_option monitor_options[] = {
     {"busy", 0, "NUMBER", "the level that the reading should stay under; a source needs it"},
     {"stop-at", 0, "NUMBER", "a reading at or above this stops the work"},
     {"backlog", 0, NULL, "the reading accumulates, as a replica's lag does"},
+    {"demand", 0, "PROMQL", "a query for the request rate, which tells idle from stuck"},
     {"cgroup", 0, "PATH", "the service's cgroup, to keep within its CPU quota"},
     {0},
 };
@@ -184,6 +184,8 @@ static int check_source(const struct arguments *arguments)
     if (!command_option_value(arguments, "busy"))
         return command_misused(arguments->command,
                                "--busy is required: the level that the reading should stay under");
+    if (command_option_value(arguments, "demand") && !command_option_value(arguments, "query"))
+        return command_misused(arguments->command, "--demand goes with --query");
     return EXIT_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "run/sampler.h"
 
 #include "serve/task.h"
+#include "util/error.h"
 #include "util/monotonic.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ static void merge(struct sampler *sampler, const struct sample *next)
     }
     if (next->fault.code)
         kept->fault = next->fault;
+    kept->demand = next->demand;
     kept->has_gaps |= !next->reading.known;
     sampler->has_news = true;
 }
@@ -41,6 +43,32 @@ static int64_t gap_after(const struct sampler *sampler, const struct sample *las
     return sampler->interval;
 }
 
+static void read_sample(struct sampler *sampler, struct sample *sample)
+{
+    const struct source_terms demand_terms = {.stale_after = sampler->terms.stale_after};
+    const atomic_bool *cancelled = &sampler->state->is_closing;
+    struct source *source = sampler->source;
+    struct tidegate_error demand_fault = {0};
+
+    sample->reading = source_read(source, &sampler->terms, cancelled, &sample->fault);
+    if (sampler->demand)
+        sample->demand = source_read(sampler->demand, &demand_terms, cancelled, &demand_fault);
+    if (source->if_idle.known && sampler->demand)
+        source_explain_nan(source, &sampler->terms, sample->demand, &sample->reading,
+                           &sample->fault);
+    else if (source->if_idle.known)
+        error_format(&sample->fault, TIDEGATE_BAD_REQUEST,
+                     "the query gives NaN, as both an idle service and a stalled one do; "
+                     "give --demand or --idle");
+    /* A mistake in --demand must show at the start, and not in the first idle hour. */
+    if (demand_fault.code && (!sampler->reads || source->if_idle.known)) {
+        sample->reading.known = false;
+        error_format(&sample->fault, TIDEGATE_BAD_REQUEST, "--demand: %s", demand_fault.message);
+    }
+    sample->is_lower_bound = source->gave_lower_bound;
+    sample->is_timed = source_measured_at(source, &sample->measured_at);
+}
+
 static void *keep_reading(void *context)
 {
     struct sampler *sampler = context;
@@ -54,11 +82,7 @@ static void *keep_reading(void *context)
 
         sampler->read_began = sampler->next_bound_at = monotonic_us();
         pthread_mutex_unlock(&state->lock);
-        sample.reading =
-            source_read(sampler->source, &sampler->terms, &state->is_closing, &sample.fault);
-        sample.is_lower_bound = sampler->source->gave_lower_bound;
-        sample.is_timed = source_measured_at(sampler->source, &sample.measured_at);
-
+        read_sample(sampler, &sample);
         pthread_mutex_lock(&state->lock);
         merge(sampler, &sample);
         sampler->reads++;
@@ -86,8 +110,9 @@ static void note_read_in_progress(struct sampler *sampler, int64_t now)
     /* The first read is awaited to its end, to tell a slow service from a wrong address. */
     if (source->kind == SOURCE_PROBE && sampler->reads &&
         bound >= sampler->terms.partial_from.value)
-        merge(sampler, &(struct sample){{true, bound}, true, false, true, now / 1000});
-    else if (waited > source->timeout_ms * 1000 + GRACE)
+        merge(sampler,
+              &(struct sample){.reading = {true, bound}, .is_lower_bound = true, .is_timed = true});
+    else if (waited > source->timeout_ms * (sampler->demand ? 2000 : 1000) + GRACE)
         merge(sampler, &(struct sample){.fault = task_stuck(source->timeout_ms)});
     else
         return;

@@ -9,6 +9,7 @@
 /* What has been seen since the last take. */
 struct sample {
     struct tidegate_reading reading;
+    struct tidegate_reading demand;
     bool is_lower_bound;
     bool has_gaps; /* a read gave no reading */
     bool is_timed;
@@ -19,6 +20,7 @@ struct sample {
 struct sampler {
     struct pacing_state *state;
     struct source *source;
+    struct source *demand; /* NULL for none */
     struct source_terms terms;
     int64_t interval; /* microseconds, as the other times are */
 

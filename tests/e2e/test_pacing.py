@@ -6,6 +6,7 @@ import random
 import socket
 import threading
 import time
+import urllib.parse
 from subprocess import PIPE
 
 import pytest
@@ -42,7 +43,10 @@ def refusal(*options):
         ("--file f --busy 1 --min 2M --max 1M", "--min is above --max"),
         ("--file f --busy 1 --interval 5", "--interval must be a duration"),
         ("--file f --busy 1 --interval 1ms", "--interval: must be at least 10ms"),
-        ("--file f --busy 1 --timestamps no", "--timestamps must be true or false"),
+        ("--file f --busy 1 --timestamps 2", "--timestamps must be yes or no"),
+        ("--file f --busy 1 --demand q", "--demand goes with --query"),
+        ("--prometheus URL --busy 1 --query q --demand=", "--demand: is empty"),
+        ("--prometheus URL --busy 1 --query q --labels a=1", "--labels: cannot go with query"),
         ("--file f --busy 1 --metric m", "--metric: does not apply to a file source"),
         ("--file f --busy 1 extra", 'unexpected argument "extra"'),
         ("--file= --busy 1", "--file: is empty"),
@@ -137,7 +141,7 @@ def test_a_job_far_under_its_ceiling_is_cut_from_its_real_rate(tmp_path):
         time.sleep(1)
         began = time.monotonic()
         assert len(process.communicate(bytes(500))[0]) == 500
-        assert 500 <= 1024 * (time.monotonic() - began + 0.05)
+        assert 1024 * (time.monotonic() - began + 0.05) >= 500
 
 
 def test_stop_at_holds_every_byte_until_a_reading_is_lower(tmp_path):
@@ -213,3 +217,28 @@ def test_the_services_full_quota_slows_the_job_under_a_calm_signal(tmp_path):
         flow.await_rate(*AT_CEILING)
         counts = []
         eventually(is_slowed)
+
+
+def test_a_querys_nan_is_idle_only_if_demand_or_idle_says_so(site):
+    query, answers = 'p99{job="a&b\\"}"}\n# x', {}
+
+    def answer():
+        asked = urllib.parse.parse_qs(urllib.parse.urlsplit(site.paths[-1]).query)["query"][0]
+        data = {"resultType": "vector", "result": answers[asked]}
+        return 200, json.dumps({"status": "success", "data": data})
+
+    def give(signal, demand):
+        for asked, value in ((query, signal), ("requests", demand)):
+            answers[asked] = [{"metric": {}, "value": [1, value]}] if value else []
+
+    site.answer = answer
+    source = ("--prometheus", site.url, "--query", query, "--busy", "1")
+    give("NaN", "0")
+    assert "give --demand or --idle" in refusal(*source)[1]
+    assert throttle(*source, "--idle", "0").stdout == b"data"
+    assert throttle(*source, "--demand", "requests").stdout == b"data"
+    give("NaN", "7")
+    assert "may be stalled" in refusal(*source, "--demand", "requests")[1]
+    give("0.5", None)
+    assert throttle(*source).stdout == b"data"
+    assert "--demand: " in refusal(*source, "--demand", "requests")[1]

@@ -82,14 +82,16 @@ def test_it_goes_on_from_the_inputs_offset(calm, data_file):
 
 
 def test_a_later_write_to_the_input_changes_nothing_in_the_pipe(calm, data_file):
-    with data_file.open("r+b", buffering=0) as file:
-        with started(*calm, stdin=file, stdout=PIPE, bufsize=0) as process:
-            copied = b""
-            while len(copied) < len(DATA) - 9000:
-                copied += process.stdout.read(len(DATA) - 9000 - len(copied))
-            assert process.wait(PATIENCE) == 0
-            os.pwrite(file.fileno(), bytes(len(DATA)), 0)
-            assert copied + process.stdout.read() == DATA
+    with (
+        data_file.open("r+b", buffering=0) as file,
+        started(*calm, stdin=file, stdout=PIPE, bufsize=0) as process,
+    ):
+        copied = b""
+        while len(copied) < len(DATA) - 9000:
+            copied += process.stdout.read(len(DATA) - 9000 - len(copied))
+        assert process.wait(PATIENCE) == 0
+        os.pwrite(file.fileno(), bytes(len(DATA)), 0)
+        assert copied + process.stdout.read() == DATA
 
 
 def test_a_stream_that_fails_is_named(calm, data_file, tmp_path):
@@ -144,12 +146,15 @@ def test_a_signal_ends_it_and_each_byte_is_copied_or_still_unread(calm, number):
 
 
 def test_it_survives_being_stopped_and_continued(calm, data_file, tmp_path):
-    with data_file.open("rb") as stdin, (tmp_path / "out").open("wb") as stdout:
-        with started(*calm, "--max", "2M", stdin=stdin, stdout=stdout) as process:
-            while process.poll() is None:
-                for number in signal.SIGSTOP, signal.SIGCONT:
-                    process.send_signal(number)
-                    time.sleep(0.01)
+    with (
+        data_file.open("rb") as stdin,
+        (tmp_path / "out").open("wb") as stdout,
+        started(*calm, "--max", "2M", stdin=stdin, stdout=stdout) as process,
+    ):
+        while process.poll() is None:
+            for number in signal.SIGSTOP, signal.SIGCONT:
+                process.send_signal(number)
+                time.sleep(0.01)
     assert (process.returncode, (tmp_path / "out").read_bytes()) == (0, DATA)
 
 
@@ -161,7 +166,7 @@ def test_an_idle_writer_earns_no_burst(calm, rate, bytes_a_second):
         time.sleep(0.4)
         began = time.monotonic()
         assert process.communicate(DATA[:60_000])[0] == DATA[:60_000]
-        assert 60_000 <= bytes_a_second * (time.monotonic() - began + 0.04)
+        assert bytes_a_second * (time.monotonic() - began + 0.04) >= 60_000
 
 
 def test_an_idle_reader_earns_no_more_than_the_pipe_holds(calm):

@@ -60,11 +60,14 @@ class Flow:
 def flowing(folder, *options):
     """A throttle with endless input."""
     log_file = folder / "throttle.log"
-    with open("/dev/zero") as zeros, log_file.open("w") as log:
-        with started(*options, stdin=zeros, stdout=subprocess.PIPE, stderr=log) as process:
-            flow = Flow(process, log_file)
-            try:
-                yield flow
-            finally:
-                process.kill()
-                flow.reader.join()
+    with (
+        open("/dev/zero") as zeros,
+        log_file.open("w") as log,
+        started(*options, stdin=zeros, stdout=subprocess.PIPE, stderr=log) as process,
+    ):
+        flow = Flow(process, log_file)
+        try:
+            yield flow
+        finally:
+            process.kill()
+            flow.reader.join()

@@ -19,6 +19,7 @@ add_library(tidegate SHARED
   gate/maintenance/stored_runs.c gate/maintenance/submit.c
   gate/reassign/reassign.c
   metrics/prometheus.c metrics/snapshot.c
+  monitor/accounts.c monitor/client_reports.c monitor/shared_budget.c
   monitor/check.c monitor/clients.c monitor/controls.c monitor/facts.c monitor/forecast.c
   monitor/history.c monitor/kind.c monitor/meters.c monitor/metrics.c monitor/pacer.c
   monitor/quota_meter.c monitor/settings.c monitor/signals.c monitor/status.c
@@ -32,7 +33,7 @@ add_library(tidegate SHARED
   store/commit.c store/open.c store/schema.c store/statement.c)
 # The rules that apply when a policy lacks an optional call.
 target_sources(tidegate PRIVATE
-  ../plugin/gate/maintenance/overload.c ../plugin/monitor/duty_cycle.c)
+  ../plugin/gate/maintenance/overload.c ../plugin/monitor/fair_share.c)
 target_include_directories(tidegate PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate

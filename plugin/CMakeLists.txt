@@ -1,4 +1,4 @@
-set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/duty_cycle.c
+set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/fair_share.c
   monitor/loop.c monitor/profile.c monitor/quota.c monitor/rounding.c monitor/step.c)
 set(monitor_rules ${monitor_rules} PARENT_SCOPE)
 

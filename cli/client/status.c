@@ -78,6 +78,38 @@ static void print_forecasts(const struct json *monitors)
     table_print_apart(&table);
 }
 
+static void print_clients(const struct json *monitors)
+{
+    struct table table = {
+        {"MONITOR", "CLIENT", "ASKS", "STATE", "FOR", "DONE", "OWED", "REMAINING"}};
+
+    EACH_JSON (monitor, monitors) {
+        EACH_JSON (client, json_member(monitor, "clients")) {
+            table_add(&table, monitor->key);
+            table_add(&table, answer_text(client, "client"));
+            table_add(&table, answer_text(client, "asks"));
+            table_add(&table, answer_text(client, "state"));
+            table_add(&table, duration_round(answer_integer(client, "for")).text);
+            table_add_number(&table, answer_text(client, "done"));
+            table_add_number(&table, answer_text(client, "owed"));
+            table_add_number(&table, answer_text(client, "remaining"));
+        }
+    }
+    table_print_apart(&table);
+    EACH_JSON (monitor, monitors) {
+        const struct json *listed = json_member(monitor, "clients");
+        const struct json *counts = json_member(monitor, "client_counts");
+
+        if (!listed || !counts)
+            continue;
+        long long held = answer_integer(counts, "held");
+        long long all = held + answer_integer(counts, "working") + answer_integer(counts, "silent");
+        if (all > (long long)listed->count)
+            print_line("%s has %lld clients in all, and %lld of them are held", monitor->key, all,
+                       held);
+    }
+}
+
 static void print_shadows(const struct json *monitors)
 {
     struct table table = {{"MONITOR", "SHADOW", "VERSION", "WOULD", "ACTION"}};
@@ -198,10 +230,9 @@ static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors},     {"monitors", print_signals},
-    {"monitors", print_forecasts},    {"monitors", print_shadows},
-    {"monitors", print_source_notes}, {"gates", print_gates},
-    {"gates", print_cutovers},        {"gates", print_runs},
+    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts},
+    {"monitors", print_clients},  {"monitors", print_shadows}, {"monitors", print_source_notes},
+    {"gates", print_gates},       {"gates", print_cutovers},   {"gates", print_runs},
     {"routers", print_routers},
 };
 

@@ -15,6 +15,8 @@ enum {
     WORKERS_MAX = 16,
     IDLE_SECONDS_MAX = 10,
     HEADER_BYTES_MAX = 32 << 10,
+    /* Parsing a large body would hold up every other client of the listener's thread. */
+    PACE_BYTES_MAX = 16 << 10,
     BUFFERED_BYTES_MAX = 64 << 20,
     /* A client that is still sending would miss an early answer, so a refused body is read and
      * dropped, up to this much. */
@@ -22,6 +24,7 @@ enum {
 };
 
 static const char json_type[] = "application/json";
+static const char pace_path[] = "/v1/pace";
 
 struct refusal {
     unsigned status;
@@ -47,6 +50,19 @@ static const struct refusal wrong_token = {MHD_HTTP_UNAUTHORIZED, "unauthorized"
 static const struct refusal no_token_file = {
     MHD_HTTP_UNAUTHORIZED, "unauthorized",
     "/v1 is closed over TCP, because serve.token_file is not set", "WWW-Authenticate", "Bearer"};
+static const struct refusal wrong_pace_token = {MHD_HTTP_UNAUTHORIZED, "unauthorized",
+                                                "the token is not the one in serve.pace_token_file",
+                                                "WWW-Authenticate", "Bearer"};
+static const struct refusal no_pace_token_file = {
+    MHD_HTTP_UNAUTHORIZED, "unauthorized",
+    "/v1/pace is closed over TCP, because serve.pace_token_file is not set", "WWW-Authenticate",
+    "Bearer"};
+static const struct refusal only_paces = {MHD_HTTP_UNAUTHORIZED, "unauthorized",
+                                          "the token in serve.pace_token_file allows only /v1/pace",
+                                          "WWW-Authenticate", "Bearer"};
+static const struct refusal ticks_stopped = {MHD_HTTP_TOO_MANY_REQUESTS, "busy", SCHEDULER_STALLED};
+static const struct refusal pace_too_large = {MHD_HTTP_CONTENT_TOO_LARGE, "too_large",
+                                              "a pace request is at most 16 KiB"};
 static const struct refusal too_large = {MHD_HTTP_CONTENT_TOO_LARGE, "too_large",
                                          "a request is at most 16 MiB"};
 static const struct refusal too_many_bodies = {MHD_HTTP_TOO_MANY_REQUESTS, "busy",
@@ -151,12 +167,21 @@ static const struct refusal *compare_token(const struct token *token, const char
     return difference ? &wrong_token : NULL;
 }
 
-static const struct refusal *check_token(struct shared_token *bearer, const char *authorization)
+static const struct refusal *check_token(struct shared_token *bearer, const char *authorization,
+                                         bool is_pace)
 {
     pthread_mutex_lock(&bearer->lock);
-    const struct refusal *refusal = compare_token(&bearer->token, authorization);
+    const struct refusal *as_operator = compare_token(&bearer->token, authorization);
+    const struct refusal *as_worker = compare_token(&bearer->pace_token, authorization);
     pthread_mutex_unlock(&bearer->lock);
-    return refusal;
+
+    if (!as_operator)
+        return NULL;
+    if (!is_pace)
+        return as_worker ? as_operator : &only_paces;
+    if (as_worker == &no_token_file)
+        return as_operator == &no_token_file ? &no_pace_token_file : as_operator;
+    return as_worker == &wrong_token ? &wrong_pace_token : as_worker;
 }
 
 static const struct refusal *admit(const struct http_listener *listener,
@@ -166,7 +191,8 @@ static const struct refusal *admit(const struct http_listener *listener,
     if (under(path, "/v1/")) {
         const struct refusal *refusal =
             listener->bearer
-                ? check_token(listener->bearer, header(connection, MHD_HTTP_HEADER_AUTHORIZATION))
+                ? check_token(listener->bearer, header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+                              !strcmp(path, pace_path))
                 : NULL;
         return refusal || !strcmp(method, MHD_HTTP_METHOD_POST) ? refusal : &needs_post;
     }
@@ -215,6 +241,16 @@ static struct page op_page(struct tidegate_dispatcher *dispatcher, const char *o
     struct tidegate_response response = tidegate_answer_json(dispatcher);
 
     return page_of(tidegate_http_status(response.code), json_type, response);
+}
+
+static struct page pace_page(struct http_listener *listener, const struct capture *body)
+{
+    if (!scheduler_hold_ticks(listener->scheduler))
+        return refusal_page(listener->dispatcher, &ticks_stopped);
+    struct page page = op_page(listener->dispatcher, "pace", body);
+
+    scheduler_release_ticks(listener->scheduler);
+    return page;
 }
 
 static struct connection *tracked(struct MHD_Connection *connection)
@@ -276,6 +312,8 @@ static enum MHD_Result answer(struct http_listener *listener, struct MHD_Connect
         exchange->page.response = NULL;
     else if (freno_serves(path))
         page = check_page(listener, path);
+    else if (!strcmp(path, pace_path))
+        page = pace_page(listener, &exchange->body);
     else if (!strcmp(path, "/healthz") ||
              (!strcmp(path, "/metrics") && scheduler_is_stalled(listener->scheduler)))
         page = health_page(listener->scheduler);
@@ -303,7 +341,8 @@ static enum MHD_Result receive(struct http_listener *listener, struct exchange *
         capture_append(&exchange->body, bytes, length);
         listener->buffered_bytes += exchange->body.length - before;
         if (exchange->body.overflowed)
-            exchange->refusal = &too_large;
+            exchange->refusal =
+                exchange->body.most == PACE_BYTES_MAX ? &pace_too_large : &too_large;
         else if (listener->buffered_bytes > BUFFERED_BYTES_MAX)
             exchange->refusal = &too_many_bodies;
         if (exchange->refusal)
@@ -326,8 +365,10 @@ static enum MHD_Result begin_exchange(struct http_listener *listener,
         length = INT64_MAX;
 
     const struct refusal *refusal = admit(listener, connection, path, method);
-    if (!refusal && length > TIDEGATE_REQUEST_BYTES_MAX)
-        refusal = &too_large;
+    bool is_pace = !strcmp(path, pace_path);
+    size_t most = is_pace ? PACE_BYTES_MAX : TIDEGATE_REQUEST_BYTES_MAX;
+    if (!refusal && length > (int64_t)most)
+        refusal = is_pace ? &pace_too_large : &too_large;
     if (refusal && (length > DRAINED_BYTES_MAX || header(connection, MHD_HTTP_HEADER_EXPECT)))
         return refuse(listener, connection, refusal);
 
@@ -335,8 +376,7 @@ static enum MHD_Result begin_exchange(struct http_listener *listener,
     if (!exchange)
         return refuse(listener, connection, &out_of_memory);
     /* The open paths keep no body, so they cannot be used to fill memory. */
-    *exchange = (struct exchange){
-        refusal, 0, {.most = under(path, "/v1/") ? TIDEGATE_REQUEST_BYTES_MAX : 0}};
+    *exchange = (struct exchange){refusal, 0, {.most = under(path, "/v1/") ? most : 0}};
     *state = exchange;
     return MHD_YES;
 }

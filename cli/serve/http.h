@@ -1,7 +1,7 @@
 /* One listening socket and its threads. Each has its own, so that a flood over TCP cannot keep an
  * operator from the Unix socket.
  *
- * One thread talks to every client, and answers the checks, ticks and routes itself. Any other
+ * One thread talks to every client, and answers checks, paces, ticks and routes itself. Any other
  * request may wait for the disk, so its connection is set aside while a worker answers it. */
 #ifndef CLI_SERVE_HTTP_H
 #define CLI_SERVE_HTTP_H
@@ -13,10 +13,11 @@
 
 #include <tidegate/host/requests.h>
 
-/* The bearer token, which a reload may replace while requests are being checked. */
+/* The bearer tokens, which a reload may replace while requests are being checked. */
 struct shared_token {
     pthread_mutex_t lock;
     struct token token;
+    struct token pace_token;
 };
 
 struct http_listener {

@@ -125,7 +125,8 @@ static void explain_nans(struct job *job)
 
 /* Estimates `used` for a job with no source for it. Otherwise a policy would raise the limit while
  * no job runs, and the next job would start at that limit. With no client of /check and no working
- * actuator, nothing can be using the limit. */
+ * actuator, nothing can be using the limit, except clients of `pace`: the library puts their rate
+ * in the place of a 0. */
 static struct tidegate_reading infer_used(const struct job *job, struct tidegate_monitor *monitor)
 {
     if (tidegate_monitor_has_clients(monitor, TIDEGATE_NOW, job->interval_ms))
@@ -303,11 +304,21 @@ static bool lock_unless_stalled(const struct scheduler *scheduler, pthread_mutex
     return !scheduler_is_stalled(scheduler) && !pthread_mutex_timedlock(lock, &deadline);
 }
 
+bool scheduler_hold_ticks(struct scheduler *scheduler)
+{
+    return lock_unless_stalled(scheduler, &scheduler->ticking);
+}
+
+void scheduler_release_ticks(struct scheduler *scheduler)
+{
+    pthread_mutex_unlock(&scheduler->ticking);
+}
+
 /* On success the caller has `ticking`, so no call on the monitor can wait for a tick that hangs. */
 static int open_between_ticks(struct scheduler *scheduler, const char *name,
                               struct tidegate_monitor **monitor)
 {
-    if (!lock_unless_stalled(scheduler, &scheduler->ticking))
+    if (!scheduler_hold_ticks(scheduler))
         return TIDEGATE_BUSY;
     *monitor = tidegate_monitor_open(scheduler->library, name);
     if (*monitor)

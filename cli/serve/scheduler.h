@@ -23,6 +23,11 @@ bool scheduler_start(struct scheduler *, struct tidegate_error *);
 /* Whether that thread is seconds behind, so that no limit can be trusted. Takes no lock. */
 bool scheduler_is_stalled(const struct scheduler *);
 
+/* Between these two, no call on a monitor can wait for a tick that hangs. The first returns false,
+ * and holds nothing, if the scheduler has stalled. */
+bool scheduler_hold_ticks(struct scheduler *);
+void scheduler_release_ticks(struct scheduler *);
+
 /* As tidegate_monitor_check, for any monitor. It gives TIDEGATE_BUSY if the scheduler has stalled,
  * even inside that monitor. */
 int scheduler_check(struct scheduler *, const char *name, const struct tidegate_client *,

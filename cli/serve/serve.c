@@ -7,7 +7,7 @@
  *   upkeep      reloads, and retries writes to the store (this file)
  *   scheduler   starts tasks when they are due, and ticks each job's monitor (scheduler.c)
  *   tasks       one for each read of a source or run of an actuator (task.c)
- *   listeners   one for each socket; it answers checks, ticks and routes itself (http.c)
+ *   listeners   one for each socket; it answers checks, paces, ticks and routes itself (http.c)
  *   workers     answer the requests that may wait for the disk (work_queue.c)
  *   log         writes to stderr (log.c)
  *
@@ -89,6 +89,7 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
         scheduler_apply_again(&server->scheduler);
     pthread_mutex_lock(&server->bearer.lock);
     server->bearer.token = server->prepared.token;
+    server->bearer.pace_token = server->prepared.pace_token;
     pthread_mutex_unlock(&server->bearer.lock);
     if (!server->running.socket) {
         server->running = server->prepared;

@@ -10,6 +10,7 @@ enum {
     SOCKET,
     LISTEN,
     TOKEN_FILE,
+    PACE_TOKEN_FILE,
     MONITORS,
 };
 
@@ -23,6 +24,9 @@ const struct tidegate_setting serve_settings[] = {
     [TOKEN_FILE] = TIDEGATE_SETTING(
         "token_file", TIDEGATE_TEXT,
         .help = "Holds the bearer token that opens /v1 over TCP. A reload reads it again."),
+    [PACE_TOKEN_FILE] = TIDEGATE_SETTING(
+        "pace_token_file", TIDEGATE_TEXT,
+        .help = "Holds a token for workers, which opens /v1/pace over TCP and nothing else."),
     [MONITORS] = TIDEGATE_SETTING("monitors", TIDEGATE_MAP, .members = &job_element,
                                   .help = "Sources and actuators, by the monitor's name."),
     {0},
@@ -38,9 +42,8 @@ char *serve_socket_path(const char *config_path, const struct tidegate_value *se
 }
 
 static int read_token(struct tidegate_prepare *prepare, const char *config_path,
-                      struct token *token)
+                      const struct tidegate_value *key, struct token *token)
 {
-    const struct tidegate_value *key = prepare->settings->items[TOKEN_FILE];
     struct tidegate_error error;
 
     if (!key->text)
@@ -74,7 +77,12 @@ int serve_plan_prepare(struct tidegate_prepare *prepare, const char *config_path
     if (running && (running->tcp.length != plan->tcp.length ||
                     memcmp(&running->tcp.storage, &plan->tcp.storage, plan->tcp.length) != 0))
         return prepare->refuse(prepare, keys[LISTEN], "cannot change without a restart");
-    int result = read_token(prepare, config_path, &plan->token);
+    int result = read_token(prepare, config_path, keys[TOKEN_FILE], &plan->token);
+    if (!result)
+        result = read_token(prepare, config_path, keys[PACE_TOKEN_FILE], &plan->pace_token);
+    if (!result && *plan->token.text && !strcmp(plan->token.text, plan->pace_token.text))
+        return prepare->refuse(prepare, keys[PACE_TOKEN_FILE],
+                               "holds the same token as token_file, which allows every request");
     return result ? result : jobs_prepare(prepare, keys[MONITORS], &plan->jobs);
 }
 

@@ -15,7 +15,8 @@ struct serve_plan {
     char *socket; /* as seen from the configuration's folder */
     bool uses_tcp;
     struct tcp_address tcp;
-    struct token token; /* empty when there is none */
+    struct token token;      /* empty when there is none */
+    struct token pace_token; /* likewise */
     struct job *jobs;
 };
 

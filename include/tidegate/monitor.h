@@ -14,6 +14,9 @@ struct tidegate_reading {
 /* The most further signals that a monitor may have. */
 #define TIDEGATE_SIGNALS_MAX 7
 
+/* The longest that a client is told to wait, in milliseconds. Since 1.1. */
+#define TIDEGATE_WAIT_MAX 250
+
 /* It comes in arrays, so it never grows. */
 struct tidegate_signal {
     const char *name;

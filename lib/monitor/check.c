@@ -1,18 +1,38 @@
 /* One client's question, from the library's guards to the policy's answer.
  *
- * The policy is called for every question, so that it can keep its accounts. Its answer counts
- * only while the monitor enforces a limit and no pause, stop or missing signal holds the client. */
+ * The policy is called for every question, so that it can keep its accounts. Its yes counts only
+ * if no pause, stop or missing signal holds the client, and the shared budget has room. */
+#include "monitor/accounts.h"
 #include "monitor/monitor.h"
-#include "plugin/monitor/duty_cycle.h"
+#include "plugin/monitor/fair_share.h"
 #include "util/error.h"
+#include "util/given_text.h"
 
+#include <math.h>
 #include <string.h>
+
+enum {
+    /* For a policy that names no batch. */
+    USUAL_BATCHES_A_SECOND = 10,
+};
+
+/* From this part of `max_limit` up, yes-or-no clients share less and less. */
+static const double blend_from = 0.9;
+
+struct question {
+    const struct binding *binding;
+    const struct tidegate_client *asker;
+    bool takes_batches;
+    struct tidegate_monitor_facts facts;
+    uint32_t hold; /* TIDEGATE_MAY_WORK if there is none */
+    int64_t now;
+};
 
 /* The calls that have the rule for clients: the policy's own, or else the shipped one. */
 static const struct tidegate_monitor_calls *client_rule(const struct binding *binding)
 {
     static const struct tidegate_monitor_calls shipped = {
-        .size = sizeof shipped, .check = duty_cycle_check, .client_layout = DUTY_CYCLE_LAYOUT};
+        .size = sizeof shipped, .check = fair_share_check, .client_layout = FAIR_SHARE_LAYOUT};
     const struct tidegate_monitor_calls *calls = binding->hook->calls;
 
     return SIZED_GET(calls, check) ? calls : &shipped;
@@ -25,7 +45,34 @@ void monitor_adopt_clients(const struct binding *binding, const struct binding *
     clients->total = &binding->instance->library->client_count;
     if (previous &&
         strcmp(client_rule(binding)->client_layout, client_rule(previous)->client_layout) != 0)
-        clients_forget_all(clients);
+        clients_clear_memory(clients);
+}
+
+static bool has_signal(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    return monitor_governing(state)->raw.known && !monitor_is_stale(rules, state);
+}
+
+static uint32_t hold_on_clients(const struct monitor_rules *rules,
+                                const struct monitor_state *state)
+{
+    if (monitor_manual(state))
+        return monitor_manual(state)->limit ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_BY_PAUSE;
+    if (!monitor_enforces(rules))
+        return TIDEGATE_MAY_WORK;
+    if (monitor_allows_no_work(state) &&
+        (has_signal(rules, state) || monitor_governing(state)->smoothed.known))
+        return TIDEGATE_HELD_BY_STOP;
+    return has_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
+}
+
+void monitor_limit_clients(const struct binding *binding)
+{
+    struct monitor_state *state = monitor_state(binding);
+    bool is_held = hold_on_clients(binding->rules, state) != TIDEGATE_MAY_WORK;
+
+    shared_budget_set_limit(&state->clients.budget,
+                            is_held ? 0 : monitor_limit(binding->rules, state));
 }
 
 static bool is_enforced(const struct tidegate_monitor_facts *facts)
@@ -33,122 +80,220 @@ static bool is_enforced(const struct tidegate_monitor_facts *facts)
     return facts->action != TIDEGATE_OFF && facts->action != TIDEGATE_OBSERVE;
 }
 
-/* What the library would answer if the policy said yes. */
-static struct tidegate_permit apply_guards(const struct binding *binding,
-                                           const struct tidegate_monitor_facts *facts)
+/* What a second of a yes-or-no client's work costs. That is `max_limit`, so that together they work
+ * for limit / max_limit of one worker's time. At the ceiling it is nothing, and all work at once.
+ * Just under the ceiling it falls towards an even part of `max_limit`, which leaves no cliff. */
+static double price_of_time(const struct tidegate_monitor_facts *facts, size_t workers)
 {
-    const struct tidegate_signal_facts *signal = &facts->signals[facts->governing];
-    bool has_signal =
-        signal->raw.known && !monitor_is_stale(binding->rules, monitor_state(binding));
-    struct tidegate_permit permit = {
-        .size = sizeof permit,
-        .smoothed = {has_signal, signal->smoothed.value},
-        .busy = {signal->busy > 0, signal->busy},
-    };
+    double share = (double)facts->limit / (double)facts->max_limit;
+    double blend = fmax(share - blend_from, 0) / (1 - blend_from);
 
-    if (facts->action == TIDEGATE_MANUAL)
-        permit.permission = facts->limit ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_BY_PAUSE;
-    else if (facts->action == TIDEGATE_STOP && (has_signal || signal->smoothed.known))
-        permit.permission = TIDEGATE_HELD_BY_STOP;
-    else if (is_enforced(facts) && !has_signal)
-        permit.permission = TIDEGATE_HELD_WITHOUT_SIGNAL;
-    return permit;
+    if (!is_enforced(facts) || facts->limit >= facts->max_limit)
+        return 0;
+    return (double)facts->max_limit / (1 + blend * (double)(MAX(workers, 1) - 1));
 }
 
-static int ask_policy(const struct binding *binding, const struct tidegate_monitor_facts *facts,
-                      const struct tidegate_client *asker, bool is_held, bool *may_work)
+static struct client *admit(struct clients *clients, const struct question *question)
 {
+    struct client *client = clients_add(clients, question->asker->name, question->now);
+    struct tidegate_reading done = reading_usable(question->asker->done);
+
+    if (!client || (question->takes_batches && !(done.known && done.value > 0)))
+        return client;
+    struct client *former =
+        clients_take_predecessor(clients, question->takes_batches, question->now);
+    if (former)
+        account_inherit(client, former, question->now);
+    return client;
+}
+
+static bool ask_policy(const struct question *question, struct client *client, bool is_new,
+                       struct tidegate_check_decision *decision)
+{
+    const struct binding *binding = question->binding;
     struct monitor_state *state = monitor_state(binding);
     struct clients *clients = &state->clients;
-    struct client *known = id_find(&clients->by_name, asker->name);
-    const struct client *predecessor = NULL;
-    struct client *client = known ? known : clients_add(clients, asker->name, &predecessor);
-
-    if (!client)
-        return TIDEGATE_NO_MEMORY;
-    struct tidegate_check_decision decision = {.size = sizeof decision};
     const struct tidegate_check check = {
         .size = sizeof check,
-        .is_held = is_held,
-        .is_new = !known,
+        .is_held = question->hold != TIDEGATE_MAY_WORK,
+        .is_new = is_new,
+        .takes_batches = question->takes_batches,
+        .was_working = client_is_working(client),
         .config = binding->config,
-        .monitor = facts,
-        .now = state->clock.elapsed,
-        .client = asker->name,
-        .done = reading_usable(asker->done),
+        .monitor = &question->facts,
+        .now = question->now,
+        .client = question->asker->name,
+        .done = reading_usable(question->asker->done),
+        .remaining = client->remaining,
+        .max_batch = question->asker->max_batch,
+        .silence = question->now - client->asked_at,
+        .streak = question->now - client->changed_at,
+        .charged = client->account.charged,
+        .owed = client->account.owed,
         .client_count = id_count(&clients->by_name),
+        .active_count = MAX(clients->active_counts[false] + clients->active_counts[true], 1),
+        .total_wait = shared_budget_wait(&clients->budget),
+        .overdraft = question->takes_batches ? BATCH_OVERDRAFT_MS : TURN_OVERDRAFT_MS,
         .memory = client->memory,
         .shared_memory = clients->shared_memory,
-        .predecessor = predecessor ? predecessor->memory : NULL,
         .scratch = binding_scratch(binding),
         .metrics = binding->metrics,
     };
 
-    bool has_failed = client_rule(binding)->check(&check, &decision) != TIDEGATE_OK;
-    if (has_failed)
-        decision = (struct tidegate_check_decision){0};
-    state->paced.failures += has_failed;
-    clients_record(clients, client, &decision, state->clock.elapsed);
-    if (!known)
-        clients_keep_to_caps(clients);
-    *may_work = decision.may_work;
-    return has_failed ? TIDEGATE_POLICY_FAILED : TIDEGATE_OK;
+    client->account.charged = 0;
+    if (client_rule(binding)->check(&check, decision) == TIDEGATE_OK)
+        return true;
+    *decision = (struct tidegate_check_decision){0};
+    state->paced.failures++;
+    return false;
 }
 
-static int check(const struct binding *binding, const struct tidegate_client *client,
-                 struct tidegate_permit *permit, struct tidegate_error *error)
+static void answer_with_batch(const struct question *question, struct client *client,
+                              const struct tidegate_check_decision *decision,
+                              struct tidegate_grant *grant)
 {
-    struct tidegate_monitor_facts facts;
-    bool may_work = false;
+    struct shared_budget *budget = &monitor_state(question->binding)->clients.budget;
+    int64_t limit = question->facts.limit;
+    int64_t batch = decision->batch > 0 ? decision->batch : limit / USUAL_BATCHES_A_SECOND;
 
-    monitor_read_facts(binding, monitor_state(binding)->clock.elapsed, &facts);
-    struct tidegate_permit answer = apply_guards(binding, &facts);
-    bool is_held = answer.permission != TIDEGATE_MAY_WORK;
-    int result = ask_policy(binding, &facts, client, is_held, &may_work);
-
-    if (!is_held && is_enforced(&facts)) {
-        if (result == TIDEGATE_NO_MEMORY)
-            return error_no_memory(error);
-        if (result)
-            return error_set(error, result, "the policy %s failed to answer a client of %s",
-                             binding->policy->descriptor->name, binding->instance->name);
-        answer.permission = may_work ? TIDEGATE_MAY_WORK : TIDEGATE_SHARE_USED;
+    batch = MAX(MIN(batch, limit), 1);
+    if (question->asker->max_batch)
+        batch = MIN(batch, question->asker->max_batch);
+    if (decision->may_work && account_grant_batch(budget, client, batch, question->now)) {
+        grant->batch = batch;
+        return;
     }
-    sized_give(permit, &answer);
+    int64_t wait = decision->wait > 0 ? decision->wait : TIDEGATE_WAIT_MAX;
+    grant->permission = TIDEGATE_SHARE_USED;
+    grant->wait = decision->may_work ? shared_budget_wait(budget) : wait;
+    grant->wait = MAX(MIN(grant->wait, TIDEGATE_WAIT_MAX), 1);
+}
+
+static int answer(const struct question *question, struct tidegate_grant *grant,
+                  struct tidegate_error *error)
+{
+    const struct binding *binding = question->binding;
+    struct clients *clients = &monitor_state(binding)->clients;
+    struct tidegate_check_decision decision = {.size = sizeof decision};
+    bool is_held = question->hold != TIDEGATE_MAY_WORK;
+    bool only_watches = !question->takes_batches && !is_enforced(&question->facts);
+    struct client *known = id_find(&clients->by_name, question->asker->name);
+    struct client *client = known ? known : admit(clients, question);
+
+    *grant = (struct tidegate_grant){sizeof *grant, question->hold,
+                                     .wait = is_held ? TIDEGATE_WAIT_MAX : 0,
+                                     .limit = question->facts.limit};
+    if (!client)
+        return is_held || only_watches ? TIDEGATE_OK : error_no_memory(error);
+    client->takes_batches = question->takes_batches;
+    if (reading_usable(question->asker->remaining).known)
+        client->remaining = question->asker->remaining;
+    account_settle(&clients->budget, client, reading_usable(question->asker->done), question->now);
+    clients_count_active(clients, question->now);
+
+    double price = price_of_time(&question->facts, clients->active_counts[false]);
+    if (!question->takes_batches && !is_held && price == 0) {
+        client->account.owed = 0;
+        shared_budget_forgive_turns(&clients->budget);
+    }
+    bool has_failed = !ask_policy(question, client, !known, &decision);
+    if (!is_held && question->takes_batches)
+        answer_with_batch(question, client, &decision, grant);
+    else if (!is_held && !only_watches &&
+             !(decision.may_work &&
+               (price == 0 || account_grant_turn(&clients->budget, client, price, question->now))))
+        grant->permission = TIDEGATE_SHARE_USED;
+
+    client->active_for = MAX(decision.active_for, SAVING_MS);
+    clients_record(clients, client, grant->permission, question->now);
+    if (!known)
+        clients_keep_to_caps(clients);
+    if (has_failed && !is_held && !only_watches)
+        return error_set(error, TIDEGATE_POLICY_FAILED,
+                         "the policy %s failed to answer a client of %s",
+                         binding->policy->descriptor->name, binding->instance->name);
     return TIDEGATE_OK;
+}
+
+static int check_asker(const struct tidegate_client *client, struct tidegate_error *error)
+{
+    if (!sized_is_understood(client))
+        return library_refuse_size("tidegate_client", error);
+    if (!client->name)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "a client needs a name");
+    if (strnlen(client->name, TIDEGATE_ID_MAX + 1) > TIDEGATE_ID_MAX)
+        return error_set(error, TIDEGATE_TOO_LARGE, "a client's name may have at most %d bytes",
+                         TIDEGATE_ID_MAX);
+    if (client->max_batch < 0)
+        return error_set(error, TIDEGATE_BAD_REQUEST, "max_batch is negative");
+    return TIDEGATE_OK;
+}
+
+/* Gives both forms of the answer. */
+static int ask(struct instance *instance, int64_t now, const struct tidegate_client *client,
+               bool takes_batches, struct tidegate_grant *grant, struct tidegate_permit *permit,
+               struct tidegate_error *error)
+{
+    const struct binding *binding = instance_lock(instance);
+    struct question question;
+
+    if (!binding) {
+        monitor_unlock(instance);
+        return instance_not_found(instance, error);
+    }
+    struct monitor_state *state = monitor_state(binding);
+    monitor_advance(binding, now);
+    shared_budget_advance(&state->clients.budget, state->clock.elapsed);
+    monitor_limit_clients(binding);
+    question.binding = binding;
+    question.asker = client;
+    question.takes_batches = takes_batches;
+    question.hold = hold_on_clients(binding->rules, state);
+    question.now = state->clock.elapsed;
+    monitor_read_facts(binding, question.now, &question.facts);
+
+    int result = answer(&question, grant, error);
+    const struct tidegate_signal_facts *signal = &question.facts.signals[question.facts.governing];
+    *permit = (struct tidegate_permit){
+        .size = sizeof *permit,
+        .permission = grant->permission,
+        .smoothed = {has_signal(binding->rules, state), signal->smoothed.value},
+        .busy = {signal->busy > 0, signal->busy},
+    };
+    monitor_unlock(instance);
+    return result;
 }
 
 int tidegate_monitor_check(struct tidegate_monitor *monitor, int64_t now,
                            const struct tidegate_client *client, struct tidegate_permit *permit,
                            struct tidegate_error *error)
 {
-    struct instance *instance = instance_of(monitor);
+    struct tidegate_grant unused;
+    struct tidegate_permit whole;
+    int result = sized_is_whole(permit) ? check_asker(client, error)
+                                        : library_refuse_size("tidegate_permit", error);
 
-    if (!sized_is_understood(client))
-        return library_refuse_size("tidegate_client", error);
-    if (!sized_is_whole(permit))
-        return library_refuse_size("tidegate_permit", error);
-    if (!client->name)
-        return error_set(error, TIDEGATE_BAD_REQUEST, "a client needs a name");
-    if (strnlen(client->name, TIDEGATE_ID_MAX + 1) > TIDEGATE_ID_MAX)
-        return error_set(error, TIDEGATE_TOO_LARGE, "a client's name may have at most %d bytes",
-                         TIDEGATE_ID_MAX);
-
-    const struct binding *binding = instance_lock(instance);
-    if (binding)
-        monitor_advance(binding, now);
-    int result = binding ? check(binding, client, permit, error) : TIDEGATE_OK;
-    monitor_unlock(instance);
-    return binding ? result : instance_not_found(instance, error);
+    if (!result)
+        result = ask(instance_of(monitor), now, client, false, &unused, &whole, error);
+    if (!result)
+        sized_give(permit, &whole);
+    return result;
 }
 
-bool tidegate_monitor_has_clients(struct tidegate_monitor *monitor, int64_t now, int64_t within)
+int tidegate_monitor_pace(struct tidegate_monitor *monitor, int64_t now,
+                          const struct tidegate_client *client, struct tidegate_grant *grant,
+                          struct tidegate_error *error)
 {
-    struct instance *instance = instance_of(monitor);
-    const struct binding *binding = monitor_lock_to_read(instance, now);
-    const struct monitor_state *state = binding ? monitor_state(binding) : NULL;
-    bool has_any = state && clients_are_active(&state->clients, state->clock.elapsed, within);
+    struct tidegate_grant whole;
+    struct tidegate_permit unused;
+    int result = sized_is_whole(grant) ? check_asker(client, error)
+                                       : library_refuse_size("tidegate_grant", error);
 
-    monitor_unlock(instance);
-    return has_any;
+    if (!result)
+        result = given_name_check(client->name, "a client's name", TIDEGATE_ID_MAX, error);
+    if (!result)
+        result = ask(instance_of(monitor), now, client, true, &whole, &unused, error);
+    if (!result)
+        sized_give(grant, &whole);
+    return result;
 }

@@ -23,6 +23,10 @@ enum {
     AT_RISK,
     SHADOW_LIMIT,
     SHADOW_FAILURES,
+    CLIENTS,
+    CLIENT_HELD,
+    CLIENT_HELD_TIME,
+    CLIENT_WORK,
 };
 
 const struct tidegate_metric monitor_metrics[] = {
@@ -63,6 +67,16 @@ const struct tidegate_metric monitor_metrics[] = {
                                      "What the shadow would answer, by `policy`."),
     [SHADOW_FAILURES] = TIDEGATE_METRIC("tidegate_monitor_shadow_failures_total", TIDEGATE_COUNTER,
                                         "Ticks on which the shadow policy failed."),
+    [CLIENTS] = TIDEGATE_METRIC("tidegate_monitor_clients", TIDEGATE_GAUGE,
+                                "Clients that share the limit, once any has asked, by `state`: "
+                                "working, held or silent."),
+    [CLIENT_HELD] = TIDEGATE_METRIC("tidegate_monitor_client_held", TIDEGATE_GAUGE,
+                                    "1 while a client is told to wait, for up to 32, by `client`."),
+    [CLIENT_HELD_TIME] =
+        TIDEGATE_METRIC("tidegate_monitor_client_held_seconds_total", TIDEGATE_COUNTER,
+                        "The time that it has waited, by `client`."),
+    [CLIENT_WORK] = TIDEGATE_METRIC("tidegate_monitor_client_work_total", TIDEGATE_COUNTER,
+                                    "Its units of work, or seconds under /check, by `client`."),
     {0},
 };
 
@@ -107,6 +121,28 @@ static void publish_forecast(int64_t deadline, const struct monitor_state *state
     }
 }
 
+static void publish_clients(const struct monitor_state *state, struct sample_writer *writer)
+{
+    const struct tidegate_client_counts counts = monitor_count_clients(state);
+    const struct tidegate_label states[] = {
+        {"state", "working"}, {"state", "held"}, {"state", "silent"}};
+
+    sample_add_labelled(writer, &monitor_metrics[CLIENTS], (double)counts.working, &states[0], 1);
+    sample_add_labelled(writer, &monitor_metrics[CLIENTS], (double)counts.held, &states[1], 1);
+    sample_add_labelled(writer, &monitor_metrics[CLIENTS], (double)counts.silent, &states[2], 1);
+    EACH_ID (const struct client, client, &state->clients.by_name) {
+        const struct tidegate_label label = {"client", id_of(client)};
+        bool is_held = client_is_active(client, state->clock.elapsed) && !client_is_working(client);
+
+        if (!client->has_label)
+            continue;
+        sample_add_labelled(writer, &monitor_metrics[CLIENT_HELD], is_held, &label, 1);
+        sample_add_labelled(writer, &monitor_metrics[CLIENT_HELD_TIME],
+                            (double)client->held_in_all / 1000, &label, 1);
+        sample_add_labelled(writer, &monitor_metrics[CLIENT_WORK], client->work, &label, 1);
+    }
+}
+
 void monitor_publish(const struct binding *binding, struct sample_writer *writer)
 {
     const struct monitor_rules *rules = binding->rules;
@@ -134,6 +170,8 @@ void monitor_publish(const struct binding *binding, struct sample_writer *writer
     sample_add(writer, &monitor_metrics[POLICY_FAILURES], (double)state->paced.failures);
     publish_signals(&rules->signals, &state->signals, writer);
     publish_forecast(rules->deadline, state, writer);
+    if (shared_budget_has_started(&state->clients.budget))
+        publish_clients(state, writer);
     if (!binding->shadow)
         return;
     const struct tidegate_label policy = {"policy", binding->shadow->policy->descriptor->name};

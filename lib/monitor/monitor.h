@@ -88,6 +88,11 @@ void monitor_save_changes(struct instance *);
 void monitor_correct_clock(const struct binding *);
 void monitor_expire(const struct binding *);
 void monitor_adopt_clients(const struct binding *, const struct binding *previous);
+/* Gives the clients' budget the limit in force, or 0 while they are held. */
+void monitor_limit_clients(const struct binding *);
+/* Once a tick: fills in `used` and `remaining` where the host has left them to the clients. */
+void monitor_add_client_readings(struct monitor_state *, struct tidegate_readings *);
+struct tidegate_client_counts monitor_count_clients(const struct monitor_state *);
 
 /* What the limit stands on between ticks, an operator's limit aside. */
 uint32_t monitor_standing_action(const struct monitor_rules *, const struct monitor_state *);
@@ -126,8 +131,14 @@ static inline void monitor_advance(const struct binding *binding, int64_t now)
 {
     struct monitor_state *state = monitor_state(binding);
     int64_t before = state->clock.now;
+    bool has_budget = shared_budget_has_started(&state->clients.budget);
 
+    /* Whatever last moved the limit did so at the clock's present time. */
+    if (has_budget)
+        monitor_limit_clients(binding);
     clock_advance(&state->clock, binding->instance->library, now);
+    if (has_budget)
+        shared_budget_advance(&state->clients.budget, state->clock.elapsed);
     /* The system's clock costs as much to read as the rest of a tick. */
     if (!state->clock.host_keeps_time && state->clock.now != before)
         monitor_correct_clock(binding);

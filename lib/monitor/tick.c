@@ -179,6 +179,8 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         .quota_use = reading_usable(SIZED_GET(given, quota_use)),
     };
 
+    if (shared_budget_has_started(&state->clients.budget))
+        monitor_add_client_readings(state, &facts.readings);
     if (facts.readings.override.known) {
         state->override = facts.readings.override;
         state->override_at = state->clock.elapsed;

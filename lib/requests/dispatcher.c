@@ -26,6 +26,7 @@ static const struct op {
     {"resolve", op_resolve, REQUIRED}, {"runs", op_runs, REQUIRED},
     {"route", op_route, REQUIRED},     {"backend", op_backend, REQUIRED},
     {"sweep", op_sweep, REQUIRED},     {"unpin", op_unpin, REQUIRED},
+    {"pace", op_pace, REQUIRED},
 };
 
 enum {

@@ -32,6 +32,7 @@ int op_history(struct request *);
 int op_lookup(struct request *);
 int op_metrics(struct request *);
 int op_next(struct request *);
+int op_pace(struct request *);
 int op_publish(struct request *);
 int op_reassign(struct request *);
 int op_reload(struct request *);
@@ -50,10 +51,13 @@ int op_unpin(struct request *);
  * out of memory sets the request's error. */
 bool reply_monitor_status(struct request *, const char *name);
 bool reply_router_status(struct request *, const char *name);
+void reply_clients(struct request *, struct tidegate_monitor *);
 void reply_maintenance_status(struct request *, struct tidegate_gate *);
 void reply_cutover_status(struct request *, struct tidegate_gate *);
 
 /* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
 struct tidegate_gate *request_gate(struct request *);
+/* Likewise, for the caller to close. */
+struct tidegate_monitor *request_monitor(struct request *);
 
 #endif

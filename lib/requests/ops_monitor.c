@@ -7,8 +7,7 @@ enum {
     TICK_SIGNALS_MAX = 64
 };
 
-/* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
-static struct tidegate_monitor *open_monitor(struct request *request)
+struct tidegate_monitor *request_monitor(struct request *request)
 {
     if (fields_end(&request->fields))
         return NULL;
@@ -23,7 +22,7 @@ static struct tidegate_monitor *open_to_control(struct request *request)
     const char *refusal = request->options->controls_refusal;
 
     if (!refusal || fields_end(&request->fields))
-        return open_monitor(request);
+        return request_monitor(request);
     (void)error_set(request->error, TIDEGATE_CONFLICT, "%s", refusal);
     return NULL;
 }
@@ -111,7 +110,7 @@ int op_tick(struct request *request)
     readings.quota_use = field_reading(fields, "quota_use");
     read_signals(request, &readings);
     read_ages(request, &readings);
-    struct tidegate_monitor *monitor = open_monitor(request);
+    struct tidegate_monitor *monitor = request_monitor(request);
     if (!monitor)
         return request->error->code;
 
@@ -190,11 +189,14 @@ bool reply_monitor_status(struct request *request, const char *name)
     struct tidegate_monitor_status status = {.size = sizeof status};
     bool found = monitor && !tidegate_monitor_status(monitor, request->now, &status, NULL);
 
-    tidegate_monitor_close(monitor);
-    if (!found)
+    if (!found) {
+        tidegate_monitor_close(monitor);
         return false;
+    }
     tidegate_write_object(request->out, name);
     reply_status_fields(request->out, &status);
+    reply_clients(request, monitor);
+    tidegate_monitor_close(monitor);
     if (hooks->extend_monitor_status) {
         writer_lend(request->out);
         hooks->extend_monitor_status(hooks->context, name, request->out);
@@ -294,7 +296,7 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
 
 int op_history(struct request *request)
 {
-    struct tidegate_monitor *monitor = open_monitor(request);
+    struct tidegate_monitor *monitor = request_monitor(request);
 
     if (!monitor)
         return request->error->code;

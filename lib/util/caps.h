@@ -20,6 +20,8 @@ enum {
     MONITOR_CLIENTS_MAX = 8192,
     CLIENTS_MAX = 65536,
     MONITOR_CLIENTS_ASSURED = 64,
+    /* Of one monitor's clients, those in its status, and those with metrics of their own. */
+    CLIENTS_SHOWN_MAX = 32,
 
     /* Per cut-over gate. */
     OPEN_CUTOVERS_MAX = 10000,

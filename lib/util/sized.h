@@ -28,10 +28,12 @@ enum {
 // clang-format off
 #define SIZED_FIRST(tag, last_member) struct tag: SIZED_END(struct tag, last_member)
 #define SIZED_LEAST(given) _Generic(*(given), \
-        SIZED_FIRST(tidegate_client, done), \
+        SIZED_FIRST(tidegate_client, max_batch), \
+        SIZED_FIRST(tidegate_client_counts, silent), \
         SIZED_FIRST(tidegate_cutover, collection_names), \
         SIZED_FIRST(tidegate_cutover_calls, decide), \
         SIZED_FIRST(tidegate_dispatcher_options, resumed), \
+        SIZED_FIRST(tidegate_grant, limit), \
         SIZED_FIRST(tidegate_hook, scratch_size), \
         SIZED_FIRST(tidegate_host_group, commit), \
         SIZED_FIRST(tidegate_maintainer, read_history), \

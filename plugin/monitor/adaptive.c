@@ -3,7 +3,7 @@
 #include "hooks.h"
 #include "monitor/arithmetic.h"
 #include "monitor/demand.h"
-#include "monitor/duty_cycle.h"
+#include "monitor/fair_share.h"
 #include "monitor/loop.h"
 #include "monitor/quota.h"
 #include "monitor/rounding.h"
@@ -281,8 +281,8 @@ static const struct tidegate_monitor_calls calls = {
     .decide = decide_adaptively,
     .starts_at_floor = true,
     .reads_raw = true,
-    .check = duty_cycle_check,
-    .client_layout = DUTY_CYCLE_LAYOUT,
+    .check = fair_share_check,
+    .client_layout = FAIR_SHARE_LAYOUT,
 };
 
 const struct tidegate_hook adaptive_monitor_hook = {

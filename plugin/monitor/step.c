@@ -2,7 +2,7 @@
 #include "monitor/step.h"
 
 #include "hooks.h"
-#include "monitor/duty_cycle.h"
+#include "monitor/fair_share.h"
 
 enum {
     HEALTHY,
@@ -109,8 +109,8 @@ static const struct tidegate_monitor_calls calls = {
     .size = sizeof calls,
     .prepare = prepare_steps,
     .decide = decide_step,
-    .check = duty_cycle_check,
-    .client_layout = DUTY_CYCLE_LAYOUT,
+    .check = fair_share_check,
+    .client_layout = FAIR_SHARE_LAYOUT,
 };
 
 const struct tidegate_hook step_monitor_hook = {

@@ -90,6 +90,7 @@ def test_every_row_has_a_meaning():
 def test_the_page_has_just_the_metrics_and_labels_that_are_published(serve):
     daemon = serve(EVERY_METRIC)
     daemon.call("tick", name="m", signal=1, remaining=10)
+    daemon.call("pace", name="m", client="worker")
     text = daemon.call("metrics")["text"]
     kinds = dict(re.findall(r"^# TYPE (\w+) (\w+)", text, re.M))
     published = {

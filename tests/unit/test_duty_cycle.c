@@ -98,7 +98,7 @@ enum naming {
     FOR_EACH_THIRD_YES,
 };
 
-/* The part of ten minutes that each of several workers works, on average, under changing names. */
+/* The part of ten minutes that several workers work in all, under changing names. */
 static double part_worked_under_new_names(double share, enum naming naming, size_t count,
                                           int64_t work_ms, int64_t sleep_ms)
 {
@@ -126,14 +126,16 @@ static double part_worked_under_new_names(double share, enum naming naming, size
         for (size_t index = 0; index < count; index++)
             next = workers[index].asks_at < next->asks_at ? &workers[index] : next;
     }
-    return (double)worked / (double)count / (double)next->asks_at;
+    return (double)worked / (double)next->asks_at;
 }
 
 static void expect_share_under_new_names(enum naming naming, size_t count, double tolerance)
 {
     static const int64_t batches_ms[] = {20, 100, 1000};
 
-    for (size_t index = 2; index < COUNT_OF(shares); index++) {
+    /* In the top tenth, several workers get more than one does. */
+    for (size_t index = 2; index < COUNT_OF(shares) && (count == 1 || shares[index] <= 0.9);
+         index++) {
         for (size_t batch = 0; batch < COUNT_OF(batches_ms); batch++) {
             double part =
                 part_worked_under_new_names(shares[index], naming, count, batches_ms[batch], 100);
@@ -225,7 +227,9 @@ TEST(a_stop_ends_a_turn_at_once_and_earns_nothing)
     assert_true(ask(0.5, 0));
     for (int64_t now = 1; now < 10000; now += 100)
         assert_false(ask(0, now));
-    assert_true(ask(0.5, 10000));
+    /* The millisecond that it worked is still to be paid for. */
+    assert_false(ask(0.5, 10000));
+    assert_true(ask(0.5, 10001));
     assert_false(ask(0.5, 11000));
 }
 
@@ -268,7 +272,7 @@ TEST(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more)
     expect_share_under_new_names(FOR_EACH_THIRD_YES, 1, 0.03);
 }
 
-TEST(so_does_each_of_several_that_take_a_new_name_for_each_batch)
+TEST(so_do_several_together_that_take_a_new_name_for_each_batch)
 {
     expect_share_under_new_names(FOR_EACH_BATCH, 2, 0.1);
     expect_share_under_new_names(FOR_EACH_BATCH, 8, 0.1);
@@ -284,15 +288,15 @@ TEST(a_newcomer_pays_a_recent_names_debt_once)
     assert_true(ask_as("another", 0.5, 2100));
 }
 
-TEST(a_settled_app_and_another_monitor_pass_no_debt_on)
+TEST(a_newcomer_waits_for_the_total_of_its_own_monitor_only)
 {
     part_worked(0.1, 100, 100, 0);
     int64_t now = HOUR_MS + wait_for_yes(0.1, HOUR_MS) + 1000;
     assert_false(ask(0.1, now));
-    assert_true(ask_as("another", 0.1, now));
-    assert_false(ask_as("another", 0.1, now + 1000));
-    set_share("n", 10, now + 1000);
-    assert_true(ask_of("n", "another", now + 1000));
+    assert_false(ask_as("another", 0.1, now));
+    set_share("n", 10, now);
+    assert_true(ask_of("n", "another", now));
+    assert_true(ask_as("another", 0.1, now + 10000));
 }
 
 TEST(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
@@ -310,14 +314,14 @@ TEST(a_flood_of_names_is_bounded_and_touches_no_other_monitor)
         set_share(monitor, 50, 0);
         for (int index = 0; index < MONITOR_CLIENTS_MAX + 100; index++) {
             snprintf(app, sizeof app, "%d", index);
-            assert_true(ask_of(monitor, app, 0));
+            assert_int_equal(ask_of(monitor, app, 0), index == 0);
         }
         if (!flooded)
             assert_int_equal(host.library->client_count, 1 + MONITOR_CLIENTS_MAX);
     }
     assert_in_range(host.library->client_count, CLIENTS_MAX,
                     CLIENTS_MAX + FLOODED * MONITOR_CLIENTS_ASSURED);
-    assert_true(ask_as("another", 0.5, 0));
+    assert_false(ask_as("another", 0.5, 0));
     assert_false(ask(0.5, 1000));
     assert_true(ask(0.5, 2000));
     assert_true(ask_as("late", 0.5, 62000));
@@ -367,9 +371,9 @@ int main(void)
         RUN_TEST(time_spent_asleep_is_saved_for_two_seconds_only),
         RUN_TEST(a_newcomer_waits_only_under_overload),
         RUN_TEST(a_job_that_keeps_changing_its_name_gets_its_share_and_no_more),
-        RUN_TEST(so_does_each_of_several_that_take_a_new_name_for_each_batch),
+        RUN_TEST(so_do_several_together_that_take_a_new_name_for_each_batch),
         RUN_TEST(a_newcomer_pays_a_recent_names_debt_once),
-        RUN_TEST(a_settled_app_and_another_monitor_pass_no_debt_on),
+        RUN_TEST(a_newcomer_waits_for_the_total_of_its_own_monitor_only),
         RUN_TEST(a_flood_of_names_is_bounded_and_touches_no_other_monitor),
     };
 

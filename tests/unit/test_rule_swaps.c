@@ -69,8 +69,10 @@ TEST(a_swap_changes_the_rule_for_clients_and_a_swap_back_restores_it)
     expect_answers("a", 1000, "yyyn");
     expect_answers("b", 1000, "yyn");
     reload(CLASSIC_MONITOR(HALF));
-    expect_answers("a", 1000, "yyyyyy");
-    expect_answers("a", 2000, "n");
+    /* No swap forgives the total's debt. */
+    expect_answers("a", 1000, "n");
+    expect_answers("a", 2000, "yyyyyy");
+    expect_answers("a", 3000, "n");
 }
 
 TEST(clients_are_remembered_while_the_layout_stays)
@@ -109,7 +111,7 @@ TEST(no_policy_lets_a_client_past_a_pause_a_stop_or_a_missing_signal)
     start(OWN_MONITOR("stale_after = \"1s\";"));
     assert_int_equal(check_client("m", "a", 0), TIDEGATE_HELD_WITHOUT_SIGNAL);
     tick("m", 0, 10);
-    expect_answers("a", 0, "y");
+    expect_answers("a", 999, "y");
     assert_false(last_check.is_held);
     assert_int_equal(check_client("m", "a", 1000), TIDEGATE_HELD_WITHOUT_SIGNAL);
     tick("m", 1000, 90);

@@ -99,31 +99,41 @@ struct tidegate_monitor_facts {
 
 #define TIDEGATE_CLIENT_MEMORY 128
 
-/* A named client asks whether it may work now. Owned by the library. It and all that it points to
- * are valid only during the call. Since 1.1. */
+/* A named client asks whether it may work now. The policy splits the limit among clients, and the
+ * library keeps their total within it. Owned by the library. It and all that it points to are valid
+ * only during the call. Times are in milliseconds. Since 1.1. */
 struct tidegate_check {
     uint32_t size;
     /* A pause, a stop or a missing signal refuses the client, whatever the policy answers. While
-     * the monitor is off or only observes, the client is allowed likewise. The policy is still
-     * called, so that its accounts stay right. */
+     * the monitor is off or only observes, a yes-or-no client is allowed likewise. The policy is
+     * still called, so that its accounts stay right. */
     bool is_held;
-    bool is_new; /* the library does not remember this name, so `memory` is zeros */
-    char padding[2];
+    bool is_new;        /* the library does not remember this name */
+    bool takes_batches; /* otherwise it is told yes or no, and works until it next asks */
+    bool was_working;   /* its last answer was a yes, after the library's guards */
     const void *config; /* from `prepare` */
     const struct tidegate_monitor_facts *monitor;
-    int64_t now; /* milliseconds on a clock that never goes back; only differences mean anything */
+    int64_t now; /* on a clock that never goes back; only differences mean anything */
 
     const char *client;
-    struct tidegate_reading done; /* its work since it last asked, in the limit's unit */
-    size_t client_count;          /* those that asked in the last minute, this one included */
+    struct tidegate_reading done;      /* its work since it last asked, in the limit's unit */
+    struct tidegate_reading remaining; /* as it last said */
+    int64_t max_batch;                 /* 0 if it names none */
+    int64_t silence;                   /* since it last asked */
+    int64_t streak;                    /* since the first of its unbroken yeses, or noes */
+    /* What it has cost the total since the last call: its grant, corrected by its report. */
+    double charged;
+    double owed; /* work beyond its grants; until that is paid, a yes only pays some of it */
 
-    /* Writable blocks of TIDEGATE_CLIENT_MEMORY bytes, aligned as by malloc, that must hold no
-     * pointer: this client's own, and one that all clients of the monitor share. */
+    size_t client_count; /* names that asked in the last minute, this one included */
+    size_t active_count; /* at least 1: those that have kept their name a moment, and still ask */
+    int64_t total_wait;  /* until the limit has covered all that has been charged */
+    int64_t overdraft;   /* the library refuses a new grant while `total_wait` is above this */
+
+    /* Writable blocks of TIDEGATE_CLIENT_MEMORY bytes, aligned as by malloc, that start as zeros
+     * and must hold no pointer: this client's own, and one that all of the monitor's share. */
     void *memory;
     void *shared_memory;
-    /* With `is_new`, the memory of a name that may have been the same job's, or NULL. It is the
-     * latest client that `is_unpaid`, or else the newest one unless it `is_established`. */
-    const void *predecessor;
 
     void *scratch; /* as in a tick */
     double *metrics;
@@ -133,12 +143,12 @@ struct tidegate_check {
 struct tidegate_check_decision {
     uint32_t size;
     bool may_work;
-    /* Unless this client asks again first, it is the predecessor of one new name. */
-    bool is_unpaid;
-    /* It keeps its name, so a new name is somebody else's. */
-    bool is_established;
-    char padding[1];
-    /* For this many milliseconds of silence, it still counts as using its share of the limit. */
+    char padding[3];
+    /* With `takes_batches`, the units of a yes: at most the limit, and 0 for a tenth of it. */
+    int64_t batch;
+    /* With `takes_batches`, the milliseconds of a no: at most TIDEGATE_WAIT_MAX, as is 0. */
+    int64_t wait;
+    /* For this many milliseconds of silence, or two seconds if more, it still counts as active. */
     int64_t active_for;
 };
 
@@ -158,11 +168,11 @@ struct tidegate_monitor_calls {
      * governs is the one whose reading is worst, and `status` puts that beside the reason. */
     bool reads_raw;
     char padding_1_1[7];
-    /* Since 1.1, and optional: without it, the shipped policies' duty cycle applies. A shadow is
+    /* Since 1.1, and optional: without it, the shipped policies' even split applies. A shadow is
      * not asked. Any result but TIDEGATE_OK refuses the client. [instance-lock] */
     int (*check)(const struct tidegate_check *check, struct tidegate_check_decision *decision);
-    /* Required with `check`. Clients are remembered through a swap to any policy with the same
-     * tag, and are otherwise forgotten. Change it when the meaning of their memory changes. */
+    /* Required with `check`. Clients' memory is kept through a swap to any policy with the same
+     * tag, and is otherwise zeroed. Change it when the meaning of that memory changes. */
     const char *client_layout;
 };
 

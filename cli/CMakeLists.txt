@@ -8,11 +8,13 @@ add_executable(tidegate_cli
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/wait.c
   input/answer.c input/columns.c input/lines.c input/non_data.c input/small_file.c input/utf16.c
-  io/capture.c io/fetch.c io/process.c
+  io/capture.c io/fetch.c io/lifeline.c io/process.c
   output/table.c
   reference/reference.c reference/tables.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
+  run/freezer.c run/hold.c run/launch.c run/process_tree.c run/run.c run/watchdog.c
+  run/watchdog_process.c
   run/byte_size.c run/copier.c run/local_monitor.c run/pacing.c run/pacing_config.c
   run/pacing_options.c run/pacing_state.c run/progress_line.c run/sampler.c run/throttle.c
   serve/actuation.c serve/actuator.c serve/cgroup_usage.c serve/command_line.c serve/connections.c

@@ -77,6 +77,7 @@ extern const struct command reload_command;
 extern const struct command replay_command;
 extern const struct command resume_command;
 extern const struct command route_command;
+extern const struct command run_command;
 extern const struct command serve_command;
 extern const struct command set_limit_command;
 extern const struct command simulate_command;

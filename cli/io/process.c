@@ -1,5 +1,6 @@
 #include "io/process.h"
 
+#include "io/lifeline.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 #include "util/number.h"
@@ -32,30 +33,6 @@ struct child {
     int lifeline[2];
 };
 
-/* A command that outlived us could apply an old limit over a later pause. We hold both ends of a
- * pipe that nothing is written to. If we die, the kernel closes one end and tells the other's
- * owner, which is the command's whole group, with SIGKILL. PR_SET_PDEATHSIG would miss its
- * children. */
-static bool tie_to_lifeline(const int lifeline[2], pid_t group)
-{
-    for (int end = 0; end < 2; end++)
-        if (fcntl(lifeline[end], F_SETOWN, -group) || fcntl(lifeline[end], F_SETSIG, SIGKILL) ||
-            fcntl(lifeline[end], F_SETFL, O_ASYNC))
-            return false;
-    return true;
-}
-
-/* What a finished command has left in the background goes on. */
-static void cut_lifeline(const int lifeline[2])
-{
-    if (lifeline[0] < 0)
-        return;
-    fcntl(lifeline[0], F_SETFL, 0);
-    fcntl(lifeline[1], F_SETFL, 0);
-    close(lifeline[0]);
-    close(lifeline[1]);
-}
-
 /* Runs in the child, which shares our memory, so it makes only system calls. */
 static _Noreturn void become_command(const struct child *child, char *const *argv,
                                      const int write_ends[STREAM_COUNT], volatile int *cause)
@@ -66,7 +43,8 @@ static _Noreturn void become_command(const struct child *child, char *const *arg
     for (int number = 1; number < NSIG; number++)
         sigaction(number, &by_default, NULL);
     sigemptyset(&none);
-    if (!setpgid(0, 0) && tie_to_lifeline(child->lifeline, getpid()) &&
+    /* A command that outlived us could apply an old limit over a later pause. */
+    if (!setpgid(0, 0) && lifeline_tie(child->lifeline, -getpid(), SIGKILL) &&
         dup2(write_ends[OUT], STDOUT_FILENO) >= 0 && dup2(write_ends[ERR], STDERR_FILENO) >= 0 &&
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0) {
         /* Libraries on other threads may open descriptors without close-on-exec. */
@@ -198,7 +176,8 @@ bool process_run(char *const *argv, int64_t timeout_ms, const atomic_bool *cance
     else
         succeeded = judge(argv[0], status, capture_text(&complaint), error);
 
-    cut_lifeline(child.lifeline);
+    /* What a finished command has left in the background goes on. */
+    lifeline_cut(child.lifeline);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (child.streams[stream].fd >= 0)
             close(child.streams[stream].fd);

@@ -4,6 +4,7 @@ import pytest
 from daemon import Daemon
 from driver import BUILD, Pipe
 from installed import run
+from jobs import WAYS, Jobs, public_programs
 from sources import website
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
@@ -41,6 +42,20 @@ def serve(tmp_path):
 def site():
     with website() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def programs():
+    with public_programs() as folder:
+        yield folder
+
+
+@pytest.fixture(params=WAYS)
+def jobs(request, site, programs):
+    """Starts `tidegate run`, once for each way to hold a job and each kind of user."""
+    runner = Jobs(request.param, site, programs)
+    yield runner
+    runner.close()
 
 
 @pytest.fixture(scope="session")

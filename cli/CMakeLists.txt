@@ -13,7 +13,7 @@ add_executable(tidegate_cli
   reference/reference.c reference/tables.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
-  run/freezer.c run/hold.c run/launch.c run/process_tree.c run/run.c run/watchdog.c
+  run/anchor.c run/freezer.c run/hold.c run/launch.c run/process_tree.c run/run.c run/watchdog.c
   run/watchdog_process.c
   run/byte_size.c run/copier.c run/local_monitor.c run/pacing.c run/pacing_config.c
   run/pacing_options.c run/pacing_state.c run/progress_line.c run/sampler.c run/throttle.c

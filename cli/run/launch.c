@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 /* As in a shell. */
@@ -40,8 +42,7 @@ bool launch_is_ignored(int number)
     return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
-/* This is how a script starts `command &`. When the script ends, the kernel hangs up its process
- * group if any member is stopped, so the job must not be in it. */
+/* This is how a script starts `command &`, which then has no use for the terminal. */
 static bool is_scripts_background(void)
 {
     return launch_is_ignored(SIGINT) && launch_is_ignored(SIGQUIT) && !isatty(STDIN_FILENO);
@@ -88,6 +89,18 @@ pid_t launch_fork(const struct launch *launch, int *gate)
     close(ends[0]);
     *gate = ends[1];
     return id;
+}
+
+void launch_rename_self(const struct launch *launch, const char *name)
+{
+    char **last = launch->argv;
+
+    while (last[1])
+        last++;
+    size_t size = (size_t)(strchrnul(*last, '\0') - program_invocation_name);
+    memset(program_invocation_name, 0, size);
+    snprintf(program_invocation_name, size, "%s", name);
+    prctl(PR_SET_NAME, name);
 }
 
 void launch_drop_descriptors(bool keeps_stderr)

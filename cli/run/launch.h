@@ -24,6 +24,9 @@ bool launch_is_ignored(int number);
  * closed instead. Returns its id, or -1 with errno. */
 pid_t launch_fork(const struct launch *, int *gate);
 
+/* Hides a forked process from `pkill tidegate`, with or without -f. It overwrites `argv`. */
+void launch_rename_self(const struct launch *, const char *name);
+
 /* Closes our copies of what the job inherits, so that its peers notice when it closes them. */
 void launch_drop_descriptors(bool keeps_stderr);
 

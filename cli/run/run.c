@@ -1,6 +1,7 @@
 /* `tidegate run`: turns the pacer's turns, and the signals that we get, into orders for the
  * watchdog. Times are in microseconds. */
 #include "command.h"
+#include "run/anchor.h"
 #include "run/pacing.h"
 #include "run/watchdog.h"
 #include "util/monotonic.h"
@@ -143,10 +144,16 @@ static void take_turn(struct run *run, int64_t now)
 /* Stops us, so that the shell sees its job stop. The rest of the job gets a moment to do so too. */
 static void suspend(struct run *run, int number)
 {
+    sigset_t pending;
+
     if (run->state == RUNNING)
         order(run, ORDER_RUN, run->watchdog.launch.shares_group ? STOPPING_GRACE : 0);
     pacing_show_progress(run->pacing, false);
+    anchor_set_lifted(run->watchdog.anchor, true);
     suffer(number);
+    /* If nobody continued us, we never stopped: the group has no shell, and must stay orphaned. */
+    if (!sigpending(&pending) && sigismember(&pending, SIGCONT))
+        anchor_set_lifted(run->watchdog.anchor, false);
     pacing_show_progress(run->pacing, true);
     order(run, ORDER_SIGNAL, SIGCONT);
     run->charged_to = monotonic_us();

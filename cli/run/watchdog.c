@@ -2,6 +2,7 @@
 #include "run/watchdog.h"
 
 #include "io/lifeline.h"
+#include "run/anchor.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -37,12 +38,13 @@ bool watchdog_start(struct watchdog *watchdog, struct tidegate_error *error)
     if (watchdog->method != HOLD_BY_SIGNALS && !freezer_choose(&hold->freezer, error) &&
         watchdog->method == HOLD_BY_CGROUP)
         return false;
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) || pipe2(watchdog->thaw_lifeline, O_CLOEXEC) ||
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) || pipe2(watchdog->helper_lifeline, O_CLOEXEC) ||
         pipe2(watchdog->continue_lifeline, O_CLOEXEC) ||
         pipe2(watchdog->terminate_lifeline, O_CLOEXEC) ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return error_false(error, "cannot start the watchdog: %m");
-    watchdog->thawer = freezer_start_thawer(&hold->freezer, watchdog->thaw_lifeline);
+    watchdog->thawer = freezer_start_thawer(&hold->freezer, watchdog->helper_lifeline);
+    watchdog->anchor = anchor_start(&watchdog->launch, watchdog->helper_lifeline);
     /* Children that we already have, such as a shell's >(tee log), are no part of the job. */
     process_tree_scan(&hold->tree);
 
@@ -91,9 +93,11 @@ bool watchdog_finish(struct watchdog *watchdog)
 
     lifeline_cut(watchdog->continue_lifeline);
     lifeline_cut(watchdog->terminate_lifeline);
-    lifeline_cut(watchdog->thaw_lifeline);
+    lifeline_cut(watchdog->helper_lifeline);
     if (watchdog->thawer)
         waitpid(watchdog->thawer, NULL, 0);
+    if (watchdog->anchor)
+        waitpid(watchdog->anchor, NULL, 0);
     close(watchdog->socket);
     process_tree_free(&watchdog->hold.tree);
     return !status;

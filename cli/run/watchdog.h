@@ -47,7 +47,8 @@ struct watchdog {
     int socket;
     struct hold hold;
     pid_t thawer;
-    int thaw_lifeline[2];
+    pid_t anchor;
+    int helper_lifeline[2]; /* those two wait for it to close */
     int continue_lifeline[2];
     int terminate_lifeline[2];
 };

@@ -4,19 +4,14 @@
 #include "util/error.h"
 #include "util/monotonic.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* `pkill tidegate` must not match it. */
-#define WATCHDOG_NAME "tg-watchdog"
 
 enum {
     PATROL_INTERVAL_US = 500000
@@ -50,17 +45,6 @@ static void ask_to_continue(void *context, const struct process *process)
     watchdog_send(watch->watchdog, (struct message){NOTICE_CONTINUE, process->id});
 }
 
-/* `pkill -f` reads the arguments, which end with the job's. */
-static void replace_arguments(char **job_argv)
-{
-    while (job_argv[1])
-        job_argv++;
-    size_t size = (size_t)(strchrnul(*job_argv, '\0') - program_invocation_name);
-
-    memset(program_invocation_name, 0, size);
-    snprintf(program_invocation_name, size, "%s", WATCHDOG_NAME);
-}
-
 /* The job is forked first so that it stays in the terminal's session, and runs nothing until all
  * that protects it is in place. */
 static bool start_job(struct watchdog *watchdog, struct tidegate_error *error)
@@ -73,7 +57,7 @@ static bool start_job(struct watchdog *watchdog, struct tidegate_error *error)
         return error_false(error, "cannot start the job: %m");
     hold->group = getpgid(hold->command);
     hold->has_terminal = watchdog->launch.shares_group;
-    replace_arguments(watchdog->launch.argv);
+    launch_rename_self(&watchdog->launch, "tg-watchdog");
     launch_drop_descriptors(false);
     if (*hold->freezer.folder && !freezer_make(&hold->freezer, hold->command, error)) {
         if (watchdog->method == HOLD_BY_CGROUP)
@@ -190,7 +174,6 @@ _Noreturn void watchdog_main(struct watchdog *watchdog)
 
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    prctl(PR_SET_NAME, WATCHDOG_NAME);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     int child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);

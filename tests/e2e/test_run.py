@@ -279,3 +279,15 @@ def test_another_users_process_is_frozen_or_reported(jobs, options):
 def test_a_cgroup_that_is_demanded_is_not_done_without(jobs):
     code, _, said = jobs.finish([*jobs.words("--hold", "cgroup"), "touch", "ran"])
     assert (code, "cgroup" in said, (jobs.folder / "ran").exists()) == (1, True, False)
+
+
+@once
+def test_what_a_command_source_leaves_behind_is_reaped_and_not_held(jobs):
+    source = ["--command", "(sleep 0.05 & echo $! >>left); echo 1", "--interval", "50ms"]
+    words = [*jobs.start_words, *source, "--busy", "100", *SLOW, "--", "sleep", "100"]
+    process = jobs.popen(words, stderr=subprocess.PIPE)
+    eventually(lambda: len(jobs.read("left").split()) > 5)
+    left = jobs.read("left").split()[:5]
+    eventually(lambda: not any(Path("/proc", pid).exists() for pid in left))
+    process.terminate()
+    assert (process.wait(PATIENCE), process.stderr.read()) == (-signal.SIGTERM, "")

@@ -12,10 +12,14 @@ import time
 import pytest
 from daemon import eventually, is_running
 from driver import PATIENCE
-from jobs import PYTHON, SLOW, is_held, stat, ticking
+from jobs import IS_ROOT, PYTHON, SLOW, is_held, stat, ticking
 
 CTRL_C, CTRL_Z = "\x03", "\x1a"
 BASH = "bash --norc --noprofile --noediting +o history -i"
+
+pytestmark = pytest.mark.parametrize(
+    "jobs", ["cgroup", "nobody" if IS_ROOT else "signals"], indirect=True
+)
 
 
 class Terminal:
@@ -190,3 +194,36 @@ def test_killing_the_shells_job_leaves_nothing_held(jobs, terminal):
     eventually(lambda: is_held(job))
     terminal.type("kill -9 %1\n")
     eventually(lambda: not is_running(job), lambda: stat(job))
+
+
+def test_killing_tidegate_gives_a_held_job_sigterm_and_no_hang_up(jobs, terminal):
+    script = 'trap "echo term >got; exit" TERM; (echo $$ >pid; exec sleep 100) & wait'
+    terminal.type(f"$fast sh -c '{script}' & echo $! >tidegate\n")
+    job = jobs.pid()
+    jobs.pause()
+    eventually(lambda: is_held(job))
+    os.kill(jobs.pid("tidegate"), signal.SIGKILL)
+    eventually(lambda: jobs.processes() == [jobs.started[0].pid])
+    assert jobs.read("got") == "term\n"
+
+
+def test_a_held_job_outlives_a_script_that_is_killed(jobs, terminal):
+    (jobs.folder / "script").write_text(f"$fast sh -c 'echo $$ >pid; {ticking('ticks')}'; true")
+    terminal.type("sh script\n")
+    job = jobs.pid()
+    jobs.pause()
+    eventually(lambda: is_held(job))
+    os.kill(os.getpgid(job), signal.SIGKILL)
+    terminal.expect_code(128 + signal.SIGKILL)
+    jobs.resume()
+    jobs.expect_growing("ticks", "ticks", "ticks")
+    os.kill(job, signal.SIGKILL)
+
+
+def test_a_suspended_job_is_hung_up_when_its_shell_is_killed(jobs, terminal):
+    terminal.type("$slow sh -c 'echo $$ >pid; exec sleep 100'\n")
+    jobs.pid()
+    terminal.type(CTRL_Z)
+    terminal.expect("Stopped")
+    jobs.started[0].kill()
+    eventually(lambda: not jobs.processes())

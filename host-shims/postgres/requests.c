@@ -6,7 +6,8 @@
  * memory. If that is taken or too small, the backend makes a dynamic segment and queues its handle.
  *
  * If an answer does not fit, the worker keeps it and reports only its length. The backend then
- * repeats the request in a larger segment and gets the kept answer, so no request runs twice.
+ * repeats the request in a larger segment and gets the kept answer. A worker that has restarted
+ * since has none, and says so instead of running the repeat. So no request runs twice.
  *
  * Locking: shared->lock guards the queue, the mailbox's flags, and the worker's latch and count of
  * exits. It is never held during a wait or while a request runs. A message has no lock: it is the
@@ -41,6 +42,7 @@ struct message {
     size_t capacity;
     size_t length;  /* of the request, then of the answer, even one that did not fit */
     bool is_repeat; /* with room for that answer */
+    bool is_lost;   /* that answer went with an earlier worker */
     char bytes[FLEXIBLE_ARRAY_MEMBER];
 };
 
@@ -105,6 +107,8 @@ static Latch *answer(struct tidegate *library, struct tidegate_dispatcher *dispa
     initStringInfo(&reply);
     if (kept && message->is_repeat)
         appendBinaryStringInfo(&reply, kept->text, (int)kept->length);
+    else if (message->is_repeat)
+        message->is_lost = true;
     else
         run_request(library, dispatcher, message, &reply);
     /* A pause or a reload is in force by the time that its caller hears of it. */
@@ -227,6 +231,11 @@ static char *ask(const char *request, dsm_segment *segment, struct attempt *atte
     pg_atomic_init_u32(&message->is_answered, false);
     memcpy(message->bytes, request, message->length);
     deliver(message, segment);
+    if (message->is_lost)
+        ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+                errmsg("the tidegate worker ran the request, but exited before it answered"),
+                errhint("The server has restarted it. Check the request's effect before you "
+                        "call again."));
     if (message->length <= capacity)
         return memcpy(palloc0(message->length + 1), message->bytes, message->length);
     *attempt = (struct attempt){attempt->form, sizeof *message + message->length, true};

@@ -10,6 +10,7 @@ from daemon import eventually
 from driver import ROOT
 
 BACKFILL = "CALL tidegate.backfill('fill', 'items', 'touched = touched + 1')"
+PURGE = "CALL tidegate.purge('trim', 'items', 'id % 3 = 0')"
 
 
 def config(keys="busy = 60000;", plugin="adaptive", gate="", group='interval = "10ms";'):
@@ -18,6 +19,11 @@ monitors = {{ backfill = {{ enabled = true; min_limit = 100; max_limit = 100000;
 gates = {{ switch = {{ kind = "cutover"; unit = "bytes"; allowed_lag = 0; {gate} }}; }};
 postgres = {{ {group} }};
 """
+
+
+def size_batches(server, rows):
+    server.configure(config(group=f'interval = "10ms"; max_batch = {rows};'))
+    server.sql("SELECT tidegate.set_limit('backfill', 1000000000)")
 
 
 def make_items(sql, count):
@@ -48,6 +54,10 @@ def is_waiting(sql, future):
     assert not future.done(), future.result()
     query = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
     return sql(query, future.session.pid)
+
+
+def is_blocked(sql, pid):
+    return sql("SELECT pg_blocking_pids(%s) <> '{}'", pid)
 
 
 def write(sql):
@@ -90,9 +100,9 @@ def has_run_for(sql, pid, interval):
 
 
 @contextlib.contextmanager
-def frozen(server, kind):
+def frozen(server, kind=None, pid=None):
     """Stops a process while it sleeps, when it holds no lock that the test would wait for."""
-    pid = server.pid_of(kind)
+    pid = pid or server.pid_of(kind)
     query = (
         "SELECT wait_event_type IN ('Extension', 'Activity') FROM pg_stat_activity WHERE pid = %s"
     )

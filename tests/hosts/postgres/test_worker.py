@@ -201,15 +201,40 @@ def test_a_long_answer_and_many_monitors(server, sql):
         sql("SELECT tidegate.pace(%s)", names[32])
 
 
-def test_a_request_with_a_long_answer_runs_once(server, sql):
+SET_BACKEND = """SELECT tidegate.request(
+    jsonb_build_object('op', 'backend', 'name', 'r', 'backend', 'b', 'state', %s))"""
+
+
+def queue_routes(server, count):
+    """Their ids are in the answer when the backend becomes ready."""
     keys = 'backends = { b = {}; }; default = "b"; queue_limit = 5000; queue_timeout = "1h";'
     server.configure(config() + f"routers = {{ r = {{ {keys} }}; }};")
-    change = """SELECT tidegate.request(
-        jsonb_build_object('op', 'backend', 'name', 'r', 'backend', 'b', 'state', %s))"""
-    sql(change, "connecting")
-    sql("""SELECT count(tidegate.request(jsonb_build_object('op', 'route', 'name', 'r',
-        'id', lpad(n::text, 200, '0')))) FROM generate_series(1, 2000) n""")
-    assert [int(id) for id in sql(change, "ready")["released"]] == list(range(1, 2001))
+    server.sql(SET_BACKEND, "connecting")
+    route = """SELECT count(tidegate.request(jsonb_build_object('op', 'route', 'name', 'r',
+        'id', lpad(n::text, 200, '0')))) FROM generate_series(1, %s) n"""
+    server.sql(route, count)
+
+
+def test_a_request_with_a_long_answer_runs_once(server, sql):
+    queue_routes(server, 2000)
+    assert [int(id) for id in sql(SET_BACKEND, "ready")["released"]] == list(range(1, 2001))
+
+
+def test_a_request_whose_long_answer_went_with_the_worker_does_not_run_again(
+    server, sql, background
+):
+    queue_routes(server, 2000)
+    with contextlib.ExitStack() as caller:
+        with frozen(server, "tidegate") as worker:
+            call = background(f"SET tidegate.worker_timeout = '1h'; {SET_BACKEND}", "ready")
+            eventually(lambda: is_waiting(sql, call))
+            caller.enter_context(frozen(server, pid=call.session.pid))
+        # The worker answers in order, so it now holds the long answer.
+        assert sql(SET_BACKEND, "ready")["released"] == []
+        assert sql("SELECT pg_terminate_backend(%s, 30000)", worker)
+        queue_routes(server, 1)
+    assert "ran the request, but exited" in str(call.exception(PATIENCE))
+    assert len(sql(SET_BACKEND, "ready")["released"]) == 1
 
 
 def worst_signal(sql):

@@ -11,7 +11,7 @@ endif()
 add_library(tidegate_postgres MODULE
   extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c rows.c shared.c standbys.c
   values.c worker.c
-  jobs/backfill_keys.c jobs/backfill_records.c jobs/switchover.c
+  jobs/backfill_records.c jobs/switchover.c jobs/unique_keys.c jobs/walk.c jobs/walk_keys.c
   jobs/vacuum.c jobs/vacuum_age.c jobs/vacuum_hook.c jobs/vacuum_locks.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})
 # A server that was built on an old glibc, as conda-forge's is, includes a header that has gone.
@@ -31,7 +31,8 @@ add_dependencies(tidegate_postgres tidegate_adaptive tidegate_classic)
 # The server takes an update as one script, so its parts are joined, in this order.
 set(update_parts
   sql/begin.sql sql/requests.sql sql/controls.sql sql/views.sql sql/pace.sql jobs/switchover.sql
-  jobs/backfill_records.sql jobs/backfill_keys.sql jobs/backfill.sql
+  jobs/backfill_records.sql jobs/walk_keys.sql jobs/walk_start.sql jobs/walk.sql
+  jobs/backfill.sql jobs/purge.sql
   sql/rights.sql jobs/backfill_grants.sql)
 set(update_script ${CMAKE_CURRENT_BINARY_DIR}/tidegate--1.0--1.1.sql)
 add_custom_command(OUTPUT ${update_script} DEPENDS ${update_parts}

@@ -32,6 +32,7 @@ enum {
     OWNER,
     NAME,
     TARGET,
+    ASSIGNMENTS = 4, /* null for a purge */
     LAST_KEY = 6,
     END_KEY,
     FINISHED = 12,
@@ -52,7 +53,7 @@ static Oid relation_named(const char *name)
 static TupleDesc checked_columns(TupleDesc columns)
 {
     if (columns->natts != COLUMNS)
-        elog(ERROR, "a backfill's record does not have the columns that this library knows");
+        elog(ERROR, "a job's record does not have the columns that this library knows");
     return columns;
 }
 
@@ -136,10 +137,13 @@ static HeapTuple lock_newest(Relation progress, const struct record *wanted)
     return newest;
 }
 
-static bool may_update(Oid table)
+static bool may_do(const struct record *job)
 {
+    Oid table = DatumGetObjectId(job->values[TARGET]);
     bool is_missing = false;
 
+    if (job->nulls[ASSIGNMENTS])
+        return pg_class_aclcheck_ext(table, GetUserId(), ACL_DELETE, &is_missing) == ACLCHECK_OK;
     return pg_class_aclcheck_ext(table, GetUserId(), ACL_UPDATE, &is_missing) == ACLCHECK_OK ||
            (!is_missing &&
             pg_attribute_aclcheck_all(table, GetUserId(), ACL_UPDATE, ACLMASK_ANY) == ACLCHECK_OK);
@@ -150,14 +154,16 @@ static HeapTuple checked_tuple(Relation progress, struct record *record)
     TupleDesc columns = RelationGetDescr(progress);
 
     for (int column = 0; column < COLUMNS; column++)
-        if (record->nulls[column] && column != LAST_KEY && column != END_KEY && column != FINISHED)
+        if (record->nulls[column] && column != ASSIGNMENTS && column != LAST_KEY &&
+            column != END_KEY && column != FINISHED)
             ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-                    errmsg("a backfill's %s must not be null",
+                    errmsg("a job's %s must not be null",
                            NameStr(TupleDescAttr(columns, column)->attname)));
     if (!has_bypassrls_privilege(GetUserId()) &&
-        !(may_see(record->values[OWNER]) && may_update(DatumGetObjectId(record->values[TARGET]))))
+        !(may_see(record->values[OWNER]) && may_do(record)))
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("a role may record only its own backfills, of tables that it may update"));
+                errmsg("a role may record only its own jobs, and only those that it has the rights "
+                       "to run"));
     return heap_form_tuple(columns, record->values, record->nulls);
 }
 
@@ -193,9 +199,10 @@ static HeapTuple lock_unchanged(Relation progress, const struct record *before)
     if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(newest->t_data)))
         return NULL;
     ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-            errmsg("the record of the backfill \"%s\" changed after this statement read it",
+            errmsg("the record of the %s \"%s\" changed after this statement read it",
+                   before->nulls[ASSIGNMENTS] ? "purge" : "backfill",
                    TextDatumGetCString(before->values[NAME])),
-            errhint("Try again. If the backfill is running, pause or cancel it first."));
+            errhint("Try again. If the job is running, pause or cancel it first."));
 }
 
 PG_FUNCTION_INFO_V1(tidegate_sql_may_see);

@@ -1,4 +1,4 @@
-/* The backfills' records. */
+/* The records of backfills and purges. */
 #ifndef POSTGRES_JOBS_BACKFILL_RECORDS_H
 #define POSTGRES_JOBS_BACKFILL_RECORDS_H
 

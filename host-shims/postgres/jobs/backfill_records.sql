@@ -1,17 +1,15 @@
--- The backfills' records move from a table to a materialized view, with a view in front.
+-- The jobs' records move from a table to a materialized view, with a view in front.
 -- backfill_records.c says why.
 
 LOCK backfills;
 -- Under an older snapshot, this fails if a batch has committed since.
 SELECT FROM backfills FOR UPDATE;
 
--- What uses the table or its row type is made again for the view, superusers' own views too.
+-- Superusers' views of the table are made again for the view.
 -- Parsing another role's view could run its code with our rights, through a domain's check.
 CREATE TEMPORARY TABLE remade AS
-SELECT pg_get_functiondef(kept) AS statement
-FROM unnest('{update_statement, check_backfill}'::regproc[]) kept
-UNION
-SELECT format('ALTER EXTENSION tidegate ADD VIEW %1$s; CREATE OR REPLACE VIEW %1$s %2$s AS %3$s
+SELECT DISTINCT
+       format('ALTER EXTENSION tidegate ADD VIEW %1$s; CREATE OR REPLACE VIEW %1$s %2$s AS %3$s
                ALTER EXTENSION tidegate DROP VIEW %1$s', class.oid::regclass,
               'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(class.oid))
 FROM pg_depend JOIN pg_rewrite rule ON rule.oid = objid JOIN pg_class class ON class.oid = ev_class

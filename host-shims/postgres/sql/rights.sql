@@ -3,9 +3,12 @@ DO $$
 DECLARE
     granted constant text := 'request_rows, request_verdict, uncopied, report_copy, copy_known_at,
                               ask_gate, continue_cutover, kept_progress, write_through';
-    open constant text := 'next_batch, may_see, lock_record, write_record, key_range, key_literal,
-                           read_ahead, find_stretch, update_statement, report_rows,
-                           check_backfill, begin_backfill, is_same_work, run_batch';
+    open constant text := 'next_batch, may_see, lock_record, write_record, report_rows,
+                           usable_keys, key_assignments, key_list, key_order, key_range, next_keys,
+                           column_order, column_bound, read_keys, find_end_key, find_stretch,
+                           kind_of, job_difference, opaque, may_join, batch_statement,
+                           check_statement, changes_key, choose_key, record_new_job, begin_job,
+                           may_commit, run_batch, walk, purge';
     role text;
 BEGIN
     FOR role IN SELECT grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl)

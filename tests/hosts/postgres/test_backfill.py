@@ -11,6 +11,7 @@ from helpers import (
     BACKFILL,
     advances,
     config,
+    is_blocked,
     is_waiting,
     later_ticks,
     make_items,
@@ -183,15 +184,24 @@ def test_a_backfill_has_its_callers_rights_and_private_progress(server, sql):
         ("interval", "n * interval '-1 day 1 s'"),
         ("int[]", "ARRAY[n % 3, n]"),
         ("pair", "(n % 3, n::text)::pair"),
+        ("varchar(9)", "n::text"),
+        ("bit(8)", "n::bit(8)"),
+        ("cidr", "('10.0.' || n || '.0/24')::cidr"),
+        ("int4range", "int4range(n % 3, n + 5)"),
+        ("known_grade", "n::text::grade"),
     ],
 )
 def test_keys_of_many_types(server, sql, kind, value):
     server.configure(config(group='interval = "10ms"; max_batch = 7;'))
     sql("CREATE TYPE pair AS (a int, b text)")
+    sql(f"CREATE TYPE grade AS ENUM {tuple(map(str, range(30, 0, -1)))}")
+    sql("CREATE DOMAIN known_grade AS grade")
     sql(f"CREATE TABLE items (id {kind} PRIMARY KEY, touched int DEFAULT 0)")
     sql(f"INSERT INTO items SELECT {value} FROM generate_series(1, 30) n")
     sql(BACKFILL)
     assert touches(sql) == {1: 30}
+    sql("CALL tidegate.purge('trim', 'items', 'touched = 1')")
+    assert touches(sql) == {}
 
 
 def test_a_key_is_never_compared_by_another_types_operators(server, sql):
@@ -201,12 +211,11 @@ def test_a_key_is_never_compared_by_another_types_operators(server, sql):
     sql("CREATE DOMAIN email AS aside.citext")
     sql("CREATE TABLE items (id email PRIMARY KEY, touched int DEFAULT 0)")
     sql("INSERT INTO items SELECT chr(65 + n % 2 * 32 + n) FROM generate_series(0, 25) n")
-    with pytest.raises(errors.ObjectNotInPrerequisiteState, match=r"aside.*search_path"):
-        sql(BACKFILL)
-    caller = Session(server)
-    caller("SET search_path = public, aside")
-    caller(BACKFILL)
+    sql(BACKFILL)
     assert touches(sql) == {1: 26}
+    sql("CALL tidegate.purge('trim', 'items', 'touched = 1')")
+    assert touches(sql) == {}
+    sql("DROP SCHEMA aside CASCADE")
 
 
 @pytest.mark.parametrize("assignments", ["id = id + 15", "(touched, id) = (1, -id) -- flip"])
@@ -257,10 +266,6 @@ def test_a_role_cannot_take_a_name_on_a_table_that_it_may_not_change(server, sql
                (name, target, key_columns, assignments, condition, rows_expected)
                VALUES ('fill', 'items'::regclass, '', '', '', 0)"""
         )
-
-
-def is_blocked(sql, pid):
-    return sql("SELECT pg_blocking_pids(%s) <> '{}'", pid)
 
 
 @pytest.mark.parametrize("isolation", ["read committed", "serializable"])

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 from cluster import Server, Session
-from helpers import BACKFILL, config, make_items, seen, status, touches
+from helpers import BACKFILL, PURGE, config, make_items, seen, status, touches
 from psycopg2 import errors
 
 
@@ -33,6 +33,9 @@ def test_default_privileges_neither_add_rights_nor_remove_them(server, sql):
     owner("GRANT SELECT, UPDATE ON items TO migrator")
     Session(server, "migrator", "defaults")(BACKFILL)
     assert touches(owner) == {1: 5}
+    owner("GRANT DELETE ON items TO migrator")
+    Session(server, "migrator", "defaults")(PURGE)
+    assert touches(owner) == {1: 4}
     assert Session(server, "watcher", "defaults")("SELECT count(*) FROM tidegate.metrics")
 
 
@@ -186,6 +189,29 @@ def test_a_backfill_that_1_0_began_goes_on_after_the_update(server, sql):
     stop_halfway_in_1_0(server, owner)
     owner("ALTER EXTENSION tidegate UPDATE")
     go_on_to_the_end(owner)
+
+
+def test_a_text_key_that_1_0_stored_resumes_beside_a_better_key_and_a_purge(server, sql):
+    sql("CREATE DATABASE worded")
+    owner = Session(server, dbname="worded")
+    server.write(config(group='interval = "10ms"; max_batch = 7;'))
+    owner(
+        """CREATE EXTENSION tidegate VERSION '1.0'; SELECT tidegate.reload();
+        CREATE TABLE items ("A b" text COLLATE "und-x-icu", c text DEFAULT '',
+                            id int NOT NULL UNIQUE,
+                            touched int DEFAULT 0, PRIMARY KEY ("A b", c) DEFERRABLE,
+                            CONSTRAINT snag CHECK (touched = 0 OR id <> 25));
+        INSERT INTO items ("A b", id) SELECT chr(65 + n % 2 * 32 + n / 2), n
+        FROM generate_series(0, 49) n"""
+    )
+    with pytest.raises(errors.CheckViolation):
+        owner(BACKFILL)
+    owner("ALTER TABLE items DROP CONSTRAINT snag; ALTER EXTENSION tidegate UPDATE")
+    with pytest.raises(errors.DuplicateObject, match="another kind"):
+        owner("CALL tidegate.purge('fill', 'items', 'true')")
+    go_on_to_the_end(owner)
+    owner(PURGE)
+    assert touches(owner) == {1: 33}
 
 
 def test_a_backfill_goes_on_after_pg_upgrade(installed):

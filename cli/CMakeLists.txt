@@ -2,6 +2,7 @@ pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd smart
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_subdirectory(simulate/model)
+add_subdirectory(suggest)
 
 add_executable(tidegate_cli
   check.c command.c instance_choice.c main.c pipe.c
@@ -27,9 +28,10 @@ add_executable(tidegate_cli
   simulate/candidate.c simulate/cells.c simulate/chart.c simulate/driver.c simulate/labels.c
   simulate/read_csv.c simulate/read_json.c simulate/read_prometheus.c simulate/reader.c
   simulate/recording.c simulate/replay.c simulate/report.c simulate/simulate.c
-  simulate/simulation.c)
+  simulate/recording_options.c simulate/simulation.c
+  suggest/inputs.c suggest/report.c suggest/suggest.c suggest/wording.c)
 target_include_directories(tidegate_cli PRIVATE .)
-target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups
+target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups tidegate_suggest
   tidegate tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
 add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

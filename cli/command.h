@@ -82,6 +82,7 @@ extern const struct command serve_command;
 extern const struct command set_limit_command;
 extern const struct command simulate_command;
 extern const struct command status_command;
+extern const struct command suggest_command;
 extern const struct command throttle_command;
 extern const struct command unpin_command;
 extern const struct command wait_command;

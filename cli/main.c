@@ -24,6 +24,7 @@ static const struct command *const commands[] = {
     &unpin_command,
     &replay_command,
     &simulate_command,
+    &suggest_command,
     &reference_command,
     &run_command,
     &throttle_command,

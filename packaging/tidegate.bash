@@ -31,7 +31,7 @@ _tidegate() {
             sed -En 's/^  (-.,|   ) (--[a-z-]+).*/\2/p')
     elif [[ $command == ops && ! " ${COMP_WORDS[*]:0:COMP_CWORD} " =~ \ (list|show|cancel)\  ]]; then
         words='list show cancel'
-    elif [[ $command == replay ]]; then
+    elif [[ $command == replay || $command == suggest ]]; then
         compopt -o default 2>/dev/null
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    ALL = DAEMON_OPTION_COUNT
+    ALL = DAEMON_OPTION_COUNT,
+    MINUTES,
 };
 
 static bool same_member(const struct json *first, const struct json *second, const char *key)
@@ -97,9 +98,41 @@ static int show_history(struct daemon *daemon, const struct arguments *arguments
     return EXIT_OK;
 }
 
+static void add_minute(struct table *table, const struct json *minute)
+{
+    char time[sizeof(struct timestamp)];
+
+    snprintf(time, sizeof time, "%.16sZ", timestamp(answer_integer(minute, "now")).text);
+    EACH_JSON (signal, json_member(minute, "signals")) {
+        table_add(table, time);
+        table_add(table, answer_text(minute, "job"));
+        table_add(table, answer_text(minute, "limit"));
+        table_add(table, signal->key);
+        table_add(table, answer_text(signal, "median"));
+        table_add(table, answer_text(signal, "p90"));
+        table_add(table, answer_text(signal, "max"));
+    }
+}
+
+static int show_minutes(struct daemon *daemon, const struct arguments *arguments)
+{
+    struct table table = {{"MINUTE", "JOB", "LIMIT", "SIGNAL", "MEDIAN", "P90", "MAX"}};
+
+    tidegate_write_boolean(daemon_request(daemon, arguments->operands[0]), "minutes", true);
+    int code = daemon_call(daemon, "history");
+    if (code || daemon->prints_json)
+        return code;
+    EACH_JSON (minute, json_member(daemon->answer, "minutes"))
+        add_minute(&table, minute);
+    if (!table.cell_count)
+        puts("there has been no tick in the last day");
+    table_print(&table);
+    return EXIT_OK;
+}
+
 static int run_history(const struct arguments *arguments)
 {
-    return daemon_session(arguments, show_history);
+    return daemon_session(arguments, arguments->options[MINUTES] ? show_minutes : show_history);
 }
 
 const struct command history_command = {
@@ -109,7 +142,10 @@ const struct command history_command = {
     .most_operands = 1,
     .summary = "Show recent readings, decisions and operators' actions.",
     .details =
-        "Oldest first. The table leaves out ticks that changed nothing; --json has them all.\n",
-    .options = {DAEMON_OPTIONS, [ALL] = {"all", 'a', NULL, "show every tick"}},
+        "Oldest first. The table leaves out ticks that changed nothing; --json has them all.\n"
+        "With --minutes, each row sums up one signal in one minute, from about one reading a\n"
+        "second. JOB is ran, idle, stopped (by stop_at), or unknown if nothing reports `used`.\n",
+    .options = {DAEMON_OPTIONS, [ALL] = {"all", 'a', NULL, "show every tick"},
+                [MINUTES] = {"minutes", 0, NULL, "show the last day by the minute instead"}},
     .run = run_history,
 };

@@ -15,20 +15,10 @@ static int read_options(struct simulation *simulation)
 {
     const struct command *command = simulation->arguments->command;
     const char *report = simulation->arguments->options[SIMULATION_REPORT];
-    const char *decimal = simulation->arguments->options[SIMULATION_DECIMAL];
-    const char *unit = simulation->arguments->options[SIMULATION_TIME_UNIT];
 
     /* So that a slip cannot overwrite the recording or the configuration. */
     if (report && !ends_with(report, ".html") && !ends_with(report, ".htm"))
         return command_misused(command, "the report's name must end with .html");
-    if (decimal && strcmp(decimal, "point") != 0 && strcmp(decimal, "comma") != 0)
-        return command_misused(command, "--decimal is point or comma");
-    if (unit && strcmp(unit, "s") != 0 && strcmp(unit, "ms") != 0)
-        return command_misused(command, "--time-unit is s or ms");
-    if (decimal)
-        simulation->recording.notation.decimal_mark = *decimal == 'p' ? '.' : ',';
-    if (unit)
-        simulation->recording.notation.time_unit = *unit == 's' ? 1000 : 1;
     return EXIT_OK;
 }
 

@@ -273,9 +273,9 @@ static void check_whole(struct csv *csv)
                     recording->choices);
     else if (csv->has_several_monitors && strcmp(csv->kept_monitor, recording->monitor) != 0)
         lines_fault(csv->lines, line,
-                    "this holds several monitors, and none is %s; choose one, as with "
-                    "--where 'monitor=%.100s'",
-                    recording->monitor, csv->kept_monitor);
+                    "this holds several monitors%s%s; choose one, as with --where 'monitor=%.100s'",
+                    *recording->monitor ? ", and none is " : "", recording->monitor,
+                    csv->kept_monitor);
     else if (label)
         refuse_series(csv, line, "rows of several series take turns", label);
     else if ((label = labels_suspect(&csv->labels, EVIDENCE_TEXT)))

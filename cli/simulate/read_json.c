@@ -35,6 +35,21 @@ static void read_history(struct recording *recording, struct lines *lines,
     }
 }
 
+static void read_minutes(struct recording *recording, struct lines *lines, const struct json *root)
+{
+    bool has_choice = recording->filter_count || recording->time_column;
+
+    for (size_t field = 0; field < recording->field_count; field++)
+        has_choice |= recording->columns[field] != NULL;
+    recording->is_by_minute = true;
+    if (!recording->take_minutes)
+        lines_fault(lines, 1, "this history has minutes, not ticks; save it without --minutes");
+    else if (has_choice)
+        lines_fault(lines, 1, "a history by the minute has no columns or series to choose from");
+    else
+        recording->take_minutes(recording->context, root);
+}
+
 static void read_tree(struct recording *recording, struct lines *lines, const struct json *root)
 {
     const struct json *data = json_member(root, "data");
@@ -42,6 +57,8 @@ static void read_tree(struct recording *recording, struct lines *lines, const st
 
     if (json_member(root, "entries"))
         read_history(recording, lines, json_member(root, "entries"));
+    else if (json_member(root, "minutes"))
+        read_minutes(recording, lines, root);
     else if (answer_text(root, "errorType") && answer_text(root, "error"))
         lines_fault(lines, 1, "the query failed: %.300s", answer_text(root, "error"));
     else if (type && strcmp(type, "matrix") != 0)

@@ -21,7 +21,7 @@ bool recording_read(struct recording *recording, const char *path, struct tidega
         lines.is_held = true;
         (starts_json(lines.text) ? read_json : read_csv)(recording, &lines);
     }
-    if (!error->code && !recording->direction)
+    if (!error->code && !recording->direction && !recording->is_by_minute)
         (void)error_false(error, "%s needs readings at two or more different times%s", lines.name,
                           recording->filter_count ? " that --where keeps" : "");
     lines_close(&lines);

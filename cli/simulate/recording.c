@@ -22,6 +22,15 @@ size_t recording_want(struct recording *recording, const char *field)
     return index;
 }
 
+void recording_want_readings(struct recording *recording)
+{
+    static const char *const names[READING_FIELD_COUNT] = {
+        "signal", "override", "used", "demand", "remaining", "quota_use", "limit"};
+
+    for (size_t field = 0; field < READING_FIELD_COUNT; field++)
+        recording_want(recording, names[field]);
+}
+
 const char *recording_column(const struct recording *recording, size_t field)
 {
     return recording->columns[field] ? recording->columns[field] : recording->fields[field];

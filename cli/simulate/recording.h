@@ -14,6 +14,20 @@ enum {
     RECORDING_NAME_MAX = 100,
 };
 
+/* The fields that recording_want_readings adds. */
+enum reading_field {
+    FIELD_SIGNAL,
+    FIELD_OVERRIDE,
+    FIELD_USED,
+    FIELD_DEMAND,
+    FIELD_REMAINING,
+    FIELD_QUOTA_USE,
+    FIELD_LIMIT,
+    READING_FIELD_COUNT,
+};
+
+struct json;
+
 /* Keeps the rows, or the series, in which this column or label has this value. */
 struct filter {
     char name[RECORDING_NAME_MAX + 1];
@@ -32,7 +46,11 @@ struct recording {
     size_t filter_count;
     const char *monitor; /* whose rows to keep, of a table that has several monitors' */
     struct notation notation;
+    /* Takes a saved history by the minute, which has no rows. Without it, one is refused. */
+    void (*take_minutes)(void *context, const struct json *answer);
+    void *context;
 
+    bool is_by_minute;
     char lone_column[RECORDING_NAME_MAX + 1]; /* its name, if it stood for `sole_field` */
     char choices[600];                        /* the columns that could be chosen, for a message */
     char doubt[256];                          /* a sign that it may hold several series */
@@ -47,6 +65,9 @@ struct recording {
 
 /* Returns the field's index, and adds it if it is new. */
 size_t recording_want(struct recording *, const char *field);
+
+/* Wants a tick's readings and its limit. Call it before any other field is wanted. */
+void recording_want_readings(struct recording *);
 
 /* Returns the field's index, or `field_count`. */
 size_t recording_find(const struct recording *, const char *field);

@@ -5,20 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum field {
-    SIGNAL,
-    OVERRIDE,
-    USED,
-    DEMAND,
-    REMAINING,
-    QUOTA_USE,
-    LIMIT,
-    FIRST_NAMED_SIGNAL,
-};
-
-static const char *const field_names[FIRST_NAMED_SIGNAL] = {
-    "signal", "override", "used", "demand", "remaining", "quota_use", "limit"};
-
 /* A candidate's share of the recording. */
 struct player {
     struct candidate *candidate;
@@ -34,14 +20,14 @@ static double play(struct player *player, const struct recording *recording, siz
     struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
     const struct tidegate_readings readings = {
         .size = sizeof readings,
-        .signal = recording_value(recording, row, SIGNAL),
-        .override = recording_value(recording, row, OVERRIDE),
-        .used = recording_value(recording, row, USED),
-        .demand = recording_value(recording, row, DEMAND),
-        .remaining = recording_value(recording, row, REMAINING),
+        .signal = recording_value(recording, row, FIELD_SIGNAL),
+        .override = recording_value(recording, row, FIELD_OVERRIDE),
+        .used = recording_value(recording, row, FIELD_USED),
+        .demand = recording_value(recording, row, FIELD_DEMAND),
+        .remaining = recording_value(recording, row, FIELD_REMAINING),
         .signal_count = status->signal_count,
         .signals = signals,
-        .quota_use = recording_value(recording, row, QUOTA_USE),
+        .quota_use = recording_value(recording, row, FIELD_QUOTA_USE),
     };
     double worst = -1;
 
@@ -59,7 +45,7 @@ static double play(struct player *player, const struct recording *recording, siz
 }
 
 static void chart_field(struct simulation *simulation, enum simulation_chart chart,
-                        enum field field)
+                        enum reading_field field)
 {
     const struct recording *recording = &simulation->recording;
     struct chart_line *line = &simulation->charts[chart].lines[REFERENCE_LINE];
@@ -93,9 +79,9 @@ static void play_all(struct simulation *simulation, struct player *players)
                           worst * signal->busy);
         }
     }
-    chart_field(simulation, LIMIT_CHART, LIMIT);
-    chart_field(simulation, LOAD_CHART, DEMAND);
-    simulation->charts[LOAD_CHART].title = recording->has_values[DEMAND] ? "Demand" : NULL;
+    chart_field(simulation, LIMIT_CHART, FIELD_LIMIT);
+    chart_field(simulation, LOAD_CHART, FIELD_DEMAND);
+    simulation->charts[LOAD_CHART].title = recording->has_values[FIELD_DEMAND] ? "Demand" : NULL;
 }
 
 static void describe(struct simulation *simulation, const struct player *players, const char *path)
@@ -137,8 +123,7 @@ static int replay(struct simulation *simulation)
         return command_misused(
             &replay_command, "%s is tuned on a model server, so only simulate can compare with it",
             simulation->candidates[1].label);
-    for (size_t field = 0; field < FIRST_NAMED_SIGNAL; field++)
-        recording_want(recording, field_names[field]);
+    recording_want_readings(recording);
     for (struct player *player = players; player < players + simulation->candidate_count;
          player++) {
         const struct tidegate_monitor_status *status = &player->candidate->status;
@@ -152,13 +137,9 @@ static int replay(struct simulation *simulation)
     if (signal_count == 1)
         recording->sole_field = recording->fields[*players->fields];
     int code = simulation_read(simulation, path);
+    code = code ? code : recording_require_values(recording, path);
     if (code)
         return code;
-    for (size_t field = 0; field < recording->field_count; field++)
-        if ((recording->is_needed[field] || recording->columns[field]) &&
-            !recording->has_values[field])
-            return simulation_lacks(simulation, path, "no readings",
-                                    recording_column(recording, field));
     play_all(simulation, players);
     describe(simulation, players, path);
     return EXIT_OK;

@@ -101,8 +101,8 @@ static int read_trace(struct simulation *simulation, struct plan *plan)
             MAX(plan->trace_peak, recording_value(trace, row, plan->trace_field).value);
     if (plan->trace_peak > 0)
         return EXIT_OK;
-    return simulation_lacks(simulation, options[TRACE], "nothing above 0",
-                            trace->columns[demand] ? trace->columns[demand] : "demand or load");
+    return recording_lacks(&simulation->recording, options[TRACE], "nothing above 0",
+                           trace->columns[demand] ? trace->columns[demand] : "demand or load");
 }
 
 static int make_plan(struct simulation *simulation, struct plan *plan)

@@ -1,53 +1,9 @@
 #include "simulate/simulation.h"
 
 #include "output/timestamp.h"
-#include "simulate/reader.h"
 #include "util/number.h"
 
-#include <assert.h>
 #include <stdarg.h>
-#include <string.h>
-
-static_assert((int)REPEATS_MAX <= (int)RECORDING_FILTERS_MAX, "each --where has a place");
-
-/* A column's own name may hold an =, so only a reading's name counts as a prefix. */
-static int choose_column(struct simulation *simulation, const char *choice)
-{
-    const struct command *command = simulation->arguments->command;
-    struct recording *recording = &simulation->recording;
-    const char *equals = strchr(choice, '=');
-    char reading[RECORDING_NAME_MAX + 1];
-
-    snprintf(reading, sizeof reading, "%.*s", equals ? (int)(equals - choice) : 0, choice);
-    size_t field = recording_find(recording, reading);
-    const char **column = &recording->columns[field];
-    if (!strcmp(reading, "time"))
-        column = &recording->time_column;
-    if (column == &recording->time_column || field < recording->field_count)
-        choice += strlen(reading) + 1;
-    else if (recording->sole_field)
-        column = &recording->columns[recording_find(recording, recording->sole_field)];
-    else
-        return command_misused(command, "the monitor has several signals; give --column SIGNAL=%s",
-                               choice);
-    if (*column)
-        return command_misused(command, "both %s and %s are chosen for one reading", *column,
-                               choice);
-    *column = choice;
-    return *choice ? EXIT_OK : command_misused(command, "--column needs a column's name");
-}
-
-static int add_filter(struct simulation *simulation, const char *text)
-{
-    struct filter *filter = &simulation->recording.filters[simulation->recording.filter_count++];
-    size_t length = strcspn(text, "=");
-
-    if (!length || !text[length] || length > RECORDING_NAME_MAX)
-        return command_misused(simulation->arguments->command, "--where takes NAME=VALUE");
-    memcpy(filter->name, text, length);
-    filter->value = strcmp(text + length + 1, "*") ? text + length + 1 : NULL;
-    return EXIT_OK;
-}
 
 static void note_longest_gap(struct simulation *simulation)
 {
@@ -70,54 +26,23 @@ static void note_longest_gap(struct simulation *simulation)
                         duration_format(longest).text, timestamp(start).text);
 }
 
-static void note_reading(struct simulation *simulation)
+static void add_note(void *simulation, const char *text)
 {
-    const struct recording *recording = &simulation->recording;
-
-    if (*recording->lone_column)
-        simulation_note(simulation, "The %s is read from \"%s\".", recording->sole_field,
-                        recording->lone_column);
-    if (*recording->doubt)
-        simulation_note(simulation, "%s", recording->doubt);
-    if (recording->skipped_rows)
-        simulation_note(simulation, "Rows skipped as units or totals: %zu.",
-                        recording->skipped_rows);
-    if (recording->other_rows)
-        simulation_note(simulation, "Rows of other monitors or tables, left out: %zu.",
-                        recording->other_rows);
-    note_longest_gap(simulation);
-}
-
-int simulation_lacks(const struct simulation *simulation, const char *path, const char *lack,
-                     const char *column)
-{
-    const char *choices = simulation->recording.choices;
-
-    return command_fail(EXIT_REFUSED, "%s has %s in a column named %s%s%s",
-                        strcmp(path, "-") ? path : "stdin", lack, column,
-                        *choices ? "; --column can choose from " : "", choices);
+    simulation_note(simulation, "%s", text);
 }
 
 int simulation_read(struct simulation *simulation, const char *path)
 {
-    const struct arguments *arguments = simulation->arguments;
     struct recording *recording = &simulation->recording;
-    struct tidegate_error error;
 
-    for (size_t index = 0; index < arguments->repeat_count; index++) {
-        const struct repeat *repeat = &arguments->repeats[index];
-        int code = (repeat->option == SIMULATION_COLUMN ? choose_column
-                                                        : add_filter)(simulation, repeat->value);
-
-        if (code)
-            return code;
-    }
     recording->monitor = simulation->candidates->name;
-    if (!recording_read(recording, path, &error))
-        return command_fail(EXIT_REFUSED, "%s", error.message);
+    int code = recording_load(recording, simulation->arguments, SIMULATION_RECORDING, path);
+    if (code)
+        return code;
     simulation->axis = (struct time_axis){recording_time(recording, 0),
                                           recording_time(recording, recording->row_count - 1)};
-    note_reading(simulation);
+    recording_describe(recording, add_note, simulation);
+    note_longest_gap(simulation);
     return EXIT_OK;
 }
 

@@ -5,7 +5,7 @@
 #include "simulate/candidate.h"
 #include "simulate/chart.h"
 #include "simulate/model/baselines.h"
-#include "simulate/recording.h"
+#include "simulate/recording_options.h"
 
 enum {
     CANDIDATES_MAX = 2,
@@ -20,11 +20,8 @@ enum simulation_option {
     SIMULATION_COMPARE,
     SIMULATION_REPORT,
     SIMULATION_JSON,
-    SIMULATION_DECIMAL,
-    SIMULATION_TIME_UNIT,
-    SIMULATION_COLUMN,
-    SIMULATION_WHERE,
-    SIMULATION_OPTION_COUNT,
+    SIMULATION_RECORDING,
+    SIMULATION_OPTION_COUNT = SIMULATION_RECORDING + RECORDING_OPTION_COUNT,
 };
 
 #define SIMULATION_OPTIONS(others)                                                                 \
@@ -33,15 +30,7 @@ enum simulation_option {
     [SIMULATION_COMPARE] = {"compare", 0, "OTHER",                                                 \
                             others "a policy (a name or a .so), or a file"},                       \
     [SIMULATION_REPORT] = {"report", 'o', "FILE.html", "write a report with charts"},              \
-    [SIMULATION_JSON] = {"json", 0, NULL, "print JSON"},                                           \
-    [SIMULATION_DECIMAL] = {"decimal", 0, "point|comma",                                           \
-                            "the CSV's decimal mark, where it is unclear"},                        \
-    [SIMULATION_TIME_UNIT] = {"time-unit", 0, "s|ms",                                              \
-                              "of its numeric times; by default, by their size"},                  \
-    [SIMULATION_COLUMN] = {"column", 0, "[SIGNAL=]NAME",                                           \
-                           "take a reading from this column; repeatable", .repeats = true},        \
-    [SIMULATION_WHERE] = {"where", 0, "NAME=VALUE", "keep only these rows or series; repeatable",  \
-                          .repeats = true}
+    [SIMULATION_JSON] = {"json", 0, NULL, "print JSON"}, RECORDING_OPTIONS(SIMULATION_RECORDING)
 
 enum simulation_chart {
     LIMIT_CHART,
@@ -78,10 +67,6 @@ struct simulation {
 
 /* Reads the fields that the recording has been told to want, and takes the axis from it. */
 int simulation_read(struct simulation *, const char *path);
-
-/* Refuses a recording for lack of what `lack` says, and lists the columns to choose from. */
-int simulation_lacks(const struct simulation *, const char *path, const char *lack,
-                     const char *column);
 
 void simulation_note(struct simulation *, const char *format, ...) TIDEGATE_PRINTF(2, 3);
 

@@ -6,7 +6,8 @@
 
 static int relay(const struct call *call, const char *op, const char *name, const char *member)
 {
-    return requests_answer(call->context, op, name, member, call->error);
+    requests_begin(name);
+    return requests_answer(call->context, op, member, call->error);
 }
 
 static int run_status(const struct call *call)
@@ -17,6 +18,12 @@ static int run_status(const struct call *call)
 static int run_history(const struct call *call)
 {
     return relay(call, "history", MONITOR_NAME, "entries");
+}
+
+static int run_minutes(const struct call *call)
+{
+    tidegate_write_boolean(requests_begin(MONITOR_NAME), "minutes", true);
+    return requests_answer(call->context, "history", NULL, call->error);
 }
 
 static int run_audit(const struct call *call)
@@ -87,6 +94,8 @@ const struct subcommand control_subcommands[] = {
      "    Show the limit, the failover and why."},
     {"history", run_history, &rights_to_look, 0, 0, "HISTORY",
      "    Show recent ticks and actions."},
+    {"minutes", run_minutes, &rights_to_look, 0, 0, "MINUTES",
+     "    Show the last day by the minute."},
     {"audit", run_audit, &rights_to_look, 0, 0, "AUDIT",
      "    Show the gate's verdicts and approvals."},
     {"metrics", run_metrics, &rights_to_look, 0, 0, "METRICS", "    Return Prometheus text."},

@@ -80,7 +80,13 @@ static void on_text(void *context, const char *key, const char *text)
     redis.ReplyWithCString(after_key(context, key), text);
 }
 
-int requests_answer(struct context *context, const char *op, const char *name, const char *member,
+struct tidegate_writer *requests_begin(const char *name)
+{
+    tidegate_write_text(tidegate_writer_reset(request), "name", name);
+    return request;
+}
+
+int requests_answer(struct context *context, const char *op, const char *member,
                     struct tidegate_error *error)
 {
     static const struct tidegate_visitor reply = {
@@ -94,7 +100,6 @@ int requests_answer(struct context *context, const char *op, const char *name, c
         .text = on_text,
     };
 
-    tidegate_write_text(tidegate_writer_reset(request), "name", name);
     int result = tidegate_dispatch_values(dispatcher, op, request, error);
     if (!result && tidegate_answer_visit(dispatcher, member, &reply, context))
         result = error_set(error, TIDEGATE_NOT_FOUND, "the answer has no %s", member);

@@ -4,13 +4,15 @@
 
 #include "api.h"
 
-#include <tidegate/base.h>
+#include <tidegate/host/writer.h>
 
 bool requests_start(void);
 void requests_stop(void);
 
-/* Replies with the answer, or with only its `member`, unless it fails. `name` may be NULL. */
-int requests_answer(struct context *, const char *op, const char *name, const char *member,
-                    struct tidegate_error *);
+/* Starts a request, for the caller to add fields to. `name` may be NULL. */
+struct tidegate_writer *requests_begin(const char *name);
+
+/* Sends it, and replies with the answer, or with only its `member`, unless it fails. */
+int requests_answer(struct context *, const char *op, const char *member, struct tidegate_error *);
 
 #endif

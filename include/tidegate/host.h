@@ -19,6 +19,7 @@
 #include <tidegate/host/maintenance.h>
 #include <tidegate/host/meters.h>
 #include <tidegate/host/metrics.h>
+#include <tidegate/host/minutes.h>
 #include <tidegate/host/monitor.h>
 #include <tidegate/host/pacer.h>
 #include <tidegate/host/reassign.h>

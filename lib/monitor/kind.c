@@ -84,6 +84,7 @@ static void adopt(struct binding *binding, const struct binding *previous)
 
         if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
             history_forget_signals(&state->history);
+        day_adopt(&state->day, &rules->signals, &before->signals);
         state->has_new_rules |= !has_same_rules(binding, previous);
     }
     adopt_stops(&rules->signals, state);
@@ -95,6 +96,7 @@ static void discard(void *memory)
     struct monitor_state *state = memory;
 
     history_free(&state->history);
+    day_free(&state->day);
     clients_forget_all(&state->clients);
 }
 

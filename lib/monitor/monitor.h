@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "core/instance.h"
 #include "monitor/clients.h"
+#include "monitor/day.h"
 #include "monitor/forecast.h"
 #include "monitor/history.h"
 
@@ -55,6 +56,7 @@ struct monitor_state {
     int64_t override_at;
     int64_t manual_since;
     struct history history;
+    struct day day;
     int64_t stored_through; /* the store has the actions up to this sequence number */
     bool has_unsaved;       /* the call in progress has left it something more to store */
     struct tidegate_error store_fault; /* why it lacks the later ones, if a write was tried */

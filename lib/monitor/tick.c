@@ -158,6 +158,18 @@ static int64_t applied_limit(const struct monitor_rules *rules, const struct mon
     return only_awaits ? state->paced.limit : monitor_limit(rules, state);
 }
 
+static void add_to_day(const struct monitor_rules *rules, struct monitor_state *state,
+                       struct tidegate_reading used)
+{
+    if (day_wants_sample(&state->day, &state->clock)) {
+        day_add_sample(&state->day, &state->clock, &rules->signals, &state->signals, used,
+                       state->answered);
+        state->day.open.was_stopped |= state->is_stopped && !state->answered;
+    }
+    if (used.value > 0)
+        state->day.open.has_worked = true;
+}
+
 static void tick(const struct binding *binding, const struct tidegate_readings *given,
                  struct tidegate_pace *pace)
 {
@@ -219,6 +231,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     history_add_tick(&state->history, state->clock.now, &facts.readings, pace);
     if (rules->signals.members[rules->signals.count - 1].name)
         history_add_signals(&state->history, &rules->signals, &state->signals);
+    add_to_day(rules, state, facts.readings.used);
 }
 
 int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,

@@ -10,6 +10,6 @@ target_link_options(tidegate_json INTERFACE LINKER:--exclude-libs,libjansson.a)
 
 target_sources(tidegate PRIVATE
   dispatcher.c ops_clients.c ops_cutover.c ops_gate.c ops_library.c ops_maintenance.c ops_monitor.c ops_reassign.c
-  ops_router.c replicas.c writer.c)
+  ops_minutes.c ops_router.c replicas.c writer.c)
 target_link_libraries(tidegate PRIVATE tidegate_json)
 target_link_options(tidegate PRIVATE LINKER:--wrap=stdin)

@@ -55,6 +55,9 @@ void reply_clients(struct request *, struct tidegate_monitor *);
 void reply_maintenance_status(struct request *, struct tidegate_gate *);
 void reply_cutover_status(struct request *, struct tidegate_gate *);
 
+/* Answers `history` by the minute, and returns a result. */
+int reply_minutes(struct request *, struct tidegate_monitor *);
+
 /* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
 struct tidegate_gate *request_gate(struct request *);
 /* Likewise, for the caller to close. */

@@ -294,16 +294,23 @@ static void reply_entry(void *out, const struct tidegate_history_entry *entry)
     tidegate_write_end(out);
 }
 
-int op_history(struct request *request)
+static int reply_entries(struct request *request, struct tidegate_monitor *monitor)
 {
-    struct tidegate_monitor *monitor = request_monitor(request);
-
-    if (!monitor)
-        return request->error->code;
     tidegate_write_array(request->out, "entries");
     int result =
         tidegate_monitor_history(monitor, request->now, reply_entry, request->out, request->error);
     tidegate_write_end(request->out);
+    return result;
+}
+
+int op_history(struct request *request)
+{
+    bool by_minute = field_flag(&request->fields, "minutes");
+    struct tidegate_monitor *monitor = request_monitor(request);
+
+    if (!monitor)
+        return request->error->code;
+    int result = (by_minute ? reply_minutes : reply_entries)(request, monitor);
     tidegate_monitor_close(monitor);
     return result;
 }

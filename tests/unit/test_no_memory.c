@@ -197,6 +197,39 @@ TEST(a_question_fails_cleanly)
     fail_each_allocation(ask_everything, check_still_pacing);
 }
 
+static void count_readings(void *count, const struct tidegate_minute *minute)
+{
+    *(int *)count += minute->signals->max.known;
+}
+
+TEST(a_tick_is_answered_without_its_minute_and_the_next_is_kept)
+{
+    long failing = 1;
+
+    for (bool spare = false; !spare; failing++) {
+        struct tidegate_readings readings = {sizeof readings, .signal = {true, 0}};
+        struct tidegate_pace pace = {.size = sizeof pace};
+        int count = 0;
+
+        start_linked_in(FILE_WITH("1", ""));
+        struct tidegate_monitor *monitor = tidegate_monitor_open(host.library, "m");
+        memory_break(failing);
+        int result = tidegate_monitor_tick(monitor, 0, &readings, &pace, NULL);
+        spare = !memory_mend();
+        assert_int_equal(result, TIDEGATE_OK);
+        expect_pace(pace, "up", 101);
+
+        tick("m", 60000, 0);
+        memory_break(1);
+        result = tidegate_monitor_minutes(monitor, 60000, count_readings, &count, NULL);
+        assert_true(memory_mend() && result == TIDEGATE_NO_MEMORY);
+        assert_int_equal(tidegate_monitor_minutes(monitor, 60000, count_readings, &count, NULL), 0);
+        assert_in_range(count, 1 + spare, 2);
+        tidegate_monitor_close(monitor);
+    }
+    assert_true(failing > 3);
+}
+
 static char latest_id[16];
 
 static int hold_and_commit(void)
@@ -442,6 +475,7 @@ int main(void)
         RUN_TEST(a_start_forgets_no_pause_and_keeps_no_lock),
         RUN_TEST(a_pause_is_in_force_or_refused_and_says_whether_it_is_stored),
         RUN_TEST(a_question_fails_cleanly),
+        RUN_TEST(a_tick_is_answered_without_its_minute_and_the_next_is_kept),
         RUN_TEST(a_commit_is_stored_audited_and_answered_or_none_of_them),
         RUN_TEST(a_start_forgets_no_verdict),
         RUN_TEST(a_step_of_a_run_is_stored_and_answered_or_neither),

@@ -98,6 +98,13 @@ def signals(server):
     return [float(tick["signal"]) for tick in ticks if tick.get("signal") is not None]
 
 
+def test_the_day_is_kept_by_the_minute(start):
+    server = start()
+    minutes = eventually(lambda: fields(server("TIDEGATE", "MINUTES"))["minutes"])
+    assert fields(minutes[0])["job"] == "idle"
+    assert "signal" in fields(fields(minutes[0])["signals"])
+
+
 def test_an_idle_server_reads_zero(start):
     server = start(conf().replace('"10ms"', '"50ms"'))
     # Asking is work too.

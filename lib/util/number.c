@@ -187,6 +187,26 @@ struct number_text integer_format(int64_t value)
     return out;
 }
 
+/* The digits that give the value back: 15 if they do, or else 17. Call it in the plain locale. */
+static int digits_needed(double size)
+{
+    /* Any shorter spelling of 2^63 is a smaller whole number, which a file may not round. */
+    if (size == 0x1p63)
+        return 19;
+    /* Printing is slow, so everyday sizes are not printed to find out. Whole numbers under 2^53 and
+     * powers of ten up to 1e22 are exact, so dividing them rounds just as strtod would. */
+    if (size >= 1e-7 && size < 1e14) {
+        double scale = 1;
+
+        while (size * (10 * scale) < 1e15)
+            scale *= 10;
+        return round(size * scale) / scale == size ? DBL_DIG : DBL_DECIMAL_DIG;
+    }
+    struct number_text trial;
+    snprintf(trial.text, sizeof trial.text, "%.*g", DBL_DIG, size);
+    return strtod(trial.text, NULL) == size ? DBL_DIG : DBL_DECIMAL_DIG;
+}
+
 struct number_text real_format(double value)
 {
     struct number_text out;
@@ -195,10 +215,7 @@ struct number_text real_format(double value)
         return integer_format((int64_t)value);
     locale_t plain = plain_locale();
     locale_t hosts = uselocale(plain);
-    /* Any shorter spelling of 2^63 is a smaller whole number, which a file may not round. */
-    snprintf(out.text, sizeof out.text, "%.*g", fabs(value) == 0x1p63 ? 19 : DBL_DIG, value);
-    if (strtod(out.text, NULL) != value)
-        snprintf(out.text, sizeof out.text, "%.*g", DBL_DECIMAL_DIG, value);
+    snprintf(out.text, sizeof out.text, "%.*g", digits_needed(fabs(value)), value);
     uselocale(hosts);
     freelocale(plain);
     return out;

@@ -95,7 +95,7 @@ static void describe(struct simulation *simulation, const struct player *players
                                                       "The mean limit on those ticks, or 0."});
     char columns[200] = "time";
 
-    for (size_t index = 0; index < simulation->candidate_count; index++) {
+    for (size_t index = 0; index < CANDIDATES_MAX; index++) {
         busy[index] = players[index].busy_ticks / (double)recording->row_count;
         limit[index] = players[index].busy_limit_sum / MAX(players[index].busy_ticks, 1);
     }
@@ -124,8 +124,7 @@ static int replay(struct simulation *simulation)
             &replay_command, "%s is tuned on a model server, so only simulate can compare with it",
             simulation->candidates[1].label);
     recording_want_readings(recording);
-    for (struct player *player = players; player < players + simulation->candidate_count;
-         player++) {
+    for (struct player *player = players; player < players + CANDIDATES_MAX; player++) {
         const struct tidegate_monitor_status *status = &player->candidate->status;
 
         for (size_t index = 0; index < status->signal_count; index++) {

@@ -46,19 +46,17 @@ enum headroom {
 
 struct suggestion {
     enum refusal refusal;
-    double busy;
     enum headroom headroom;
+    double busy;
     double ceiling; /* 1 or 100 if the signal may be a share or a percentage; otherwise 0 */
 
     /* Levels, among the minutes that were used. */
     double quiet;
     double typical;
     double peak;
-    bool peak_is_of_all; /* the minutes with a job had a lower one, which is taken instead */
     double outage_level;
     double peak_with_outages;
 
-    bool job_is_unknown; /* in the minutes that were used */
     /* Counts of minutes. Those that were read are the sum of the next five. */
     size_t read;
     size_t used;
@@ -67,6 +65,9 @@ struct suggestion {
     size_t zero;
     size_t outages;
     int hours; /* of the day's 24, those that have a minute with no job */
+
+    bool job_is_unknown; /* in the minutes that were used */
+    bool peak_is_of_all; /* the minutes with a job had a lower peak, which is taken instead */
 };
 
 /* False means no memory. */

@@ -163,15 +163,19 @@ class Contest:
     def unthrottled(self):
         return self.rival("Unthrottled", self.fixed_job(UNTHROTTLED))
 
-    def fixed(self, unthrottled):
-        high = self.terms.fixed_reach * unthrottled.rate
+    def bisect(self, label, job, high):
+        """Seeks the best limit for `job(limit)`. `label` is a format with a place for the limit."""
         low = LOWEST_SHARE * high
         tallies = []
         for _ in range(self.terms.bisections):
             limit = math.ceil(math.sqrt(low * high))
-            tallies.append(self.rival(f"Fixed at {limit:,}", self.fixed_job(limit)))
+            tallies.append(self.rival(label.format(limit), job(limit)))
             low, high = (limit, high) if tallies[-1].is_safe else (low, limit)
         return tallies
+
+    def fixed(self, unthrottled):
+        high = self.terms.fixed_reach * unthrottled.rate
+        return self.bisect("Fixed at {:,}", self.fixed_job, high)
 
     def on_off(self):
         return [
@@ -179,12 +183,23 @@ class Contest:
             for threshold in self.terms.thresholds
         ]
 
-    def adaptive(self):
-        with self.stage.job(adaptive_keys(self.terms)) as done:
+    def learner(self, label, job):
+        with job as done:
             self.play(done, self.terms.warm_up_rounds)
             phases = self.play(done, int(os.environ.get("ROUNDS", self.terms.rounds)))
             print_history(self.stage)
-        return self.report("`adaptive`", phases)
+        return self.report(label, phases)
+
+    def adaptive(self):
+        return self.learner("`adaptive`", self.stage.job(adaptive_keys(self.terms)))
+
+    def print_heading(self):
+        print(
+            f"\n{self.terms.title}: a capacity of {self.capacity:,.0f} requests/s, a bound of"
+            f" {self.terms.bound:g} ms, and phases of {self.seconds:g} s.\n"
+        )
+        print_row("pacing", self.terms.unit, "harm", *(f"at {each:.0%} | harm" for each in SHARES))
+        print("|---" * (3 + 2 * len(SHARES)) + "|")
 
 
 def best_rate(tallies):
@@ -224,12 +239,7 @@ def compare(stage, terms, fixed_job=None):
     """
     chosen = chosen_by("CONTENDERS", CONTENDERS)
     contest = Contest(stage, terms, fixed_job)
-    print(
-        f"\n{terms.title}: a capacity of {contest.capacity:,.0f} requests/s, a bound of"
-        f" {terms.bound:g} ms, and phases of {contest.seconds:g} s.\n"
-    )
-    print_row("pacing", terms.unit, "harm", *(f"at {share:.0%} | harm" for share in SHARES))
-    print("|---" * (3 + 2 * len(SHARES)) + "|")
+    contest.print_heading()
     no_job = contest.no_job() if "none" in chosen else None
     unthrottled = contest.unthrottled() if chosen & {"unthrottled", "fixed"} else None
     rivals = () if unthrottled and unthrottled.is_safe else chosen

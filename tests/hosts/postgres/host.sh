@@ -25,7 +25,8 @@ postgres_python() {
         "-DTIDEGATE_PG_CONFIG=$1"
     build postgres tidegate_postgres postgres_load tidegate_cli
     say "$("$1" --version)"
-    TIDEGATE_BUILD=$ROOT/build/postgres PG_CONFIG=$1 PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts \
+    TIDEGATE_BUILD=$ROOT/build/postgres PG_CONFIG=$1 \
+        PYTHONPATH=$ROOT/tests/e2e:$ROOT/tests/hosts:$ROOT/tests/hosts/postgres \
         /usr/bin/python3 "${@:2}"
 }
 

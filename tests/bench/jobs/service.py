@@ -22,9 +22,7 @@ class Service:
     def tidegate(self, command):
         """The start of a command line, with all that tidegate is told of the service."""
         options = f"--probe {self.url} --busy {BUSY_SHARE * TERMS.bound:g}"
-        return (
-            f"{shlex.quote(str(TIDEGATE))} {command} {options} --interval {TERMS.tick * 1000:g}ms"
-        )
+        return f"{shlex.quote(str(TIDEGATE))} {command} {options}"
 
 
 @contextmanager

@@ -26,6 +26,7 @@ enum {
 
 static const double rate_kept = 0.8; /* at each tick */
 static const double full_quota = 0.9;
+static const double scarce_quota = 0.5;
 
 static int find_cgroup(struct local_monitor *local, const char *path)
 {
@@ -174,6 +175,24 @@ static struct tidegate_reading take_quota_use(struct local_monitor *local, int64
     return tidegate_quota_meter_take_from(&local->quota, local->cgroup, now);
 }
 
+/* Needs the lock, and lets go of it meanwhile. Gives when to call it again. */
+static int64_t guard_quota(struct local_monitor *local, int64_t now)
+{
+    struct pacing_state *state = local->state;
+    bool is_guarded = local->is_pacing && local->quota.cores > 0;
+    int64_t due = local->guard.marks->at + QUOTA_GUARD_STEP;
+
+    if (now < due)
+        return due;
+    pthread_mutex_unlock(&state->lock);
+    int64_t usage = is_guarded ? cgroup_cpu_usage(local->quota.folder) : -1;
+    quota_guard_note(&local->guard, monotonic_us(), usage, local->quota.cores);
+    pthread_mutex_lock(&state->lock);
+    state->is_quota_spent = quota_guard_is_spent(&local->guard);
+    local->sampler.is_sparing = local->guard.use >= scarce_quota;
+    return is_guarded ? now + QUOTA_GUARD_STEP : INT64_MAX;
+}
+
 static void *keep_ticking(void *context)
 {
     struct local_monitor *local = context;
@@ -183,10 +202,12 @@ static void *keep_ticking(void *context)
 
     pthread_mutex_lock(&state->lock);
     for (int64_t due = 0; pacing_sleep(state, due);) {
+        int64_t guards_at = guard_quota(local, monotonic_us());
         int64_t now = monotonic_us();
+        int64_t wait = tidegate_ticker_wait(&ticker, now, TICK);
 
-        due = now + tidegate_ticker_wait(&ticker, now, TICK);
-        if (due > now || !sampler_take(&local->sampler, now, &sample))
+        due = MIN(now + wait, guards_at);
+        if (wait || !sampler_take(&local->sampler, now, &sample))
             continue;
         pthread_mutex_unlock(&state->lock);
         struct tidegate_reading quota_use = take_quota_use(local, now);

@@ -3,6 +3,7 @@
 #define CLI_RUN_LOCAL_MONITOR_H
 
 #include "run/pacing_config.h"
+#include "run/quota_guard.h"
 #include "run/sampler.h"
 
 /* Start it as zeros. Once it has started, only its ticking thread changes it. */
@@ -13,6 +14,7 @@ struct local_monitor {
     struct sampler sampler;
     char *cgroup; /* the service's; NULL for this process's own */
     struct tidegate_quota_meter quota;
+    struct quota_guard guard;
 
     bool is_pacing;     /* until then the job runs at its ceiling */
     double recent_rate; /* of the work */

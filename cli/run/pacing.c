@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    CLOSE_PATIENCE_MS = 100
+    CLOSE_PATIENCE_MS = 100,
+    FORFEIT_WAIT = 1000, /* microseconds */
 };
 
 struct pacing {
@@ -79,9 +80,15 @@ struct tidegate_turn pacing_ask(struct pacing *pacing)
     struct pacing_state *state = &pacing->state;
 
     pthread_mutex_lock(&state->lock);
-    struct tidegate_turn turn = tidegate_pacer_ask(&state->pacer, monotonic_us());
-    if (runs_all_the_time(state))
+    int64_t now = monotonic_us();
+    struct tidegate_turn turn = tidegate_pacer_ask(&state->pacer, now);
+    if (state->is_quota_spent && state->limit > state->bounds.floor) {
+        /* The lost turn is charged, or the policy would take the job for idle and keep its limit. */
+        tidegate_pacer_report(&state->pacer, now, (double)turn.batch, (struct tidegate_reading){0});
+        turn = (struct tidegate_turn){.wait = MAX(turn.wait, FORFEIT_WAIT)};
+    } else if (runs_all_the_time(state)) {
         turn = (struct tidegate_turn){.batch = state->pacer.max_batch};
+    }
     pthread_mutex_unlock(&state->lock);
     turn.wait = MIN(turn.wait, PACING_LONGEST_WAIT);
     return turn;

@@ -23,6 +23,7 @@ struct pacing_state {
     pthread_cond_t changed;
     struct tidegate_pacer pacer;
     int64_t limit;
+    bool is_quota_spent;
     double done;
     char status[160];           /* why the limit is what it is, for the progress line */
     struct tidegate_error loss; /* has a code while the source or the daemon is lost */

@@ -12,6 +12,8 @@ enum {
     GRACE = 500000,
     /* A counter needs a second sample, which the start of the job should not wait long for. */
     LONGEST_FIRST_GAP = 1000000,
+    /* Just often enough for each tick to have a probe. */
+    SPARING_GAP = 75000,
 };
 
 static void merge(struct sampler *sampler, const struct sample *next)
@@ -36,8 +38,12 @@ static void merge(struct sampler *sampler, const struct sample *next)
 static int64_t gap_after(const struct sampler *sampler, const struct sample *last,
                          unsigned short seed[3])
 {
+    bool is_sparing =
+        sampler->is_sparing && !tidegate_is_written(sampler->source->keys[SOURCE_INTERVAL]);
+    int64_t probe_gap = MAX(sampler->interval, is_sparing ? SPARING_GAP : 0);
+
     if (sampler->source->kind == SOURCE_PROBE)
-        return (int64_t)((double)sampler->interval * (0.75 + erand48(seed) / 2));
+        return (int64_t)((double)probe_gap * (0.75 + erand48(seed) / 2));
     if (sampler->reads == 1 && !last->reading.known)
         return MIN(sampler->interval, LONGEST_FIRST_GAP);
     return sampler->interval;

@@ -175,6 +175,16 @@ static struct tidegate_reading take_quota_use(struct local_monitor *local, int64
     return tidegate_quota_meter_take_from(&local->quota, local->cgroup, now);
 }
 
+/* Probes cost the service, so they come quickly only while they must measure short stalls. A job at
+ * its ceiling needs just one sign of trouble, but under a full quota of its own this process stalls
+ * too, and few of its probes meet a stall. A quota that is guarded needs no probes to find it. */
+static bool needs_quick_probes(const struct local_monitor *local)
+{
+    if (local->state->limit >= local->state->bounds.ceiling)
+        return local->quota.last.value >= full_quota;
+    return local->guard.use < scarce_quota;
+}
+
 /* Needs the lock, and lets go of it meanwhile. Gives when to call it again. */
 static int64_t guard_quota(struct local_monitor *local, int64_t now)
 {
@@ -189,7 +199,7 @@ static int64_t guard_quota(struct local_monitor *local, int64_t now)
     quota_guard_note(&local->guard, monotonic_us(), usage, local->quota.cores);
     pthread_mutex_lock(&state->lock);
     state->is_quota_spent = quota_guard_is_spent(&local->guard);
-    local->sampler.is_sparing = local->guard.use >= scarce_quota;
+    local->sampler.is_sparing = !needs_quick_probes(local);
     return is_guarded ? now + QUOTA_GUARD_STEP : INT64_MAX;
 }
 

@@ -23,7 +23,7 @@ struct sampler {
     struct source *demand; /* NULL for none */
     struct source_terms terms;
     int64_t interval; /* microseconds, as the other times are */
-    bool is_sparing;  /* a CPU quota is short, and each probe spends some of it */
+    bool is_sparing;  /* about one probe for each tick will do */
 
     int64_t read_began; /* 0 between reads */
     uint64_t reads;

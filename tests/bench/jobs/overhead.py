@@ -15,7 +15,7 @@ MOST_ADDED = 0.03
 # Its work is a fixed amount of processor time, so that drift in the machine's speed cancels out.
 SPIN = f"import time\nwhile time.process_time() < {JOB_SECONDS}: sum(range(10000))"
 PIPED_BYTES = 2 * 10**9
-PAIRS = 9
+PAIRS = 21
 LEAST_SPEED = 0.9
 
 

@@ -83,7 +83,7 @@ struct tidegate_turn pacing_ask(struct pacing *pacing)
     int64_t now = monotonic_us();
     struct tidegate_turn turn = tidegate_pacer_ask(&state->pacer, now);
     if (state->is_quota_spent && state->limit > state->bounds.floor) {
-        /* The lost turn is charged, or the policy would take the job for idle and keep its limit. */
+        /* The lost turn is charged, or the policy would see an idle job and keep its limit. */
         tidegate_pacer_report(&state->pacer, now, (double)turn.batch, (struct tidegate_reading){0});
         turn = (struct tidegate_turn){.wait = MAX(turn.wait, FORFEIT_WAIT)};
     } else if (runs_all_the_time(state)) {

@@ -22,6 +22,10 @@ def website(page="lag 3\n", tls=None):
             self.end_headers()
             self.wfile.write(page.encode())
 
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
+
         def log_message(self, *_):
             pass
 

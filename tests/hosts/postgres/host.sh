@@ -4,7 +4,7 @@ HOSTS+=(postgres)
 
 POSTGRES_PACKAGES=("${BENCH_PACKAGES[@]}" python3 python3-pytest python3-psycopg2 libpq-dev libicu72
     libxml2 libxslt1.1 libgssapi-krb5-2 libldap-2.5-0 liblz4-1 libzstd1 libreadline8 tzdata
-    libc-ares2 libevent-2.1-7 libpam0g libssl3 libsystemd0)
+    libc-ares2 libevent-2.1-7 libpam0g libssl3 libsystemd0 python3-psycopg)
 POSTGRES_DEBIAN=$ROOT/build/postgres-debian
 
 postgres_require() {

@@ -238,13 +238,13 @@ child and os.wait()"""
 def test_a_wrong_name_or_token_is_a_clear_exception(client, daemon, tmp_path):
     url = f"http://{daemon.address}"
     for monitor, arguments, kind, words in [
-        ("typo", {"socket": daemon.socket}, client.UnknownMonitor, 'no monitor named "typo"'),
-        ("typo", {"url": url, "token": PACE_TOKEN}, client.UnknownMonitor, "no monitor named"),
+        ("typo", {"socket": daemon.socket}, client.NotFound, 'no monitor named "typo"'),
+        ("typo", {"url": url, "token": PACE_TOKEN}, client.NotFound, "no monitor named"),
         ("m", {"url": url}, client.Unauthorized, "Bearer TOKEN"),
         ("m", {"url": url, "token": "s3cret" * 4}, client.Unauthorized, "token"),
         ("m", {"url": url, "token": "s3cret\r\nX: y"}, client.Unauthorized, "one word"),
         ("m", {"url": url, "token_file": tmp_path / "none"}, client.Unauthorized, "cannot read"),
-        ("m", {"url": url + "/elsewhere"}, client.Error, "path"),
+        ("m", {"url": url + "/elsewhere"}, client.NotFound, "path"),
         ("m", {"socket": daemon.socket, "client": "c" * 5000}, client.Error, "client"),
         ("m", {"socket": tmp_path / ("s" * 200)}, client.Error, "too long"),
     ]:

@@ -10,7 +10,7 @@
 The daemon decides every batch and every wait. This package only asks.
 """
 
-from ._daemon import Error, Unauthorized, UnknownMonitor
+from ._daemon import Error, NotFound, Unauthorized
 from ._pacer import Pacer
 
-__all__ = ["Error", "Pacer", "Unauthorized", "UnknownMonitor"]
+__all__ = ["Error", "NotFound", "Pacer", "Unauthorized"]

@@ -21,8 +21,8 @@ class Error(Exception):
     """A failure that waiting would not cure."""
 
 
-class UnknownMonitor(Error):
-    """The daemon has no monitor of that name."""
+class NotFound(Error):
+    """The daemon has no monitor of that name, or the URL has a wrong path."""
 
 
 class Unauthorized(Error):
@@ -128,4 +128,4 @@ class Daemon:
         message = f"{self.address} answered: {error.get('message')}"
         if status in (http.HTTPStatus.UNAUTHORIZED, http.HTTPStatus.FORBIDDEN):
             raise Unauthorized(message)
-        raise UnknownMonitor(message) if error.get("code") == "not_found" else Error(message)
+        raise NotFound(message) if error.get("code") == "not_found" else Error(message)

@@ -14,11 +14,10 @@ add_executable(tidegate_cli
   reference/reference.c reference/tables.c
   route/preview.c route/report_request.c route/report_sample.c route/route.c route/sample.c
   route/shares.c
-  run/anchor.c run/freezer.c run/hold.c run/launch.c run/process_tree.c run/run.c run/watchdog.c
-  run/watchdog_process.c
-  run/byte_size.c run/copier.c run/local_monitor.c run/pacing.c run/pacing_config.c
-  run/pacing_options.c run/pacing_state.c run/progress_line.c run/quota_guard.c run/sampler.c
-  run/throttle.c
+  run/anchor.c run/byte_size.c run/copier.c run/followed_monitor.c run/freezer.c run/hold.c
+  run/launch.c run/local_monitor.c run/pacing.c run/pacing_config.c run/pacing_options.c
+  run/pacing_state.c run/process_tree.c run/progress_line.c run/quota_guard.c run/run.c
+  run/sampler.c run/throttle.c run/watchdog.c run/watchdog_process.c
   serve/actuation.c serve/actuator.c serve/cgroup_usage.c serve/command_line.c serve/connections.c
   serve/control_file.c serve/counter.c serve/exposition.c serve/freno.c serve/handover.c
   serve/http.c serve/interval.c serve/job.c serve/job_warnings.c serve/label_set.c serve/log.c

@@ -57,54 +57,59 @@ static char *socket_of_config(struct daemon *daemon, const char *config_path)
 
 static int find(struct daemon *daemon, const struct arguments *arguments)
 {
-    const char *const *options = arguments->options;
-    const char *socket = options[DAEMON_SOCKET];
-    int ways = !!options[DAEMON_CONFIG] + !!socket + !!options[DAEMON_URL];
+    const char *config = command_option_value(arguments, "config");
+    const char *socket = command_option_value(arguments, "socket");
+    const char *token_file = command_option_value(arguments, "token-file");
 
+    daemon->url = command_option_value(arguments, "url");
+    int ways = !!config + !!socket + !!daemon->url;
     if (!ways)
         socket = getenv("TIDEGATE_SOCKET");
     if (ways > 1 || (!ways && !socket))
         return command_misused(arguments->command, "give one of -c FILE, -s PATH and --url URL");
-    if (!options[DAEMON_URL] != !options[DAEMON_TOKEN_FILE])
+    if (!daemon->url != !token_file)
         return command_misused(arguments->command, "--url and --token-file go together");
-    daemon->url = options[DAEMON_URL];
     if (daemon->url && !fetch_url_is_valid(daemon->url))
         return command_misused(arguments->command, "--url must start with http:// or https://");
     if (daemon->url)
-        return token_read(options[DAEMON_TOKEN_FILE], &daemon->token, &daemon->fault)
+        return token_read(token_file, &daemon->token, &daemon->fault)
                    ? EXIT_OK
                    : command_fail(EXIT_REFUSED, "%s", daemon->fault.message);
 
-    daemon->socket = socket ? strdup(socket) : socket_of_config(daemon, options[DAEMON_CONFIG]);
-    char *folder = daemon->socket ? path_beside(daemon->socket, ".") : NULL;
-    if (!folder)
+    daemon->socket = socket ? strdup(socket) : socket_of_config(daemon, config);
+    return daemon->socket ? EXIT_OK : command_fail(EXIT_REFUSED, "out of memory");
+}
+
+int daemon_open(struct daemon *daemon, const struct arguments *arguments)
+{
+    *daemon = (struct daemon){
+        .prints_json = command_option_value(arguments, "json") != NULL,
+        .patience_ms = PATIENCE_MS,
+        .request = tidegate_writer_open(),
+    };
+    if (!daemon->request || !fetch_start(NULL))
         return command_fail(EXIT_REFUSED, "out of memory");
-    daemon->socket_folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    free(folder);
-    return EXIT_OK;
+    return find(daemon, arguments);
+}
+
+void daemon_close(struct daemon *daemon)
+{
+    tidegate_dispatcher_close(daemon->local);
+    tidegate_close(daemon->library);
+    free(daemon->socket);
+    arena_free(&daemon->arena);
+    tidegate_writer_close(daemon->request);
 }
 
 int daemon_session(const struct arguments *arguments,
                    int (*talk)(struct daemon *, const struct arguments *))
 {
-    struct daemon daemon = {
-        .prints_json = arguments->options[DAEMON_JSON] != NULL,
-        .socket_folder = -1,
-        .request = tidegate_writer_open(),
-    };
+    struct daemon daemon;
+    int code = daemon_open(&daemon, arguments);
 
-    if (!daemon.request || !fetch_start(NULL))
-        return command_fail(EXIT_REFUSED, "out of memory");
-    int code = find(&daemon, arguments);
     if (code == EXIT_OK)
         code = talk(&daemon, arguments);
-    if (daemon.socket_folder >= 0)
-        close(daemon.socket_folder);
-    tidegate_dispatcher_close(daemon.local);
-    tidegate_close(daemon.library);
-    free(daemon.socket);
-    arena_free(&daemon.arena);
-    tidegate_writer_close(daemon.request);
+    daemon_close(&daemon);
     return code;
 }
 
@@ -121,26 +126,40 @@ struct tidegate_writer *daemon_request(struct daemon *daemon, const char *name)
     return daemon->request;
 }
 
+/* Through it, a long path still fits a socket address. It is opened for each request, since systemd
+ * makes a service's runtime folder anew at a restart. */
+static int open_folder_of(const char *socket)
+{
+    char *path = path_beside(socket, ".");
+    int folder = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    free(path);
+    return folder;
+}
+
 static bool post(struct daemon *daemon, const char *op, const char *request, struct capture *body)
 {
     const char *base = daemon->url ? daemon->url : "http://localhost";
+    int folder = daemon->socket ? open_folder_of(daemon->socket) : -1;
     char socket[PATH_MAX];
     char url[PATH_MAX];
 
     snprintf(url, sizeof url, "%s%sv1/%s", base, base[strlen(base) - 1] == '/' ? "" : "/", op);
     if (daemon->socket)
-        snprintf(socket, sizeof socket, "/proc/self/fd/%d/%s", daemon->socket_folder,
-                 basename(daemon->socket));
+        snprintf(socket, sizeof socket, "/proc/self/fd/%d/%s", folder, basename(daemon->socket));
 
     struct fetch fetch = {
         .url = url,
-        .timeout_ms = PATIENCE_MS,
+        .timeout_ms = daemon->patience_ms,
+        .cancelled = daemon->cancelled,
         .unix_socket = daemon->socket ? socket : NULL,
         .post = request,
         .bearer_token = daemon->url ? daemon->token.text : NULL,
         .body = body,
     };
     bool answered = fetch_run(&fetch, &daemon->fault);
+    if (folder >= 0)
+        close(folder);
     daemon->may_have_arrived = answered || !fetch.nobody_listens;
     if (daemon->may_have_arrived)
         daemon->fallback_config = NULL;

@@ -7,6 +7,7 @@
 #include "input/small_file.h"
 #include "requests/json_tree.h"
 
+#include <stdatomic.h>
 #include <tidegate/host/requests.h>
 
 /* A command that talks to the daemon declares these first. */
@@ -37,7 +38,8 @@ struct daemon {
     const char *url; /* NULL for a socket */
     struct token token;
     char *socket;
-    int socket_folder;                  /* so that a long path still fits a socket address */
+    int64_t patience_ms;                /* for one request */
+    const atomic_bool *cancelled;       /* may be NULL */
     struct tidegate_error config_fault; /* why the socket is only a guess */
     const char *fallback_config;        /* NULL unless this process may still stand in */
     bool only_peeks;                    /* as a stand-in, it neither locks nor writes the store */
@@ -54,6 +56,11 @@ struct daemon {
     bool may_have_arrived; /* the request, even if no answer came */
     struct tidegate_error fault;
 };
+
+/* Finds the daemon by those options, and asks it nothing yet. Returns an exit code. Close it either
+ * way. */
+int daemon_open(struct daemon *, const struct arguments *);
+void daemon_close(struct daemon *);
 
 /* Finds the daemon, runs `talk` and cleans up. Returns an exit code. */
 int daemon_session(const struct arguments *,

@@ -1,6 +1,7 @@
 #include "run/pacing.h"
 
 #include "io/fetch.h"
+#include "run/followed_monitor.h"
 #include "run/local_monitor.h"
 #include "run/progress_line.h"
 #include "util/monotonic.h"
@@ -17,7 +18,9 @@ enum {
 
 struct pacing {
     struct pacing_state state;
+    bool follows; /* a daemon, so `followed` is in use and not `local` */
     struct local_monitor local;
+    struct followed_monitor followed;
     struct progress_line progress;
 };
 
@@ -29,6 +32,7 @@ static struct pacing *allocate(const struct arguments *arguments, enum pacing_un
 
     if (!pacing)
         return NULL;
+    pacing->follows = command_option_value(arguments, "monitor") != NULL;
     pacing->state.unit = unit;
     pacing->state.bounds = bounds;
     pthread_mutex_init(&pacing->state.lock, NULL);
@@ -55,7 +59,8 @@ int pacing_open(const struct arguments *arguments, enum pacing_unit unit, struct
     struct pacing *pacing = allocate(arguments, unit, bounds);
     if (!pacing)
         return command_fail(EXIT_REFUSED, "out of memory");
-    code = local_monitor_open(&pacing->local, &pacing->state, arguments);
+    code = pacing->follows ? followed_monitor_open(&pacing->followed, &pacing->state, arguments)
+                           : local_monitor_open(&pacing->local, &pacing->state, arguments);
     if (code)
         pacing_close(pacing);
     else
@@ -65,7 +70,8 @@ int pacing_open(const struct arguments *arguments, enum pacing_unit unit, struct
 
 int pacing_start(struct pacing *pacing)
 {
-    int code = local_monitor_start(&pacing->local);
+    int code = pacing->follows ? followed_monitor_start(&pacing->followed)
+                               : local_monitor_start(&pacing->local);
 
     return code ? code : progress_line_start(&pacing->progress);
 }
@@ -89,6 +95,8 @@ struct tidegate_turn pacing_ask(struct pacing *pacing)
     } else if (runs_all_the_time(state)) {
         turn = (struct tidegate_turn){.batch = state->pacer.max_batch};
     }
+    if (pacing->follows)
+        turn = followed_monitor_allow(&pacing->followed, turn, now);
     pthread_mutex_unlock(&state->lock);
     turn.wait = MIN(turn.wait, PACING_LONGEST_WAIT);
     return turn;
@@ -103,6 +111,8 @@ void pacing_report(struct pacing *pacing, double done)
     /* At full speed a turn that ran over took nothing extra, so it leaves no debt. */
     if (runs_all_the_time(state))
         done = fmin(done, 2 * (double)state->pacer.max_batch);
+    if (pacing->follows)
+        followed_monitor_charge(&pacing->followed, done);
     tidegate_pacer_report(&state->pacer, monotonic_us(), done, (struct tidegate_reading){0});
     pthread_mutex_unlock(&state->lock);
 }
@@ -142,7 +152,10 @@ void pacing_close(struct pacing *pacing)
         on_exit(exit_at_once, pacing);
         return;
     }
-    local_monitor_close(&pacing->local);
+    if (pacing->follows)
+        followed_monitor_close(&pacing->followed);
+    else
+        local_monitor_close(&pacing->local);
     pthread_mutex_destroy(&pacing->progress.lock);
     pthread_cond_destroy(&pacing->state.changed);
     pthread_mutex_destroy(&pacing->state.lock);

@@ -59,6 +59,15 @@ static const struct command_option bound_options[][3] = {
                       {"max", 0, "RATE", "the ceiling in bytes a second, such as 50M"}},
 };
 
+static const struct command_option daemon_options[] = {
+    {"monitor", 'm', "NAME", "in place of a source, share this monitor of a daemon"},
+    {"config", 'c', "FILE", "the daemon's configuration file"},
+    {"socket", 's', "PATH", "or its socket (default: $TIDEGATE_SOCKET)"},
+    {"url", 0, "URL", "or its TCP address, with --token-file"},
+    {"client", 0, "NAME", "this job's name in the daemon's status"},
+    {0},
+};
+
 static const struct command_option other_options[] = {
     {"quiet", 'q', NULL, "show no progress line"},
     {0},
@@ -100,7 +109,7 @@ static const struct command_option *list_options(enum pacing_unit unit)
     static struct command_option options[OPTIONS_MAX];
     static struct option_name names[OPTIONS_MAX];
     const struct command_option *const lists[] = {monitor_options, bound_options[unit],
-                                                  other_options, NULL};
+                                                  daemon_options, other_options, NULL};
     size_t count = 0;
 
     for (; source_settings[count].name; count++) {
@@ -169,18 +178,41 @@ static int read_bounds(const struct arguments *arguments, enum pacing_unit unit,
     return code;
 }
 
+static int refuse_with_monitor(const struct arguments *arguments, const char *name)
+{
+    if (!command_option_value(arguments, name))
+        return EXIT_OK;
+    return command_misused(arguments->command,
+                           "--%s cannot go with --monitor, whose daemon does the pacing", name);
+}
+
+static int check_following(const struct arguments *arguments)
+{
+    int code = refuse_with_monitor(arguments, "min");
+
+    for (int key = 0; !code && source_settings[key].name; key++)
+        if (key != SOURCE_TOKEN_FILE)
+            code = refuse_with_monitor(arguments, option_name_of(source_settings[key].name).text);
+    for (const struct command_option *option = monitor_options; !code && option->name; option++)
+        code = refuse_with_monitor(arguments, option->name);
+    return code;
+}
+
 static int check_source(const struct arguments *arguments)
 {
     struct tidegate_error kinds = {0};
     int given = 0;
 
+    for (const struct command_option *option = daemon_options; option->name; option++)
+        if (command_option_value(arguments, option->name))
+            return command_misused(arguments->command, "--%s goes with --monitor", option->name);
     for (int kind = SOURCE_KIND_COUNT - 1; kind >= 0; kind--) {
         error_prefix(&kinds, "%s--%s", kind ? ", " : "", source_settings[kind].name);
         given += command_option_value(arguments, source_settings[kind].name) != NULL;
     }
     if (given != 1)
-        return command_misused(arguments->command, "give %s source: %s", given ? "only one" : "a",
-                               kinds.message);
+        return command_misused(arguments->command, "give %s source: %s; or --monitor",
+                               given ? "only one" : "a", kinds.message);
     if (!command_option_value(arguments, "busy"))
         return command_misused(arguments->command,
                                "--busy is required: the level that the reading should stay under");
@@ -192,7 +224,8 @@ static int check_source(const struct arguments *arguments)
 int pacing_options_check(const struct arguments *arguments, enum pacing_unit unit,
                          struct pacing_bounds *bounds)
 {
-    int code = check_source(arguments);
+    int code = command_option_value(arguments, "monitor") ? check_following(arguments)
+                                                          : check_source(arguments);
 
     return code ? code : read_bounds(arguments, unit, bounds);
 }

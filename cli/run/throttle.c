@@ -56,9 +56,10 @@ const struct command throttle_command = {
     .details =
         "  pg_dump db | tidegate throttle --probe http://localhost/health --busy 100 | gzip "
         ">db.gz\n\n"
-        "Give one source and --busy. Nothing is copied until the source has answered, and if it\n"
-        "fails later the rate falls to --min. K, M, G and T are powers of 1024. A writer that is\n"
-        "slowed keeps its locks and its snapshot for longer.\n",
+        "Give one source and --busy, or follow a daemon's --monitor, whose unit is then the byte.\n"
+        "Nothing is copied until the source has answered. If it fails later, the rate falls to "
+        "--min.\n"
+        "K, M, G and T are powers of 1024. A writer that is slowed keeps its locks for longer.\n",
     .run = run_throttle,
     .shared_options = pacing_byte_options,
 };

@@ -21,6 +21,7 @@ enum {
     REPEATS_MAX = 32,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables list these in this order. */
 struct command_option {
     const char *name;
     char letter;          /* 0 for none */

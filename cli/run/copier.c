@@ -1,6 +1,7 @@
 #include "run/copier.h"
 
 #include "util/error.h"
+#include "util/monotonic.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,12 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    LARGE_PIPE_BYTES = 1 << 20,
+    STRETCH_BYTES = 8 * LARGE_PIPE_BYTES,
+    QUICK_STRETCH_US = 80000,
+};
 
 /* A splice from a file lends its pages to the pipe, where a later write to the file would change
  * them. So the last pipeful is copied, and nothing is still on loan when the command exits. */
@@ -21,7 +28,6 @@ static int64_t spliceable_part(const struct copier *copier, int64_t unread)
     return capacity > 0 ? unread - capacity : 0;
 }
 
-/* The pipes keep their sizes. A larger one would let either neighbour work on after a cut. */
 bool copier_open(struct copier *copier, struct tidegate_error *error)
 {
     struct stat input;
@@ -39,7 +45,35 @@ bool copier_open(struct copier *copier, struct tidegate_error *error)
     if (unread > 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
         return error_false(error, "the input and the output are the same file");
     copier->spliceable = spliceable_part(copier, unread);
+    copier->stretch_began = monotonic_us();
     return true;
+}
+
+/* Gives the bytes gained, which are none for a stream that is no pipe. */
+static int grow_pipe(int descriptor)
+{
+    int before = fcntl(descriptor, F_GETPIPE_SZ);
+
+    if (before < 0 || before >= LARGE_PIPE_BYTES)
+        return 0;
+    return MAX(fcntl(descriptor, F_SETPIPE_SZ, LARGE_PIPE_BYTES) - before, 0);
+}
+
+/* A large pipe saves wake-ups, but lets a neighbour work on after a cut. So the pipes grow only
+ * once both neighbours have shown that a pipeful is at most 10 ms of their work. */
+static void grow_pipes_if_quick(struct copier *copier, ssize_t moved)
+{
+    copier->stretch_bytes += moved;
+    if (copier->has_grown_pipes || copier->stretch_bytes < STRETCH_BYTES)
+        return;
+    int64_t now = monotonic_us();
+    copier->has_grown_pipes = now - copier->stretch_began <= QUICK_STRETCH_US;
+    copier->stretch_began = now;
+    copier->stretch_bytes = 0;
+    if (copier->has_grown_pipes) {
+        (void)grow_pipe(STDIN_FILENO);
+        copier->spliceable -= grow_pipe(STDOUT_FILENO);
+    }
 }
 
 static int await(int descriptor, short event)
@@ -99,7 +133,7 @@ static ssize_t copy(struct copier *copier, size_t most, struct tidegate_error *e
 
 /* A splice that fails has moved nothing. Copying then either works, as for a terminal or a file
  * that is appended to, or shows which stream is at fault. */
-ssize_t copier_move(struct copier *copier, size_t most, struct tidegate_error *error)
+static ssize_t splice_or_copy(struct copier *copier, size_t most, struct tidegate_error *error)
 {
     if (copier->spliceable > 0) {
         ssize_t moved = splice(STDIN_FILENO, NULL, STDOUT_FILENO, NULL,
@@ -113,4 +147,13 @@ ssize_t copier_move(struct copier *copier, size_t most, struct tidegate_error *e
             copier->spliceable = 0;
     }
     return copy(copier, most, error);
+}
+
+ssize_t copier_move(struct copier *copier, size_t most, struct tidegate_error *error)
+{
+    ssize_t moved = splice_or_copy(copier, most, error);
+
+    if (moved > 0)
+        grow_pipes_if_quick(copier, moved);
+    return moved;
 }

@@ -15,6 +15,10 @@ struct copier {
     bool input_is_file;
     bool output_is_pipe;
     int64_t spliceable; /* how many more bytes may go by splice */
+    bool has_grown_pipes;
+    /* A stretch of bytes that is being timed, in monotonic microseconds. */
+    int64_t stretch_began;
+    int64_t stretch_bytes;
     char buffer[COPIER_BUFFER_BYTES];
 };
 

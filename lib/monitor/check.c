@@ -180,9 +180,9 @@ static int answer(const struct question *question, struct tidegate_grant *grant,
     struct client *known = id_find(&clients->by_name, question->asker->name);
     struct client *client = known ? known : admit(clients, question);
 
-    *grant = (struct tidegate_grant){sizeof *grant, question->hold,
-                                     .wait = is_held ? TIDEGATE_WAIT_MAX : 0,
-                                     .limit = question->facts.limit};
+    *grant = (struct tidegate_grant){
+        sizeof *grant, question->hold, .wait = is_held ? TIDEGATE_WAIT_MAX : 0,
+        .limit = question->facts.limit, .max_limit = question->facts.max_limit};
     if (!client)
         return is_held || only_watches ? TIDEGATE_OK : error_no_memory(error);
     client->takes_batches = question->takes_batches;

@@ -34,6 +34,7 @@ int op_pace(struct request *request)
     tidegate_write_integer(request->out, "wait", grant.wait);
     tidegate_write_text(request->out, "state", tidegate_permission_name(grant.permission));
     tidegate_write_integer(request->out, "limit", grant.limit);
+    tidegate_write_integer(request->out, "max_limit", grant.max_limit);
     return result;
 }
 

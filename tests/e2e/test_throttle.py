@@ -81,17 +81,32 @@ def test_it_goes_on_from_the_inputs_offset(calm, data_file):
         assert throttle(*calm, stdin=stdin).stdout == DATA[1000:]
 
 
-def test_a_later_write_to_the_input_changes_nothing_in_the_pipe(calm, data_file):
+@pytest.mark.parametrize("copies", [1, 40])
+def test_a_later_write_to_the_input_changes_nothing_in_the_pipe(calm, data_file, copies):
+    data = DATA * copies
+    data_file.write_bytes(data)
     with (
         data_file.open("r+b", buffering=0) as file,
         started(*calm, stdin=file, stdout=PIPE, bufsize=0) as process,
     ):
-        copied = b""
-        while len(copied) < len(DATA) - 9000:
-            copied += process.stdout.read(len(DATA) - 9000 - len(copied))
-        assert process.wait(PATIENCE) == 0
-        os.pwrite(file.fileno(), bytes(len(DATA)), 0)
-        assert copied + process.stdout.read() == DATA
+        copied = bytearray()
+        while process.poll() is None:
+            unread = len(data) - len(copied)
+            if unread > fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ) * 0.75:
+                copied += process.stdout.read(1 << 14)
+        os.pwrite(file.fileno(), bytes(len(data)), 0)
+        left = process.stdout.read()
+        assert (process.returncode, copied + left == data, len(left) > 0) == (0, True, True)
+
+
+def test_a_slow_flow_keeps_its_small_pipes(calm):
+    with (
+        open("/dev/zero") as zeros,
+        started(*calm, "--max", "30M", stdin=zeros, stdout=PIPE) as process,
+    ):
+        before = fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ)
+        assert len(process.stdout.read(10 << 20)) == 10 << 20
+        assert fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ) == before
 
 
 def test_a_stream_that_fails_is_named(calm, data_file, tmp_path):

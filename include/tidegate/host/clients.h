@@ -42,6 +42,7 @@ struct tidegate_grant {
     int64_t batch;       /* the units to do now: at most a second's worth of the limit */
     int64_t wait;        /* milliseconds until it should ask again: at most TIDEGATE_WAIT_MAX */
     int64_t limit;       /* the monitor's, for all clients together */
+    int64_t max_limit;   /* what a second costs a client that counts its work in time */
 };
 
 /* Settles the client's last batch, and asks for the next. A batch is charged when it is granted.

@@ -24,9 +24,7 @@ enum {
 };
 
 /* For a command's `shared_options`: each source's keys, --busy, --stop-at, --min, --max,
- * --interval,
- * --cgroup, --quiet, and --monitor with -c, -s and --url. --interval is the time between reads. Its
- * default probes several times a tick while a short stall might be missed. */
+ * --interval, --cgroup, --quiet, and --monitor with -c, -s and --url. */
 const struct command_option *pacing_time_options(void);
 const struct command_option *pacing_byte_options(void);
 

@@ -106,6 +106,18 @@ def test_labels_choose_the_series_and_stay_text(site):
     assert "several series" in refusal(*source)[1]
 
 
+def test_the_limits_on_labels_and_text(site):
+    def labelled(count, value=""):
+        labels = [f"--labels=l{index}!=x{value}" for index in range(count)]
+        return ("--prometheus", site.url, "--metric", "lag", "--busy", "9", *labels)
+
+    assert throttle(*labelled(32)).stdout == b"data"
+    assert "--labels is given too often" in refusal(*labelled(33))[1]
+    assert throttle(*labelled(1, "y" * 4093)).stdout == b"data"
+    assert "--labels: is longer than 4096" in refusal(*labelled(1, "y" * 4094))[1]
+    assert "--labels: is not UTF-8" in refusal(*labelled(1, os.fsdecode(b"\xff")))[1]
+
+
 def test_a_counter_is_read_twice_before_the_start(tmp_path):
     replace(tmp_path / "pressure", "some avg10=0.00 avg60=0.00 avg300=0.00 total=5\n")
     with flowing(tmp_path, "--pressure", tmp_path / "pressure", "--busy", "10", *BOUNDS) as flow:

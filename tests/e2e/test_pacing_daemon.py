@@ -40,6 +40,7 @@ def following(daemon):
         ("-m m --min 5", 2, "--min cannot go with --monitor"),
         ("--file f --busy 5 -s SOCKET", 2, "--socket goes with --monitor"),
         ("-m m -s SOCKET --client=", 2, "--client takes 1 to "),
+        ("-m m -s SOCKET --client " + "c" * 257, 2, "--client takes 1 to 256"),
         ("-m m -s SOCKET.absent", 3, "no daemon answers at "),
         ("-m other -s SOCKET", 4, "other"),
     ],

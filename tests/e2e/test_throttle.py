@@ -89,8 +89,9 @@ def test_a_later_write_to_the_input_changes_nothing_in_the_pipe(calm, data_file,
         data_file.open("r+b", buffering=0) as file,
         started(*calm, stdin=file, stdout=PIPE, bufsize=0) as process,
     ):
-        copied = bytearray()
+        copied, deadline = bytearray(), time.monotonic() + PATIENCE
         while process.poll() is None:
+            assert time.monotonic() < deadline
             unread = len(data) - len(copied)
             if unread > fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ) * 0.75:
                 copied += process.stdout.read(1 << 14)

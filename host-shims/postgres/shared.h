@@ -49,7 +49,7 @@ struct backend {
     pg_atomic_uint32 pid;    /* 0 unless it counts as foreground */
     int64 skipped_statement; /* when the last statement that does not count began, as a timestamp */
     bool expects_batch;      /* its next transaction that writes does not count */
-    bool vacuums_several;    /* its last VACUUM named several tables, or none */
+    bool vacuums_several;    /* its last VACUUM was for several tables or partitions */
     struct tidegate_connection connection;
     char padding[PG_CACHE_LINE_SIZE];
 };

@@ -15,6 +15,8 @@
 
 #include <access/parallel.h>
 #include <access/xact.h>
+#include <catalog/namespace.h>
+#include <catalog/pg_inherits.h>
 #include <commands/vacuum.h>
 #include <miscadmin.h>
 #include <storage/proc.h>
@@ -300,13 +302,23 @@ void vacuum_install(void)
     RegisterXactCallback(end_transaction, NULL);
 }
 
+static bool covers_several_tables(const VacuumStmt *statement)
+{
+    if (list_length(statement->rels) != 1)
+        return true;
+    const VacuumRelation *named = linitial(statement->rels);
+    Oid table = RangeVarGetRelid(named->relation, NoLock, true);
+
+    return OidIsValid(table) && find_inheritance_children(table, NoLock) != NIL;
+}
+
 void vacuum_begin_command(const Node *command)
 {
     const VacuumStmt *statement = IsA(command, VacuumStmt) ? (const VacuumStmt *)command : NULL;
 
     is_vacuum_command = statement && statement->is_vacuumcmd;
     if (is_vacuum_command)
-        leader_backend()->vacuums_several = list_length(statement->rels) != 1;
+        leader_backend()->vacuums_several = covers_several_tables(statement);
     warned_at = slept_since_warning = 0;
 }
 

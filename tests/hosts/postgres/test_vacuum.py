@@ -269,6 +269,13 @@ def test_other_maintenance_is_not_held(background, command):
     background(command).result(PATIENCE)
 
 
+def test_a_missing_table_gets_the_servers_error(sql):
+    with pytest.raises(errors.UndefinedTable):
+        sql("VACUUM absent")
+    with pytest.raises(errors.InvalidSchemaName):
+        sql("VACUUM absent.items")
+
+
 def test_a_held_vacuum_is_not_foreground_and_keeps_no_dead_rows(server, sql, background):
     vacuum = held(sql, background, "VACUUM ANALYZE items")
     sql("SET tidegate.foreground = off")
@@ -486,6 +493,10 @@ def test_young_tables_do_not_keep_vacuums_from_an_old_one(server, sql, backgroun
     for table in ("young", "younger", "youngest"):
         make_table(sql, table, 1000)
     background("VACUUM young, younger").result(PATIENCE)
+    sql("CREATE TABLE parent (id int) PARTITION BY LIST (id)")
+    sql("CREATE TABLE part PARTITION OF parent DEFAULT")
+    sql("INSERT INTO parent SELECT generate_series(1, 1000)")
+    background("VACUUM parent").result(PATIENCE)
     attract_autovacuum(sql, "youngest")
     eventually(lambda: autovacuums(sql, "youngest"))
     background("VACUUM young")

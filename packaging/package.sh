@@ -14,6 +14,7 @@ stage_source() {
     mkdir -p "$1"
     (cd "$ROOT" && cp -r CMakeLists.txt CHANGELOG.md LICENSE README.md cmake conf docs examples \
         cli host-shims include lib packaging plugin packaging/debian "$1")
+    (cd "$ROOT" && cp --parents tests/*.md tests/{bench,hosts}/*.md "$1")
     cp "$ROOT/LICENSE" "$1/debian/copyright"
     printf '%s\n' "tidegate ($version) unstable; urgency=medium" "" \
         "  * Release $version. CHANGELOG.md in the tidegate package has the changes." "" \

@@ -85,6 +85,16 @@ def test_every_search_path_and_link_is_relative(prefix):
     assert not [path for path in prefix.rglob("*") if path.is_symlink() and not path.exists()]
 
 
+def test_the_installed_manual_lacks_only_the_source_files_that_it_links(prefix):
+    manual = prefix / "share/doc/tidegate"
+    pages = [*manual.glob("*.md"), *manual.glob("docs/*.md")]
+    assert manual / "docs/install.md" in pages
+    for page in pages:
+        for link in re.findall(r"\]\(([^)\s#:]+)[)#]", page.read_text()):
+            is_source = re.match(r"(\.\./)?(plugin|host-shims|tests)\b(?!.*\.md$)", link)
+            assert is_source or (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
 def test_an_open_umask_leaves_nothing_that_the_library_would_refuse(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", umask=0)
     paths = [tmp_path / "prefix", *(tmp_path / "prefix").rglob("*")]

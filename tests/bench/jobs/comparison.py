@@ -80,9 +80,11 @@ def compare(title, stage, scripts):
     if "nice" in chosen:
         rivals.append(contest.rival("`nice`", inside(scripts.nice)))
     if "cpulimit" in chosen:
-        rivals += contest.bisect(
-            "`cpulimit -l {}`", lambda limit: inside(scripts.cpulimit, limit), 100 * QUOTA_CORES
-        )
+        # It takes whole percentages, and only the lowest few can be safe.
+        for limit in range(1, round(100 * QUOTA_CORES)):
+            rivals.append(contest.rival(f"`cpulimit -l {limit}`", inside(scripts.cpulimit, limit)))
+            if not rivals[-1].is_safe:
+                break
     if "pv" in chosen:
         rivals += contest.bisect(
             "`pv -L {}`", lambda limit: inside(scripts.pv, limit), 1000 * unthrottled.rate

@@ -43,6 +43,7 @@ def assert_it_paces(daemon):
         eventually(lambda limit=limit: text_of(daemon.folder / "limit") == limit)
     for tcp in (False, True):
         assert [status_of(daemon, path, tcp) for path in ("/check/a/b/m", "/healthz")] == [200, 200]
+    assert daemon.call("pace", name="m", client="worker")["limit"] == 2000
     assert daemon.call("tick", name="other", signal=1)["limit"] is not None
 
 
@@ -152,6 +153,7 @@ def test_both_checks_fail_while_ticks_have_stopped(serve, tmp_path):
     eventually((tmp_path / "stalled").exists)
     assert status_of(daemon, "/check/a/b/m") == 500
     assert statuses() == [500, 500, 500, 503]
+    assert daemon.call("pace", name="m", client="a")["error"]["code"] == "busy"
     assert status_of(daemon, "/metrics") == 503
     assert daemon.http("GET", "/healthz").text == "the daemon's ticks have stopped\n"
     (tmp_path / "stall").unlink()

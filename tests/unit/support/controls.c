@@ -93,3 +93,15 @@ int check_client(const char *name, const char *client_name, int64_t now)
     tidegate_monitor_close(handle);
     return result ? -result : (int)permit.permission;
 }
+
+struct tidegate_grant pace_client(int64_t now, struct tidegate_client client)
+{
+    struct tidegate_monitor *handle = tidegate_monitor_open(host.library, "m");
+    struct tidegate_grant grant = {.size = sizeof grant};
+
+    client.size = sizeof client;
+    int result = tidegate_monitor_pace(handle, now, &client, &grant, &host.error);
+    tidegate_monitor_close(handle);
+    assert_int_equal(result, TIDEGATE_OK);
+    return grant;
+}

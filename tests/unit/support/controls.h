@@ -19,6 +19,8 @@ struct tidegate_monitor_status monitor_status(int64_t now);
 
 /* A client's enum tidegate_permission, or minus the result if the call fails. */
 int check_client(const char *monitor, const char *client, int64_t now);
+/* Expects success. It sets the client's `size`. */
+struct tidegate_grant pace_client(int64_t now, struct tidegate_client);
 
 /* A line per entry, each ended by \n: "AT ACTION LIMIT" for a tick, and
  * "AT EVENT LIMIT[ for DURATION]: REASON" for the rest. */

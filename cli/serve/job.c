@@ -40,7 +40,7 @@ static const struct tidegate_setting job_settings[] = {
                                    .help = "Each hands the limit to the job."),
     [INFER_USED] =
         TIDEGATE_SETTING("infer_used", TIDEGATE_BOOLEAN, .preset = "true",
-                         .help = "With no source for `used`, take it from /check or the actuators. "
+                         .help = "With no source for `used`, take it from clients or actuators. "
                                  "Turn it off for a job that gets its limit in another way."),
     {0},
 };

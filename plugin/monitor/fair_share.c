@@ -7,6 +7,8 @@
  * who is behind wants the room. It then raises the level to its own tag, and so lets every other
  * client do as much as it has done.
  *
+ * Tags count seconds of the whole limit, so they keep their meaning when the limit moves.
+ *
  * A new name starts one batch above the level, so changing names gains nothing. */
 #include "fair_share.h"
 
@@ -21,6 +23,8 @@ static const double longest_saving = 2;
 /* In seconds of work. A yes-or-no newcomer earns this first under overload. Otherwise one that asks
  * only once would always get a yes. */
 static const double entry_fee = 0.1;
+/* In seconds at the client's own speed: a batch is not stretched beyond this. */
+static const double longest_work = 2;
 /* Smaller batches would be mostly overhead. */
 static const double small_batch = 10;
 
@@ -29,16 +33,26 @@ enum {
      * shorter turn. */
     SHORTEST_TURN_MS = 280,
     WIDEST_SPACING_MS = 10,
+    /* Workers that started together are all counted as active by then. */
+    STARTING_MS = 1000,
+    /* One batch in this many is of the shortest kind, to time the client's round trip. */
+    PROBE_INTERVAL = 32,
+    LEAD_BATCHES_MAX = 4,
 };
 
 struct member {
     double tag;
     double batch;       /* the last that it was offered */
     double speed;       /* units a second, in its last batch */
-    int64_t batch_time; /* how long that took; milliseconds, as are the rest */
+    int64_t limit;      /* when it last asked */
+    uint64_t batches;   /* that it has finished */
+    int64_t batch_time; /* how long the last took; milliseconds, as are the rest */
+    int64_t round_trip; /* the shortest such time since the last probe */
     int64_t not_before;
+    int64_t joined_at;
     bool has_joined;
-    bool has_worked;
+    bool has_overrun; /* since its last batch, it has reported more than that */
+    bool is_renamed;  /* its first request reported work */
 };
 
 struct group {
@@ -62,33 +76,57 @@ static double even_share(const struct tidegate_check *check)
 static double size_batch(const struct tidegate_check *check, const struct member *member)
 {
     double limit = (double)check->monitor->limit;
-    /* Workers that have only just started are not yet counted as active. */
-    double share = member->has_worked ? even_share(check) : limit / (double)check->client_count;
-    double seconds = fmin(1.25 * (double)member->batch_time / 1000, longest_batch);
-    double batch = fmin(share * seconds, member->speed * longest_batch);
+    bool is_starting =
+        !member->is_renamed && (!member->batches || check->now - member->joined_at < STARTING_MS);
+    double share = is_starting ? limit / (double)check->client_count : even_share(check);
+    double seconds = member->batches % PROBE_INTERVAL
+                         ? fmin(1.5 * (double)member->round_trip / 1000, longest_batch)
+                         : 0;
+    double batch = fmin(share * seconds, member->speed * longest_work);
 
     batch = fmax(batch, fmax(share * shortest_batch, fmin(small_batch, limit * shortest_batch)));
     return floor(fmax(fmin(batch, check->max_batch ? (double)check->max_batch : 0x1p62), 1));
 }
 
+static double in_seconds(double units, int64_t limit)
+{
+    return units / (double)MAX(limit, 1);
+}
+
+static void time_batch(const struct tidegate_check *check, struct member *member)
+{
+    bool was_probe = member->batches++ % PROBE_INTERVAL == 0;
+
+    member->batch_time = check->silence;
+    member->round_trip = was_probe ? check->silence : MIN(member->round_trip, check->silence);
+    double done = check->done.known ? check->done.value : member->batch;
+    double speed = done * 1000 / (double)MAX(check->silence, 1);
+
+    /* A probe is mostly round trip, so it understates the speed. */
+    member->speed = was_probe ? fmax(speed, member->speed) : speed;
+}
+
 static void keep_account(const struct tidegate_check *check, struct member *member,
                          const struct group *group)
 {
-    bool has_done_work = check->done.known && check->done.value > 0;
+    int64_t limit = check->monitor->limit;
+    double saving = longest_saving / (double)check->active_count + group->largest_rise;
 
-    member->has_worked |= check->was_working || has_done_work;
-    if (check->was_working) {
-        member->batch_time = check->silence;
-        member->speed = (check->done.known ? check->done.value : member->batch) * 1000 /
-                        (double)MAX(check->silence, 1);
+    if (!member->has_joined) {
+        member->has_joined = true;
+        member->joined_at = check->now;
+        member->is_renamed = check->done.known && check->done.value > 0;
+        member->tag = group->level + (limit ? in_seconds(size_batch(check, member), limit) : 0);
     }
-    if (!member->has_joined)
-        member->tag = group->level + size_batch(check, member);
-    member->has_joined = true;
-    member->tag += check->charged;
-    if (!check->is_held)
-        member->tag = fmax(member->tag,
-                           group->level - even_share(check) * longest_saving - group->largest_rise);
+    if (check->done.known && check->done.value > (check->was_working ? member->batch : 0))
+        member->has_overrun = true;
+    if (check->was_working)
+        time_batch(check, member);
+    /* The charge was made under one of these two limits. */
+    if (limit || member->limit)
+        member->tag += in_seconds(check->charged, MAX(limit, member->limit));
+    member->limit = limit;
+    member->tag = fmax(member->tag, group->level - saving);
 }
 
 static void raise_level(struct group *group, double rise)
@@ -164,11 +202,18 @@ static void offer_batch(const struct tidegate_check *check, struct member *membe
         return;
     }
     double batch = size_batch(check, member);
+    double length = in_seconds(batch, check->monitor->limit);
+
+    /* A batch that was sized before a crowd came must not keep its client out for minutes. */
+    if (!member->has_overrun)
+        member->tag = fmin(member->tag, group->level + LEAD_BATCHES_MAX * length);
     double lead = member->tag - group->level;
 
     if (lead > 0 && !check->total_wait) {
         /* One that is far ahead raises the level in steps, so that nearer ones go first. */
-        double rise = check->client_count > 1 ? fmin(lead, fmax(batch, lead / 8)) : lead;
+        /* The 1.01 covers rounding in a lead of just one batch. */
+        double step = fmax(1.01 * length, lead / 8);
+        double rise = check->client_count > 1 ? fmin(lead, step) : lead;
 
         raise_level(group, rise);
         lead -= rise;
@@ -177,6 +222,7 @@ static void offer_batch(const struct tidegate_check *check, struct member *membe
     decision->may_work = lead <= 0 && check->total_wait <= check->overdraft;
     if (decision->may_work) {
         member->batch = batch;
+        member->has_overrun = check->owed > 0;
         decision->batch = (int64_t)fmin(batch, 0x1p62);
     } else {
         decision->wait = check->total_wait ? spread_wait(check, group, lead <= 0, batch) : 1;

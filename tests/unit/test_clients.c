@@ -78,7 +78,8 @@ TEST(a_batch_is_charged_when_granted_and_settled_when_reported)
     assert_int_equal(ask("a", 0).batch, 100);
     assert_int_equal(ask("b", 0).wait, 100);
     assert_int_equal(report("a", 10, 30).batch, 0);
-    assert_int_equal(await_batch("b", 10), 30);
+    assert_int_equal(ask("b", 29).batch, 0);
+    assert_true(ask("b", 30).batch > 0);
 }
 
 TEST(work_beyond_a_grant_is_paid_for_in_full)
@@ -92,7 +93,8 @@ TEST(work_beyond_a_grant_is_paid_for_in_full)
 TEST(a_client_may_bound_its_batch)
 {
     start_at(1000000);
-    assert_int_equal(pace_client(0, (struct tidegate_client){.name = "a", .max_batch = 7}).batch, 7);
+    assert_int_equal(pace_client(0, (struct tidegate_client){.name = "a", .max_batch = 7}).batch,
+                     7);
 }
 
 TEST(the_largest_limits_times_and_reports_break_nothing)

@@ -105,6 +105,7 @@ TEST(a_monitor)
     static const struct exchange script[] = {
         {"{'op':'tick','name':'m','now':0,'signal':60,'signals':{'lag':9}}", "'limit':8000"},
         {"{'op':'set_limit','name':'m','limit':7,'reason':'why'}", "'action':'manual'"},
+        {"{'op':'pace','name':'m','client':'a','remaining':9}", "'batch':1"},
         {"{'op':'status'}", "'reason':'why'"},
         {"{'op':'resume','name':'m'}", "'limit':100"},
         {"{'op':'history','name':'m'}", "'event':'resume'", .varies = true},

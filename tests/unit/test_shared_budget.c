@@ -1,4 +1,5 @@
-/* Crowds of clients on a made-up clock: their total keeps to the limit, and they share it evenly. */
+/* Crowds of clients on a made-up clock: their total keeps to the limit, and they share it evenly.
+ */
 #include "support/test.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ enum habit {
     RENAMES_EACH_REQUEST,
     DIES_WITH_EACH_BATCH, /* and another takes its place */
     NEVER_REPORTS,
+    IGNORES_WAITS,
     DOES_HALF,
     DOES_TENFOLD,
     DOES_NOTHING,
@@ -116,7 +118,7 @@ static int64_t take_batch(struct worker *worker, const char *name)
         (grant.batch && (habit == RENAMES_EACH_BATCH || habit == DIES_WITH_EACH_BATCH)))
         worker->name = ++name_count;
     if (!grant.batch)
-        return grant.wait + random_between(0, 2);
+        return habit == IGNORES_WAITS ? 3 : grant.wait + random_between(0, 2);
     return (int64_t)(1000 * work / (double)worker->speed) + worker->delay;
 }
 

@@ -8,6 +8,7 @@ import batches
 import daemon_speed
 import grid
 import markdown
+import pace_speed
 from driver import BUILD
 
 
@@ -20,6 +21,7 @@ def print_library_rows():
 TARGETS = {
     "library": print_library_rows,
     "daemon": daemon_speed.print_rows,
+    "pace": pace_speed.print_rows,
     "batches": batches.print_rows,
 }
 

@@ -126,6 +126,9 @@ static void keep_account(const struct tidegate_check *check, struct member *memb
     if (limit || member->limit)
         member->tag += in_seconds(check->charged, MAX(limit, member->limit));
     member->limit = limit;
+    /* A crowd that saved up before its first batches would then race for them. */
+    if (check->takes_batches && !member->batches)
+        saving = 0;
     member->tag = fmax(member->tag, group->level - saving);
 }
 
@@ -215,7 +218,11 @@ static void offer_batch(const struct tidegate_check *check, struct member *membe
         double step = fmax(1.01 * length, lead / 8);
         double rise = check->client_count > 1 ? fmin(lead, step) : lead;
 
-        raise_level(group, rise);
+        /* Only an overrun makes a rise that the others need longer to catch up with. */
+        if (member->has_overrun)
+            raise_level(group, rise);
+        else
+            group->level += rise;
         lead -= rise;
         member->tag = group->level + lead;
     }

@@ -225,7 +225,8 @@ static void begin_table(void)
 {
     List *tables = vacuum_locked_tables();
 
-    current.age = vacuum_age_read(tables);
+    /* A command goes on to the TOAST table, while autovacuum takes that separately. */
+    current.age = vacuum_age_read(tables, !has_status(PROC_IS_AUTOVACUUM));
     list_free(tables);
     current.is_paced = true;
     current.has_enabled_costs = !VacuumCostActive;

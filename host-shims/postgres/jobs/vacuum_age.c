@@ -55,7 +55,21 @@ static void add_table(struct vacuum_age *age, HeapTuple row)
     add_options(age, row, table->relkind);
 }
 
-struct vacuum_age vacuum_age_read(const List *tables)
+/* Gives the OID of its TOAST table, which may be invalid. */
+static Oid add_table_by_id(struct vacuum_age *age, Oid table)
+{
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+
+    if (!row)
+        return InvalidOid;
+    Oid toast = ((Form_pg_class)GETSTRUCT(row))->reltoastrelid;
+
+    add_table(age, row);
+    ReleaseSysCache(row);
+    return toast;
+}
+
+struct vacuum_age vacuum_age_read(const List *tables, bool includes_toast)
 {
     struct vacuum_age age = {
         .oldest_transaction = ReadNextTransactionId(),
@@ -65,12 +79,10 @@ struct vacuum_age vacuum_age_read(const List *tables)
     };
 
     for (int index = 0; index < list_length(tables); index++) {
-        HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(list_nth_oid(tables, index)));
+        Oid toast = add_table_by_id(&age, list_nth_oid(tables, index));
 
-        if (row) {
-            add_table(&age, row);
-            ReleaseSysCache(row);
-        }
+        if (includes_toast && OidIsValid(toast))
+            (void)add_table_by_id(&age, toast);
     }
     return age;
 }

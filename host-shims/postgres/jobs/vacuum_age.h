@@ -16,7 +16,7 @@ struct vacuum_age {
 };
 
 /* Reads the catalog once, for these tables' OIDs. */
-struct vacuum_age vacuum_age_read(const List *tables);
+struct vacuum_age vacuum_age_read(const List *tables, bool includes_toast);
 
 /* Whether the table has by now reached an age at which the server freezes all of it. The failsafe's
  * ages are always higher. */

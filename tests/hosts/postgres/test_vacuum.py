@@ -460,6 +460,14 @@ def test_a_vacuum_is_released_when_its_table_gets_old(server, sql, background):
     assert 'the vacuum of "items" is not paced, to prevent wraparound' in server.log()
 
 
+def test_a_young_table_does_not_keep_a_vacuum_from_its_old_toast_table(sql, background):
+    use_transaction_ids(sql, 1000)
+    resume(sql)
+    sql("VACUUM (FREEZE, PROCESS_TOAST off) items")
+    pause(sql)
+    background("VACUUM items", settings="SET vacuum_freeze_table_age = 1000").result(PATIENCE)
+
+
 def test_a_vacuum_is_released_when_its_multixacts_get_old(sql, background):
     vacuum = held(sql, background, settings="SET vacuum_multixact_freeze_table_age = 3")
     for row in (2, 4, 6):

@@ -118,6 +118,13 @@ def test_the_condition_means_what_it_does_in_a_delete(server, sql, condition, le
     assert (ids(sql), totals(sql)) == (left, (5, 5 - len(left)))
 
 
+def test_each_batch_evaluates_the_condition_again(server, sql):
+    make_items(sql, 6)
+    size_batches(server, 2)
+    sql("CALL tidegate.purge('trim', 'items', 'id < (SELECT min(id) FROM items) + 2')")
+    assert ids(sql) == []
+
+
 @pytest.mark.parametrize(
     ("first", "second", "difference"),
     [

@@ -148,6 +148,15 @@ const char *command_option_value(const struct arguments *arguments, const char *
     return NULL;
 }
 
+/* The value is left out, since it may be a URL with a password. */
+static int refuse_unknown(const struct command *command, const char *word)
+{
+    int length = (int)strcspn(word, "=");
+
+    return command_misused(command, "unknown option %.*s%s", length, word,
+                           word[length] ? "=..." : "");
+}
+
 int command_main(const struct command *declared, int argc, char **argv)
 {
     const struct command expanded = command_expanded(declared);
@@ -165,7 +174,7 @@ int command_main(const struct command *declared, int argc, char **argv)
         if (code == '?' && optopt > 0 && optopt < FIRST_LONG_OPTION)
             return command_misused(command, "unknown option -%c", optopt);
         if (code == '?')
-            return command_misused(command, "unknown option %s", argv[optind - 1]);
+            return refuse_unknown(command, argv[optind - 1]);
         for (int index = 0; command->options[index].name; index++)
             if (longs[index].val == code && !note_option(&arguments, index, optarg ? optarg : ""))
                 return command_misused(command, "--%s is given too often", longs[index].name);

@@ -49,6 +49,7 @@ def refusal(*options):
         ("--prometheus URL --busy 1 --query q --labels a=1", "--labels: cannot go with query"),
         ("--file f --busy 1 --metric m", "--metric: does not apply to a file source"),
         ("--file f --busy 1 extra", 'unexpected argument "extra"'),
+        ("--prbe=http://user:secret@127.0.0.1/ --busy 1", "unknown option --prbe=... ("),
         ("--file= --busy 1", "--file: is empty"),
         ("--pressure disk --busy 1", '--pressure: must be "io"'),
         ("--probe localhost --busy 1", "--probe: must be an http:// or https:// URL"),

@@ -158,8 +158,13 @@ void freezer_remove(const struct freezer *freezer)
 
 pid_t freezer_start_thawer(const struct freezer *freezer, const int lifeline[2])
 {
-    char *argv[] = {"sh", "-c",
-                    "read -r _; echo 0 >\"$JOB/cgroup.freeze\" && sleep 2 && rmdir \"$JOB\"", NULL};
+    char script[] = "read -r _; cd \"$JOB\" && echo 0 >cgroup.freeze || exit\n"
+                    "for _ in 1 2 3 4 5; do\n"
+                    "    while read -r id; do echo \"$id\" >../cgroup.procs; done <cgroup.procs\n"
+                    "    rmdir \"$JOB\" && exit\n"
+                    "    sleep 1\n"
+                    "done";
+    char *argv[] = {"sh", "-c", script, NULL};
     char job[sizeof "JOB=" + sizeof freezer->folder];
     char *environment[] = {job, "PATH=" _PATH_DEFPATH, NULL};
     posix_spawn_file_actions_t files;

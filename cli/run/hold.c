@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -94,6 +95,9 @@ static void continue_process(const struct hold *hold, struct process *process)
     bool has_ctrl_z = hold->has_terminal && process_pending_signals(process) >> (SIGTSTP - 1) & 1;
 
     process->is_stopped_by_us = process->is_awaited = false;
+    /* It may have been killed during a long hold. */
+    if (process_is_replaced(process))
+        return;
     if (is_forbidden(process->id, SIGCONT))
         hold->cannot_continue(hold->context, process);
     if (has_ctrl_z)
@@ -135,8 +139,11 @@ void hold_patrol(struct hold *hold)
             hold->cannot_stop(hold->context, process);
     }
     /* Mounted with hidepid, /proc does not show a setuid program. */
-    if (hold->command && !*hold->freezer.folder && !process_tree_find(&hold->tree, hold->command))
-        hold->cannot_stop(hold->context, &(struct process){.id = hold->command, .name = "hidden"});
+    if (hold->command && !*hold->freezer.folder && !process_tree_find(&hold->tree, hold->command)) {
+        hold->hidden_command.id = hold->command;
+        strcpy(hold->hidden_command.name, "hidden");
+        hold->cannot_stop(hold->context, &hold->hidden_command);
+    }
     if (hold->is_held)
         hold_stop(hold);
 }

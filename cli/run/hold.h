@@ -17,12 +17,13 @@ struct hold {
     pid_t group;       /* the process group in which it started */
     bool has_terminal; /* and so may be sent Ctrl-Z */
     /* Each is told of a process that we may not signal. */
-    void (*cannot_stop)(void *context, const struct process *);
+    void (*cannot_stop)(void *context, struct process *);
     void (*cannot_continue)(void *context, const struct process *);
     void *context;
 
     bool is_held;
     bool has_left_cgroup; /* some process has, so freezing is not enough */
+    struct process hidden_command;
     /* They continue the job's other process groups if we die while those are stopped. */
     int lifelines[HOLD_LIFELINES_MAX][2];
     size_t lifeline_count;

@@ -5,11 +5,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <paths.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* As in a shell. */
@@ -55,6 +57,39 @@ void launch_prepare(struct launch *launch, char **argv)
     launch->shares_group = has_terminal() && !is_scripts_background();
     sigprocmask(SIG_SETMASK, NULL, &launch->mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launch->on_child);
+}
+
+static bool is_program(const char *path, struct stat *file)
+{
+    return !stat(path, file) && S_ISREG(file->st_mode) && !eaccess(path, X_OK);
+}
+
+/* Finds the file that execvp() will run. */
+static bool find_program(const char *name, struct stat *file)
+{
+    const char *folders = getenv("PATH");
+    char path[PATH_MAX];
+
+    if (strchr(name, '/'))
+        return is_program(name, file);
+    for (const char *folder = folders ? folders : _PATH_DEFPATH;; folder++) {
+        int length = (int)strcspn(folder, ":");
+
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);
+        if (is_program(path, file))
+            return true;
+        folder += length;
+        if (!*folder)
+            return false;
+    }
+}
+
+bool launch_changes_user(const struct launch *launch)
+{
+    struct stat file;
+
+    return find_program(launch->argv[0], &file) && (file.st_mode & S_ISUID) &&
+           file.st_uid != geteuid();
 }
 
 static _Noreturn void become_job(const struct launch *launch, int gate)

@@ -20,6 +20,9 @@ void launch_prepare(struct launch *, char **argv);
 
 bool launch_is_ignored(int number);
 
+/* Whether the command is a setuid program of another user, and so may escape our signals. */
+bool launch_changes_user(const struct launch *);
+
 /* Forks the job, which runs its command once a byte is written to `gate`, and ends if the gate is
  * closed instead. Returns its id, or -1 with errno. */
 pid_t launch_fork(const struct launch *, int *gate);

@@ -80,6 +80,13 @@ bool process_refresh(struct process *process)
     return true;
 }
 
+bool process_is_replaced(const struct process *process)
+{
+    struct process fresh = *process;
+
+    return read_stat(&fresh) && fresh.started != process->started;
+}
+
 bool process_read_line(pid_t id, const char *file, const char *start, char *rest, size_t size)
 {
     char path[64];

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct process {
@@ -15,10 +16,11 @@ struct process {
     char name[16];
     unsigned long long started; /* tells it from a later process with the same id */
 
-    /* These are the caller's, and start false. */
+    /* These are the caller's, and start as zero. */
     bool is_in_cgroup;
     bool is_stopped_by_us;
     bool is_awaited;
+    int64_t unheld_since;
 };
 
 struct process_tree {
@@ -45,6 +47,9 @@ void process_tree_free(struct process_tree *);
 
 /* Reads it again. Returns false if it has ended. */
 bool process_refresh(struct process *);
+
+/* Whether its id is known to be a later process's now. */
+bool process_is_replaced(const struct process *);
 
 /* The signals that wait for it, with signal 1 as the lowest bit. */
 unsigned long long process_pending_signals(const struct process *);

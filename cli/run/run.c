@@ -218,6 +218,9 @@ static void take_signal(struct run *run)
             suspend(run, number);
         return;
     }
+    /* A burst of signals must not crowd out each other, or the orders that pace the job. */
+    while (!watchdog_await_room(&run->watchdog))
+        tend_children(run);
     order(run, has_reached_job(run, &signal) ? ORDER_SIGNAL_OUTSIDE : ORDER_SIGNAL, number);
     if (asks_to_end(number)) {
         run->ending_until = monotonic_us() + ENDING_GRACE;
@@ -252,9 +255,10 @@ static void take_notice(struct run *run, const struct message *notice)
         break;
     case NOTICE_UNHELD:
         say(run,
-            "warning: %s is NOT PACED, because it belongs to another user. Run tidegate as that "
-            "user, as in `sudo tidegate run`",
+            "ending the job: %s belongs to another user, so it cannot be paced, and may still be "
+            "running. " RUN_AS_THAT_USER,
             notice->text);
+        run->has_failed = true;
         break;
     case NOTICE_CONTINUE:
         kill(notice->value, SIGCONT);
@@ -271,8 +275,8 @@ static void pace(struct run *run)
     struct pollfd events[] = {{run->signals, POLLIN}, {run->watchdog.socket, POLLIN}};
     struct message notice;
 
-    for (int64_t now = monotonic_us(); !run->is_ending || now < run->ending_until;
-         now = monotonic_us()) {
+    for (int64_t now = monotonic_us();
+         !run->has_failed && (!run->is_ending || now < run->ending_until); now = monotonic_us()) {
         if (run->notes_at && now >= run->notes_at) {
             say(run, "%s has ended; pacing the processes that it left, until they end", run->name);
             run->notes_at = 0;

@@ -7,11 +7,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    ROOM_PATIENCE_MS = 50
+};
 
 /* The /proc of another PID namespace would have us signal the wrong processes. */
 static bool is_proc_ours(void)
@@ -65,6 +70,12 @@ bool watchdog_start(struct watchdog *watchdog, struct tidegate_error *error)
 void watchdog_send(const struct watchdog *watchdog, struct message message)
 {
     send(watchdog->socket, &message, sizeof message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* A Unix socket is writable only while three quarters of its buffer are free. */
+bool watchdog_await_room(const struct watchdog *watchdog)
+{
+    return poll(&(struct pollfd){watchdog->socket, POLLOUT}, 1, ROOM_PATIENCE_MS) > 0;
 }
 
 bool watchdog_receive(const struct watchdog *watchdog, struct message *message)

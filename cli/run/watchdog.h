@@ -11,6 +11,8 @@
 #include "run/hold.h"
 #include "run/launch.h"
 
+#define RUN_AS_THAT_USER "Run tidegate as that user, as in `sudo tidegate run`"
+
 enum message_kind {
     /* Lets the job run, and at first starts it. Unless another comes within `value` microseconds
      * the job is held, so that it does not run unpaced while `run` is stopped or stuck. */
@@ -56,8 +58,11 @@ struct watchdog {
 /* Forks it, so call this before any thread starts. Set `launch` and `method` first. */
 bool watchdog_start(struct watchdog *, struct tidegate_error *);
 
-/* Neither end ever waits to send. */
+/* Neither end ever waits to send, so a message that does not fit is lost. */
 void watchdog_send(const struct watchdog *, struct message);
+
+/* Waits briefly until many more messages would fit, or the other end has finished. */
+bool watchdog_await_room(const struct watchdog *);
 
 /* Waits for one. Returns false once the other end has finished. */
 bool watchdog_receive(const struct watchdog *, struct message *);

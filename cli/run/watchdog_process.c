@@ -14,7 +14,9 @@
 #include <unistd.h>
 
 enum {
-    PATROL_INTERVAL_US = 500000
+    PATROL_INTERVAL_US = 500000,
+    /* A script's brief `sudo mount` does little work, and the script itself is still held. */
+    UNHELD_PATIENCE_US = 2000000,
 };
 
 struct watch {
@@ -22,17 +24,19 @@ struct watch {
     struct hold *hold;
     int64_t runs_until;
     int64_t patrols_at;
-    bool has_warned;
+    bool has_reported_unheld;
 };
 
-static void warn_once(void *context, const struct process *process)
+static void report_unheld(void *context, struct process *process)
 {
     struct watch *watch = context;
     struct message notice = {NOTICE_UNHELD};
 
-    if (watch->has_warned)
+    if (!process->unheld_since)
+        process->unheld_since = monotonic_us();
+    if (watch->has_reported_unheld || monotonic_us() - process->unheld_since < UNHELD_PATIENCE_US)
         return;
-    watch->has_warned = true;
+    watch->has_reported_unheld = true;
     snprintf(notice.text, sizeof notice.text, "process %d (%s)", process->id, process->name);
     watchdog_send(watch->watchdog, notice);
 }
@@ -50,6 +54,7 @@ static void ask_to_continue(void *context, const struct process *process)
 static bool start_job(struct watchdog *watchdog, struct tidegate_error *error)
 {
     struct hold *hold = &watchdog->hold;
+    bool may_escape_signals = geteuid() && launch_changes_user(&watchdog->launch);
     int gate = -1;
 
     hold->command = launch_fork(&watchdog->launch, &gate);
@@ -64,6 +69,9 @@ static bool start_job(struct watchdog *watchdog, struct tidegate_error *error)
             return false;
         *hold->freezer.folder = '\0';
     }
+    if (may_escape_signals && !*hold->freezer.folder)
+        return error_false(error, "the command was not started: it is setuid, and signals cannot "
+                                  "hold another user's process. " RUN_AS_THAT_USER);
     /* A shared group has other members, such as the script that started us. */
     pid_t whole_job = hold->has_terminal ? hold->command : -hold->group;
     if (!lifeline_tie(watchdog->continue_lifeline, -hold->group, SIGCONT) ||
@@ -177,7 +185,7 @@ _Noreturn void watchdog_main(struct watchdog *watchdog)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     int child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    hold->cannot_stop = warn_once;
+    hold->cannot_stop = report_unheld;
     hold->cannot_continue = ask_to_continue;
     hold->context = &watch;
 

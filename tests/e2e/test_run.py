@@ -12,11 +12,20 @@ from installed import cached, run
 from jobs import IS_ROOT, NOBODY, PYTHON, SLOW, cgroup_of, is_held, stat, ticking
 
 once = pytest.mark.parametrize("jobs", ["signals"], indirect=True)
+two_other_users = pytest.mark.skipif(not IS_ROOT, reason="it needs root to be two other users")
 
 OTHER_USER = """
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <unistd.h>
-int main(void) { return setresuid(geteuid(), geteuid(), geteuid()) || usleep(1200000) ? 1 : 7; }
+int main(void)
+{
+    if (setresuid(geteuid(), geteuid(), geteuid()) || creat("began", 0644) < 0)
+        return 1;
+    while (access("end", F_OK))
+        usleep(10000);
+    return 7;
+}
 """
 
 
@@ -116,6 +125,27 @@ os._exit(9)
         os.killpg(process.pid, signal.Signals[f"SIG{name}"])
         assert process.stdout.readline() == ("" if name == "TERM" else f"SIG{name}\n")
     assert process.wait(PATIENCE) == 9
+
+
+@once
+def test_no_signal_of_a_burst_is_lost(jobs):
+    program = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGRTMIN})
+print(os.getppid(), flush=True)
+for _ in range(1000):
+    signal.sigwait({signal.SIGRTMIN})
+"""
+    process = jobs.popen([*jobs.words(*SLOW), PYTHON, "-c", program], stdout=subprocess.PIPE)
+    watchdog = int(process.stdout.readline())
+    os.kill(process.pid, signal.SIGSTOP)
+    eventually(lambda: stat(process.pid)[0] == "T")
+    for _ in range(1000):
+        os.kill(process.pid, signal.SIGRTMIN)
+    # It falls behind, as it would on a busy machine.
+    os.kill(watchdog, signal.SIGSTOP)
+    os.kill(process.pid, signal.SIGCONT)
+    assert process.wait(PATIENCE) == 0
 
 
 def test_a_held_job_can_act_on_sigterm(jobs):
@@ -261,17 +291,54 @@ def test_the_job_keeps_its_limits_and_returns_to_its_cgroup(jobs):
     assert (is_running(job), cgroup_of(job)) == (True, jobs.cgroup)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="it needs root to be two other users")
-@pytest.mark.parametrize("jobs", ["nobody", "delegated"], indirect=True)
-@pytest.mark.parametrize("options", [(), SLOW])
-def test_another_users_process_is_frozen_or_reported(jobs, options):
+@pytest.fixture
+def setuid_program(jobs):
+    """It makes the file `began`, and runs as another user until there is a file `end`."""
     program = jobs.folder / "other"
     run(cached("CMAKE_C_COMPILER"), "-xc", "-", "-o", program, input=OTHER_USER)
     os.chown(program, NOBODY - 1, NOBODY)
     program.chmod(0o4750)
-    code, _, said = jobs.finish([*jobs.words(*options), "sh", "-c", "./other; exit $?"])
-    assert code == 7
-    assert said.count("(other) is NOT PACED") == (0 if jobs.uses_cgroup else 1), said
+
+
+@two_other_users
+@pytest.mark.parametrize("jobs", ["nobody", "delegated"], indirect=True)
+@pytest.mark.parametrize("command", ["./other", "other"])
+def test_a_setuid_command_starts_only_in_a_cgroup(jobs, setuid_program, command):
+    jobs.environment["PATH"] += f":{jobs.folder}"
+    (jobs.folder / "end").touch()
+    code, _, said = jobs.finish([*jobs.words(), command])
+    outcome = (code, (jobs.folder / "began").exists(), "it is setuid" in said)
+    assert outcome == ((7, True, False) if jobs.uses_cgroup else (1, False, True)), said
+
+
+@two_other_users
+@pytest.mark.parametrize("jobs", ["nobody"], indirect=True)
+@pytest.mark.parametrize("options", [(), SLOW])
+def test_a_process_that_cannot_be_held_ends_the_job(jobs, setuid_program, options):
+    process = jobs.start("trap 'touch ended; exit' TERM; ./other & wait", *options)
+    assert process.wait(PATIENCE) == 1
+    assert "(other) belongs to another user" in process.stderr.readline()
+    eventually((jobs.folder / "ended").exists)
+    (jobs.folder / "end").touch()
+
+
+@two_other_users
+@pytest.mark.parametrize("jobs", ["nobody"], indirect=True)
+def test_a_brief_process_of_another_user_is_let_pass(jobs, setuid_program):
+    script = "(sleep 0.1; touch end) & ./other; exit $?"
+    assert jobs.finish([*jobs.words("--max", "80"), "sh", "-c", script]) == (7, "", "")
+
+
+@two_other_users
+@pytest.mark.parametrize("jobs", ["delegated"], indirect=True)
+def test_another_users_process_is_frozen(jobs, setuid_program):
+    process = jobs.start("./other & echo $! >pid; wait $!")
+    eventually((jobs.folder / "began").exists)
+    jobs.pause()
+    eventually(lambda: is_held(jobs.pid()))
+    (jobs.folder / "end").touch()
+    jobs.resume()
+    assert (process.wait(PATIENCE), process.stderr.read()) == (7, "")
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="it needs root to be a user who has no cgroup")

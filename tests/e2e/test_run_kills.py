@@ -90,6 +90,7 @@ def test_killing_tidegate_and_the_watchdog_at_once(jobs):
     eventually(lambda: jobs.read("command") == jobs.read("child") == "term\n")
     orphan = jobs.pid("orphan.pid")
     eventually(lambda: not is_held(orphan))
+    eventually(lambda: not jobs.cgroups_of(process))
     os.killpg(orphan, signal.SIGTERM)
     expect_terminated(jobs, process)
 

@@ -53,6 +53,15 @@ static bool has_signal(const struct monitor_rules *rules, const struct monitor_s
     return monitor_governing(state)->raw.known && !monitor_is_stale(rules, state);
 }
 
+/* A signal that lowers the limit governs even while another is missing. */
+static bool has_every_signal(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    for (size_t index = 0; index < rules->signals.count; index++)
+        if (!state->signals.members[index].raw.known)
+            return false;
+    return !monitor_is_stale(rules, state);
+}
+
 static uint32_t hold_on_clients(const struct monitor_rules *rules,
                                 const struct monitor_state *state)
 {
@@ -63,7 +72,7 @@ static uint32_t hold_on_clients(const struct monitor_rules *rules,
     if (monitor_allows_no_work(state) &&
         (has_signal(rules, state) || monitor_governing(state)->smoothed.known))
         return TIDEGATE_HELD_BY_STOP;
-    return has_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
+    return has_every_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
 }
 
 void monitor_limit_clients(const struct binding *binding)

@@ -96,3 +96,16 @@ def test_a_ticks_bad_signals_are_refused(pipe, signals, code):
     request = f'{{"op":"tick","name":"m","signals":{signals}}}'
     assert error_code(running.send(request.encode())) == code
     assert running.call("history", name="m")["entries"] == []
+
+
+def test_overload_lets_no_client_work_while_another_signal_is_missing(serve, tmp_path):
+    replace(tmp_path / "load", "90")
+    lag = source('file = "lag";', "lag")
+    job = source('file = "load";') + f"signals = {{ {lag} }};"
+    daemon = serve(paced(job, "busy = 5; signals = { lag = { busy = 5; }; };"))
+    daemon.await_monitor(signal=90, action="down")
+    grant = daemon.call("pace", name="m", client="a")
+    assert (grant["batch"], grant["state"]) == (0, "no_signal")
+    assert daemon.http("GET", "/check/b/host/m").status == 500
+    replace(tmp_path / "lag", "0")
+    eventually(lambda: daemon.call("pace", name="m", client="a")["batch"])

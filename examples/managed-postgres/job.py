@@ -24,6 +24,8 @@ TRANSACTION_SETTINGS = """
     SET LOCAL lock_timeout = '500ms';
     -- A script that is suspended in a batch must not keep its locks.
     SET LOCAL idle_in_transaction_session_timeout = '10s';
+    -- A floating-point key that was saved rounded could leave rows out.
+    SET LOCAL extra_float_digits = 1;
     -- Fail if a policy would hide rows, and do not skip them.
     SET LOCAL row_security = off
 """
@@ -100,7 +102,7 @@ class Job:
             "progress": Identifier(schema, PROGRESS_TABLE),
             "key": self.for_each_key_column("{}"),
             "descending": self.for_each_key_column("{} DESC"),
-            # As JSON writes them, which no setting such as DateStyle changes.
+            # As JSON writes them, which DateStyle does not change.
             "key_texts": self.for_each_key_column("to_jsonb({}) #>> ARRAY[]::text[]"),
             # The newline ends any comment.
             "changes": SQL(changes + "\n"),

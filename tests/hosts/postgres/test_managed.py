@@ -177,6 +177,13 @@ def test_odd_names_and_keys_survive_a_restart_under_other_settings(app, start):
     assert app(f"SELECT bool_and(touched = (id % 3 < 2)::int) FROM {quoted}")
 
 
+def test_a_floating_point_key_is_saved_unrounded(app, start):
+    app("CREATE TABLE items (id float8 PRIMARY KEY, touched int DEFAULT 0)")
+    app("INSERT INTO items SELECT n::float8 / 3 FROM generate_series(1, 1000) n")
+    ending(start(*FILL, PGOPTIONS="-c extra_float_digits=0"))
+    assert touches(app) == {1: 1000}
+
+
 def test_an_empty_table_is_finished_and_a_partitioned_one_is_walked(app, start):
     app(
         """CREATE TABLE items (id uuid PRIMARY KEY, touched int DEFAULT 0) PARTITION BY HASH (id);

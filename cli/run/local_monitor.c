@@ -59,7 +59,10 @@ int local_monitor_open(struct local_monitor *local, struct pacing_state *state,
         .state = state,
         .source = &config->source,
         .demand = config->demand.keys ? &config->demand : NULL,
-        .terms = {status.stale_after, config->stop_at, {true, config->busy}},
+        .terms = {.stale_after = status.stale_after,
+                  .stop_at = config->stop_at,
+                  .partial_from = {true, config->busy},
+                  .heeds_demand = source_signal_heeds_demand(&status, 0)},
         .interval = config->interval_ms * 1000,
     };
     return cgroup ? find_cgroup(local, cgroup) : EXIT_OK;

@@ -183,13 +183,6 @@ bool job_source_is_written(const struct job_source *each)
     return job && !(job->infers_used && each == &job->sources[ROLE_USED]);
 }
 
-bool job_source_heeds_demand(const struct job_source *each)
-{
-    const struct job_source *sources = each->task.job->sources;
-
-    return sources[ROLE_DEMAND].task.job && (each->signal || each == &sources[ROLE_OVERRIDE]);
-}
-
 static int move_to_own_copy(const struct tidegate_value *settings, struct job *job)
 {
     job->settings = copy_tree(&job->arena, settings);
@@ -268,6 +261,9 @@ void job_set_terms(struct job *job, const struct tidegate_monitor_status *status
         each->terms.stale_after = status->stale_after;
         each->terms.stop_at = signal ? signal->stop_at : (struct tidegate_reading){0};
         each->terms.partial_from = (struct tidegate_reading){takes_any || busy > 0, busy};
+        each->terms.heeds_demand =
+            signal ? source_signal_heeds_demand(status, (size_t)(signal - status->signals))
+                   : index == ROLE_OVERRIDE;
     }
 }
 

@@ -125,9 +125,6 @@ struct job *job_named(struct job *list, const char *name);
 /* Whether the file names this source. */
 bool job_source_is_written(const struct job_source *);
 
-/* Whether the source's NaN is idleness if the job's demand is 0. */
-bool job_source_heeds_demand(const struct job_source *);
-
 /* The monitor's signal that the source feeds, or NULL. */
 const struct tidegate_signal_status *job_source_signal(const struct job_source *,
                                                        const struct tidegate_monitor_status *);

@@ -43,7 +43,7 @@ static void *run_source(void *task)
         each->reading = reading;
         each->is_lower_bound = each->source.gave_lower_bound;
         each->is_timed = source_measured_at(&each->source, &each->measured_at);
-        each->awaits_demand = each->source.if_idle.known && job_source_heeds_demand(each);
+        each->awaits_demand = each->source.if_idle.known && job->sources[ROLE_DEMAND].task.job;
         if (each->awaits_demand) {
             each->task.awaited = false;
         } else {

@@ -93,7 +93,7 @@ static struct estimate take_mean(struct source *source, struct attempt *attempt,
 
 /* A quantile or a ratio is NaN when no request has ended, so the service is idle or stalled. Unless
  * the file says which to assume, the result is partial until source_explain_nan knows better. */
-static struct estimate take_nan(struct source *source, struct attempt *attempt,
+static struct estimate take_nan(struct source *source, struct attempt *attempt, bool heeds_demand,
                                 const struct series_total *rest)
 {
     const struct tidegate_value *idle = source->keys[SOURCE_IDLE];
@@ -104,15 +104,17 @@ static struct estimate take_nan(struct source *source, struct attempt *attempt,
         source->idleness = IDLENESS_ASSUMED;
         return (struct estimate){{true, rest->count ? rest->value : idle->number}};
     }
-    source->if_idle = (struct tidegate_reading){isfinite(rest->value), rest->value};
-    error_format(attempt->cause, TIDEGATE_BAD_REQUEST,
-                 "%s NaN, which an idle service and a stalled one both give; give the monitor a "
-                 "source for demand, or set idle",
-                 rest->count ? "part of the result is" : "the result is");
+    source->if_idle = (struct tidegate_reading){heeds_demand && isfinite(rest->value), rest->value};
+    error_format(attempt->cause, TIDEGATE_BAD_REQUEST, "%s NaN, which %s",
+                 rest->count ? "part of the result is" : "the result is",
+                 heeds_demand ? "an idle service and a stalled one both give; give the monitor a "
+                                "source for demand, or set idle"
+                              : "is missing for this reading, whatever the demand");
     return (struct estimate){{rest->count > 0, rest->value}, .is_partial = true};
 }
 
 static struct estimate take_series(struct source *source, struct attempt *attempt,
+                                   const struct source_terms *terms,
                                    const struct series_rules *rules)
 {
     struct series_total total =
@@ -121,7 +123,7 @@ static struct estimate take_series(struct source *source, struct attempt *attemp
     if (rules->kind == SERIES_PART_OF_MEAN)
         return take_mean(source, attempt, *rules, &total);
     if (attempt->found.nan_count)
-        return take_nan(source, attempt, &total);
+        return take_nan(source, attempt, terms->heeds_demand, &total);
     return (struct estimate){
         {total.count > 0, total.value}, total.has_gaps || total.is_unsure, total.awaits_move};
 }
@@ -188,7 +190,7 @@ struct tidegate_reading source_read(struct source *source, const struct source_t
     if (has_read) {
         struct series_rules rules = rules_of(source, terms, source->measured_at);
 
-        estimate = take_series(source, &attempt, &rules);
+        estimate = take_series(source, &attempt, terms, &rules);
     } else {
         series_miss(&source->series);
         series_miss(&source->divisors);

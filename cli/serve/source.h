@@ -5,7 +5,7 @@
 #include "serve/source_settings.h"
 
 #include <stdatomic.h>
-#include <tidegate/monitor.h>
+#include <tidegate/host/controls.h>
 
 /* What the monitor asks of one read. */
 struct source_terms {
@@ -14,7 +14,15 @@ struct source_terms {
     /* A read that is only a lower bound counts from this level up. */
     struct tidegate_reading partial_from;
     bool forgets_lost_series; /* an operator has resumed or reloaded since the last read */
+    bool heeds_demand;        /* a NaN is idleness if no requests are arriving */
 };
+
+/* That no requests arrive says nothing of a backlog, and a guard cannot be marked as one. */
+static inline bool source_signal_heeds_demand(const struct tidegate_monitor_status *status,
+                                              size_t index)
+{
+    return status->signals[index].busy > 0 && !status->is_backlog[index];
+}
 
 /* Blocks, so it runs on a thread of its own. A missing reading comes with its cause, unless a
  * counter only needs more samples. A partial read may give both a reading and a cause. */

@@ -174,6 +174,7 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         signal->stop_at = rule->stop_at;
         signal->raw = state->signals.members[index].raw;
         signal->smoothed = state->signals.members[index].smoothed;
+        status->is_backlog[index] = rule->is_backlog;
     }
     if (binding->shadow) {
         const struct tidegate_policy *shadow = binding->shadow->policy->descriptor;

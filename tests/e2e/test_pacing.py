@@ -250,6 +250,7 @@ def test_a_querys_nan_is_idle_only_if_demand_or_idle_says_so(site):
     assert "give --demand or --idle" in refusal(*source)[1]
     assert throttle(*source, "--idle", "0").stdout == b"data"
     assert throttle(*source, "--demand", "requests").stdout == b"data"
+    assert "whatever the demand" in refusal(*source, "--demand", "requests", "--backlog")[1]
     give("NaN", "7")
     assert "may be stalled" in refusal(*source, "--demand", "requests")[1]
     give("0.5", None)

@@ -251,6 +251,25 @@ def test_only_a_whole_demand_of_zero_makes_nan_idle(serve, site):
             daemon.await_monitor(signal=None)
 
 
+@pytest.mark.parametrize("levels", [f"{LEVELS} backlog = true;", "stop_at = 60;"])
+def test_no_demand_says_nothing_of_a_backlog_or_a_guard(serve, site, levels):
+    with website() as arrivals, website() as replica:
+        answering(site, vector("NaN"))
+        answering(arrivals, vector("0"))
+        answering(replica, vector("90"))
+        more = asking(arrivals.url, role="demand")
+        more += f"signals = {{ {asking(replica.url, role='lag')} }};"
+        keys = f"busy = 5; signals = {{ lag = {{ {levels} }}; }};"
+        daemon = serve(watching(site.url, more=more, levels=keys))
+        daemon.await_monitor(signal=90, action="stop")
+        answering(replica, vector("NaN"))
+        daemon.await_monitor(signal=None)
+        daemon.await_ticks()
+        monitor = daemon.monitor()
+        assert (monitor["limit"], monitor["signals"]["signal"]["signal"]) == (0, 0)
+        assert "whatever the demand" in monitor["sources"]["signals.lag"]["error"]
+
+
 def test_a_demand_from_an_earlier_tick_does_not_make_nan_idle(serve, site):
     with website() as arrivals:
         answering(site, vector("1"))

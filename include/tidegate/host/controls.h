@@ -72,6 +72,8 @@ struct tidegate_monitor_status {
     char padding[4];
 
     int64_t stale_after; /* the file's, in milliseconds. Since 1.1. */
+    /* Which of `signals` the file marks as a backlog. Since 1.1. */
+    bool is_backlog[TIDEGATE_SIGNALS_MAX + 1];
 };
 
 /* [thread-safe] */

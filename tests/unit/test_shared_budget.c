@@ -10,8 +10,9 @@
 enum {
     MAX_LIMIT = 10000,
     WORKERS_MAX = 1000,
-    MINUTE_MS = 60000,
 };
+
+#define MINUTE_MS INT64_C(60000)
 
 enum habit {
     HONEST,
@@ -33,7 +34,7 @@ struct worker {
     int64_t delay; /* added to each batch; for a yes-or-no client, the batch itself */
     int64_t sleep; /* a yes-or-no client's, after a no */
     int64_t asks_at;
-    int name;
+    int64_t name;
     double unreported;
     double work;
 };
@@ -131,9 +132,9 @@ static double run_for(int64_t milliseconds)
         workers[index].work = 0;
     for (clock_ms += milliseconds; queue[0]->asks_at < clock_ms; requeue_first()) {
         struct worker *worker = queue[0];
-        char name[16];
+        char name[24];
 
-        snprintf(name, sizeof name, "%d", worker->name);
+        snprintf(name, sizeof name, "%lld", (long long)worker->name);
         int64_t pause = (worker->habit == ASKS_YES_OR_NO ? take_turn : take_batch)(worker, name);
         worker->asks_at += MAX(pause, 1);
         request_count++;
@@ -181,7 +182,7 @@ TEST(fast_clients_get_even_shares_and_do_not_ask_much_more_than_they_must)
         expect_near(run_for(20000), 100000, 0.01);
         for (size_t index = 0; index < worker_count; index++)
             expect_near(workers[index].work, 100000 / (double)worker_count, 0.1);
-        assert_in_range(request_count / 20 / worker_count, 0, 100);
+        assert_in_range(request_count / 20 / counts[count], 0, 100);
     }
 }
 

@@ -5,30 +5,12 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command,
-    &pipe_command,
-    &serve_command,
-    &status_command,
-    &history_command,
-    &pause_command,
-    &set_limit_command,
-    &resume_command,
-    &reload_command,
-    &wait_command,
-    &approve_command,
-    &abort_command,
-    &audit_command,
-    &ops_command,
-    &route_command,
-    &backend_command,
-    &unpin_command,
-    &replay_command,
-    &simulate_command,
-    &suggest_command,
-    &reference_command,
-    &run_command,
-    &throttle_command,
-    NULL,
+    &check_command,     &pipe_command,   &serve_command,     &status_command,
+    &history_command,   &pause_command,  &set_limit_command, &resume_command,
+    &reload_command,    &wait_command,   &approve_command,   &abort_command,
+    &audit_command,     &ops_command,    &route_command,     &backend_command,
+    &unpin_command,     &replay_command, &simulate_command,  &suggest_command,
+    &reference_command, &run_command,    &throttle_command,  NULL,
 };
 
 static int print_usage(FILE *out, int code)

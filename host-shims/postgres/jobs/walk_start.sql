@@ -39,6 +39,38 @@ BEGIN
     EXECUTE 'EXPLAIN ' || tidegate.batch_statement(enclosed, 'false');
 END $$;
 
+-- How many times a query with this condition reads the table, or its partitions and children.
+CREATE FUNCTION count_scans(target regclass, condition text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    plan json;
+BEGIN
+    EXECUTE pg_catalog.format('EXPLAIN (VERBOSE, FORMAT JSON) SELECT FROM %s WHERE %s',
+                              target, tidegate.opaque(condition)) INTO plan;
+    RETURN (
+        WITH RECURSIVE family(id) AS (
+            SELECT target::oid
+            UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN family ON inhparent = id)
+        SELECT pg_catalog.count(*)
+        FROM pg_catalog.jsonb_path_query(plan::jsonb, 'strict $.** ? (exists (@.Schema))') node
+        JOIN pg_catalog.pg_namespace space ON nspname = node ->> 'Schema'
+        JOIN pg_catalog.pg_class member
+          ON relnamespace = space.oid AND relname = node ->> 'Relation Name'
+        WHERE member.oid IN (SELECT id FROM family));
+END $$;
+
+-- Each batch evaluates the condition on the rows that are left. So one such as
+-- `id < (SELECT min(id) FROM t) + 1000` would go on matching until the table was empty.
+CREATE FUNCTION refuse_moving_condition(job backfills) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF tidegate.count_scans(job.target, job.condition) > tidegate.count_scans(job.target, 'true')
+    THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'a purge''s condition must not read the table that it deletes from',
+            DETAIL = 'Each batch would change what the condition matches.',
+            HINT = 'Pass the cutoff as a constant, or first save the keys in another table.';
+    END IF;
+END $$;
+
 CREATE FUNCTION changes_key(job backfills, key text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     IF tidegate.kind_of(job) = 'backfill' THEN
@@ -60,6 +92,9 @@ DECLARE
     key text;
 BEGIN
     PERFORM tidegate.check_statement(job);
+    IF tidegate.kind_of(job) = 'purge' THEN
+        PERFORM tidegate.refuse_moving_condition(job);
+    END IF;
     FOREACH key IN ARRAY keys LOOP
         IF NOT tidegate.changes_key(job, key) THEN
             RETURN key;

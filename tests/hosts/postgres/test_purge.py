@@ -108,7 +108,7 @@ def test_a_record_that_loses_its_assignments_does_not_turn_into_a_purge(sql, bac
         ("NULL", [1, 2, 3, 4, 5]),
         ("nullif(id, 2) < 4 -- not 2", [2, 4, 5]),
         ("id = 1 OR items.id = 5", [2, 3, 4]),
-        ("EXISTS (SELECT FROM items other WHERE other.id = items.id + 3)", [3, 4, 5]),
+        ("EXISTS (SELECT FROM generate_series(1, 5) other WHERE other = items.id + 3)", [3, 4, 5]),
     ],
 )
 def test_the_condition_means_what_it_does_in_a_delete(server, sql, condition, left):
@@ -118,11 +118,29 @@ def test_the_condition_means_what_it_does_in_a_delete(server, sql, condition, le
     assert (ids(sql), totals(sql)) == (left, (5, 5 - len(left)))
 
 
-def test_each_batch_evaluates_the_condition_again(server, sql):
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "id < (SELECT min(id) FROM items) + 2",
+        "id IN (SELECT id FROM items ORDER BY id LIMIT 2)",
+        "NOT EXISTS (SELECT FROM items other WHERE other.id < items.id)",
+        "id IN (SELECT id FROM oldest)",
+    ],
+)
+def test_a_condition_that_each_batch_would_move_is_refused(sql, condition):
     make_items(sql, 6)
-    size_batches(server, 2)
-    sql("CALL tidegate.purge('trim', 'items', 'id < (SELECT min(id) FROM items) + 2')")
-    assert ids(sql) == []
+    sql("CREATE TEMPORARY VIEW oldest AS SELECT id FROM items ORDER BY id LIMIT 2")
+    with pytest.raises(errors.InvalidParameterValue, match="must not read the table"):
+        sql("CALL tidegate.purge('trim', 'items', %s)", condition)
+    sql("DROP VIEW oldest")
+    assert (ids(sql), totals(sql)) == ([1, 2, 3, 4, 5, 6], None)
+
+
+def test_a_purge_of_a_partitioned_table_must_not_read_a_partition(sql):
+    sql("CREATE TABLE items (id int PRIMARY KEY) PARTITION BY RANGE (id)")
+    sql("CREATE TABLE low PARTITION OF items FOR VALUES FROM (1) TO (10)")
+    with pytest.raises(errors.InvalidParameterValue, match="must not read the table"):
+        sql("CALL tidegate.purge('trim', 'items', 'id = (SELECT min(id) FROM low)')")
 
 
 @pytest.mark.parametrize(

@@ -50,10 +50,10 @@ static bool fits(const struct json *series, const char *choice)
 }
 
 /* A label of `series` that `second` lacks or has with another value. */
-static const struct json *own_label(const struct json *series, const struct json *second)
+static const struct json *own_label(const struct json *series, const struct json *other)
 {
     EACH_JSON (label, json_member(series, "metric")) {
-        const char *other = label->key ? label_of(second, label->key) : NULL;
+        const char *other = label->key ? label_of(other, label->key) : NULL;
 
         if (label->key && label->text && (!other || strcmp(other, label->text) != 0))
             return label;

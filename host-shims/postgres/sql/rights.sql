@@ -8,7 +8,8 @@ DECLARE
                            column_order, column_bound, read_keys, find_end_key, find_stretch,
                            kind_of, job_difference, opaque, may_join, batch_statement,
                            check_statement, changes_key, choose_key, record_new_job, begin_job,
-                           may_commit, run_batch, walk, purge';
+                           count_scans, refuse_moving_condition, may_commit, run_batch, walk,
+                           purge';
     role text;
 BEGIN
     FOR role IN SELECT grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl)

@@ -49,11 +49,11 @@ static bool fits(const struct json *series, const char *choice)
     return false;
 }
 
-/* A label of `series` that `second` lacks or has with another value. */
-static const struct json *own_label(const struct json *series, const struct json *other)
+/* A label of `series` that `compared` lacks or has with another value. */
+static const struct json *own_label(const struct json *series, const struct json *compared)
 {
     EACH_JSON (label, json_member(series, "metric")) {
-        const char *other = label->key ? label_of(other, label->key) : NULL;
+        const char *other = label->key ? label_of(compared, label->key) : NULL;
 
         if (label->key && label->text && (!other || strcmp(other, label->text) != 0))
             return label;

@@ -21,7 +21,7 @@ enum {
 };
 
 struct text {
-    char line[320];
+    char line[384];
 };
 
 void progress_line_open(struct progress_line *progress, struct pacing_state *state, bool is_quiet)

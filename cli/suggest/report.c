@@ -29,7 +29,9 @@ static struct setting_text spell_settings(const struct evidence *evidence,
                                           const struct suggestion *found)
 {
     struct setting_text line = {""};
-    struct setting_text named = {""};
+    struct {
+        char text[sizeof line.text - sizeof " signals = { };"];
+    } named = {""};
 
     for (size_t index = 0; index < evidence->signal_count; index++) {
         const struct evidence_signal *signal = &evidence->signals[index];

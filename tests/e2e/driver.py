@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TIDEGATE_BUILD", ROOT / "build" / "test")).resolve()
 TIDEGATE = BUILD / "bin" / "tidegate"
 PATIENCE = 30
+
+# A background job or nohup starts with these ignored, which the programs under test would inherit.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def tidegate(*arguments, **options):

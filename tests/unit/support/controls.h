@@ -18,7 +18,7 @@ void resume(int64_t now, const char *reason);
 struct tidegate_monitor_status monitor_status(int64_t now);
 
 /* A client's enum tidegate_permission, or minus the result if the call fails. */
-int check_client(const char *monitor, const char *client, int64_t now);
+int check_client(const char *name, const char *client_name, int64_t now);
 /* Expects success. It sets the client's `size`. */
 struct tidegate_grant pace_client(int64_t now, struct tidegate_client);
 

@@ -2,7 +2,24 @@
 #ifndef CLI_RUN_PACING_OPTIONS_H
 #define CLI_RUN_PACING_OPTIONS_H
 
-#include "run/pacing.h"
+#include "command.h"
+
+enum pacing_unit {
+    /* Work is the microseconds for which the job was let run, so a limit of 1,000,000 a second is
+     * full speed. --min and --max are percentages. */
+    PACING_TIME,
+    PACING_BYTES,
+};
+
+enum {
+    PACING_FULL_TIME = 1000000,
+    PACING_LONGEST_WAIT = 50000, /* microseconds */
+};
+
+/* For a command's `shared_options`: each source's keys, --busy, --stop-at, --min, --max,
+ * --interval, --cgroup, --quiet, and --monitor with -c, -s and --url. */
+const struct command_option *pacing_time_options(void);
+const struct command_option *pacing_byte_options(void);
 
 /* In units of work a second. */
 struct pacing_bounds {

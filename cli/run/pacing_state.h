@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <tidegate/host/pacer.h>
 
 enum {
     PACING_THREADS_MAX = 3

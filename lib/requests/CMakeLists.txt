@@ -9,7 +9,7 @@ target_link_libraries(tidegate_json PUBLIC tidegate_util PRIVATE ${JANSSON_ARCHI
 target_link_options(tidegate_json INTERFACE LINKER:--exclude-libs,libjansson.a)
 
 target_sources(tidegate PRIVATE
-  dispatcher.c ops_clients.c ops_cutover.c ops_gate.c ops_library.c ops_maintenance.c ops_monitor.c ops_reassign.c
+  dispatcher.c ops_clients.c ops_cutover.c instances.c ops_library.c ops_maintenance.c ops_monitor.c ops_reassign.c
   ops_minutes.c ops_router.c replicas.c writer.c)
 target_link_libraries(tidegate PRIVATE tidegate_json)
 target_link_options(tidegate PRIVATE LINKER:--wrap=stdin)

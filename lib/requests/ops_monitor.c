@@ -7,16 +7,6 @@ enum {
     TICK_SIGNALS_MAX = 64
 };
 
-struct tidegate_monitor *request_monitor(struct request *request)
-{
-    if (fields_end(&request->fields))
-        return NULL;
-    struct tidegate_monitor *monitor = tidegate_monitor_open(request->library, request->name);
-    if (!monitor)
-        (void)error_no_memory(request->error);
-    return monitor;
-}
-
 static struct tidegate_monitor *open_to_control(struct request *request)
 {
     const char *refusal = request->options->controls_refusal;

@@ -107,7 +107,7 @@ def test_the_limit_rises_only_while_workers_use_it_and_they_feed_the_forecast(se
 def test_status_and_metrics_show_who_is_held_and_keep_names_as_text(daemon):
     daemon.call("set_limit", name="m", limit=0)
     turn = daemon.call("pace", name="m", client=AWKWARD, remaining=9)
-    assert turn == {"batch": 0, "wait": 250, "state": "paused", "limit": 0}
+    assert turn == {"batch": 0, "wait": 250, "state": "paused", "limit": 0, "max_limit": 2000}
     assert daemon.http("HEAD", "/check/%ff%0a/mysql/m").status == 417
 
     def shows_both_paused():

@@ -356,7 +356,7 @@ MAINTENANCE = {
     "keep_records": Limit(
         1024, LARGEST, "at most 1024", lambda n: check(maintained(f"keep_records = {n};"))
     ),
-    "walk": Limit(256, 300_000, "read 256.", walked),
+    "walk": Limit(256, 100_000, "read 256.", walked),
 }
 
 

@@ -17,7 +17,7 @@ add_executable(tidegate_cli
   run/anchor.c run/byte_size.c run/copier.c run/followed_monitor.c run/freezer.c run/hold.c
   run/launch.c run/local_monitor.c run/pacing.c run/pacing_config.c run/pacing_options.c
   run/pacing_state.c run/process_tree.c run/progress_line.c run/quota_guard.c run/run.c
-  run/sampler.c run/throttle.c run/watchdog.c run/watchdog_process.c
+  run/sampler.c run/throttle.c run/watchdog.c run/watchdog_link.c run/watchdog_process.c
   serve/actuation.c serve/actuator.c serve/cgroup_usage.c serve/command_line.c serve/connections.c
   serve/control_file.c serve/counter.c serve/exposition.c serve/freno.c serve/handover.c
   serve/http.c serve/interval.c serve/job.c serve/job_warnings.c serve/label_set.c serve/log.c

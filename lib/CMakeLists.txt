@@ -24,7 +24,7 @@ add_library(tidegate SHARED
   monitor/history.c monitor/kind.c monitor/meters.c monitor/metrics.c monitor/pacer.c
   monitor/quota_meter.c monitor/settings.c monitor/signals.c monitor/status.c
   monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
-  monitor/day.c monitor/minute.c
+  monitor/day.c monitor/day_report.c monitor/minute.c
   reload/binding_build.c reload/catalogue.c reload/descriptor.c reload/elf_check.c
   reload/generation_build.c reload/kinds.c reload/loader.c reload/open.c reload/policy_search.c
   reload/refresh.c reload/reload.c reload/snapshot.c

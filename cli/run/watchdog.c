@@ -3,6 +3,7 @@
 
 #include "io/lifeline.h"
 #include "run/anchor.h"
+#include "run/watchdog_process.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -13,10 +14,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    ROOM_PATIENCE_MS = 50
-};
 
 /* The /proc of another PID namespace would have us signal the wrong processes. */
 static bool is_proc_ours(void)
@@ -65,28 +62,6 @@ bool watchdog_start(struct watchdog *watchdog, struct tidegate_error *error)
     if (!watchdog->id)
         watchdog_main(watchdog);
     return true;
-}
-
-void watchdog_send(const struct watchdog *watchdog, struct message message)
-{
-    send(watchdog->socket, &message, sizeof message, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-/* A Unix socket is writable only while three quarters of its buffer are free. */
-bool watchdog_await_room(const struct watchdog *watchdog)
-{
-    return poll(&(struct pollfd){watchdog->socket, POLLOUT}, 1, ROOM_PATIENCE_MS) > 0;
-}
-
-bool watchdog_receive(const struct watchdog *watchdog, struct message *message)
-{
-    ssize_t length = 0;
-
-    /* The reset says that some of ours went unread, and comes before what was sent to us. */
-    do
-        length = recv(watchdog->socket, message, sizeof *message, 0);
-    while (length < 0 && (errno == EINTR || errno == ECONNRESET));
-    return length == sizeof *message;
 }
 
 bool watchdog_finish(struct watchdog *watchdog)

@@ -1,6 +1,7 @@
 /* The watchdog's own side. It blocks every signal, prints nothing, and waits for nobody. */
+#include "run/watchdog_process.h"
+
 #include "io/lifeline.h"
-#include "run/watchdog.h"
 #include "util/error.h"
 #include "util/monotonic.h"
 

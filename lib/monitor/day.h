@@ -28,6 +28,10 @@ struct day {
     struct signal_day *signals[TIDEGATE_SIGNALS_MAX + 1]; /* by rule; NULL until it is sampled */
 };
 
+uint64_t day_time(const struct day *, const struct instance_clock *);
+
+void day_move_on(struct day *, uint64_t number);
+
 /* When memory runs out, the sample is lost and the next one tries again. */
 void day_add_sample(struct day *, const struct instance_clock *, const struct signal_rules *,
                     const struct signal_states *, struct tidegate_reading used, int64_t limit);

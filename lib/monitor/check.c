@@ -48,42 +48,6 @@ void monitor_adopt_clients(const struct binding *binding, const struct binding *
         clients_clear_memory(clients);
 }
 
-static bool has_signal(const struct monitor_rules *rules, const struct monitor_state *state)
-{
-    return monitor_governing(state)->raw.known && !monitor_is_stale(rules, state);
-}
-
-/* A signal that lowers the limit governs even while another is missing. */
-static bool has_every_signal(const struct monitor_rules *rules, const struct monitor_state *state)
-{
-    for (size_t index = 0; index < rules->signals.count; index++)
-        if (!state->signals.members[index].raw.known)
-            return false;
-    return !monitor_is_stale(rules, state);
-}
-
-static uint32_t hold_on_clients(const struct monitor_rules *rules,
-                                const struct monitor_state *state)
-{
-    if (monitor_manual(state))
-        return monitor_manual(state)->limit ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_BY_PAUSE;
-    if (!monitor_enforces(rules))
-        return TIDEGATE_MAY_WORK;
-    if (monitor_allows_no_work(state) &&
-        (has_signal(rules, state) || monitor_governing(state)->smoothed.known))
-        return TIDEGATE_HELD_BY_STOP;
-    return has_every_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
-}
-
-void monitor_limit_clients(const struct binding *binding)
-{
-    struct monitor_state *state = monitor_state(binding);
-    bool is_held = hold_on_clients(binding->rules, state) != TIDEGATE_MAY_WORK;
-
-    shared_budget_set_limit(&state->clients.budget,
-                            is_held ? 0 : monitor_limit(binding->rules, state));
-}
-
 static bool is_enforced(const struct tidegate_monitor_facts *facts)
 {
     return facts->action != TIDEGATE_OFF && facts->action != TIDEGATE_OBSERVE;
@@ -257,7 +221,7 @@ static int ask(struct instance *instance, int64_t now, const struct tidegate_cli
     question.binding = binding;
     question.asker = client;
     question.takes_batches = takes_batches;
-    question.hold = hold_on_clients(binding->rules, state);
+    question.hold = monitor_hold_on_clients(binding->rules, state);
     question.now = state->clock.elapsed;
     monitor_read_facts(binding, question.now, &question.facts);
 
@@ -266,7 +230,7 @@ static int ask(struct instance *instance, int64_t now, const struct tidegate_cli
     *permit = (struct tidegate_permit){
         .size = sizeof *permit,
         .permission = grant->permission,
-        .smoothed = {has_signal(binding->rules, state), signal->smoothed.value},
+        .smoothed = {monitor_has_signal(binding->rules, state), signal->smoothed.value},
         .busy = {signal->busy > 0, signal->busy},
     };
     monitor_unlock(instance);

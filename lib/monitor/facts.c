@@ -1,4 +1,4 @@
-/* How a monitor stands between ticks, for the rules and the gates that depend on it. */
+/* How a monitor stands between ticks, for the rules, clients and gates that depend on it. */
 #include "monitor/monitor.h"
 
 #include <string.h>
@@ -78,4 +78,40 @@ struct monitor_view monitor_view(struct instance *instance, const struct instanc
 
     instance_unlock(instance);
     return view;
+}
+
+bool monitor_has_signal(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    return monitor_governing(state)->raw.known && !monitor_is_stale(rules, state);
+}
+
+/* A signal that lowers the limit governs even while another is missing. */
+static bool has_every_signal(const struct monitor_rules *rules, const struct monitor_state *state)
+{
+    for (size_t index = 0; index < rules->signals.count; index++)
+        if (!state->signals.members[index].raw.known)
+            return false;
+    return !monitor_is_stale(rules, state);
+}
+
+uint32_t monitor_hold_on_clients(const struct monitor_rules *rules,
+                                 const struct monitor_state *state)
+{
+    if (monitor_manual(state))
+        return monitor_manual(state)->limit ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_BY_PAUSE;
+    if (!monitor_enforces(rules))
+        return TIDEGATE_MAY_WORK;
+    if (monitor_allows_no_work(state) &&
+        (monitor_has_signal(rules, state) || monitor_governing(state)->smoothed.known))
+        return TIDEGATE_HELD_BY_STOP;
+    return has_every_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
+}
+
+void monitor_limit_clients(const struct binding *binding)
+{
+    struct monitor_state *state = monitor_state(binding);
+    bool is_held = monitor_hold_on_clients(binding->rules, state) != TIDEGATE_MAY_WORK;
+
+    shared_budget_set_limit(&state->clients.budget,
+                            is_held ? 0 : monitor_limit(binding->rules, state));
 }

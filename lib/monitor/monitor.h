@@ -90,6 +90,9 @@ void monitor_save_changes(struct instance *);
 void monitor_correct_clock(const struct binding *);
 void monitor_expire(const struct binding *);
 void monitor_adopt_clients(const struct binding *, const struct binding *previous);
+bool monitor_has_signal(const struct monitor_rules *, const struct monitor_state *);
+/* What holds clients under any policy, or else TIDEGATE_MAY_WORK. */
+uint32_t monitor_hold_on_clients(const struct monitor_rules *, const struct monitor_state *);
 /* Gives the clients' budget the limit in force, or 0 while they are held. */
 void monitor_limit_clients(const struct binding *);
 /* Once a tick: fills in `used` and `remaining` where the host has left them to the clients. */

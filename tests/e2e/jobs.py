@@ -118,10 +118,10 @@ class Jobs:
     def processes(self):
         """All that this test started, wherever they went."""
         found = []
-        for path in Path("/proc").glob("[0-9]*/environ"):
+        for path in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if self.mark.encode() in path.read_bytes():
-                    found.append(int(path.parent.name))
+                if self.mark.encode() in (path / "environ").read_bytes():
+                    found.append(int(path.name))
         return found
 
     def cgroups_of(self, process):

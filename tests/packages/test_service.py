@@ -91,11 +91,13 @@ def test_a_broken_file_fails_a_reload_and_a_start(running):
     assert running.attempt("systemctl restart tidegate").returncode != 0
 
 
-def test_every_kind_of_source_and_actuator_works_under_the_unit(running):
+def test_every_kind_of_source_and_actuator_works_under_the_unit(running, request):
     running(f"""
         cp /usr/lib/*/tidegate/adaptive.so /srv/own.so; echo 0 >/srv/signal
-        ln -s $(findmnt -nf -t cgroup2 -o TARGET)/job {JOB}
-        mkdir $(readlink {JOB}); chown tidegate {JOB}/cgroup.freeze""")
+        ln -s $(mktemp -d $(findmnt -nf -t cgroup2 -o TARGET)/job-XXXXXX) {JOB}
+        chmod 755 {JOB}; chown tidegate {JOB}/cgroup.freeze""")
+    # A cgroup outlives the container.
+    request.addfinalizer(lambda: running(f"rmdir $(readlink {JOB})"))
     running.follow("What the unit allows")
     running.write(FILE, EVERY_KIND)
     running("systemctl reload tidegate")

@@ -1,0 +1,32 @@
+/* What the parts of a member share. fleet.c has the overview. */
+#ifndef CLI_FLEET_FLEET_STATE_H
+#define CLI_FLEET_FLEET_STATE_H
+
+#include "fleet/etcd.h"
+#include "serve/scheduler_state.h"
+
+struct fleet {
+    /* These never change once the member has started. */
+    struct fleet_plan plan; /* with no `access` */
+    struct etcd *etcd;
+    struct scheduler *scheduler;
+    struct tidegate *library;
+    struct controls *controls;
+    struct verdicts *verdicts;
+    int wake; /* an eventfd: writing to it starts the next round at once */
+
+    /* Until this monotonic time the lease is sure to last. It is 0 until etcd has been reached. */
+    _Atomic int64_t connected_until;
+    atomic_bool last_round_failed;
+};
+
+/* What a round has read from etcd, all at one revision. It lasts until the round ends. */
+struct round {
+    struct arena *arena;
+    int64_t revision;
+    struct etcd_pairs common; /* all under KEY_COMMON */
+    const char *const *monitors; /* the names that this member's file defines */
+    size_t monitor_count;
+};
+
+#endif

@@ -88,10 +88,12 @@ class Daemon:
     def open_log(self):
         return self.log_file.open("wb")
 
+    def command_line(self):
+        return [TIDEGATE, "serve", "-c", self.config]
+
     def start(self):
         with self.open_log() as log:
-            command = [TIDEGATE, "serve", "-c", self.config]
-            self.process = subprocess.Popen(command, stderr=log, **self.popen_options)
+            self.process = subprocess.Popen(self.command_line(), stderr=log, **self.popen_options)
         try:
             eventually(lambda: "listening on" in self.log() or self.process.poll() is not None)
             assert self.process.poll() is None, self.log()

@@ -1,4 +1,4 @@
-pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl libmicrohttpd smartcols)
+pkg_check_modules(cli_needs REQUIRED IMPORTED_TARGET libcurl>=7.80 libmd libmicrohttpd smartcols)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_subdirectory(simulate/model)
@@ -8,7 +8,10 @@ add_executable(tidegate_cli
   check.c command.c instance_choice.c main.c pipe.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
   client/progress.c client/routers.c client/runs.c client/status.c client/wait.c
-  input/answer.c input/columns.c input/lines.c input/non_data.c input/small_file.c input/utf16.c
+  fleet/compaction.c fleet/digest.c fleet/etcd.c fleet/etcd_answer.c fleet/etcd_gateway.c
+  fleet/etcd_url.c fleet/settings.c
+  input/answer.c input/columns.c input/credentials.c input/lines.c input/non_data.c
+  input/small_file.c input/utf16.c
   io/capture.c io/fetch.c io/lifeline.c io/process.c
   output/table.c
   reference/reference.c reference/tables.c
@@ -31,7 +34,8 @@ add_executable(tidegate_cli
   simulate/recording_options.c simulate/simulation.c
   suggest/inputs.c suggest/report.c suggest/suggest.c suggest/wording.c)
 target_include_directories(tidegate_cli PRIVATE .)
+# resolv is the part of the C library that has base64.
 target_link_libraries(tidegate_cli PRIVATE tidegate_host_groups tidegate_suggest
-  tidegate tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} Threads::Threads)
+  tidegate tidegate_json tidegate_model PkgConfig::cli_needs ${CSV_LIBRARY} resolv Threads::Threads)
 set_target_properties(tidegate_cli PROPERTIES OUTPUT_NAME tidegate)
 add_dependencies(tidegate_cli tidegate_adaptive tidegate_classic)

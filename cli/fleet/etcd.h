@@ -1,8 +1,9 @@
 /* A client of etcd's JSON gateway, for one fleet. Every call is thread-safe.
  *
  * Keys are relative to the fleet's prefix, and keys and values are text. A call goes to the node
- * that last answered. If that node cannot be connected to, the call goes on to the next. After any
- * other failure it is the next call that does, because the request may yet be carried out. */
+ * that last answered. If that node cannot be connected to or has no leader, the call goes on to the
+ * next. After any other failure it is the next call that does, because the request may yet be
+ * carried out. Every read is linearizable. */
 #ifndef CLI_FLEET_ETCD_H
 #define CLI_FLEET_ETCD_H
 
@@ -72,13 +73,14 @@ struct etcd_txn {
 
 /* Copies what it needs, and does not connect. NULL means no memory. */
 struct etcd *etcd_open(const struct fleet_plan *);
-/* Later calls use this plan's nodes, certificates and login. It takes the plan's `access`. */
-void etcd_reconfigure(struct etcd *, struct fleet_plan *);
+/* Later calls use this plan's nodes, certificates and login. It copies them. */
+void etcd_reconfigure(struct etcd *, const struct fleet_plan *);
 /* Accepts NULL. */
 void etcd_close(struct etcd *);
 
 /* What it finds lives in `arena`. It fails with TIDEGATE_NOT_FOUND if a put names a lease that has
- * ended, and with TIDEGATE_BUSY if etcd gave no answer, in which case it may or may not apply. */
+ * ended, and with TIDEGATE_BUSY if etcd gave no answer, in which case it may or may not apply.
+ * After any other failure it has not applied, unless memory ran out. */
 int etcd_run(struct etcd *, struct arena *, struct etcd_txn *, struct tidegate_error *);
 
 /* `granted_ms` may be more than was asked for. */
@@ -87,6 +89,13 @@ int etcd_lease_grant(struct etcd *, int64_t ttl_ms, int64_t *lease, int64_t *gra
 /* It fails with TIDEGATE_NOT_FOUND if the lease has ended. */
 int etcd_lease_renew(struct etcd *, int64_t lease, int64_t *granted_ms, struct tidegate_error *);
 int etcd_lease_revoke(struct etcd *, int64_t lease, struct tidegate_error *);
+
+/* The settings in force for compaction. */
+struct history_limits etcd_history_limits(struct etcd *);
+/* Of the whole database, which others may share. */
+int etcd_bytes_in_use(struct etcd *, double *bytes, struct tidegate_error *);
+/* Drops every key's history before `revision`. TIDEGATE_CONFLICT means that it was already gone. */
+int etcd_compact(struct etcd *, int64_t revision, struct tidegate_error *);
 
 /* The requests sent so far, and how many of them failed. */
 uint64_t etcd_request_count(const struct etcd *);

@@ -2,15 +2,15 @@
 #ifndef CLI_FLEET_SETTINGS_H
 #define CLI_FLEET_SETTINGS_H
 
-#include <tidegate/settings.h>
+#include "fleet/etcd_access.h"
 
-/* etcd's nodes, and the certificates and login for them. */
-struct etcd_access;
+#include <tidegate/settings.h>
 
 /* Zeroed, it joins no fleet. */
 struct fleet_plan {
     char name[TIDEGATE_NAME_MAX + 1];
     char member[TIDEGATE_ID_MAX + 1]; /* for people; it need not be unique */
+    bool is_member_named;             /* by the file */
     int64_t lease_ms;
     struct etcd_access *access;
 };

@@ -8,14 +8,24 @@
 #include <stdatomic.h>
 #include <tidegate/base.h>
 
+/* Keeps a connection open between requests, for one thread at a time. Zeroed, it has none. */
+struct fetch_connection {
+    void *curl;
+};
+
 struct fetch {
     const char *url;
     int64_t timeout_ms;
+    int64_t connect_timeout_ms; /* the part of that for connecting and TLS; 0 for all */
     /* Each of these may be NULL. */
+    struct fetch_connection *connection;
+    const char *const *headers; /* whole lines, and then NULL */
     const char *unix_socket;
     const char *post;
     const char *bearer_token;
-    const char *ca_file; /* trusted in place of the system's certificates */
+    const char *ca_file;   /* trusted in place of the system's certificates */
+    const char *cert_file; /* the client's own certificate */
+    const char *key_file;
     const atomic_bool *cancelled;
     struct capture *body;
 
@@ -23,6 +33,7 @@ struct fetch {
     long status;
     bool timed_out;
     bool nobody_listens;
+    bool was_sent; /* if not, the server cannot have acted on it */
 };
 
 /* Call once, before any other thread starts. */
@@ -31,6 +42,8 @@ bool fetch_start(struct tidegate_error *);
 /* True if a whole answer came, whatever its status. A message never quotes the URL, which may
  * hold a password. */
 bool fetch_run(struct fetch *, struct tidegate_error *);
+
+void fetch_disconnect(struct fetch_connection *);
 
 /* Whether this is an http:// or https:// URL. */
 bool fetch_url_is_valid(const char *url);

@@ -12,6 +12,7 @@ enum {
     TOKEN_FILE,
     PACE_TOKEN_FILE,
     MONITORS,
+    FLEET,
 };
 
 const struct tidegate_setting serve_settings[] = {
@@ -29,6 +30,8 @@ const struct tidegate_setting serve_settings[] = {
         .help = "Holds a token for workers, which opens /v1/pace over TCP and nothing else."),
     [MONITORS] = TIDEGATE_SETTING("monitors", TIDEGATE_MAP, .members = &job_element,
                                   .help = "Sources and actuators, by the monitor's name."),
+    [FLEET] = TIDEGATE_SETTING("fleet", TIDEGATE_GROUP, .members = fleet_settings,
+                               .help = "Shares limits, controls and verdicts with other daemons."),
     {0},
 };
 
@@ -83,6 +86,9 @@ int serve_plan_prepare(struct tidegate_prepare *prepare, const char *config_path
     if (!result && *plan->token.text && !strcmp(plan->token.text, plan->pace_token.text))
         return prepare->refuse(prepare, keys[PACE_TOKEN_FILE],
                                "holds the same token as token_file, which allows every request");
+    if (!result)
+        result = fleet_plan_prepare(prepare, keys[FLEET], config_path,
+                                    running ? &running->fleet : NULL, &plan->fleet);
     return result ? result : jobs_prepare(prepare, keys[MONITORS], &plan->jobs);
 }
 
@@ -90,5 +96,6 @@ void serve_plan_free(struct serve_plan *plan)
 {
     free(plan->socket);
     jobs_release(plan->jobs);
+    fleet_plan_free(&plan->fleet);
     *plan = (struct serve_plan){0};
 }

@@ -2,6 +2,7 @@
 #ifndef CLI_SERVE_SETTINGS_H
 #define CLI_SERVE_SETTINGS_H
 
+#include "fleet/settings.h"
 #include "input/small_file.h"
 #include "serve/job.h"
 #include "serve/sockets.h"
@@ -18,6 +19,7 @@ struct serve_plan {
     struct token token;      /* empty when there is none */
     struct token pace_token; /* likewise */
     struct job *jobs;
+    struct fleet_plan fleet;
 };
 
 /* `running` is NULL at start. Free `plan` even on failure. */

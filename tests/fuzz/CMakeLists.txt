@@ -5,6 +5,7 @@ set(cli ${PROJECT_SOURCE_DIR}/cli)
 add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL
   fuzz.c requests.c stand_ins.c
   ${cli}/io/capture.c ${cli}/io/fetch.c ${cli}/input/small_file.c
+  ${cli}/fleet/etcd_url.c ${cli}/fleet/settings.c ${cli}/run/byte_size.c
   ${cli}/serve/actuator.c ${cli}/serve/command_line.c ${cli}/serve/control_file.c
   ${cli}/serve/cgroup_usage.c
   ${cli}/serve/exposition.c ${cli}/serve/job.c ${cli}/serve/settings.c ${cli}/serve/sockets.c

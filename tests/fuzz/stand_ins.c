@@ -1,6 +1,7 @@
 #include "stand_ins.h"
 
 #include "fuzz.h"
+#include "input/credentials.h"
 #include "input/small_file.h"
 #include "io/fetch.h"
 #include "io/process.h"
@@ -80,6 +81,23 @@ bool read_no_token(const char *path, struct token *token, struct tidegate_error 
     (void)path;
     (void)error;
     *token = (struct token){{0}};
+    return true;
+}
+
+/* These two are not linked in, so that no input can have a file opened. */
+bool password_read(const char *path, struct password *password, struct tidegate_error *error)
+{
+    (void)path;
+    (void)error;
+    *password = (struct password){0};
+    return true;
+}
+
+bool pem_file_check(const char *path, const char *label, struct tidegate_error *error)
+{
+    (void)path;
+    (void)label;
+    (void)error;
     return true;
 }
 

@@ -24,6 +24,7 @@ add_library(tidegate SHARED
   monitor/history.c monitor/kind.c monitor/meters.c monitor/metrics.c monitor/pacer.c
   monitor/quota_meter.c monitor/settings.c monitor/signals.c monitor/status.c
   monitor/stored_actions.c monitor/tick.c monitor/wait_meter.c
+  monitor/member_readings.c monitor/members.c monitor/membership.c
   monitor/day.c monitor/day_report.c monitor/minute.c
   reload/binding_build.c reload/catalogue.c reload/descriptor.c reload/elf_check.c
   reload/generation_build.c reload/kinds.c reload/loader.c reload/open.c reload/policy_search.c
@@ -34,7 +35,7 @@ add_library(tidegate SHARED
   store/commit.c store/open.c store/schema.c store/statement.c)
 # The rules that apply when a policy lacks an optional call.
 target_sources(tidegate PRIVATE
-  ../plugin/gate/maintenance/overload.c ../plugin/monitor/fair_share.c)
+  ../plugin/gate/maintenance/overload.c ../plugin/monitor/division.c ../plugin/monitor/fair_share.c)
 target_include_directories(tidegate PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(tidegate::tidegate ALIAS tidegate)
 target_link_libraries(tidegate

@@ -1,5 +1,6 @@
-set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/fair_share.c
-  monitor/loop.c monitor/profile.c monitor/quota.c monitor/rounding.c monitor/step.c)
+set(monitor_rules monitor/adaptive.c monitor/cadence.c monitor/demand.c monitor/division.c
+  monitor/fair_share.c monitor/loop.c monitor/profile.c monitor/quota.c monitor/rounding.c
+  monitor/step.c)
 set(monitor_rules ${monitor_rules} PARENT_SCOPE)
 
 # The rules, compiled once. Each shipped policy is a descriptor that picks among them.

@@ -17,6 +17,7 @@
 #include <tidegate/host/gate.h>
 #include <tidegate/host/library.h>
 #include <tidegate/host/maintenance.h>
+#include <tidegate/host/members.h>
 #include <tidegate/host/meters.h>
 #include <tidegate/host/metrics.h>
 #include <tidegate/host/minutes.h>

@@ -51,6 +51,16 @@ struct tidegate_readings {
     struct tidegate_reading quota_use;
 };
 
+/* How much of a fleet's limit one member could use. It comes in arrays, so it never grows.
+ * Since 1.1. */
+struct tidegate_claim {
+    bool is_waiting; /* a client has lately wanted more than it got */
+    bool needs_some; /* it has work that a share of 0 would halt */
+    double granted;  /* to its clients lately, in units a second */
+    /* The host's own `used`. It is missing if there is work whose use the host cannot see. */
+    struct tidegate_reading used;
+};
+
 /* The rule that fired, even when a bound kept the limit from moving. */
 enum tidegate_action {
     /* A policy answers one of these three. */

@@ -48,6 +48,7 @@ struct tidegate {
     _Atomic int64_t correction; /* the steps of the system's clock that it has seen */
 
     atomic_size_t client_count; /* of all monitors */
+    atomic_bool is_member;      /* of a fleet, so that each monitor has only a share of its limit */
 
     pthread_mutex_t reload_lock;
     /* libconfig can leak on a syntax error, so the same bad bytes are not parsed twice. */

@@ -23,7 +23,8 @@ struct question {
     const struct binding *binding;
     const struct tidegate_client *asker;
     bool takes_batches;
-    struct tidegate_monitor_facts facts;
+    struct tidegate_monitor_facts facts; /* whose limit, for a member, is its share */
+    int64_t whole_limit;
     uint32_t hold; /* TIDEGATE_MAY_WORK if there is none */
     int64_t now;
 };
@@ -56,14 +57,19 @@ static bool is_enforced(const struct tidegate_monitor_facts *facts)
 /* What a second of a yes-or-no client's work costs. That is `max_limit`, so that together they work
  * for limit / max_limit of one worker's time. At the ceiling it is nothing, and all work at once.
  * Just under the ceiling it falls towards an even part of `max_limit`, which leaves no cliff. */
-static double price_of_time(const struct tidegate_monitor_facts *facts, size_t workers)
+static double price_of_time(const struct question *question, size_t own_workers)
 {
-    double share = (double)facts->limit / (double)facts->max_limit;
-    double blend = fmax(share - blend_from, 0) / (1 - blend_from);
+    const struct tidegate_monitor_facts *facts = &question->facts;
+    double height = (double)question->whole_limit / (double)facts->max_limit;
+    double blend = fmax(height - blend_from, 0) / (1 - blend_from);
+    bool is_at_ceiling = question->whole_limit >= facts->max_limit;
 
-    if (!is_enforced(facts) || facts->limit >= facts->max_limit)
+    if (!is_enforced(facts) || is_at_ceiling)
         return 0;
-    return (double)facts->max_limit / (1 + blend * (double)(MAX(workers, 1) - 1));
+    /* A fleet is taken to have as many workers for each unit of its limit as this member has. */
+    double workers = (double)MAX(own_workers, 1) *
+                     ((double)MAX(question->whole_limit, 1) / (double)MAX(facts->limit, 1));
+    return (double)facts->max_limit / (1 + blend * (workers - 1));
 }
 
 static struct client *admit(struct clients *clients, const struct question *question)
@@ -164,7 +170,7 @@ static int answer(const struct question *question, struct tidegate_grant *grant,
     account_settle(&clients->budget, client, reading_usable(question->asker->done), question->now);
     clients_count_active(clients, question->now);
 
-    double price = price_of_time(&question->facts, clients->active_counts[false]);
+    double price = price_of_time(question, clients->active_counts[false]);
     if (!question->takes_batches && !is_held && price == 0) {
         client->account.owed = 0;
         shared_budget_forgive_turns(&clients->budget);
@@ -179,6 +185,9 @@ static int answer(const struct question *question, struct tidegate_grant *grant,
 
     client->active_for = MAX(decision.active_for, SAVING_MS);
     clients_record(clients, client, grant->permission, question->now);
+    if (monitor_is_member(binding))
+        membership_note_answer(&monitor_state(binding)->member, grant, question->takes_batches,
+                               client->active_for, question->now);
     if (!known)
         clients_keep_to_caps(clients);
     if (has_failed && !is_held && !only_watches)
@@ -221,9 +230,14 @@ static int ask(struct instance *instance, int64_t now, const struct tidegate_cli
     question.binding = binding;
     question.asker = client;
     question.takes_batches = takes_batches;
-    question.hold = monitor_hold_on_clients(binding->rules, state);
+    question.hold = monitor_hold_on_clients(binding);
     question.now = state->clock.elapsed;
     monitor_read_facts(binding, question.now, &question.facts);
+    question.whole_limit = question.facts.limit;
+    question.facts.limit = monitor_share(binding);
+    /* Work at the ceiling is free, which a member that is cut off cannot know of the fleet. */
+    if (monitor_is_member(binding) && question.now >= state->member.share_until)
+        question.whole_limit = question.facts.limit;
 
     int result = answer(&question, grant, error);
     const struct tidegate_signal_facts *signal = &question.facts.signals[question.facts.governing];

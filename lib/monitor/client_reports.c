@@ -19,14 +19,15 @@ const char *tidegate_permission_name(uint32_t permission)
     return permission < sizeof names / sizeof *names ? names[permission] : "unknown";
 }
 
-void monitor_add_client_readings(struct monitor_state *state, struct tidegate_readings *readings)
+void monitor_add_client_readings(struct clients *clients, struct forecast *forecast,
+                                 struct tidegate_readings *readings)
 {
-    struct tidegate_reading used = shared_budget_take_used(&state->clients.budget);
+    struct tidegate_reading used = shared_budget_take_used(&clients->budget);
     struct tidegate_reading remaining = {0};
     bool has_batch_clients = false;
     double progress = 0;
 
-    EACH_ID (struct client, client, &state->clients.by_name) {
+    EACH_ID (struct client, client, &clients->by_name) {
         has_batch_clients |= client->takes_batches;
         if (!client->remaining.known)
             continue;
@@ -43,9 +44,9 @@ void monitor_add_client_readings(struct monitor_state *state, struct tidegate_re
         return;
     readings->remaining = remaining;
     /* A client that joins or is forgotten changes the sum, but that is no progress or setback. */
-    if (remaining.value / 2 <= state->forecast.remaining.value &&
+    if (forecast && remaining.value / 2 <= forecast->remaining.value &&
         isfinite(remaining.value + progress))
-        state->forecast.remaining.value = remaining.value + progress;
+        forecast->remaining.value = remaining.value + progress;
 }
 
 bool tidegate_monitor_has_clients(struct tidegate_monitor *monitor, int64_t now, int64_t within)

@@ -25,7 +25,7 @@ static void install(const struct binding *binding, struct past_action *action, i
     state->has_answered = true;
     state->paced.action = TIDEGATE_MANUAL;
     state->manual_since = state->clock.elapsed;
-    binding->instance->last_limit = action->limit;
+    binding->instance->last_limit = monitor_share(binding);
 }
 
 static struct past_action *draft_end(const struct binding *binding, uint32_t event,

@@ -94,24 +94,47 @@ static bool has_every_signal(const struct monitor_rules *rules, const struct mon
     return !monitor_is_stale(rules, state);
 }
 
-uint32_t monitor_hold_on_clients(const struct monitor_rules *rules,
-                                 const struct monitor_state *state)
+static uint32_t hold_on_clients(const struct monitor_rules *rules,
+                                const struct monitor_state *state)
 {
     if (monitor_manual(state))
         return monitor_manual(state)->limit ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_BY_PAUSE;
     if (!monitor_enforces(rules))
         return TIDEGATE_MAY_WORK;
     if (monitor_allows_no_work(state) &&
-        (monitor_has_signal(rules, state) || monitor_governing(state)->smoothed.known))
+        (monitor_has_signal(rules, state) || monitor_governing(state)->smoothed.known ||
+         state->member.heard.is_stopped))
         return TIDEGATE_HELD_BY_STOP;
     return has_every_signal(rules, state) ? TIDEGATE_MAY_WORK : TIDEGATE_HELD_WITHOUT_SIGNAL;
+}
+
+/* A member's clients wait for its own signals, whatever the others can read. */
+static bool member_lacks_signal(const struct monitor_rules *rules,
+                                const struct monitor_state *state)
+{
+    const struct membership *member = &state->member;
+
+    return monitor_enforces(rules) && !monitor_manual(state) && membership_reads(member) &&
+           (member->lacks_signal ||
+            state->clock.elapsed - member->read_at > rules->signals.stale_after);
+}
+
+uint32_t monitor_hold_on_clients(const struct binding *binding)
+{
+    const struct monitor_state *state = monitor_state(binding);
+    uint32_t hold = hold_on_clients(binding->rules, state);
+
+    if (hold != TIDEGATE_MAY_WORK || !monitor_is_member(binding))
+        return hold;
+    if (!state->member.has_had_share || member_lacks_signal(binding->rules, state))
+        return TIDEGATE_HELD_WITHOUT_SIGNAL;
+    return monitor_share(binding) ? TIDEGATE_MAY_WORK : TIDEGATE_SHARE_USED;
 }
 
 void monitor_limit_clients(const struct binding *binding)
 {
     struct monitor_state *state = monitor_state(binding);
-    bool is_held = monitor_hold_on_clients(binding->rules, state) != TIDEGATE_MAY_WORK;
+    bool is_held = monitor_hold_on_clients(binding) != TIDEGATE_MAY_WORK;
 
-    shared_budget_set_limit(&state->clients.budget,
-                            is_held ? 0 : monitor_limit(binding->rules, state));
+    shared_budget_set_limit(&state->clients.budget, is_held ? 0 : monitor_share(binding));
 }

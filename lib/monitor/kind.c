@@ -56,12 +56,13 @@ static bool has_same_rules(const struct binding *binding, const struct binding *
            value_trees_are_same(binding->policy_keys, previous->policy_keys);
 }
 
-static void adopt_stops(const struct signal_rules *rules, struct monitor_state *state)
+static void adopt_stops(const struct monitor_rules *rules, struct monitor_state *state)
 {
     bool allowed_no_work = monitor_allows_no_work(state);
-    int unread = signals_first_unread(rules, &state->signals);
+    int unread = signals_first_unread(&rules->signals, &state->signals);
 
-    state->is_stopped = signals_have_stopped(rules, &state->signals);
+    state->is_stopped = signals_have_stopped(&rules->signals, &state->signals) ||
+                        monitor_has_members_stop(rules, state);
     state->awaits_reading = unread != TIDEGATE_NONE;
     if (state->awaits_reading && !state->is_stopped)
         state->signals.governing = (size_t)unread;
@@ -84,10 +85,11 @@ static void adopt(struct binding *binding, const struct binding *previous)
 
         if (!signals_adopt(&rules->signals, &before->signals, &state->signals))
             history_forget_signals(&state->history);
+        (void)signals_adopt(&rules->signals, &before->signals, &state->member.signals);
         day_adopt(&state->day, &rules->signals, &before->signals);
         state->has_new_rules |= !has_same_rules(binding, previous);
     }
-    adopt_stops(&rules->signals, state);
+    adopt_stops(rules, state);
     monitor_adopt_clients(binding, previous);
 }
 

@@ -8,6 +8,7 @@
 #include "monitor/day.h"
 #include "monitor/forecast.h"
 #include "monitor/history.h"
+#include "monitor/membership.h"
 
 enum {
     ACTION_COUNT = TIDEGATE_STOP + 1
@@ -65,6 +66,15 @@ struct monitor_state {
     struct controller shadow;
     struct signal_states signals;
     struct clients clients;
+    struct membership member;
+};
+
+/* A whole fleet's readings in the form of a host's, and what they point to. */
+struct fleet_readings {
+    struct tidegate_readings readings;
+    struct tidegate_member_readings all;
+    struct tidegate_signal signals[TIDEGATE_SIGNALS_MAX + 1];
+    struct tidegate_hint hints[TIDEGATE_SIGNALS_MAX + 1];
 };
 
 /* A monitor as a gate sees it. */
@@ -92,12 +102,22 @@ void monitor_expire(const struct binding *);
 void monitor_adopt_clients(const struct binding *, const struct binding *previous);
 bool monitor_has_signal(const struct monitor_rules *, const struct monitor_state *);
 /* What holds clients under any policy, or else TIDEGATE_MAY_WORK. */
-uint32_t monitor_hold_on_clients(const struct monitor_rules *, const struct monitor_state *);
+uint32_t monitor_hold_on_clients(const struct binding *);
 /* Gives the clients' budget the limit in force, or 0 while they are held. */
 void monitor_limit_clients(const struct binding *);
-/* Once a tick: fills in `used` and `remaining` where the host has left them to the clients. */
-void monitor_add_client_readings(struct monitor_state *, struct tidegate_readings *);
+/* Once a tick: fills in `used` and `remaining` where the host has left them to the clients.
+ * `forecast` is NULL unless it follows this `remaining`. */
+void monitor_add_client_readings(struct clients *, struct forecast *forecast,
+                                 struct tidegate_readings *);
 struct tidegate_client_counts monitor_count_clients(const struct monitor_state *);
+
+/* For a member, `given` is NULL to tick on the readings that it already has. */
+void monitor_tick(const struct binding *, const struct tidegate_readings *given,
+                  struct tidegate_pace *);
+/* Records `given`, unless it is NULL, as the member's own, and merges it with the others'. */
+const struct tidegate_readings *monitor_fleet_readings(const struct binding *,
+                                                       const struct tidegate_readings *given,
+                                                       struct fleet_readings *room);
 
 /* What the limit stands on between ticks, an operator's limit aside. */
 uint32_t monitor_standing_action(const struct monitor_rules *, const struct monitor_state *);
@@ -228,6 +248,36 @@ static inline int64_t monitor_limit(const struct monitor_rules *rules,
     const struct past_action *manual = monitor_manual(state);
 
     return manual ? manual->limit : monitor_own_limit(rules, state);
+}
+
+static inline bool monitor_is_member(const struct binding *binding)
+{
+    return atomic_load_explicit(&binding->instance->library->is_member, memory_order_relaxed);
+}
+
+/* The part of the limit in force that this process may use: all of it, outside a fleet. */
+static inline int64_t monitor_share(const struct binding *binding)
+{
+    const struct monitor_rules *rules = binding->rules;
+    const struct monitor_state *state = monitor_state(binding);
+    const struct membership *member = &state->member;
+    int64_t limit = monitor_limit(rules, state);
+
+    if (!monitor_is_member(binding))
+        return limit;
+    /* The others' readings say nothing of whether this member's own is past its `stop_at`. */
+    if (member->lacks_first_reading && membership_reads(member) && monitor_enforces(rules) &&
+        !monitor_manual(state))
+        return 0;
+    return membership_share(member, limit, rules->bounds.min_limit, state->clock.elapsed);
+}
+
+/* A stop that the monitor's merged readings may no longer show. */
+static inline bool monitor_has_members_stop(const struct monitor_rules *rules,
+                                            const struct monitor_state *state)
+{
+    return state->member.heard.is_stopped ||
+           signals_have_stopped(&rules->signals, &state->member.signals);
 }
 
 static inline int64_t within_bounds(const struct tidegate_bounds *bounds, int64_t limit)

@@ -79,7 +79,9 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
     const struct signal_rule *signal = &rules->signals.members[state->signals.governing];
     bool is_known = monitor_governing(state)->raw.known;
 
-    if (state->is_stopped)
+    if (state->is_stopped && !monitor_governing(state)->has_stopped)
+        snprintf(out, room, "stopped: a signal of a member of the fleet reached stop_at");
+    else if (state->is_stopped)
         snprintf(out, room, "stopped: %s reached stop_at (%s)%s", signal_name(signal),
                  real_format(signal->stop_at.value).text, is_known ? "" : ", and is now missing");
     else if (state->awaits_reading)
@@ -98,6 +100,9 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
                  real_format(rules->force_min_at.value).text);
     else if (!is_known || monitor_is_stale(rules, state))
         explain_missing(rules, state, out, room);
+    else if (state->member.is_stale && state->paced.limit <= rules->stale_limit)
+        snprintf(out, room, "a member of the fleet has no signal, so at most %" PRId64 " (on_stale)",
+                 rules->stale_limit);
     else if (state->paced.action == TIDEGATE_UNAVAILABLE)
         snprintf(out, room, "%s: the policy failed or gave an impossible answer",
                  movement(rules, &state->paced));
@@ -118,6 +123,21 @@ static void explain(const struct monitor_rules *rules, const struct monitor_stat
         explain_manual(status, why, sizeof why);
     else if (status->action != TIDEGATE_OFF)
         explain_pacing(rules, state, why + length, sizeof why - length);
+    text_printable(status->why, sizeof status->why, why);
+}
+
+/* Why a member has less than its share would be, before what is said of the fleet's limit. */
+static void explain_share(const struct binding *binding, struct tidegate_monitor_status *status)
+{
+    const struct monitor_state *state = monitor_state(binding);
+    char why[sizeof status->why];
+
+    if (!status->limit || state->clock.elapsed < state->member.share_until)
+        return;
+    snprintf(why, sizeof why, "%s; the fleet's limit: %.400s",
+             state->member.has_had_share ? "cut off, so this member has its part of the floor"
+                                         : "this member has no share yet",
+             status->why);
     text_printable(status->why, sizeof status->why, why);
 }
 
@@ -185,6 +205,8 @@ static void read_status(const struct binding *binding, struct tidegate_monitor_s
         copy_text(status->shadow_version, sizeof status->shadow_version, shadow->version);
     }
     explain(rules, state, status);
+    if (monitor_is_member(binding))
+        explain_share(binding, status);
 }
 
 int tidegate_monitor_status(struct tidegate_monitor *monitor, int64_t now,

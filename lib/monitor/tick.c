@@ -37,6 +37,8 @@ struct facts {
     struct tidegate_readings readings; /* usable ones, with the worst signal as the main one */
     struct signal_summary signals;
     int64_t applied;
+    bool is_stopped;
+    bool follows; /* it is a member of a fleet, and not the leader */
 };
 
 static bool is_possible(const struct tidegate_decision *decision, int64_t limit)
@@ -51,6 +53,8 @@ static const char *reason_not_to_rise(const struct facts *facts)
 {
     if (facts->state->override.known && !facts->readings.override.known)
         return "the override is missing";
+    if (facts->state->member.is_partial)
+        return "a member of the fleet lacks a reading";
     return facts->signals.is_overdue ? "waiting for a new sample" : NULL;
 }
 
@@ -92,6 +96,23 @@ static uint32_t ask_policy(const struct binding *binding, const struct facts *fa
     return decision.action;
 }
 
+static uint32_t follow_leader(const struct facts *facts, struct controller *controller)
+{
+    controller->reason = "following the fleet's leader";
+    return facts->signals.missing == TIDEGATE_NONE ? TIDEGATE_HOLD : TIDEGATE_UNAVAILABLE;
+}
+
+static bool is_stale(const struct facts *facts)
+{
+    const struct monitor_state *state = facts->state;
+    int missing = facts->signals.missing;
+
+    return state->member.is_stale ||
+           (missing != TIDEGATE_NONE &&
+            state->clock.elapsed - state->signals.members[missing].measured_at >=
+                facts->rules->signals.stale_after);
+}
+
 static bool forces_min(const struct monitor_rules *rules, struct tidegate_reading override)
 {
     return rules->force_min_at.known && override.known &&
@@ -117,20 +138,18 @@ static uint32_t decide(const struct binding *binding, const struct facts *facts,
     /* Work restarts from the floor, even if a resume or a reload has moved the limit since. */
     if (state->is_stopped)
         controller->limit = rules->bounds.min_limit;
-    if (signals->stopped != TIDEGATE_NONE || forces_min(rules, facts->readings.override)) {
+    if (facts->is_stopped || forces_min(rules, facts->readings.override)) {
         controller->limit = rules->bounds.min_limit;
-        return signals->stopped == TIDEGATE_NONE && signals->unread == TIDEGATE_NONE
-                   ? TIDEGATE_FORCE_MIN
-                   : TIDEGATE_STOP;
+        return !facts->is_stopped && signals->unread == TIDEGATE_NONE ? TIDEGATE_FORCE_MIN
+                                                                      : TIDEGATE_STOP;
     }
     uint32_t action = TIDEGATE_STOP;
-    if (signals->unread == TIDEGATE_NONE)
+    if (signals->unread == TIDEGATE_NONE && facts->follows)
+        action = follow_leader(facts, controller);
+    else if (signals->unread == TIDEGATE_NONE)
         action = signals->worst == TIDEGATE_NONE ? TIDEGATE_UNAVAILABLE
                                                  : ask_policy(binding, facts, controller);
-    controller->is_capped =
-        signals->missing != TIDEGATE_NONE && controller->limit > rules->stale_limit &&
-        state->clock.elapsed - state->signals.members[signals->missing].measured_at >=
-            rules->signals.stale_after;
+    controller->is_capped = controller->limit > rules->stale_limit && is_stale(facts);
     if (controller->is_capped)
         controller->limit = rules->stale_limit;
     return action;
@@ -143,8 +162,9 @@ static size_t governing_signal(const struct signal_summary *signals,
         return (size_t)signals->stopped;
     if (signals->unread != TIDEGATE_NONE)
         return (size_t)signals->unread;
-    bool is_blind = signals->worst == TIDEGATE_NONE || controller->is_capped ||
-                    (signals->missing != TIDEGATE_NONE && controller->action != TIDEGATE_DOWN);
+    bool is_blind = signals->worst == TIDEGATE_NONE ||
+                    (signals->missing != TIDEGATE_NONE &&
+                     (controller->is_capped || controller->action != TIDEGATE_DOWN));
     return (size_t)(is_blind ? signals->missing : signals->worst);
 }
 
@@ -171,7 +191,7 @@ static void add_to_day(const struct monitor_rules *rules, struct monitor_state *
 }
 
 static void tick(const struct binding *binding, const struct tidegate_readings *given,
-                 struct tidegate_pace *pace)
+                 bool is_member, struct tidegate_pace *pace)
 {
     const struct monitor_rules *rules = binding->rules;
     struct monitor_state *state = monitor_state(binding);
@@ -181,6 +201,9 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     facts.state = state;
     facts.applied = applied_limit(rules, state);
     signals_record(&rules->signals, given, state->clock.elapsed, &state->signals, &facts.signals);
+    facts.is_stopped = facts.signals.stopped != TIDEGATE_NONE ||
+                       (is_member && monitor_has_members_stop(rules, state));
+    facts.follows = is_member && !membership_leads(&state->member, state->clock.elapsed);
     facts.readings = (struct tidegate_readings){
         .size = sizeof facts.readings,
         .signal = {true, facts.signals.raw},
@@ -191,8 +214,8 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
         .quota_use = reading_usable(SIZED_GET(given, quota_use)),
     };
 
-    if (shared_budget_has_started(&state->clients.budget))
-        monitor_add_client_readings(state, &facts.readings);
+    if (!is_member && shared_budget_has_started(&state->clients.budget))
+        monitor_add_client_readings(&state->clients, &state->forecast, &facts.readings);
     if (facts.readings.override.known) {
         state->override = facts.readings.override;
         state->override_at = state->clock.elapsed;
@@ -212,7 +235,7 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     if (facts.readings.remaining.known)
         forecast_add(&state->forecast, facts.readings.remaining.value, state->clock.elapsed);
     state->signals.governing = governing_signal(&facts.signals, &state->paced);
-    state->is_stopped = facts.signals.stopped != TIDEGATE_NONE;
+    state->is_stopped = facts.is_stopped;
     state->awaits_reading = facts.signals.unread != TIDEGATE_NONE;
     state->has_ticked = state->has_answered = true;
     state->moved_by_reload = state->has_new_rules = false;
@@ -232,6 +255,18 @@ static void tick(const struct binding *binding, const struct tidegate_readings *
     if (rules->signals.members[rules->signals.count - 1].name)
         history_add_signals(&state->history, &rules->signals, &state->signals);
     add_to_day(rules, state, facts.readings.used);
+}
+
+void monitor_tick(const struct binding *binding, const struct tidegate_readings *given,
+                  struct tidegate_pace *pace)
+{
+    struct fleet_readings room;
+    bool is_member = monitor_is_member(binding);
+
+    tick(binding, is_member ? monitor_fleet_readings(binding, given, &room) : given, is_member,
+         pace);
+    if (is_member)
+        pace->limit = monitor_share(binding);
 }
 
 int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
@@ -259,7 +294,7 @@ int tidegate_monitor_tick(struct tidegate_monitor *monitor, int64_t now,
     bool was_failing = state->paced.is_failing;
     monitor_advance(binding, now);
     struct tidegate_pace answer = {.size = sizeof answer};
-    tick(binding, readings, &answer);
+    monitor_tick(binding, readings, &answer);
     sized_give(pace, &answer);
     instance->last_limit = pace->limit;
     bool began_failing = state->paced.is_failing && !was_failing;
@@ -280,7 +315,7 @@ int tidegate_monitor_limit(struct tidegate_monitor *monitor, int64_t now, int64_
     const struct binding *binding = monitor_lock_to_read(instance, now);
 
     if (binding)
-        instance->last_limit = monitor_limit(binding->rules, monitor_state(binding));
+        instance->last_limit = monitor_share(binding);
     *limit = instance->last_limit;
     monitor_unlock(instance);
     return binding ? TIDEGATE_OK : instance_not_found(instance, error);

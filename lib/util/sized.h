@@ -39,6 +39,8 @@ enum {
         SIZED_FIRST(tidegate_maintainer, read_history), \
         SIZED_FIRST(tidegate_maintenance_calls, step), \
         SIZED_FIRST(tidegate_manual_limit, reason), \
+        SIZED_FIRST(tidegate_member_report, floor), \
+        SIZED_FIRST(tidegate_membership, others), \
         SIZED_FIRST(tidegate_metric, help), \
         SIZED_FIRST(tidegate_monitor_calls, padding), \
         SIZED_FIRST(tidegate_monitor_status, padding), \

@@ -3,6 +3,7 @@
 #include "hooks.h"
 #include "monitor/arithmetic.h"
 #include "monitor/demand.h"
+#include "monitor/division.h"
 #include "monitor/fair_share.h"
 #include "monitor/loop.h"
 #include "monitor/quota.h"
@@ -283,6 +284,7 @@ static const struct tidegate_monitor_calls calls = {
     .reads_raw = true,
     .check = fair_share_check,
     .client_layout = FAIR_SHARE_LAYOUT,
+    .divide = divide_by_demand,
 };
 
 const struct tidegate_hook adaptive_monitor_hook = {

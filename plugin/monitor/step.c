@@ -2,6 +2,7 @@
 #include "monitor/step.h"
 
 #include "hooks.h"
+#include "monitor/division.h"
 #include "monitor/fair_share.h"
 
 enum {
@@ -111,6 +112,7 @@ static const struct tidegate_monitor_calls calls = {
     .decide = decide_step,
     .check = fair_share_check,
     .client_layout = FAIR_SHARE_LAYOUT,
+    .divide = divide_by_demand,
 };
 
 const struct tidegate_hook step_monitor_hook = {

@@ -152,6 +152,19 @@ struct tidegate_check_decision {
     int64_t active_for;
 };
 
+/* A fleet's leader divides the limit among the members. Owned by the library. It and all that it
+ * points to are valid only during the call. Since 1.1. */
+struct tidegate_division {
+    uint32_t size;
+    const void *config; /* from `prepare` */
+    int64_t now;        /* as in a check */
+    int64_t limit;
+    size_t count; /* at least 1 */
+    const struct tidegate_claim *claims;
+    void *scratch; /* as in a tick */
+    double *metrics;
+};
+
 struct tidegate_monitor_calls {
     uint32_t size;
     /* Optional. Checks keys against each other and builds `config`. Its reload may still be
@@ -174,6 +187,10 @@ struct tidegate_monitor_calls {
     /* Required with `check`. Clients' memory is kept through a swap to any policy with the same
      * tag, and is otherwise zeroed. Change it when the meaning of that memory changes. */
     const char *client_layout;
+    /* Since 1.1, and optional: without it, the shipped policies' division applies. `shares` arrives
+     * as a 0 for each claim. If they add up to more than the limit, or the result is not
+     * TIDEGATE_OK, no member's share rises. [instance-lock] */
+    int (*divide)(const struct tidegate_division *division, int64_t *shares);
 };
 
 #endif

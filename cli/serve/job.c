@@ -262,8 +262,7 @@ void job_set_terms(struct job *job, const struct tidegate_monitor_status *status
         each->terms.stop_at = signal ? signal->stop_at : (struct tidegate_reading){0};
         each->terms.partial_from = (struct tidegate_reading){takes_any || busy > 0, busy};
         each->terms.heeds_demand =
-            signal ? source_signal_heeds_demand(status, (size_t)(signal - status->signals))
-                   : index == ROLE_OVERRIDE;
+            signal && source_signal_heeds_demand(status, (size_t)(signal - status->signals));
     }
 }
 

@@ -270,6 +270,22 @@ def test_no_demand_says_nothing_of_a_backlog_or_a_guard(serve, site, levels):
         assert "whatever the demand" in monitor["sources"]["signals.lag"]["error"]
 
 
+def test_no_demand_does_not_lift_the_floor_that_an_override_forced(serve, site):
+    with website() as arrivals, website() as errors:
+        answering(site, vector("1"))
+        answering(arrivals, vector("0"))
+        answering(errors, vector("9"))
+        more = asking(arrivals.url, role="demand") + asking(errors.url, role="override")
+        daemon = serve(watching(site.url, more=more, levels="busy = 5; force_min_at = 8;"))
+        floor = daemon.await_monitor(action="force_min")["limit"]
+        answering(errors, vector("NaN"))
+        daemon.await_monitor(action="hold")
+        daemon.await_ticks()
+        monitor = daemon.monitor()
+        assert monitor["limit"] == floor
+        assert "whatever the demand" in monitor["sources"]["override"]["error"]
+
+
 def test_a_demand_from_an_earlier_tick_does_not_make_nan_idle(serve, site):
     with website() as arrivals:
         answering(site, vector("1"))

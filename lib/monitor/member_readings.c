@@ -13,9 +13,9 @@ static void record_work(const struct binding *binding, const struct tidegate_rea
     member->hosts_used = work.used;
     /* With no ticks of its own and no actuators, it has only its clients. */
     if (!work.used.known && !membership_reads(member) && !member->heard.has_actuators)
-        work.used = (struct tidegate_reading){
-            true,
-            state->clock.elapsed < member->checking_until ? (double)monitor_share(binding) : 0};
+        work.used = (struct tidegate_reading){true, state->clock.elapsed < member->checking_until
+                                                        ? (double)monitor_share(binding)
+                                                        : 0};
     if (shared_budget_has_started(&state->clients.budget))
         monitor_add_client_readings(&state->clients, NULL, &work);
     member->own.used = work.used;

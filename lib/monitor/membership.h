@@ -1,6 +1,6 @@
-/* What a monitor remembers as a member of a fleet: its own readings, its share, and its claim to the
- * next. <tidegate/host/members.h> has the overview. Times are the monitor's elapsed time, and the
- * monitor's lock guards it all. */
+/* What a monitor remembers as a member of a fleet: its own readings, its share, and its claim to
+ * the next. <tidegate/host/members.h> has the overview. Times are the monitor's elapsed time, and
+ * the monitor's lock guards it all. */
 #ifndef LIB_MONITOR_MEMBERSHIP_H
 #define LIB_MONITOR_MEMBERSHIP_H
 

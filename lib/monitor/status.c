@@ -101,7 +101,8 @@ static void explain_pacing(const struct monitor_rules *rules, const struct monit
     else if (!is_known || monitor_is_stale(rules, state))
         explain_missing(rules, state, out, room);
     else if (state->member.is_stale && state->paced.limit <= rules->stale_limit)
-        snprintf(out, room, "a member of the fleet has no signal, so at most %" PRId64 " (on_stale)",
+        snprintf(out, room,
+                 "a member of the fleet has no signal, so at most %" PRId64 " (on_stale)",
                  rules->stale_limit);
     else if (state->paced.action == TIDEGATE_UNAVAILABLE)
         snprintf(out, room, "%s: the policy failed or gave an impossible answer",

@@ -7,7 +7,8 @@ add_subdirectory(suggest)
 add_executable(tidegate_cli
   check.c command.c instance_choice.c main.c pipe.c
   client/controls.c client/daemon.c client/gates.c client/history.c client/positions.c
-  client/progress.c client/routers.c client/runs.c client/status.c client/wait.c
+  client/fleet_status.c client/progress.c client/routers.c client/runs.c client/status.c
+  client/wait.c
   fleet/compaction.c fleet/digest.c fleet/etcd.c fleet/etcd_answer.c fleet/etcd_gateway.c
   fleet/etcd_url.c fleet/settings.c
   input/answer.c input/columns.c input/credentials.c input/lines.c input/non_data.c

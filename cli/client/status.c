@@ -1,5 +1,6 @@
 /* `tidegate status`. */
 #include "client/daemon.h"
+#include "client/fleet_status.h"
 #include "client/runs.h"
 #include "output/table.h"
 #include "output/timestamp.h"
@@ -230,10 +231,10 @@ static const struct {
     const char *section;
     void (*print)(const struct json *section);
 } tables[] = {
-    {"monitors", print_monitors}, {"monitors", print_signals}, {"monitors", print_forecasts},
-    {"monitors", print_clients},  {"monitors", print_shadows}, {"monitors", print_source_notes},
-    {"gates", print_gates},       {"gates", print_cutovers},   {"gates", print_runs},
-    {"routers", print_routers},
+    {"monitors", print_monitors}, {"monitors", print_signals},   {"monitors", print_forecasts},
+    {"monitors", print_clients},  {"monitors", print_shadows},   {"monitors", print_source_notes},
+    {"gates", print_gates},       {"gates", print_cutovers},     {"gates", print_runs},
+    {"routers", print_routers},   {"fleet", fleet_status_print},
 };
 
 static void add_faults(struct table *table, const struct json *monitor, const char *parts)
@@ -266,7 +267,8 @@ static int show_status(struct daemon *daemon, const struct arguments *arguments)
         add_faults(&faults, monitor, "actuators");
     }
     code = faults.rows || reload_error || store_error ||
-                   a_gate_needs_attention(json_member(status, "gates"))
+                   a_gate_needs_attention(json_member(status, "gates")) ||
+                   fleet_status_needs_attention(json_member(status, "fleet"))
                ? EXIT_ATTENTION
                : EXIT_OK;
     if (daemon->prints_json) {
@@ -297,7 +299,8 @@ const struct command status_command = {
     .summary = "Show what a running daemon is doing, and why.",
     .details =
         "Exits with 5 if a source or an actuator is failing, a maintenance run is unresolved,\n"
-        "the store is in doubt, or the last reload was refused.\n",
+        "the store is in doubt, or the last reload was refused. In a fleet, it also does if this\n"
+        "member is cut off, a member's file differs, or one that has gone left a stop.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_status,
 };

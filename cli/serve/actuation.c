@@ -20,8 +20,10 @@ static void record_attempt(struct job_actuator *each, const struct tidegate_erro
     each->backoff = fault->code ? MIN(MAX(2 * each->backoff, FIRST_RETRY_MS), LONGEST_RETRY_MS) : 0;
     each->due =
         fault->code || repeat ? monotonic_ms() + (fault->code ? each->backoff : repeat) : NEVER;
-    if (!fault->code)
+    if (!fault->code) {
         each->may_have_halted = actuator_halts(&each->actuator, each->tried);
+        each->highest_in_force = each->tried.paused ? 0 : each->tried.limit;
+    }
     task_record(&each->task, fault);
 }
 
@@ -78,6 +80,7 @@ int64_t actuation_advance(struct job_actuator *each, int64_t now)
     each->has_tried = true;
     each->tried = order;
     each->may_have_halted |= actuator_halts(&each->actuator, order);
+    each->highest_in_force = MAX(each->highest_in_force, order.limit);
     each->runs++;
     if (task_start(&each->task, run_actuator, now + each->actuator.timeout_ms, &fault))
         return each->task.deadline;

@@ -62,6 +62,8 @@ struct job_actuator {
     int64_t backoff;
     uint64_t runs;
     bool may_have_halted; /* since it was told to, no other order has been applied */
+    /* The highest limit that it has tried since it last succeeded, or 0 for a pause. */
+    int64_t highest_in_force;
     /* Once its job has retired. */
     bool release_waits;
     int release_attempts;
@@ -91,9 +93,10 @@ struct job {
     int64_t round_began;
     int64_t next_round;
     int64_t next_refresh; /* when the limit may have moved with no tick */
+    /* In a fleet, these two are the member's parts. */
     int64_t limit;
     int64_t min_limit; /* 0 until the monitor has been read */
-    bool is_stopped;   /* by a signal, not by an operator */
+    bool is_stopped;   /* by a signal or for lack of a share, not by an operator */
     struct manual_limit manual;
     bool warned_of_timeout;
     bool warned_of_names;

@@ -195,6 +195,22 @@ static void note_manual_limit(struct manual_limit *manual,
     memcpy(manual->reason, status->reason, sizeof manual->reason);
 }
 
+/* A member of a fleet applies its share, and falls back the moment that runs out. */
+static void keep_to_share(struct job *job, struct tidegate_monitor *monitor,
+                          const struct tidegate_monitor_status *status, int64_t now)
+{
+    struct tidegate_member_report member;
+
+    member.size = sizeof member;
+    if (tidegate_member_report(monitor, TIDEGATE_NOW, &member, NULL))
+        return;
+    job->limit = MIN(job->limit, member.share);
+    job->min_limit = MAX(member.floor, 1);
+    job->is_stopped |= status->limit && !job->limit;
+    if (member.share_lasts)
+        job->next_refresh = MIN(job->next_refresh, now + member.share_lasts);
+}
+
 /* Learns the limit in force, after a tick if `tick` is set and one is needed. */
 static void refresh_limit(struct job *job, bool tick, int64_t now)
 {
@@ -215,6 +231,7 @@ static void refresh_limit(struct job *job, bool tick, int64_t now)
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
             job->next_refresh = now + MIN(status.remaining, LONGEST_SLEEP_MS);
+        keep_to_share(job, monitor, &status, now);
         note_manual_limit(&job->manual, &status, now);
         job_set_terms(job, &status);
         job_warn_of_settings(job, &status);

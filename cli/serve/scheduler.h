@@ -38,6 +38,16 @@ int scheduler_check(struct scheduler *, const char *name, const struct tidegate_
 int scheduler_read_sure_status(struct scheduler *, const char *name,
                                struct tidegate_monitor_status *);
 
+/* All zeros for a monitor that has no job. */
+struct job_outline {
+    bool reads_signals;
+    bool has_actuators;
+    bool is_applying;         /* an actuator has yet to apply the job's limit */
+    int64_t highest_in_force; /* the most that any actuator may have left its job with */
+};
+
+struct job_outline scheduler_outline_job(struct scheduler *, const char *monitor);
+
 void scheduler_limit_moved(struct scheduler *, const char *monitor);
 void scheduler_resumed(struct scheduler *, const char *monitor);
 

@@ -3,6 +3,7 @@
 #include "serve/scheduler.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 enum {
     SOURCE_OK,
@@ -76,6 +77,22 @@ void scheduler_reply_status(struct scheduler *scheduler, const char *monitor,
     if (job)
         reply_job(out, job);
     pthread_mutex_unlock(&scheduler->lock);
+}
+
+struct job_outline scheduler_outline_job(struct scheduler *scheduler, const char *monitor)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    const struct job *job = job_named(scheduler->jobs, monitor);
+    struct job_outline outline = {job && job->reads_signals, job && job->actuator_count};
+
+    for (size_t index = 0; job && index < job->actuator_count; index++) {
+        const struct job_actuator *each = &job->actuators[index];
+
+        outline.is_applying |= each->task.running || job_actuator_is_behind(each);
+        outline.highest_in_force = MAX(outline.highest_in_force, each->highest_in_force);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return outline;
 }
 
 struct publisher {

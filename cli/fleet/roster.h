@@ -24,6 +24,9 @@ int roster_parse(struct arena *, struct etcd_pairs, struct roster *, struct tide
 /* Asks etcd. */
 int roster_read(struct etcd *, struct arena *, struct roster *, struct tidegate_error *);
 
+/* NULL if there is none. */
+const struct member *roster_find(const struct roster *, int64_t lease);
+
 /* The digest that most members have. */
 const char *roster_usual_digest(const struct roster *, struct arena *);
 

@@ -11,6 +11,8 @@ add_executable(tidegate_cli
   client/wait.c
   fleet/compaction.c fleet/digest.c fleet/etcd.c fleet/etcd_answer.c fleet/etcd_gateway.c
   fleet/etcd_url.c fleet/settings.c
+  fleet/fleet.c fleet/follower.c fleet/leader.c fleet/lease.c fleet/records.c fleet/report.c
+  fleet/roster.c fleet/stops.c
   input/answer.c input/columns.c input/credentials.c input/lines.c input/non_data.c
   input/small_file.c input/utf16.c
   io/capture.c io/fetch.c io/lifeline.c io/process.c

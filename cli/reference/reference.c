@@ -1,5 +1,6 @@
 /* `tidegate reference`: the declarations, sorted into one page. */
 #include "command.h"
+#include "fleet/report.h"
 #include "postgres_group.h"
 #include "redis_group.h"
 #include "reference/tables.h"
@@ -46,6 +47,8 @@ static const struct part {
      "Each [router](router.md) is a group in `routers`. Its metrics have the label `router`."},
     {SERVE_GROUP, "The daemon", "The group `serve` is for [`tidegate serve`](serve.md).",
      serve_settings, scheduler_metrics},
+    {"fleet", "A fleet's metrics", "A daemon has these while it is in a [fleet](fleet.md).",
+     .metrics = fleet_metrics},
     {POSTGRES_GROUP, "PostgreSQL", "The group `postgres` is for [the extension](postgres.md).",
      postgres_settings},
     {REDIS_GROUP, "Redis and Valkey", "The group `redis` is for [the module](redis.md).",
@@ -94,7 +97,7 @@ static void collect_library_and_hosts(struct page *page)
 {
     (void)tidegate_each_declaration(NULL, collect, page, NULL);
     for (size_t part = 0; part < PART_COUNT; part++)
-        if (parts[part].settings)
+        if (parts[part].settings || parts[part].metrics)
             add(page, part,
                 &(struct tidegate_declarations){.settings = parts[part].settings,
                                                 .metrics = parts[part].metrics});

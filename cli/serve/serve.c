@@ -9,6 +9,7 @@
  *   tasks       one for each read of a source or run of an actuator (task.c)
  *   listeners   one for each socket; it answers checks, paces, ticks and routes itself (http.c)
  *   workers     answer the requests that may wait for the disk (work_queue.c)
+ *   fleet       exchanges readings, shares and controls with etcd (fleet/fleet.c)
  *   log         writes to stderr (log.c)
  *
  * Locks are taken in this order: the library's reload lock, under which commit_group runs; the
@@ -20,6 +21,8 @@
  * A policy that never returns would keep its monitor's lock for ever. So a check first waits for
  * `ticking`, with a timeout, and answers that the ticks have stopped if that passes. */
 #include "command.h"
+#include "fleet/fleet.h"
+#include "fleet/report.h"
 #include "io/fetch.h"
 #include "serve/handover.h"
 #include "serve/http.h"
@@ -56,6 +59,7 @@ struct server {
     struct serve_plan prepared;
 
     struct scheduler scheduler;
+    struct fleet *fleet; /* NULL unless the file joins one */
     struct shared_token bearer;
     struct work_queue upkeep_queue;
     struct work upkeep;
@@ -91,6 +95,8 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     server->bearer.token = server->prepared.token;
     server->bearer.pace_token = server->prepared.pace_token;
     pthread_mutex_unlock(&server->bearer.lock);
+    if (server->fleet)
+        etcd_reconfigure(server->fleet->etcd, &server->prepared.fleet);
     if (!server->running.socket) {
         server->running = server->prepared;
         server->prepared = (struct serve_plan){0};
@@ -108,10 +114,14 @@ static void log_line(void *context, enum tidegate_log_level level, const char *m
         command_log(NULL, level, message);
 }
 
-static void publish(void *server, void (*add)(void *sink, const struct tidegate_sample *),
+static void publish(void *context, void (*add)(void *sink, const struct tidegate_sample *),
                     void *sink)
 {
-    scheduler_publish(&((struct server *)server)->scheduler, add, sink);
+    struct server *server = context;
+
+    scheduler_publish(&server->scheduler, add, sink);
+    if (server->fleet)
+        fleet_publish(server->fleet, add, sink);
 }
 
 static void extend_status(void *context, struct tidegate_writer *out)
@@ -119,11 +129,17 @@ static void extend_status(void *context, struct tidegate_writer *out)
     const struct server *server = context;
 
     tidegate_write_text(out, "listen", server->running.uses_tcp ? server->tcp_address.text : NULL);
+    if (server->fleet)
+        fleet_reply_status(server->fleet, out);
 }
 
-static void extend_monitor_status(void *server, const char *name, struct tidegate_writer *out)
+static void extend_monitor_status(void *context, const char *name, struct tidegate_writer *out)
 {
-    scheduler_reply_status(&((struct server *)server)->scheduler, name, out);
+    struct server *server = context;
+
+    scheduler_reply_status(&server->scheduler, name, out);
+    if (server->fleet)
+        fleet_reply_monitor_status(server->fleet, name, out);
 }
 
 static void limit_moved(void *server, const char *name)
@@ -211,7 +227,18 @@ static void run_until_told_to_stop(struct server *server, const sigset_t *signal
             atomic_store(&server->upkeep_is_queued, false);
         reap_orphans();
     }
-    serve_log(TIDEGATE_LOG_INFO, "stopping; each job keeps the limit that it has");
+    serve_log(TIDEGATE_LOG_INFO, "stopping; each job %s",
+              server->fleet ? "falls to this member's part of the floor"
+                            : "keeps the limit that it has");
+}
+
+/* Before anything can ask a monitor for its limit. */
+static bool open_fleet(struct server *server, struct tidegate_error *error)
+{
+    if (!*server->running.fleet.name)
+        return true;
+    server->fleet = fleet_open(&server->running.fleet, &server->scheduler);
+    return server->fleet || error_false(error, "cannot join the fleet: %m");
 }
 
 static int serve(struct server *server, const char *config_path, const sigset_t *signals)
@@ -235,7 +262,9 @@ static int serve(struct server *server, const char *config_path, const sigset_t 
     /* From its first call on, no tick writes to the store. */
     tidegate_upkeep(server->scheduler.library);
     if (!fetch_start(&error) || !working_directory_enter(server->config_path, &error) ||
-        !start_listening(server, &error) || !scheduler_start(&server->scheduler, &error)) {
+        !open_fleet(server, &error) || !start_listening(server, &error) ||
+        !scheduler_start(&server->scheduler, &error) ||
+        (server->fleet && !fleet_start(server->fleet, &error))) {
         serve_log_flush();
         return command_fail(EXIT_REFUSED, "%s", error.message);
     }
@@ -279,6 +308,7 @@ static void *shut_down(void *context)
     /* The clock may have stepped since the last one. */
     if (server->is_running)
         tidegate_upkeep(server->scheduler.library);
+    fleet_close(server->fleet);
     scheduler_stop(&server->scheduler);
     tidegate_close(server->scheduler.library);
     return NULL;

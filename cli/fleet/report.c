@@ -122,6 +122,23 @@ static void reply_monitor(void *context, const char *monitor)
     tidegate_write_end(listing->out);
 }
 
+/* This member's, and then those that only others have. */
+static void reply_monitors(struct fleet *fleet, struct listing *listing)
+{
+    const struct etcd_pairs leaders = etcd_under(listing->picture->common, KEY_LEADERS);
+    struct tidegate_member_report report;
+
+    tidegate_write_object(listing->out, "monitors");
+    tidegate_each_instance(fleet->library, "monitors", reply_monitor, listing);
+    for (size_t index = 0; index < leaders.count; index++) {
+        const char *monitor = leaders.items[index].key + strlen(KEY_LEADERS);
+
+        if (follower_report(fleet, monitor, &report, NULL) == TIDEGATE_NOT_FOUND)
+            reply_monitor(listing, monitor);
+    }
+    tidegate_write_end(listing->out);
+}
+
 void fleet_reply_status(struct fleet *fleet, struct tidegate_writer *out)
 {
     struct picture picture = {0};
@@ -145,10 +162,7 @@ void fleet_reply_status(struct fleet *fleet, struct tidegate_writer *out)
         for (size_t index = 0; index < picture.overview.roster.count; index++)
             reply_member(out, &picture, &picture.overview.roster.members[index]);
         tidegate_write_end(out);
-        tidegate_write_object(out, "monitors");
-        tidegate_each_instance(fleet->library, "monitors", reply_monitor,
-                               &(struct listing){out, &picture});
-        tidegate_write_end(out);
+        reply_monitors(fleet, &(struct listing){out, &picture});
     }
     tidegate_write_end(out);
     arena_free(&picture.arena);

@@ -1,4 +1,4 @@
-if(hdfs IN_LIST TIDEGATE_HOSTS OR kafka IN_LIST TIDEGATE_HOSTS)
+if(hdfs IN_LIST TIDEGATE_HOSTS OR kafka IN_LIST TIDEGATE_HOSTS OR pulsar IN_LIST TIDEGATE_HOSTS)
   add_subdirectory(jvm/binding)
 endif()
 foreach(host IN LISTS TIDEGATE_HOSTS)

@@ -2,6 +2,7 @@
 #include "command.h"
 #include "fleet/report.h"
 #include "postgres_group.h"
+#include "pulsar_group.h"
 #include "redis_group.h"
 #include "reference/tables.h"
 #include "serve/scheduler.h"
@@ -53,6 +54,8 @@ static const struct part {
      postgres_settings},
     {REDIS_GROUP, "Redis and Valkey", "The group `redis` is for [the module](redis.md).",
      redis_settings, redis_metrics},
+    {PULSAR_GROUP, "Pulsar", "The group `pulsar` is for [the interceptor](pulsar.md).",
+     pulsar_settings},
 };
 
 enum {

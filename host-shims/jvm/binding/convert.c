@@ -201,3 +201,26 @@ void answer_to_java(JNIEnv *env, const struct tidegate_dispatcher *dispatcher, j
 
     (void)tidegate_answer_visit(dispatcher, NULL, &visitor, &(struct answer){env, answer});
 }
+
+static void add_setting(const struct answer *answer, const struct tidegate_value *value)
+{
+    if (value->type == TIDEGATE_GROUP || value->type == TIDEGATE_MAP ||
+        value->type == TIDEGATE_LIST) {
+        add(answer, value->type == TIDEGATE_LIST ? ARRAY : OBJECT, value->name, 0, 0, NULL);
+        for (size_t index = 0; index < value->count; index++)
+            add_setting(answer, value->items[index]);
+        add(answer, END, NULL, 0, 0, NULL);
+    } else if (value->origin == TIDEGATE_UNSET || value->text) {
+        add(answer, TEXT, value->name, 0, 0, value->text);
+    } else if (value->type == TIDEGATE_NUMBER) {
+        add(answer, REAL, value->name, 0, value->number, NULL);
+    } else {
+        add(answer, value->type == TIDEGATE_BOOLEAN ? BOOLEAN : INTEGER, value->name,
+            value->integer, 0, NULL);
+    }
+}
+
+void settings_to_java(JNIEnv *env, const struct tidegate_value *group, jobject answer)
+{
+    add_setting(&(struct answer){env, answer}, group);
+}

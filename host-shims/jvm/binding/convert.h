@@ -27,5 +27,7 @@ jobject route_to_java(JNIEnv *, jclass native, const struct tidegate_route *);
 /* These fill in a List of Samples and an Answer. They too may leave an exception pending. */
 void samples_to_java(JNIEnv *, jclass native, struct tidegate *, jobject list);
 void answer_to_java(JNIEnv *, const struct tidegate_dispatcher *, jobject answer);
+/* A host's group, into an Answer. */
+void settings_to_java(JNIEnv *, const struct tidegate_value *group, jobject answer);
 
 #endif

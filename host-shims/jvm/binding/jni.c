@@ -3,6 +3,7 @@
  * The names that a tick or a route takes come in one byte array, each ended by a NUL, since every
  * array costs several calls into the JVM. */
 #include "convert.h"
+#include "pulsar_group.h"
 #include "sensor.h"
 #include "util/monotonic.h"
 
@@ -23,11 +24,11 @@ enum {
 
 struct session {
     struct tidegate *library;
-    jobject log;
+    jobject relay;
 };
 
 static JavaVM *machine;
-static jmethodID log_method;
+static jmethodID log_method, draft_method, commit_method;
 
 static struct session *session_of(jlong handle)
 {
@@ -49,10 +50,37 @@ static void forward_log(void *context, enum tidegate_log_level level, const char
         return;
     jbyteArray bytes = text_to_java(env, message);
     if (bytes)
-        (*env)->CallVoidMethod(env, session->log, log_method, (jint)level, bytes);
+        (*env)->CallVoidMethod(env, session->relay, log_method, (jint)level, bytes);
     (*env)->ExceptionClear(env);
     (*env)->DeleteLocalRef(env, bytes);
 }
+
+static void forward_settings(void *context, const struct tidegate_value *settings,
+                             const void *config)
+{
+    const struct session *session = context;
+    JNIEnv *env = NULL;
+
+    (void)config;
+    if ((*machine)->GetEnv(machine, (void **)&env, JNI_VERSION_1_8))
+        return;
+    jobject draft = (*env)->CallObjectMethod(env, session->relay, draft_method);
+    if (!(*env)->ExceptionCheck(env))
+        settings_to_java(env, settings, draft);
+    if (!(*env)->ExceptionCheck(env))
+        (*env)->CallVoidMethod(env, session->relay, commit_method, draft);
+    (*env)->ExceptionClear(env);
+    (*env)->DeleteLocalRef(env, draft);
+}
+
+static const struct tidegate_host_group pulsar_group = {
+    sizeof pulsar_group, PULSAR_GROUP, pulsar_settings, pulsar_prepare, forward_settings};
+
+/* In the order of Tidegate.Group. */
+static const struct {
+    const struct tidegate_host_group *group;
+    uint32_t frontier_unit;
+} hosts[] = {{0}, {&pulsar_group, TIDEGATE_OFFSETS}};
 
 static void native_close(JNIEnv *env, jclass class, jlong handle)
 {
@@ -60,12 +88,12 @@ static void native_close(JNIEnv *env, jclass class, jlong handle)
 
     (void)class;
     tidegate_close(session->library);
-    (*env)->DeleteGlobalRef(env, session->log);
+    (*env)->DeleteGlobalRef(env, session->relay);
     free(session);
 }
 
-static jlong native_open(JNIEnv *env, jclass class, jbyteArray path, jlong default_limit,
-                         jobject log)
+static jlong native_open(JNIEnv *env, jclass class, jbyteArray path, jlong default_limit, jint host,
+                         jobject relay)
 {
     struct session *session = calloc(1, sizeof *session);
     struct tidegate_error error = {0};
@@ -74,12 +102,14 @@ static jlong native_open(JNIEnv *env, jclass class, jbyteArray path, jlong defau
         (void)raise_no_memory(env);
         return 0;
     }
-    session->log = (*env)->NewGlobalRef(env, log);
-    char *config_path = session->log ? from_java(env, path) : NULL;
+    session->relay = (*env)->NewGlobalRef(env, relay);
+    char *config_path = session->relay ? from_java(env, path) : NULL;
     if (config_path) {
         const struct tidegate_options options = {.size = sizeof options,
                                                  .config_path = config_path,
                                                  .default_limit = default_limit,
+                                                 .host_group = hosts[host].group,
+                                                 .frontier_unit = hosts[host].frontier_unit,
                                                  .log = forward_log,
                                                  .context = session,
                                                  .uses_library_clock = true};
@@ -234,8 +264,8 @@ static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor
     return array;
 }
 
-/* `text` has the router's name, then each attribute's name and value. A value may hold a NUL, so
- * it has a length instead, which is negative if the value is absent. */
+/* `text` has the router's name, the id to queue or "", then each attribute's name and value. A
+ * value may hold a NUL, so it has a length instead, which is negative if the value is absent. */
 static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray text,
                             jintArray value_lengths)
 {
@@ -251,7 +281,9 @@ static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray 
     char *name = from_java(env, text);
     if (!name)
         return NULL;
-    const char *field = next_field(name);
+    const char *id = next_field(name);
+    const struct tidegate_ticket ticket = {sizeof ticket, TIDEGATE_NOW, *id ? id : NULL};
+    const char *field = next_field(id);
     for (jsize index = 0; index < count; index++) {
         names[index] = field;
         field = next_field(field);
@@ -261,11 +293,25 @@ static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray 
         field += values[index].length;
     }
     struct tidegate_router *router = tidegate_router_open(session_of(handle)->library, name);
-    bool is_routed =
-        router && !tidegate_router_route(router, (size_t)count, names, values, NULL, &route, NULL);
+    bool is_routed = router && !tidegate_router_route(router, (size_t)count, names, values, &ticket,
+                                                      &route, NULL);
     tidegate_router_close(router);
     free(name);
     return is_routed ? route_to_java(env, class, &route) : NULL;
+}
+
+/* `names` has the router's name, then the id. */
+static void native_withdraw(JNIEnv *env, jclass class, jlong handle, jbyteArray names)
+{
+    char *name = from_java(env, names);
+    struct tidegate_router *router =
+        name ? tidegate_router_open(session_of(handle)->library, name) : NULL;
+
+    (void)class;
+    if (router)
+        (void)tidegate_router_withdraw(router, next_field(name));
+    tidegate_router_close(router);
+    free(name);
 }
 
 static jbyteArray answer(JNIEnv *env, struct tidegate_dispatcher *dispatcher, const char *json,
@@ -309,7 +355,7 @@ static jobject native_samples(JNIEnv *env, jclass class, jlong handle, jobject l
 JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
 {
     static const JNINativeMethod methods[] = {
-        {"open", "([BJLio/tidegate/Native$Relay;)J", (void *)native_open},
+        {"open", "([BJILio/tidegate/Native$Relay;)J", (void *)native_open},
         {"close", "(J)V", (void *)native_close},
         {"reload", "(JZ)[B", (void *)native_reload},
         {"pace", "(J[B[D)Lio/tidegate/Pace;", (void *)native_pace},
@@ -319,6 +365,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"route", "(J[B[I)Lio/tidegate/Route;", (void *)native_route},
+        {"withdraw", "(J[B)V", (void *)native_withdraw},
         {"request", "(J[B[BLio/tidegate/Answer;)[B", (void *)native_request},
         {"samples", "(JLjava/util/List;)Ljava/util/List;", (void *)native_samples},
     };
@@ -335,5 +382,9 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         return JNI_ERR;
     jclass relay = (*env)->FindClass(env, "io/tidegate/Native$Relay");
     log_method = relay ? (*env)->GetMethodID(env, relay, "write", "(I[B)V") : NULL;
-    return log_method ? JNI_VERSION_1_8 : JNI_ERR;
+    draft_method =
+        log_method ? (*env)->GetMethodID(env, relay, "draft", "()Lio/tidegate/Answer;") : NULL;
+    commit_method =
+        draft_method ? (*env)->GetMethodID(env, relay, "commit", "(Lio/tidegate/Answer;)V") : NULL;
+    return commit_method ? JNI_VERSION_1_8 : JNI_ERR;
 }

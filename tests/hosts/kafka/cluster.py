@@ -2,43 +2,25 @@
 
 import json
 import os
-import re
 import select
-import socket
 import subprocess
-import time
 from contextlib import ExitStack
 
 from daemon import replace, text_of
 from driver import BUILD, ROOT
+from jvm import PATIENCE, QUICK_FLAGS, free_ports, jni_complaints, until
 from monitored import ticks_of
 
 JARS = f"{os.environ.get('KAFKA_JARS', ROOT / 'build/jars/kafka')}/*"
 SHIM = BUILD / "share/java/tidegate-kafka.jar"
-QUICK_JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx384m"]
+QUICK_JAVA = ["java", *QUICK_FLAGS, "-Xmx384m"]
 QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 TEST_JAVA = [*QUICK_JAVA, QUIET, "-cp", f"{JARS}:{BUILD}/test-classes"]
 BEAN = "io.tidegate:type=Tidegate"
 REPORTERS = "org.apache.kafka.common.metrics.JmxReporter,io.tidegate.kafka.Reporter"
 AUTHORIZER = {"authorizer.class.name": "SlowAuthorizer", "allow.everyone.if.no.acl.found": "true"}
 CONTROLLER = 0
-PATIENCE = 90
 PORTS_PER_NODE = 5
-
-
-def until(look, explain=lambda: "it never happened"):
-    """Gentler and more patient than `eventually`, since each look is work for a JVM."""
-    deadline = time.monotonic() + PATIENCE
-    while not (found := look()):
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.1)
-    return found
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
 
 
 class Node:
@@ -225,5 +207,4 @@ class Cluster:
         return {key.split(".")[0]: value for key, value in settings.items() if "throttled" in key}
 
     def jni_complaints(self):
-        pattern = r"^.*(?:in native method|WARNING: JNI|FATAL ERROR|Warning: SIG).*$"
-        return [line for node in self.nodes for line in re.findall(pattern, node.log(), re.M)]
+        return [line for node in self.nodes for line in jni_complaints(node.log())]

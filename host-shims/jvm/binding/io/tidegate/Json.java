@@ -10,7 +10,7 @@ public final class Json {
     private Json() {}
 
     /** The arguments are each key and then its value. */
-    static Map<String, Object> object(Object... members) {
+    public static Map<String, Object> object(Object... members) {
         Map<String, Object> object = new LinkedHashMap<>();
         for (int index = 0; index < members.length; index += 2) {
             object.put((String) members[index], members[index + 1]);

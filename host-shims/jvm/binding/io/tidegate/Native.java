@@ -3,7 +3,9 @@ package io.tidegate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The methods that jni.c implements, and those that convert.c calls to make their answers.
@@ -19,8 +21,10 @@ import java.util.List;
  * {@link Sensor} thread that must never wait. Operators' requests arrive on JMX's threads.
  */
 final class Native {
+    /** What the library calls of its own accord. */
     static final class Relay {
         private final Log log;
+        volatile Map<String, Object> settings;
 
         Relay(Log log) {
             this.log = log;
@@ -29,11 +33,19 @@ final class Native {
         void write(int level, byte[] line) {
             log.write(Log.Level.values()[level], text(line));
         }
+
+        Answer draft() {
+            return new Answer();
+        }
+
+        void commit(Answer draft) {
+            settings = Collections.unmodifiableMap(draft.members);
+        }
     }
 
     private Native() {}
 
-    static native long open(byte[] path, long defaultLimit, Relay log);
+    static native long open(byte[] path, long defaultLimit, int group, Relay relay);
 
     static native void close(long handle);
 
@@ -54,6 +66,8 @@ final class Native {
     static native double[] sensorTake(ByteBuffer sensor);
 
     static native Route route(long handle, byte[] text, int[] valueLengths);
+
+    static native void withdraw(long handle, byte[] names);
 
     /** Gives the answer as JSON, or fills in `values` if that is not null. */
     static native byte[] request(long handle, byte[] json, byte[] controlsRefusal, Answer values);

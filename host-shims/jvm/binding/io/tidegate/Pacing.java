@@ -36,6 +36,7 @@ public final class Pacing {
     private volatile String storageError;
     private volatile String note;
     private volatile Job job;
+    private volatile Report report;
 
     public Pacing(Tidegate tidegate, String monitor, RecordStorage storage, Log log) {
         this.tidegate = tidegate;
@@ -83,6 +84,10 @@ public final class Pacing {
         job = follower;
     }
 
+    public void setReport(Report hosts) {
+        report = hosts;
+    }
+
     /** Call it a few times a second, in place of {@link Tidegate#refresh}. */
     public void refresh() {
         betweenSyncs(() -> {
@@ -97,7 +102,11 @@ public final class Pacing {
     }
 
     /** An operator's action is in the record before it is answered. */
-    public synchronized Answer request(String json) {
+    public Answer request(String json) {
+        return withReport(act(json));
+    }
+
+    private synchronized Answer act(String json) {
         sync();
         Pace before = tidegate.pace(monitor);
         Answer answer = tidegate.answer(json, storage.whyReadOnly());
@@ -114,7 +123,7 @@ public final class Pacing {
     }
 
     public Answer status() {
-        return withJobStatus(tidegate.answer("{\"op\":\"status\"}", null));
+        return withReport(withJobStatus(tidegate.answer("{\"op\":\"status\"}", null)));
     }
 
     public List<Sample> samples() {
@@ -125,6 +134,9 @@ public final class Pacing {
             "0 while the limit record cannot be read or written", storageError == null));
         if (job != null) {
             samples.addAll(job.samples());
+        }
+        if (report != null) {
+            samples.addAll(report.samples());
         }
         return samples;
     }
@@ -232,6 +244,13 @@ public final class Pacing {
 
     private String whyHeld() {
         return whyNoMonitor().orElse("the monitor has yet to take the record's pause or fixed limit");
+    }
+
+    private Answer withReport(Answer answer) {
+        if (report != null && answer.isStatus()) {
+            answer.members.putAll(report.status());
+        }
+        return answer;
     }
 
     /** Adds what the library cannot know to a status, or to the answer to an operator's action. */

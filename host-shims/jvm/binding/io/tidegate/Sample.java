@@ -24,6 +24,11 @@ public final class Sample {
         this(metric, help, false, isTrue ? 1 : 0);
     }
 
+    /** A gauge. */
+    public Sample(String metric, String help, double value) {
+        this(metric, help, false, value);
+    }
+
     /** For registries with no labels: their values follow, as in "tidegate_monitor_limit.copy". */
     public String flatName() {
         return labels.isEmpty() ? metric : metric + "." + String.join(".", labels.values());

@@ -6,8 +6,11 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.DoubleStream;
 
@@ -16,20 +19,32 @@ import java.util.stream.DoubleStream;
  * it answers as if the file defined nothing. A shim paces through {@link Pacing}, which fails closed.
  */
 public final class Tidegate implements AutoCloseable {
+    /** The host's own group in the file. In the order of jni.c's `hosts`. */
+    public enum Group { NONE, PULSAR }
+
+    /** Each hears the answer to every request, whoever made it. */
+    final List<Consumer<Answer>> listeners = new CopyOnWriteArrayList<>();
+    private final Native.Relay relay;
     /** Calls share it, so that a close waits for those in flight. */
     private final ReadWriteLock lock = new ReentrantReadWriteLock();
     private long handle;
     private volatile String problem;
 
-    private Tidegate() {}
+    private Tidegate(Log log) {
+        relay = new Native.Relay(log);
+    }
 
     /** Logs a broken file or a missing native part, and never throws. A defaultLimit may be 0. */
     public static Tidegate open(String configPath, long defaultLimit, Log log) {
-        Tidegate tidegate = new Tidegate();
+        return open(configPath, defaultLimit, Group.NONE, log);
+    }
+
+    public static Tidegate open(String configPath, long defaultLimit, Group group, Log log) {
+        Tidegate tidegate = new Tidegate(log);
         try {
             NativeParts.load();
             tidegate.handle =
-                Native.open(Native.field(configPath), defaultLimit, new Native.Relay(log));
+                Native.open(Native.field(configPath), defaultLimit, group.ordinal(), tidegate.relay);
             tidegate.problem = tidegate.handle == 0 ? "the library did not start" : null;
         } catch (IOException | LinkageError | RuntimeException failure) {
             tidegate.problem = "cannot load the native library: " + failure;
@@ -38,6 +53,22 @@ public final class Tidegate implements AutoCloseable {
             log.write(Log.Level.ERROR, tidegate.problem);
         }
         return tidegate;
+    }
+
+    /** For a host that could act on no answer. It logs the problem, and fails each request with it. */
+    public static Tidegate unusable(String problem, Log log) {
+        Tidegate tidegate = new Tidegate(log);
+        tidegate.problem = problem;
+        log.write(Log.Level.ERROR, problem);
+        return tidegate;
+    }
+
+    /**
+     * The host's group, as maps, lists, strings, booleans, doubles and longs. A duration is in
+     * milliseconds, and an unset key is null. The whole is null until a file has been accepted.
+     */
+    public Map<String, Object> settings() {
+        return relay.settings;
     }
 
     /** Why no call can work, or null. A refused file is not such a problem: an edit mends it. */
@@ -84,15 +115,36 @@ public final class Tidegate implements AutoCloseable {
 
     /** A null value is an absent attribute. Null if no accepted file defines the router. */
     public Route route(String router, String[] names, String[] values) {
+        return route(router, "", names, values);
+    }
+
+    /** A request that must wait is queued under `id`, unless that is empty. */
+    Route route(String router, String id, String[] names, String[] values) {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         int[] lengths = new int[names.length];
         append(text, Native.field(router));
+        append(text, Native.field(id));
         for (int index = 0; index < names.length; index++) {
             append(text, Native.field(names[index]));
             String value = values[index];
             lengths[index] = value == null ? -1 : append(text, value.getBytes(UTF_8));
         }
         return call(library -> Native.route(library, text.toByteArray(), lengths));
+    }
+
+    void withdraw(String router, String id) {
+        ByteArrayOutputStream names = new ByteArrayOutputStream();
+        append(names, Native.field(router));
+        append(names, Native.field(id));
+        call(library -> {
+            Native.withdraw(library, names.toByteArray());
+            return null;
+        });
+    }
+
+    /** Answers a shim's own request, which {@link Json#object} makes. It must not touch a monitor. */
+    public Map<String, Object> ask(Map<String, Object> request) {
+        return answer(Json.write(request), null).members;
     }
 
     /** Answers one JSON request. A failure is an answer too. */
@@ -106,6 +158,7 @@ public final class Tidegate implements AutoCloseable {
         byte[] refusal = controlsRefusal == null ? null : controlsRefusal.getBytes(UTF_8);
         Answer answer = new Answer();
         call(library -> Native.request(library, json.getBytes(UTF_8), refusal, answer));
+        listeners.forEach(listener -> listener.accept(answer));
         return answer.members.isEmpty() && problem != null ? Answer.error("host_failed", problem) : answer;
     }
 

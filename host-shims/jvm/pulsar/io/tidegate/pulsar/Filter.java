@@ -1,0 +1,185 @@
+package io.tidegate.pulsar;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPipeline;
+import io.netty.channel.ChannelPromise;
+import io.tidegate.Route;
+import io.tidegate.Router;
+import io.tidegate.pulsar.Request.Command;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.pulsar.broker.service.ServerCnx;
+import org.apache.pulsar.common.api.proto.BaseCommand;
+import org.apache.pulsar.common.api.proto.ServerError;
+
+/**
+ * Stands in one connection's pipeline, just before the broker's own handler. It passes on, holds or
+ * answers the frames that ask for something new. Every other frame passes unparsed, even while some
+ * are held, so an open transaction can always end. Only the connection's thread runs this code.
+ */
+final class Filter extends ChannelDuplexHandler {
+    private static final String NAME = "tidegate";
+    /** So `queue_limit` bounds memory too. The client of a larger frame is told to try again. */
+    private static final int HELD_BYTES_MAX = 64 << 10;
+
+    private final ServerCnx connection;
+    private final Admission admission;
+    private final Map<CompletableFuture<String>, Request> held = new HashMap<>();
+    /** The request ids of this connection's share of the {@link Openings}. */
+    private final Set<Long> opening = new HashSet<>();
+
+    private Filter(ServerCnx connection, Admission admission) {
+        this.connection = connection;
+        this.admission = admission;
+    }
+
+    static void install(ServerCnx connection, Admission admission) {
+        ChannelPipeline pipeline = connection.ctx().pipeline();
+        if (!connection.ctx().isRemoved() && pipeline.get(NAME) == null) {
+            pipeline.addBefore(connection.ctx().name(), NAME, new Filter(connection, admission));
+        }
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        if (!(message instanceof ByteBuf frame)) {
+            admission.noteFault("the broker's frames are not bytes, so requests escape the rules");
+            context.fireChannelRead(message);
+            return;
+        }
+        Request request = mayMatter(Frames.peekType(frame)) ? read(frame) : null;
+        if (request == null) {
+            context.fireChannelRead(frame);
+        } else {
+            decide(context, frame, request);
+        }
+    }
+
+    @Override
+    public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
+        if (!opening.isEmpty() && message instanceof ByteBuf written && written.readableBytes() > Integer.BYTES) {
+            noteAnswer(Frames.ofWritten(written));
+        }
+        context.write(message, promise);
+    }
+
+    /** A transaction that opens after this has an id that no client knows, and so stays empty. */
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        held.keySet().forEach(release -> release.cancel(false));
+        held.clear();
+        List.copyOf(opening).forEach(this::endOpening);
+        context.fireChannelInactive();
+    }
+
+    private boolean mayMatter(int type) {
+        return switch (type) {
+            case BaseCommand.Type.NEW_TXN_VALUE, BaseCommand.Type.PRODUCER_VALUE,
+                BaseCommand.Type.SUBSCRIBE_VALUE, Frames.UNKNOWN_TYPE -> true;
+            case BaseCommand.Type.CLOSE_PRODUCER_VALUE, BaseCommand.Type.CLOSE_CONSUMER_VALUE -> !held.isEmpty();
+            default -> false;
+        };
+    }
+
+    /** Null for a frame to pass on. The broker refuses a malformed one in its own words. */
+    private Request read(ByteBuf frame) {
+        try {
+            BaseCommand command = Frames.parse(frame);
+            if (command.getType() == BaseCommand.Type.CLOSE_PRODUCER) {
+                withdraw(Command.PRODUCER, command.getCloseProducer().getProducerId());
+            } else if (command.getType() == BaseCommand.Type.CLOSE_CONSUMER) {
+                withdraw(Command.SUBSCRIPTION, command.getCloseConsumer().getConsumerId());
+            }
+            return Request.of(command);
+        } catch (RuntimeException malformed) {
+            return null;
+        }
+    }
+
+    private void decide(ChannelHandlerContext context, ByteBuf frame, Request request) {
+        if (!context.channel().isActive()) {
+            frame.release();
+            return;
+        }
+        if (request.isLegacyTransaction() && !opening.contains(request.requestId())) {
+            CompletableFuture<Void> pause = admission.openings.enter();
+            if (pause != null) {
+                pause.thenRunAsync(() -> decide(context, frame, request), context.executor());
+                return;
+            }
+            opening.add(request.requestId());
+        }
+        CompletableFuture<String> release =
+            frame.readableBytes() > HELD_BYTES_MAX ? null : new CompletableFuture<>();
+        Route route = admission.route(request, connection.getPrincipal(), connection.getClientVersion(), release);
+        if (route == null || route.isSend()) {
+            context.fireChannelRead(frame);
+            return;
+        }
+        if (route.isQueued() && release != null) {
+            // The frame is a slice, which would keep a whole read buffer from its pool.
+            hold(context, Unpooled.copiedBuffer(frame), request, route, release);
+        } else {
+            refuse(request, route.isRejected() ? ServerError.NotAllowedError : ServerError.ServiceNotReady,
+                Admission.explain(route));
+        }
+        frame.release();
+    }
+
+    private void hold(ChannelHandlerContext context, ByteBuf frame, Request request, Route route,
+            CompletableFuture<String> release) {
+        held.put(release, request);
+        release.thenAcceptAsync(how -> {
+            if (held.remove(release) == null) {
+                return;
+            }
+            if (how.equals(Router.RELEASED)) {
+                context.fireChannelRead(frame);
+            } else {
+                refuse(request, ServerError.NotAllowedError, Admission.aboutBackend(route, "the wait " + how));
+            }
+        }, context.executor());
+    }
+
+    /** A client that gives up sends a close. Overtaking its request, that would leave a stray behind. */
+    private void withdraw(Command command, long subject) {
+        Map.copyOf(held).forEach((release, request) -> {
+            if (request.command() == command && request.subject() == subject) {
+                held.remove(release);
+                release.cancel(false);
+                refuse(request, ServerError.ServiceNotReady, "tidegate: closed while it was held");
+            }
+        });
+    }
+
+    /** Clients give up at once on NotAllowedError, and try again on ServiceNotReady. */
+    private void refuse(Request request, ServerError error, String text) {
+        if (request.command() == Command.TRANSACTION) {
+            connection.getCommandSender().sendNewTxnErrorResponse(request.requestId(), request.subject(), error, text);
+        } else {
+            connection.getCommandSender().sendErrorResponse(request.requestId(), error, text);
+        }
+    }
+
+    private void noteAnswer(ByteBuf frame) {
+        int type = Frames.peekType(frame);
+        if (type == BaseCommand.Type.NEW_TXN_RESPONSE_VALUE) {
+            endOpening(Frames.parse(frame).getNewTxnResponse().getRequestId());
+        } else if (type == BaseCommand.Type.ERROR_VALUE) {
+            endOpening(Frames.parse(frame).getError().getRequestId());
+        }
+    }
+
+    private void endOpening(long requestId) {
+        if (opening.remove(requestId)) {
+            admission.openings.leave();
+        }
+    }
+}

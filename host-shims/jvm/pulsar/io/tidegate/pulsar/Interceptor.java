@@ -1,0 +1,72 @@
+package io.tidegate.pulsar;
+
+import io.tidegate.Tidegate;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import org.apache.pulsar.broker.PulsarService;
+import org.apache.pulsar.broker.intercept.BrokerInterceptor;
+import org.apache.pulsar.broker.service.ServerCnx;
+import org.apache.pulsar.common.api.proto.BaseCommand;
+import org.apache.pulsar.common.intercept.InterceptException;
+
+/** For `brokerInterceptors`: starts and stops tidegate with the broker, and passes on its events. */
+public final class Interceptor implements BrokerInterceptor {
+    private Library library;
+    private Metrics metrics;
+    /** These are null if the broker's internals are not as expected. */
+    private Admission admission;
+    private Drain drain;
+
+    /** The broker calls this before it listens, and before most of its services exist. */
+    @Override
+    public void initialize(PulsarService pulsar) {
+        Internals.requirePulsar5();
+        String mismatch = Internals.mismatch();
+        library = new Library(mismatch);
+        Tidegate tidegate = library.tidegate;
+        if (mismatch == null) {
+            admission = new Admission(pulsar, library);
+            drain = new Drain(tidegate, new LegacyCoordinators(pulsar), admission);
+            library.pacing.setReport(new Status(pulsar, admission, drain));
+        }
+        metrics = new Metrics(library.pacing, () -> admission != null && admission.whyIdle() == null);
+    }
+
+    /** The client has authenticated, and this is its connection's own thread. */
+    @Override
+    public void onConnectionCreated(ServerCnx connection) {
+        if (admission != null) {
+            Filter.install(connection, admission);
+        }
+    }
+
+    @Override
+    public void onWebserviceRequest(ServletRequest request) throws InterceptException {
+        if (admission != null) {
+            Migration.check(request, admission);
+        }
+    }
+
+    /** This can neither hold a command nor see a transaction, so {@link Filter} does the work. */
+    @Override
+    public void onPulsarCommand(BaseCommand command, ServerCnx connection) {}
+
+    @Override
+    public void onConnectionClosed(ServerCnx connection) {}
+
+    @Override
+    public void onWebserviceResponse(ServletRequest request, ServletResponse response) {}
+
+    @Override
+    public void close() {
+        if (drain != null) {
+            drain.close();
+        }
+        if (metrics != null) {
+            metrics.close();
+        }
+        if (library != null) {
+            library.close();
+        }
+    }
+}

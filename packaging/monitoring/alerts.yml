@@ -79,3 +79,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Monitor {{ $labels.monitor }} on {{ $labels.instance }} is forecast to miss its deadline."
+
+      - alert: TidegateFleetCutOff
+        expr: tidegate_fleet_connected == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is cut off from etcd, and does not hear the fleet's pauses."
+
+      # Files differ for a while whenever a change is rolled out.
+      - alert: TidegateFleetFileDiffers
+        expr: tidegate_fleet_file_differs == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has other settings than most of its fleet."

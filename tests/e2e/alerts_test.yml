@@ -154,3 +154,31 @@ tests:
         exp_alerts:
           - exp_labels: {instance: db, monitor: m, severity: warning}
             exp_annotations: {summary: Monitor m on db is forecast to miss its deadline.}
+
+  - name: cut off from etcd, but not for a moment
+    interval: 1m
+    input_series:
+      - {series: 'tidegate_fleet_connected{instance="db"}', values: 1 0 0 0 1}
+      - {series: 'tidegate_fleet_connected{instance="web"}', values: 1 0 1 0 1}
+    alert_rule_test:
+      - {alertname: TidegateFleetCutOff, eval_time: 2m}
+      - alertname: TidegateFleetCutOff
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: db, severity: critical}
+            exp_annotations: {summary: "db is cut off from etcd, and does not hear the fleet's pauses."}
+      - {alertname: TidegateFleetCutOff, eval_time: 4m}
+
+  - name: a file that differs, but not during a roll-out
+    interval: 1m
+    input_series:
+      - {series: 'tidegate_fleet_file_differs{instance="db"}', values: 1x30 0}
+      - {series: 'tidegate_fleet_file_differs{instance="web"}', values: 1x20 0x10}
+    alert_rule_test:
+      - {alertname: TidegateFleetFileDiffers, eval_time: 29m}
+      - alertname: TidegateFleetFileDiffers
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: db, severity: warning}
+            exp_annotations: {summary: db has other settings than most of its fleet.}
+      - {alertname: TidegateFleetFileDiffers, eval_time: 31m}

@@ -2,11 +2,12 @@
 
 import json
 import re
+import socket
 import time
 from pathlib import Path
 
 import pytest
-from daemon import eventually
+from daemon import eventually, paced
 from driver import ROOT, promtool
 from gates import behind
 from routers import route
@@ -32,8 +33,19 @@ serve = { monitors = { lost = {
 
 
 @pytest.fixture
-def troubled(serve):
-    """The samples of a daemon in which every alert has its cause."""
+def cut_off(serve):
+    """The fleet's samples from a member with no etcd. For files to differ, it would need one."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        member = serve(paced(group=f'fleet = {{ name = "f"; etcd = ["{url}"]; }};'))
+        yield {name: value for name, value in member.metrics().items() if "_fleet_" in name}
+        member.stop()
+
+
+@pytest.fixture
+def troubled(serve, cut_off):
+    """The samples of daemons in which each alert has its cause."""
     daemon = serve(TROUBLED)
     for _ in range(5):
         daemon.call("tick", name="stuck", signal=500)
@@ -55,7 +67,7 @@ def troubled(serve):
     daemon.reload("broken {")
     daemon.await_ticks(name="lost")
     eventually(lambda: daemon.metrics()['tidegate_actuator_ok{monitor="lost",actuator="0"}'] == 0)
-    return daemon.metrics()
+    return daemon.metrics() | cut_off
 
 
 def queries():
@@ -105,6 +117,7 @@ def test_each_alert_fires_on_real_samples_and_for_its_cause_alone(troubled, tmp_
         "ActuatorFailing": ',monitor="lost"',
         "PauseForgotten": ',monitor="paused"',
         "DeadlineAtRisk": ',monitor="paused"',
+        "FleetCutOff": "",
     }
     firing = [
         {"labels": f'{{alertname="Tidegate{alert}"{labels}}}', "value": 1}

@@ -12,6 +12,7 @@ import ssl
 import subprocess
 import time
 import urllib.request
+import uuid
 
 from daemon import eventually
 from driver import PATIENCE, ROOT, samples
@@ -171,6 +172,11 @@ class Etcd:
             self.close()
             raise
 
+    def urls_from(self, index):
+        """All of them, in an order that spreads members over the nodes."""
+        first = index % len(self.urls)
+        return self.urls[first:] + self.urls[:first]
+
     def await_health(self):
         for node in self.nodes:
             eventually(node.is_healthy, lambda node=node: node.log_file.read_text()[-3000:])
@@ -189,8 +195,9 @@ class Etcd:
 
     def changes(self, prefix):
         """The whole history, in order, as (key, pair). A deletion's pair is None."""
-        self.put(prefix + "end", "")
-        self.delete(prefix + "end")
+        end = f"end-{uuid.uuid4()}"
+        self.put(prefix + end, "")
+        self.delete(prefix + end)
         watch = json.dumps({"create_request": {**range_of(prefix), "start_revision": 1}})
         changes = []
         with self.opener.open(f"{self.urls[0]}/v3/watch", watch.encode(), PATIENCE) as stream:
@@ -199,7 +206,7 @@ class Etcd:
                 assert not result.get("canceled"), f"the history is gone: {result}"
                 for event in result.get("events", []):
                     key = decoded(event["kv"]["key"]).removeprefix(prefix)
-                    if key == "end":
+                    if key == end:
                         return changes
                     is_deletion = event.get("type") == "DELETE"
                     changes.append((key, None if is_deletion else plain_pair(event["kv"])))

@@ -186,8 +186,8 @@ static bool explain_tls(const struct fetch *fetch, CURLcode result, const char *
         return fetch->cert_file ? error_false(error, "the server refused the client certificate %s",
                                               fetch->cert_file)
                                 : error_false(error, "the server wants a client certificate");
-    if (result == CURLE_SSL_CONNECT_ERROR && strstr(detail, "wrong version number"))
-        return error_false(error, "the server does not speak TLS; try http://");
+    if (result == CURLE_SSL_CONNECT_ERROR && !alert)
+        return error_false(error, "the server did not answer in TLS; it may want http://");
     return error_false(error, "%s", curl_easy_strerror(result));
 }
 

@@ -10,6 +10,7 @@ add_library(tidegate SHARED
   core/library.c core/policy.c core/preparation.c core/retirement.c core/shared_state.c
   core/status.c
   gate/gate.c
+  gate/cutover/agreed.c gate/cutover/arbiter.c gate/cutover/consultation.c
   gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
   gate/cutover/divergences.c gate/cutover/kind.c gate/cutover/starts.c gate/cutover/status.c
   gate/cutover/verdict.c

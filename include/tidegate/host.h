@@ -9,6 +9,7 @@
 #ifndef TIDEGATE_HOST_H
 #define TIDEGATE_HOST_H
 
+#include <tidegate/host/arbiter.h>
 #include <tidegate/host/backends.h>
 #include <tidegate/host/clients.h>
 #include <tidegate/host/controls.h>

@@ -25,6 +25,7 @@
 #include <sha2.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
+#include <tidegate/host/arbiter.h>
 #include <tidegate/host/library.h>
 
 struct tidegate {
@@ -35,6 +36,9 @@ struct tidegate {
     struct shared_state *shared;
     /* By section. It is given here so that core/ depends on no kind of instance. */
     const struct section_state_type *section_states;
+
+    /* Zeroed until the host sets one. It is only called with no lock held. */
+    struct tidegate_arbiter arbiter;
 
     /* NULL without `state_dir`. Constant from the first commit on. */
     struct store *store;

@@ -3,11 +3,6 @@
 #include "core/instance.h"
 #include "util/error.h"
 
-static struct preparation *preparation_of(struct tidegate_prepare *calls)
-{
-    return (struct preparation *)calls;
-}
-
 static void *allocate(struct tidegate_prepare *calls, size_t bytes)
 {
     return arena_allocate(preparation_of(calls)->binder->arena, bytes);

@@ -12,7 +12,13 @@ struct preparation {
     const struct generation *generation;
     const struct node *root;
     bool refused;
+    bool is_arbitrated; /* the host's group, which comes first, has said so */
 };
+
+static inline struct preparation *preparation_of(struct tidegate_prepare *calls)
+{
+    return (struct preparation *)calls;
+}
 
 /* Readies `calls` for one callee. */
 struct tidegate_prepare *preparation_begin(struct preparation *, const char *name,

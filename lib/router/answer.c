@@ -23,7 +23,12 @@ static bool reached(const struct tidegate_route_call *call, int32_t milestone)
 {
     const struct router_rules *rules = ((const struct route_call *)call)->rules;
 
-    return (uint32_t)milestone < rules->milestone_count && atomic_load(rules->reached[milestone]);
+    if ((uint32_t)milestone >= rules->milestone_count)
+        return false;
+    /* The call is the library's own memory, and constant only to the policy. */
+    if (rules->is_arbitrated && !atomic_load(&rules->milestones[milestone]->is_known))
+        ((struct route_call *)call)->lacks_news = true;
+    return atomic_load(rules->reached[milestone]);
 }
 
 static uint32_t backend_state(const struct tidegate_route_call *call, int32_t backend)
@@ -83,6 +88,8 @@ int32_t answer_choice(const struct router_rules *rules, int result,
     if (rejects && (uint32_t)choice->rejection < rules->rejection_count) {
         answer_reject(route, TIDEGATE_REJECTED_BY_RULE);
         stpcpy(route->reason, rules->rejections[choice->rejection]);
+    } else if (result == LACKS_NEWS) {
+        answer_reject(route, TIDEGATE_REJECTED_UNAVAILABLE);
     } else {
         answer_reject(route, rejects && choice->rejection == TIDEGATE_NONE
                                  ? TIDEGATE_REJECTED_NO_ROUTE

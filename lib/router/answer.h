@@ -8,6 +8,12 @@
 struct route_call {
     struct tidegate_route_call call;
     const struct router_rules *rules;
+    bool lacks_news; /* the policy asked about a cut-over that another host may have committed */
+};
+
+enum {
+    /* In place of a policy's result. */
+    LACKS_NEWS = INT32_MIN
 };
 
 /* A policy never sees an empty value: it is an absent one. */
@@ -18,10 +24,16 @@ static inline struct tidegate_text attribute_value(struct tidegate_text given)
 
 struct route_call route_call_of(const struct router_rules *, const struct tidegate_text *values);
 
-static inline int ask_policy(const struct route_call *call, struct tidegate_choice *choice)
+static inline int ask_policy(struct route_call *call, struct tidegate_choice *choice)
 {
     *choice = (struct tidegate_choice){TIDEGATE_NONE, TIDEGATE_NONE};
-    return call->rules->route(&call->call, choice);
+    int result = call->rules->route(&call->call, choice);
+
+    if (!call->lacks_news)
+        return result;
+    call->lacks_news = false;
+    *choice = (struct tidegate_choice){TIDEGATE_NONE, TIDEGATE_NONE};
+    return LACKS_NEWS;
 }
 
 void answer_begin(struct tidegate_route *, uint64_t generation);

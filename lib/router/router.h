@@ -43,6 +43,7 @@ struct router_rules {
     uint32_t destination_count;
     uint32_t rejection_count;
     uint32_t milestone_count;
+    bool is_arbitrated;
     struct destination *destinations; /* by name */
     const char **rejections;
     struct cached_answer *cached; /* the destinations, no route, and the rejections */

@@ -162,7 +162,8 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
 
     if (!gate || gate->kind != &cutover_kind)
         return prepare->refuse(prepare, at, "there is no cut-over gate \"%.200s\"", gate_name);
-    if (!generation->state_dir)
+    rules->is_arbitrated = setup->preparation->is_arbitrated;
+    if (!generation->state_dir && !rules->is_arbitrated)
         return prepare->refuse(prepare, at, "needs state_dir, or a restart would undo the commit");
     if (given_name_check(id, "the id", TIDEGATE_ID_MAX, &fault))
         return prepare->refuse(prepare, at, "%s", fault.message);

@@ -28,10 +28,13 @@ enum {
 // clang-format off
 #define SIZED_FIRST(tag, last_member) struct tag: SIZED_END(struct tag, last_member)
 #define SIZED_LEAST(given) _Generic(*(given), \
+        SIZED_FIRST(tidegate_arbiter, replace), \
         SIZED_FIRST(tidegate_client, max_batch), \
         SIZED_FIRST(tidegate_client_counts, silent), \
         SIZED_FIRST(tidegate_cutover, collection_names), \
         SIZED_FIRST(tidegate_cutover_calls, decide), \
+        SIZED_FIRST(tidegate_cutover_news, records), \
+        SIZED_FIRST(tidegate_cutover_record, why), \
         SIZED_FIRST(tidegate_dispatcher_options, resumed), \
         SIZED_FIRST(tidegate_grant, limit), \
         SIZED_FIRST(tidegate_hook, scratch_size), \

@@ -54,7 +54,7 @@ struct tidegate_audit_entry {
     uint32_t size;
     int64_t at; /* Unix milliseconds */
     const char *id;
-    const char *event; /* "commit", "rollback", "approve" or "abort" */
+    const char *event; /* "commit", "rollback", "approve", "abort" or "conflict" */
     const char *why;   /* a verdict's explanation, or an operator's note */
 };
 

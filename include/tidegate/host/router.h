@@ -30,7 +30,7 @@ enum tidegate_rejection {
     TIDEGATE_REJECTED_NO_ROUTE,
     TIDEGATE_REJECTED_BY_RULE,
     TIDEGATE_REJECTED_POLICY_FAILED,
-    TIDEGATE_REJECTED_UNAVAILABLE, /* the call itself failed */
+    TIDEGATE_REJECTED_UNAVAILABLE, /* the call itself failed, or see <tidegate/host/arbiter.h> */
     /* For the backend's sake. */
     TIDEGATE_REJECTED_DISABLED,
     TIDEGATE_REJECTED_FAILED,

@@ -8,7 +8,7 @@
 #include "util/id_table.h"
 
 #include <sys/queue.h>
-#include <tidegate/host/cutover.h>
+#include <tidegate/host/arbiter.h>
 
 enum {
     RULING_COUNT = TIDEGATE_CUTOVER_ROLLBACK + 1,
@@ -19,6 +19,7 @@ enum {
 struct cutover_rules {
     uint32_t unit;
     bool manual;
+    bool is_arbitrated;
 };
 
 /* What is wrong with a target's position, when that is not its lag. */
@@ -61,10 +62,24 @@ struct stored_cutover {
     struct target_digest targets;    /* once it is final */
 };
 
+/* What the arbiter was last seen to have of a cut-over. Zeroed, it has nothing. */
+struct agreement {
+    int64_t version;
+    int64_t started;
+    int64_t settling;
+    uint32_t ruling;
+    uint32_t reason;
+    bool approved;
+    bool kept;
+    bool differs; /* from a verdict that the gate already had */
+    struct tidegate_divergence diverged[TIDEGATE_DIVERGENCES_MAX];
+};
+
 struct cutover_record {
     struct id_link link;
     TAILQ_ENTRY(cutover_record) queued;
     struct stored_cutover stored;
+    struct agreement agreed;
 
     /* These matter only while it is open. Times are the gate's elapsed time. */
     int64_t called_at;
@@ -80,6 +95,15 @@ struct record_queue {
     size_t count;
 };
 
+/* How far a gate has followed its arbiter. */
+struct news_state {
+    int64_t through;
+    int64_t heard_at; /* Unix milliseconds, at the last news that was complete */
+    size_t verdict_count;
+    bool is_complete; /* it has been, at least once */
+    bool may_owe;     /* there may be something to offer */
+};
+
 struct cutover_state {
     struct instance_clock clock;
     int64_t sequence;
@@ -89,6 +113,8 @@ struct cutover_state {
     size_t target_count;       /* over the open ones */
     size_t divergence_count;   /* likewise */
     bool has_unsaved_starts;   /* the clock stepped, and the store did not take the new ones */
+    bool has_unsaved_records;  /* the arbiter has them, and the store did not take them */
+    struct news_state news;
     struct id_table milestones;
     struct audit audit;
 
@@ -102,6 +128,7 @@ static inline bool is_final(const struct cutover_record *record)
     return record && record->stored.verdict.ruling != TIDEGATE_CUTOVER_HOLD;
 }
 
+uint64_t target_hash(const char *id);
 struct target_digest target_set_digest(const struct target_set *);
 
 /* A hold for an unknown reading. */
@@ -121,6 +148,17 @@ void verdict_explain(const struct citation *, const struct tidegate_verdict *,
  * them. On failure nothing has changed. */
 int cutover_table_write(const struct binding *, const char *id, struct stored_cutover,
                         const char *event, const char *why, struct tidegate_error *);
+/* For what an arbiter has already made durable, and so holds even if the store refuses it. `take`
+ * goes between `begin` and `end`, and takes the entry, which may be NULL. NULL means no memory. */
+void cutover_table_begin(const struct binding *);
+struct cutover_record *cutover_table_take(const struct binding *, const char *id,
+                                          struct stored_cutover, struct audit_entry *);
+void cutover_table_end(const struct binding *);
+void cutover_table_drop(const struct binding *, struct cutover_record *);
+/* Stores whatever of those the store refused. */
+int cutover_table_save(const struct binding *, struct tidegate_error *);
+/* Whether a route waits for that id. */
+bool cutover_is_watched(const struct cutover_state *, const char *id);
 int cutover_table_restore(struct binding *, struct store *);
 /* Takes the set, and counts the record as just called. */
 void cutover_table_touch(struct cutover_state *, struct cutover_record *, struct target_set);
@@ -133,7 +171,8 @@ int64_t divergence_find(const struct cutover_record *, const char *target);
  * next call then tries again. */
 int divergences_update(const struct binding *, struct cutover_record *, const struct target_set *,
                        struct tidegate_error *);
-/* Part of the caller's transaction. */
+/* These two are part of the caller's transaction. */
+void divergences_insert(struct store *, const char *gate, const struct cutover_record *);
 void divergences_delete(struct store *, const char *gate, const char *id);
 int divergences_restore(struct binding *, struct store *);
 void divergences_free(struct cutover_state *, struct cutover_record *);

@@ -4,7 +4,7 @@
  * the ended ones, oldest first. A full queue evicts from its head, but never a verdict that a route
  * waits for. A change first allocates all that it needs, then goes to the store in one transaction,
  * and only then reaches memory, which cannot fail. So no host sees a verdict that a restart would
- * lose. It all runs under the gate's lock. */
+ * lose. Only what an arbiter already has reaches memory first. It all runs under the gate's lock. */
 #include "gate/cutover/cutover.h"
 #include "gate/cutover/milestone.h"
 #include "util/caps.h"
@@ -15,21 +15,25 @@
 #include <sha2.h>
 #include <stdio.h>
 
+uint64_t target_hash(const char *id)
+{
+    uint64_t hash[SHA256_DIGEST_LENGTH / sizeof(uint64_t)];
+    SHA2_CTX context;
+
+    SHA256Init(&context);
+    SHA256Update(&context, (const uint8_t *)id, strlen(id));
+    SHA256Final((uint8_t *)hash, &context);
+    return be64toh(*hash);
+}
+
 /* A sum, so that their order does not matter. It is stored, so it is part of the store's format. */
 struct target_digest target_set_digest(const struct target_set *targets)
 {
     struct target_digest digest = {0};
     uint64_t sum = 0;
 
-    for (size_t index = 0; index < targets->count; index++) {
-        uint64_t hash[SHA256_DIGEST_LENGTH / sizeof(uint64_t)];
-        SHA2_CTX context;
-
-        SHA256Init(&context);
-        SHA256Update(&context, (const uint8_t *)targets->ids[index], strlen(targets->ids[index]));
-        SHA256Final((uint8_t *)hash, &context);
-        sum += be64toh(*hash);
-    }
+    for (size_t index = 0; index < targets->count; index++)
+        sum += target_hash(targets->ids[index]);
     if (targets->count)
         snprintf(digest.text, sizeof digest.text, "%016" PRIx64, sum);
     return digest;
@@ -132,6 +136,8 @@ static void install(struct cutover_state *state, struct cutover_record *record,
     }
     if (milestone && stored->verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
         atomic_store(milestone->reached, true);
+    if (milestone && is_final(record))
+        atomic_store(&milestone->is_known, true);
 }
 
 static struct milestone *add_milestone(const struct binding *gate, const char *id)
@@ -166,14 +172,16 @@ struct milestone *milestone_watch(const struct binding *gate, const char *id)
         atomic_fetch_add(&milestone->watchers, 1);
         if (record && record->stored.verdict.ruling == TIDEGATE_CUTOVER_COMMIT)
             atomic_store(milestone->reached, true);
+        if (is_final(record) || state->news.is_complete)
+            atomic_store(&milestone->is_known, true);
     }
     instance_unlock(gate->instance);
     return milestone;
 }
 
-static bool is_watched(const struct cutover_state *state, const struct cutover_record *record)
+bool cutover_is_watched(const struct cutover_state *state, const char *id)
 {
-    const struct milestone *milestone = id_find(&state->milestones, id_of(record));
+    const struct milestone *milestone = id_find(&state->milestones, id);
 
     return milestone && atomic_load(&milestone->watchers);
 }
@@ -188,41 +196,76 @@ static struct cutover_record *choose_eviction(const struct cutover_state *state,
     if (state->ended.count < VERDICTS_MAX)
         return NULL;
     TAILQ_FOREACH (record, &state->ended.records, queued)
-        if (!is_watched(state, record))
+        if (!record->agreed.kept && !cutover_is_watched(state, id_of(record)))
             break;
     return record;
 }
 
-static int store_change(const struct instance *instance, const char *id,
-                        const struct stored_cutover *stored, const struct audit_entry *entry,
-                        const struct cutover_record *evicted, struct tidegate_error *error)
+static void store_record(struct store *store, const char *gate, const char *id,
+                         const struct stored_cutover *stored)
 {
-    struct store *store = instance->library->store;
     const struct tidegate_verdict *verdict = &stored->verdict;
 
-    if (!store)
-        return TIDEGATE_OK;
-    store_begin(store);
     store_execute(store, "INSERT OR REPLACE INTO cutovers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                  "ttiiitti", instance->name, id, stored->sequence, stored->started,
+                  "ttiiitti", gate, id, stored->sequence, stored->started,
                   (int64_t)stored->approved, tidegate_ruling_name(verdict->ruling),
                   tidegate_cutover_reason_name(verdict->reason), verdict->lag);
-    if (verdict->ruling != TIDEGATE_CUTOVER_HOLD) {
-        divergences_delete(store, instance->name, id);
+    if (verdict->ruling == TIDEGATE_CUTOVER_HOLD)
+        return;
+    divergences_delete(store, gate, id);
+    /* A verdict of format 1 may have no time. */
+    if (verdict->decided != TIDEGATE_NONE)
         store_execute(store, "INSERT OR REPLACE INTO cutover_endings VALUES (?, ?, ?, ?)", "ttit",
-                      instance->name, id, verdict->decided, stored->targets.text);
+                      gate, id, verdict->decided, stored->targets.text);
+}
+
+static void delete_record(struct store *store, const char *gate,
+                          const struct cutover_record *record)
+{
+    if (is_final(record))
+        store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt", gate,
+                      id_of(record));
+    else
+        divergences_delete(store, gate, id_of(record));
+    store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", gate,
+                  id_of(record));
+}
+
+/* A record's next state, and what goes with it. */
+struct change {
+    struct cutover_record *record;
+    struct stored_cutover stored;
+    struct audit_entry *entry;
+    struct cutover_record *evicted;
+};
+
+static struct change plan_change(const struct cutover_state *state, struct cutover_record *record,
+                                 struct stored_cutover stored, struct audit_entry *entry)
+{
+    struct cutover_record *evicted = choose_eviction(state, stored.verdict.ruling);
+
+    stored.sequence = state->sequence + 1;
+    return (struct change){record, stored, entry, evicted == record ? NULL : evicted};
+}
+
+static void store_change(struct store *store, const char *gate, const struct change *change)
+{
+    store_record(store, gate, id_of(change->record), &change->stored);
+    if (change->entry)
+        audit_store(store, gate, change->stored.sequence, change->entry);
+    if (change->evicted)
+        delete_record(store, gate, change->evicted);
+}
+
+static void apply_change(struct cutover_state *state, const struct change *change)
+{
+    install(state, change->record, &change->stored);
+    if (change->entry)
+        audit_add(&state->audit, change->entry);
+    if (change->evicted) {
+        state->forgotten_open += !is_final(change->evicted);
+        forget(state, change->evicted);
     }
-    if (entry)
-        audit_store(store, instance->name, stored->sequence, entry);
-    if (is_final(evicted))
-        store_execute(store, "DELETE FROM cutover_endings WHERE gate = ? AND id = ?", "tt",
-                      instance->name, id_of(evicted));
-    else if (evicted)
-        divergences_delete(store, instance->name, id_of(evicted));
-    if (evicted)
-        store_execute(store, "DELETE FROM cutovers WHERE gate = ? AND id = ?", "tt", instance->name,
-                      id_of(evicted));
-    return store_end(store, error);
 }
 
 int cutover_table_write(const struct binding *binding, const char *id, struct stored_cutover stored,
@@ -232,27 +275,92 @@ int cutover_table_write(const struct binding *binding, const char *id, struct st
     struct cutover_record *known = id_find(&state->records, id);
     struct cutover_record *record = known ? known : add_record(state, id);
     struct audit_entry *entry = event ? audit_draft(state->clock.now, id, event, why) : NULL;
-    struct cutover_record *evicted = choose_eviction(state, stored.verdict.ruling);
+    const struct change change = plan_change(state, record, stored, entry);
+    struct store *store = binding->instance->library->store;
+    int result = !record || (event && !entry) ? error_no_memory(error) : TIDEGATE_OK;
 
-    stored.sequence = state->sequence + 1;
-    evicted = evicted == record ? NULL : evicted;
-    int result = !record || (event && !entry)
-                     ? error_no_memory(error)
-                     : store_change(binding->instance, id, &stored, entry, evicted, error);
+    if (!result && store) {
+        store_begin(store);
+        store_change(store, binding->instance->name, &change);
+        result = store_end(store, error);
+    }
     if (result) {
         if (record && !known)
             forget(state, record);
         free(entry);
         return result;
     }
-    install(state, record, &stored);
-    if (entry)
-        audit_add(&state->audit, entry);
-    if (evicted) {
-        state->forgotten_open += !is_final(evicted);
-        forget(state, evicted);
-    }
+    apply_change(state, &change);
     return TIDEGATE_OK;
+}
+
+void cutover_table_begin(const struct binding *binding)
+{
+    if (binding->instance->library->store)
+        store_begin(binding->instance->library->store);
+}
+
+struct cutover_record *cutover_table_take(const struct binding *binding, const char *id,
+                                          struct stored_cutover stored, struct audit_entry *entry)
+{
+    struct cutover_state *state = binding_state(binding);
+    struct cutover_record *known = id_find(&state->records, id);
+    struct cutover_record *record = known ? known : add_record(state, id);
+    struct store *store = binding->instance->library->store;
+
+    if (!record) {
+        free(entry);
+        return NULL;
+    }
+    const struct change change = plan_change(state, record, stored, entry);
+    if (store)
+        store_change(store, binding->instance->name, &change);
+    apply_change(state, &change);
+    return record;
+}
+
+void cutover_table_end(const struct binding *binding)
+{
+    struct tidegate *library = binding->instance->library;
+
+    if (!library->store || store_end(library->store, NULL) == TIDEGATE_OK)
+        return;
+    ((struct cutover_state *)binding_state(binding))->has_unsaved_records = true;
+    library_save_soon(library);
+}
+
+void cutover_table_drop(const struct binding *binding, struct cutover_record *record)
+{
+    struct cutover_state *state = binding_state(binding);
+    struct store *store = binding->instance->library->store;
+
+    cutover_table_begin(binding);
+    if (store)
+        delete_record(store, binding->instance->name, record);
+    cutover_table_end(binding);
+    state->forgotten_open++;
+    forget(state, record);
+}
+
+int cutover_table_save(const struct binding *binding, struct tidegate_error *error)
+{
+    struct cutover_state *state = binding_state(binding);
+    struct store *store = binding->instance->library->store;
+    const char *gate = binding->instance->name;
+
+    if (!state->has_unsaved_records)
+        return TIDEGATE_OK;
+    store_begin(store);
+    store_execute(store, "DELETE FROM cutovers WHERE gate = ?", "t", gate);
+    store_execute(store, "DELETE FROM cutover_endings WHERE gate = ?", "t", gate);
+    store_execute(store, "DELETE FROM cutover_divergences WHERE gate = ?", "t", gate);
+    EACH_ID (struct cutover_record, record, &state->records) {
+        store_record(store, gate, id_of(record), &record->stored);
+        divergences_insert(store, gate, record);
+    }
+    int result = store_end(store, error);
+    state->has_unsaved_records = result != TIDEGATE_OK;
+    return result;
 }
 
 static struct stored_cutover read_stored(const struct binding *binding, struct store *store,

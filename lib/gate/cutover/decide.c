@@ -3,8 +3,11 @@
  * An id that has ended gets its stored verdict again. Otherwise the policy may defer the call, or
  * judges it. The policy works on a draft, with copies of the record and of its targets' memory. The
  * library then checks that the verdict is possible, stores it, and only then installs the draft. So
- * a probe, a deferred call and a policy's failure leave the trends as they were. */
-#include "gate/cutover/cutover.h"
+ * a probe, a deferred call and a policy's failure leave the trends as they were.
+ *
+ * Under an arbiter, what other hosts must know goes there first: consultation.h says how. */
+#include "gate/cutover/agreed.h"
+#include "gate/cutover/consultation.h"
 #include "util/error.h"
 #include "util/given_text.h"
 
@@ -19,6 +22,7 @@ struct draft {
     struct stored_cutover stored;
     struct target_set targets;
     struct tidegate_explanation why; /* of a final verdict */
+    struct consultation *consultation;
 };
 
 static int check_replica(const struct tidegate_cutover *cutover, size_t index,
@@ -62,8 +66,9 @@ static void recall_target(const struct cutover_record *record, const char *id,
                           struct target_set *targets)
 {
     const struct target_set *known = &record->targets;
+    int64_t diverged_at = divergence_find(record, id);
 
-    targets->diverged_at[targets->count] = divergence_find(record, id);
+    targets->diverged_at[targets->count] = diverged_at ? diverged_at : agreed_divergence(record, id);
     for (size_t index = 0; index < known->count; index++)
         if (!strcmp(known->ids[index], id))
             targets->memory[targets->count] = known->memory[index];
@@ -259,10 +264,52 @@ static int record_hold(struct draft *draft, struct tidegate_error *error)
         record->ready_since = TIDEGATE_NONE;
     else if (record->ready_since == TIDEGATE_NONE)
         record->ready_since = state->clock.elapsed;
-    int result = divergences_update(draft->binding, record, &draft->targets, error);
+    /* A store with a divergence and not its record would not open again. */
+    int result = cutover_table_save(draft->binding, error);
+    result = result ? result : divergences_update(draft->binding, record, &draft->targets, error);
     cutover_table_touch(state, record, draft->targets);
     draft->targets = (struct target_set){0};
     return result;
+}
+
+static void describe_ending(struct draft *draft)
+{
+    draft->stored.targets = target_set_digest(&draft->targets);
+    tidegate_cutover_explain(draft->cutover, &draft->stored.verdict, &draft->why);
+}
+
+/* Returns TIDEGATE_OK if the verdict may be given as it is, which only a hold or a probe's can. */
+static int ask_arbiter(struct draft *draft, struct tidegate_error *error)
+{
+    const struct tidegate_cutover *cutover = draft->cutover;
+    const struct tidegate_verdict *verdict = &draft->stored.verdict;
+    struct consultation *consultation = draft->consultation;
+    bool holds = verdict->ruling == TIDEGATE_CUTOVER_HOLD;
+
+    /* Holding is always safe, and the next call tries the arbiter again. */
+    if (consultation->fault.code && holds && draft->record)
+        return TIDEGATE_OK;
+    if (!cutover->probe) {
+        if (!holds)
+            describe_ending(draft);
+        struct tidegate_cutover_record wanted =
+            agreed_draft(binding_state(draft->binding), cutover->id, draft->record, &draft->stored,
+                         draft->why.text);
+        if (cutover->has_started)
+            wanted.started = cutover->started;
+        if (holds)
+            agreed_note_hold(&wanted, verdict, &draft->targets);
+        if (draft->record && !verdict_finds_ready(verdict))
+            draft->record->ready_since = TIDEGATE_NONE;
+        if (agreed_would_change(draft->record, &wanted))
+            return consultation_write(consultation, &wanted, error);
+    }
+    /* An approval counts from the next call on, whichever host took it. */
+    bool may_be_outdated =
+        !draft->record || !holds || verdict->reason == TIDEGATE_CUTOVER_AWAITING_APPROVAL;
+    return may_be_outdated && !consultation_is_answered(consultation)
+               ? consultation_read(consultation, cutover->id, draft->record, error)
+               : TIDEGATE_OK;
 }
 
 static int record_verdict(struct draft *draft, struct tidegate_error *error)
@@ -271,8 +318,7 @@ static int record_verdict(struct draft *draft, struct tidegate_error *error)
 
     if (verdict->ruling == TIDEGATE_CUTOVER_HOLD)
         return record_hold(draft, error);
-    draft->stored.targets = target_set_digest(&draft->targets);
-    tidegate_cutover_explain(draft->cutover, verdict, &draft->why);
+    describe_ending(draft);
     return cutover_table_write(draft->binding, draft->cutover->id, draft->stored,
                                tidegate_ruling_name(verdict->ruling), draft->why.text, error);
 }
@@ -296,6 +342,8 @@ static int replay(struct draft *draft, struct tidegate_error *error)
     struct target_digest targets = target_set_digest(&draft->targets);
     struct tidegate_verdict *verdict = &draft->stored.verdict;
 
+    if (agreed_check(draft->record, error))
+        return TIDEGATE_CONFLICT;
     if (*targets.text && *ended->targets.text && strcmp(targets.text, ended->targets.text) != 0)
         return error_set(error, TIDEGATE_CONFLICT,
                          "the cut-over \"%s\" has already ended (%s, %s) with other targets; use a "
@@ -306,6 +354,20 @@ static int replay(struct draft *draft, struct tidegate_error *error)
     verdict->confirmed =
         verdict->ruling == TIDEGATE_CUTOVER_COMMIT && readings_confirm(draft, verdict->forced);
     return TIDEGATE_OK;
+}
+
+static int refuse_forgotten(const struct draft *draft, struct tidegate_error *error)
+{
+    const struct instance *gate = draft->binding->instance;
+
+    if (is_arbitrated(draft->binding) && !consultation_is_answered(draft->consultation))
+        return consultation_read(draft->consultation, draft->cutover->id, NULL, error);
+    return error_set(error, TIDEGATE_NOT_FOUND,
+                     "the gate %s has forgotten the cut-over \"%s\", which may have been aborted; %s",
+                     gate->name, draft->cutover->id,
+                     gate->library->store || is_arbitrated(draft->binding)
+                         ? "start another"
+                         : "set state_dir to keep cut-overs through a restart");
 }
 
 static int decide(struct draft *draft, int64_t now, struct tidegate_error *error)
@@ -321,13 +383,7 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
         state->clock = draft->clock;
     draft->record = id_find(&state->records, cutover->id);
     if (cutover->continues && !draft->record)
-        return error_set(error, TIDEGATE_NOT_FOUND,
-                         "the gate %s has forgotten the cut-over \"%s\", which may have been "
-                         "aborted; %s",
-                         draft->binding->instance->name, cutover->id,
-                         draft->binding->instance->library->store
-                             ? "start another"
-                             : "set state_dir to keep cut-overs through a restart");
+        return refuse_forgotten(draft, error);
     bool has_targets = draft_targets(draft);
     if (is_final(draft->record))
         return has_targets ? replay(draft, error) : error_no_memory(error);
@@ -343,8 +399,9 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
         return TIDEGATE_OK;
     }
     int result = has_targets ? ask_policy(draft, age, error) : error_no_memory(error);
-    if (cutover->probe)
-        return result;
+    int consulted = !result && is_arbitrated(draft->binding) ? ask_arbiter(draft, error) : 0;
+    if (consulted || cutover->probe)
+        return consulted ? consulted : result;
     result = result ? result : record_verdict(draft, error);
     if (!result)
         state->verdicts[verdict->ruling][verdict->reason]++;
@@ -353,12 +410,37 @@ static int decide(struct draft *draft, int64_t now, struct tidegate_error *error
     return result;
 }
 
+static int decide_for_all(struct tidegate_gate *gate, int64_t now,
+                          const struct tidegate_cutover *cutover, struct draft *draft,
+                          struct tidegate_error *error)
+{
+    struct consultation *consultation = draft->consultation;
+
+    for (;;) {
+        *draft = (struct draft){.cutover = cutover, .consultation = consultation};
+        int result = gate_lock(gate, GATE_CUTOVER, &draft->binding, error);
+        if (result)
+            return result;
+        result = decide(draft, now, error);
+        instance_unlock(draft->binding->instance);
+        free(draft->targets.memory);
+        if (result != MUST_CONSULT)
+            return result;
+        consult(gate, now, consultation);
+        if (consultation->has_won && draft->stored.verdict.ruling != TIDEGATE_CUTOVER_HOLD) {
+            consultation_count_verdict(gate, consultation);
+            return TIDEGATE_OK;
+        }
+    }
+}
+
 int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
                             const struct tidegate_cutover *given, struct tidegate_verdict *verdict,
                             struct tidegate_error *error)
 {
     const struct instance *instance = instance_of(gate);
-    struct draft draft = {0};
+    struct consultation consultation = {0};
+    struct draft draft = {.consultation = &consultation};
 
     if (!sized_is_whole(verdict))
         return library_refuse_size("tidegate_verdict", error);
@@ -372,14 +454,7 @@ int tidegate_cutover_decide(struct tidegate_gate *gate, int64_t now,
     cutover.need = cutover.need ? cutover.need : 1;
     cutover.collection_count = cutover.unread ? 0 : cutover.collection_count;
     int result = check_cutover(&cutover, error);
-    result = result ? result : gate_lock(gate, GATE_CUTOVER, &draft.binding, error);
-    if (result)
-        return result;
-
-    draft.cutover = &cutover;
-    result = decide(&draft, now, error);
-    instance_unlock(draft.binding->instance);
-    free(draft.targets.memory);
+    result = result ? result : decide_for_all(gate, now, &cutover, &draft, error);
     if (result)
         return result;
     verdict_give(verdict, draft.stored.verdict);

@@ -41,6 +41,13 @@ static int set_divergence(struct cutover_state *state, struct cutover_record *re
     return TIDEGATE_OK;
 }
 
+void divergences_insert(struct store *store, const char *gate, const struct cutover_record *record)
+{
+    EACH_ID (struct divergence, divergence, &record->divergences)
+        store_execute(store, "INSERT INTO cutover_divergences VALUES (?, ?, ?, ?)", "ttti", gate,
+                      id_of(record), id_of(divergence), divergence->frontier);
+}
+
 void divergences_delete(struct store *store, const char *gate, const char *id)
 {
     store_execute(store, "DELETE FROM cutover_divergences WHERE gate = ? AND id = ?", "tt", gate,
@@ -56,9 +63,7 @@ static int store_divergences(const struct instance *instance, const struct cutov
         return TIDEGATE_OK;
     store_begin(store);
     divergences_delete(store, instance->name, id_of(record));
-    EACH_ID (struct divergence, divergence, &record->divergences)
-        store_execute(store, "INSERT INTO cutover_divergences VALUES (?, ?, ?, ?)", "ttti",
-                      instance->name, id_of(record), id_of(divergence), divergence->frontier);
+    divergences_insert(store, instance->name, record);
     return store_end(store, error);
 }
 

@@ -42,6 +42,7 @@ static int prepare_gate(struct preparation *preparation, struct binding *binding
         return error_no_memory(preparation->binder->error);
     rules->unit = TIDEGATE_MS + (uint32_t)keys[UNIT]->integer;
     rules->manual = keys[APPROVAL]->integer;
+    rules->is_arbitrated = preparation->is_arbitrated;
     binding->rules = rules;
     if (hosts_unit && rules->unit != hosts_unit)
         return bind_refuse(preparation->binder, keys[UNIT], "must be \"%s\" in this host",
@@ -71,6 +72,7 @@ static void adopt(struct binding *binding, const struct binding *previous)
     /* A step from before the gate was added has no bearing on the times that it restored. */
     if (!previous)
         (void)clock_correct(&state->clock, binding->instance->library);
+    state->news.may_owe = true; /* new rules may name old verdicts */
     EACH_ID (struct milestone, milestone, &state->milestones) {
         if (atomic_load(&milestone->watchers))
             continue;

@@ -14,6 +14,8 @@ struct milestone {
     const char *gate;
     atomic_bool *reached; /* in the shared memory if there is any, or else `reached_here` */
     atomic_bool reached_here;
+    /* Under an arbiter, `reached` means nothing until this is set, which is never undone. */
+    atomic_bool is_known;
 };
 
 /* `gate` is of the generation being built. NULL means no memory. */

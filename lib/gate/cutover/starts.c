@@ -45,6 +45,7 @@ bool cutover_catch_up(struct instance *instance)
     struct cutover_state *state = binding_state(binding);
     bool is_saved = !state->has_unsaved_starts || store_starts(binding);
     state->has_unsaved_starts = !is_saved;
+    is_saved &= cutover_table_save(binding, NULL) == TIDEGATE_OK;
     instance_unlock(instance);
     return is_saved;
 }

@@ -13,6 +13,7 @@ add_executable(tidegate_cli
   fleet/etcd_url.c fleet/settings.c
   fleet/fleet.c fleet/follower.c fleet/leader.c fleet/lease.c fleet/records.c fleet/report.c
   fleet/roster.c fleet/stops.c
+  fleet/verdicts.c fleet/verdicts_json.c fleet/verdicts_table.c
   input/answer.c input/columns.c input/credentials.c input/lines.c input/non_data.c
   input/small_file.c input/utf16.c
   io/capture.c io/fetch.c io/lifeline.c io/process.c

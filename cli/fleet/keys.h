@@ -10,6 +10,11 @@
 /* LEASE/MONITOR: a member's share, which the monitor's leader writes. It ends with that lease. */
 #define KEY_SHARES "shares/"
 
+/* GATE/SHARD/ID: a cut-over. verdicts_table.h explains these two, and the heads. */
+#define KEY_CUTOVERS "cutovers/"
+/* GATE/SHARD: written with each of that shard's cut-overs. */
+#define KEY_CUTOVER_MARKS "cutover-marks/"
+
 #define KEY_COMMON "common/"
 /* MONITOR: its leader. It ends with the leader's lease. */
 #define KEY_LEADERS KEY_COMMON "leaders/"
@@ -17,6 +22,8 @@
 #define KEY_LIMITS KEY_COMMON "limits/"
 /* MONITOR/PROCESS: a stop. It outlasts the member whose signal caused it. */
 #define KEY_STOPS KEY_COMMON "stops/"
+/* GATE: written with each of its cut-overs. */
+#define KEY_CUTOVER_HEADS KEY_COMMON "cutovers/"
 /* Operators' controls. */
 #define KEY_CONTROLS KEY_COMMON "controls/"
 

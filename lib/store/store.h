@@ -56,7 +56,7 @@ void store_upgrade(struct store *);
 void store_script(struct store *, const char *sql);
 
 /* `sql` is a string constant. `types` has a letter per argument: i for an int64_t, t for text,
- * which may be NULL and must last until store_end. */
+ * which may be NULL and must last until the statement has run. */
 void store_execute(struct store *, const char *sql, const char *types, ...);
 
 /* The same for a query. Read its rows, to the last, while store_row is true. */

@@ -20,6 +20,7 @@ enum {
 struct socket_search {
     const char *config_path;
     char *socket;
+    bool joins_fleet;
 };
 
 /* Refuses the file once it has the socket, so that no policy is loaded. A mistake further on in
@@ -29,6 +30,7 @@ static int note_socket(void *context, struct tidegate_prepare *prepare)
     struct socket_search *search = context;
 
     search->socket = serve_socket_path(search->config_path, prepare->settings);
+    search->joins_fleet = serve_joins_fleet(prepare->settings);
     return TIDEGATE_BAD_CONFIG;
 }
 
@@ -46,6 +48,7 @@ static char *socket_of_config(struct daemon *daemon, const char *config_path)
     };
 
     tidegate_close(tidegate_open(&options, &daemon->config_fault));
+    daemon->is_in_fleet = search.joins_fleet;
     if (search.socket)
         daemon->config_fault.code = TIDEGATE_OK;
     else

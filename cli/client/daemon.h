@@ -42,6 +42,7 @@ struct daemon {
     const atomic_bool *cancelled;       /* may be NULL */
     struct tidegate_error config_fault; /* why the socket is only a guess */
     const char *fallback_config;        /* NULL unless this process may still stand in */
+    bool is_in_fleet;                   /* by the file of -c */
     bool only_peeks;                    /* as a stand-in, it neither locks nor writes the store */
     bool store_is_taken; /* it could not stand in, because another host owns the store */
     /* NULL until this process stands in. */

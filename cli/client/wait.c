@@ -101,6 +101,14 @@ static bool was_refused_as(const struct wait *wait, int code, const char *wanted
            answer_is(json_member(wait->daemon->answer, "error"), "code", wanted);
 }
 
+/* A member that cannot reach its fleet is busy, and is waited for like one that has gone away. */
+static int send_cutover(const struct wait *wait)
+{
+    int code = daemon_send(wait->daemon, "cutover");
+
+    return was_refused_as(wait, code, "busy") ? EXIT_UNREACHABLE : code;
+}
+
 static struct tidegate_writer *begin_request(const struct wait *wait)
 {
     struct tidegate_writer *request = daemon_request(wait->daemon, wait->gate);
@@ -123,7 +131,7 @@ static int send_positions(struct wait *wait)
 
     tidegate_write_integer(request, "need", wait->need);
     positions_write(&wait->latest, request);
-    int code = daemon_send(wait->daemon, "cutover");
+    int code = send_cutover(wait);
     if (!code) {
         struct positions spare = wait->accepted;
         wait->accepted = wait->latest;
@@ -139,7 +147,7 @@ static int send_unknown(const struct wait *wait)
 
     tidegate_write_integer(request, "need", wait->need);
     positions_write_unknown(&wait->accepted, request);
-    return daemon_send(wait->daemon, "cutover");
+    return send_cutover(wait);
 }
 
 /* Asks what a finished target would be told, and records nothing. */
@@ -159,7 +167,7 @@ static int send_probe(const struct wait *wait)
     for (int depth = 0; depth < 3; depth++)
         tidegate_write_end(request);
     tidegate_write_end(request);
-    return daemon_send(wait->daemon, "cutover");
+    return send_cutover(wait);
 }
 
 /* Probes, and learns whether an id that the user gave is already there to be continued. */
@@ -255,7 +263,7 @@ static int ask_once(struct wait *wait)
     }
     if (code == EXIT_UNREACHABLE) {
         /* A call whose answer was lost may have opened the id, for an operator to abort. */
-        wait->continues |= wait->daemon->may_have_arrived;
+        wait->continues |= wait->daemon->may_have_arrived && !wait->daemon->answer_text;
         return retry_while_away(wait);
     }
     wait->is_over = code == EXIT_NOT_FOUND || was_refused_as(wait, code, "conflict");
@@ -371,7 +379,9 @@ static int wait_for_verdict(struct daemon *daemon, const struct arguments *argum
 
     if (code)
         return code;
-    daemon_allow_fallback(daemon, arguments);
+    /* A stand-in would give verdicts that the fleet knows nothing of. */
+    if (!daemon->is_in_fleet)
+        daemon_allow_fallback(daemon, arguments);
     code = probe_gate(&wait);
     /* The probe's target is made up, so an id that has ended is judged by the real ones. */
     if (was_refused_as(&wait, code, "conflict"))
@@ -403,7 +413,8 @@ const struct command wait_command = {
         "COMMAND runs at each interval, with no shell, and prints the replicas as JSON:\n\n"
         "  [{\"id\":\"old\",\"role\":\"outgoing\",\"collections\":{\"log\":{\"frontier\":900}}},\n"
         "   {\"id\":\"new\",\"role\":\"target\",\"collections\":{\"log\":{\"frontier\":850}}}]\n\n"
-        "If no daemon runs on the file of -c, this opens the file and its store itself.\n"
+        "If no daemon runs on the file of -c, this opens the file and its store itself,\n"
+        "unless the file joins a fleet.\n"
         "Exits with 0 on a commit, 10 on a forced commit and 11 on a rollback.\n"
         "An id that committed earlier exits with 1 unless its targets are still ready.\n"
         "Ctrl-C aborts a fresh id, and leaves one that was given open.\n",

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <tidegate/host/arbiter.h>
 #include <unistd.h>
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
@@ -268,6 +269,7 @@ int fleet_plan_prepare(struct tidegate_prepare *prepare, const struct tidegate_v
                                running->name);
     if (!joins)
         return TIDEGATE_OK;
+    tidegate_require_arbiter(prepare);
     plan->access = calloc(1, sizeof *plan->access);
     if (!plan->access)
         return TIDEGATE_NO_MEMORY;

@@ -1,8 +1,9 @@
-/* One verdict for the fleet: etcd as the library's arbiter. <tidegate/host/arbiter.h> has the rules,
- * and verdicts_table.h the keys.
+/* One verdict for the fleet: etcd as the library's arbiter. <tidegate/host/arbiter.h> has the
+ * rules, and verdicts_table.h the keys.
  *
  * A request's own worker waits for etcd, with no lock held. The news is fetched and stored on
- * another thread than the rounds', so that neither a long history nor the disk can cost the lease. */
+ * another thread than the rounds', so that neither a long history nor the disk can cost the lease.
+ */
 #ifndef CLI_FLEET_VERDICTS_H
 #define CLI_FLEET_VERDICTS_H
 

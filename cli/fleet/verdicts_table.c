@@ -93,7 +93,8 @@ int verdicts_replace(struct etcd *etcd, const char *gate, struct tidegate_cutove
     struct etcd_op puts[] = {
         {ETCD_PUT, key.text, value}, {ETCD_PUT, mark.text, "{}"}, {ETCD_PUT, head.text, "{}"}};
     struct etcd_op get = {ETCD_GET, key.text};
-    struct etcd_txn txn = {&unchanged, 1, puts, sizeof puts / sizeof *puts, &get, 1, CALL_TIMEOUT_MS};
+    struct etcd_txn txn = {&unchanged, 1, puts,           sizeof puts / sizeof *puts,
+                           &get,       1, CALL_TIMEOUT_MS};
     struct arena arena = {0};
     int result = value ? etcd_run(etcd, &arena, &txn, error) : error_no_memory(error);
 

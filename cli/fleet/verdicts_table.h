@@ -1,9 +1,10 @@
 /* A fleet's cut-overs in etcd.
  *
- * etcd reads every key in a range, even to find the few that are new. So a gate's records are spread
- * over shards, and each write also touches its shard's mark and the gate's head. A member sees the
- * head move in its round, reads the marks, and then only the shards that have changed. Neither is
- * compared, so writes to different ids never collide. A record's version is its mod_revision. */
+ * etcd reads every key in a range, even to find the few that are new. So a gate's records are
+ * spread over shards, and each write also touches its shard's mark and the gate's head. A member
+ * sees the head move in its round, reads the marks, and then only the shards that have changed.
+ * Neither is compared, so writes to different ids never collide. A record's version is its
+ * mod_revision. */
 #ifndef CLI_FLEET_VERDICTS_TABLE_H
 #define CLI_FLEET_VERDICTS_TABLE_H
 

@@ -44,6 +44,11 @@ char *serve_socket_path(const char *config_path, const struct tidegate_value *se
     return asprintf(&path, "%s.sock", basename(config_path)) < 0 ? NULL : path;
 }
 
+bool serve_joins_fleet(const struct tidegate_value *settings)
+{
+    return tidegate_is_written(settings->items[FLEET]);
+}
+
 static int read_token(struct tidegate_prepare *prepare, const char *config_path,
                       const struct tidegate_value *key, struct token *token)
 {

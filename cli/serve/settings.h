@@ -30,5 +30,6 @@ void serve_plan_free(struct serve_plan *);
 /* The socket's path as seen from the configuration's folder, for the caller to free. `settings`
  * may be NULL for the default. */
 char *serve_socket_path(const char *config_path, const struct tidegate_value *settings);
+bool serve_joins_fleet(const struct tidegate_value *settings);
 
 #endif

@@ -4,7 +4,8 @@
  * the ended ones, oldest first. A full queue evicts from its head, but never a verdict that a route
  * waits for. A change first allocates all that it needs, then goes to the store in one transaction,
  * and only then reaches memory, which cannot fail. So no host sees a verdict that a restart would
- * lose. Only what an arbiter already has reaches memory first. It all runs under the gate's lock. */
+ * lose. Only what an arbiter already has reaches memory first. It all runs under the gate's lock.
+ */
 #include "gate/cutover/cutover.h"
 #include "gate/cutover/milestone.h"
 #include "util/caps.h"

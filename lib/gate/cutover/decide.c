@@ -68,7 +68,8 @@ static void recall_target(const struct cutover_record *record, const char *id,
     const struct target_set *known = &record->targets;
     int64_t diverged_at = divergence_find(record, id);
 
-    targets->diverged_at[targets->count] = diverged_at ? diverged_at : agreed_divergence(record, id);
+    targets->diverged_at[targets->count] =
+        diverged_at ? diverged_at : agreed_divergence(record, id);
     for (size_t index = 0; index < known->count; index++)
         if (!strcmp(known->ids[index], id))
             targets->memory[targets->count] = known->memory[index];
@@ -362,12 +363,13 @@ static int refuse_forgotten(const struct draft *draft, struct tidegate_error *er
 
     if (is_arbitrated(draft->binding) && !consultation_is_answered(draft->consultation))
         return consultation_read(draft->consultation, draft->cutover->id, NULL, error);
-    return error_set(error, TIDEGATE_NOT_FOUND,
-                     "the gate %s has forgotten the cut-over \"%s\", which may have been aborted; %s",
-                     gate->name, draft->cutover->id,
-                     gate->library->store || is_arbitrated(draft->binding)
-                         ? "start another"
-                         : "set state_dir to keep cut-overs through a restart");
+    return error_set(
+        error, TIDEGATE_NOT_FOUND,
+        "the gate %s has forgotten the cut-over \"%s\", which may have been aborted; %s",
+        gate->name, draft->cutover->id,
+        gate->library->store || is_arbitrated(draft->binding)
+            ? "start another"
+            : "set state_dir to keep cut-overs through a restart");
 }
 
 static int decide(struct draft *draft, int64_t now, struct tidegate_error *error)

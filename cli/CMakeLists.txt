@@ -11,6 +11,8 @@ add_executable(tidegate_cli
   client/wait.c
   fleet/compaction.c fleet/digest.c fleet/etcd.c fleet/etcd_answer.c fleet/etcd_gateway.c
   fleet/etcd_url.c fleet/settings.c
+  client/fleet_answer.c fleet/control.c fleet/controls.c fleet/controls_local.c
+  fleet/controls_request.c fleet/controls_write.c
   fleet/fleet.c fleet/follower.c fleet/leader.c fleet/lease.c fleet/records.c fleet/report.c
   fleet/roster.c fleet/stops.c
   fleet/verdicts.c fleet/verdicts_json.c fleet/verdicts_table.c

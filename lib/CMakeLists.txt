@@ -8,7 +8,7 @@ add_library(tidegate SHARED
   config/trusted_file.c
   core/binding.c core/clock.c core/describe.c core/generation.c core/instance.c core/kind.c
   core/library.c core/policy.c core/preparation.c core/retirement.c core/shared_state.c
-  core/status.c
+  core/status.c core/stored_controls.c
   gate/gate.c
   gate/cutover/agreed.c gate/cutover/arbiter.c gate/cutover/consultation.c
   gate/cutover/audit.c gate/cutover/controls.c gate/cutover/cutover_table.c gate/cutover/decide.c
@@ -33,7 +33,7 @@ add_library(tidegate SHARED
   router/answer.c router/backend_table.c router/caller.c router/closed_backends.c
   router/commits.c router/kind.c router/pins.c router/queue.c router/route.c router/settings.c
   router/status.c
-  store/commit.c store/open.c store/schema.c store/statement.c)
+  store/commit.c store/copies.c store/open.c store/schema.c store/statement.c)
 # The rules that apply when a policy lacks an optional call.
 target_sources(tidegate PRIVATE
   ../plugin/gate/maintenance/overload.c ../plugin/monitor/division.c ../plugin/monitor/fair_share.c)

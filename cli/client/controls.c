@@ -1,5 +1,6 @@
 /* `tidegate pause`, `set-limit`, `resume` and `reload`. */
 #include "client/daemon.h"
+#include "client/fleet_answer.h"
 #include "output/table.h"
 #include "util/monotonic.h"
 #include "util/number.h"
@@ -20,7 +21,8 @@ enum {
 #define REASON_OPTION [REASON] = DAEMON_REASON_OPTION("status, history")
 #define FOR_OPTION [FOR] = {"for", 'f', "DURATION", "end by itself after this long, such as 30m"}
 #define WAITS_FOR_ACTUATORS                                                                        \
-    "Returns once the monitor's actuators have applied it, and exits with 5 if one fails to.\n"
+    "Returns once the monitor's actuators have applied it, and exits with 5 if one fails to.\n"    \
+    "In a fleet it holds on every member, and exits with 5 if one has not applied it yet.\n"
 
 /* Returns NULL, with `fault` set, if the daemon did not answer. */
 static const struct json *ask_for_monitor(struct daemon *daemon, const char *name)
@@ -89,12 +91,18 @@ static int control(struct daemon *daemon, const struct arguments *arguments, con
     if (!daemon->prints_json)
         print_line("%s: limit %s, %s", name, answer_text(answer, "limit"),
                    answer_text(answer, "why"));
-    if (answer_text(answer, "store_error"))
+    int fleets_code = fleet_answer_report(answer);
+    if (answer_text(answer, "store_error") && fleet_answer_is_shared(answer))
+        command_fail(EXIT_OK, "this member's store failed: %s", answer_text(answer, "store_error"));
+    else if (answer_text(answer, "store_error"))
         command_fail(EXIT_OK, "this is in force, but will not survive a restart: %s",
                      answer_text(answer, "store_error"));
-    else if (json_member(answer, "durable") && !answer_flag(answer, "durable"))
-        command_fail(EXIT_OK, "the file has no state_dir, so a restart of the daemon ends this");
-    return await_actuators(daemon, name, answer_integer(answer, "limit") == 0);
+    else if (json_member(answer, "durable") && !answer_flag(answer, "durable") &&
+             !fleet_answer_is_shared(answer))
+        command_fail(EXIT_OK, "the file has no state_dir, so a restart of the daemon %sends this",
+                     json_member(answer, "fleet") ? "before then " : "");
+    code = await_actuators(daemon, name, answer_integer(answer, "limit") == 0);
+    return code ? code : fleets_code;
 }
 
 /* `pause` is this with no second operand. */

@@ -1,5 +1,6 @@
 /* `tidegate backend` and `unpin`. */
 #include "client/daemon.h"
+#include "client/fleet_answer.h"
 #include "output/table.h"
 
 static int set_backend(struct daemon *daemon, const struct arguments *arguments)
@@ -11,10 +12,17 @@ static int set_backend(struct daemon *daemon, const struct arguments *arguments)
     tidegate_write_text(request, "state", operands[2]);
     tidegate_write_boolean(request, "keep_queue", true);
     int code = daemon_call(daemon, "backend");
-    if (!code && !daemon->prints_json)
+    if (code)
+        return code;
+
+    const struct json *answer = daemon->answer;
+    if (!daemon->prints_json)
         print_line("%s: %s is %s", operands[0], operands[1], operands[2]);
-    if (!code && answer_text(daemon->answer, "store_error"))
-        command_fail(EXIT_OK, "%s", answer_text(daemon->answer, "store_error"));
+    code = fleet_answer_report(answer);
+    if (answer_text(answer, "store_error"))
+        command_fail(EXIT_OK, "%s", answer_text(answer, "store_error"));
+    else if (json_member(answer, "durable") && !answer_flag(answer, "durable"))
+        command_fail(EXIT_OK, "a restart of the daemon before then ends this");
     return code;
 }
 
@@ -52,7 +60,8 @@ const struct command backend_command = {
     .summary = "Set the state of a router's backend.",
     .details =
         "ready sends; uninitialized and connecting queue; failed, closing and closed reject.\n"
-        "With a state_dir, closed survives a restart.\n\n"
+        "With a state_dir, closed survives a restart.\n"
+        "In a fleet it holds on every member, and exits with 5 if one has not applied it yet.\n\n"
         "Queued ids stay for the next sweep by whoever queued them.\n",
     .options = {DAEMON_OPTIONS},
     .run = run_backend,

@@ -341,6 +341,23 @@ int etcd_lease_renew(struct etcd *etcd, int64_t lease, int64_t *granted_ms,
     return result;
 }
 
+int etcd_lease_time_left(struct etcd *etcd, int64_t lease, int64_t *left_ms,
+                         struct tidegate_error *error)
+{
+    struct exchange exchange = exchange_begin(etcd, "/v3/lease/timetolive");
+    int64_t left = 0;
+
+    write_integer(&exchange, "ID", lease);
+    int result = exchange_send(&exchange, error);
+    if (!result && !(json_member(exchange.request.answer, "ID") && read_ttl(&exchange, &left)))
+        result = exchange_unreadable(&exchange, error);
+    exchange_end(&exchange);
+    /* etcd rounds down to seconds, and gives -1 for one that has ended. */
+    if (!result)
+        *left_ms = MAX(left + 1000, 0);
+    return result;
+}
+
 int etcd_lease_revoke(struct etcd *etcd, int64_t lease, struct tidegate_error *error)
 {
     struct exchange exchange = exchange_begin(etcd, "/v3/lease/revoke");

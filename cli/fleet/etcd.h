@@ -88,6 +88,8 @@ int etcd_lease_grant(struct etcd *, int64_t ttl_ms, int64_t *lease, int64_t *gra
                      struct tidegate_error *);
 /* It fails with TIDEGATE_NOT_FOUND if the lease has ended. */
 int etcd_lease_renew(struct etcd *, int64_t lease, int64_t *granted_ms, struct tidegate_error *);
+/* No less than is left of it, and 0 if it has ended. */
+int etcd_lease_time_left(struct etcd *, int64_t lease, int64_t *left_ms, struct tidegate_error *);
 int etcd_lease_revoke(struct etcd *, int64_t lease, struct tidegate_error *);
 
 /* The settings in force for compaction. */

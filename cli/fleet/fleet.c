@@ -12,6 +12,7 @@
 #include "fleet/fleet.h"
 
 #include "fleet/compaction.h"
+#include "fleet/controls.h"
 #include "fleet/digest.h"
 #include "fleet/follower.h"
 #include "fleet/keys.h"
@@ -93,6 +94,7 @@ static const char *write_report(struct rounds *rounds)
     tidegate_write_text(out, "name", fleet->plan.member);
     tidegate_write_text(out, "process", fleet->process);
     tidegate_write_text(out, "digest", rounds->digest.text);
+    tidegate_write_integer(out, "applied", controls_applied(fleet));
     tidegate_write_object(out, "monitors");
     for (size_t index = 0; index < rounds->monitor_count; index++) {
         struct monitor_standing *monitor = &rounds->monitors[index];
@@ -170,9 +172,10 @@ static int act(struct rounds *rounds, const struct round *round, struct round_te
                struct tidegate_error *error)
 {
     struct fleet *fleet = rounds->fleet;
+    int64_t applied = controls_applied(fleet);
     int result = TIDEGATE_OK;
 
-    terms->may_work = true;
+    terms->may_work = controls_follow(fleet, round);
     for (size_t index = 0; !result && index < rounds->monitor_count; index++)
         result = follower_apply(fleet, round, terms, &rounds->monitors[index], error);
     if (result)
@@ -186,6 +189,8 @@ static int act(struct rounds *rounds, const struct round *round, struct round_te
         result = follower_answer(fleet, round, terms,
                                  &rounds->monitors[(first + step) % rounds->monitor_count], error);
     rounds->expects_to_lead = terms->calls_for_another || leads_any(rounds, round);
+    /* An operator is waiting to hear that this member has applied it. */
+    terms->calls_for_another |= applied != controls_applied(fleet);
     return result ? result : follower_resign(fleet, round, terms, error);
 }
 
@@ -319,7 +324,8 @@ struct fleet *fleet_open(const struct fleet_plan *plan, struct scheduler *schedu
     pthread_mutex_init(&fleet->standing.lock, NULL);
     fleet->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     fleet->etcd = etcd_open(plan);
-    if (!fleet->etcd || fleet->wake < 0 || getentropy(&process, sizeof process)) {
+    fleet->controls = fleet->etcd ? controls_open(fleet) : NULL;
+    if (!fleet->controls || fleet->wake < 0 || getentropy(&process, sizeof process)) {
         fleet_close(fleet);
         return NULL;
     }
@@ -344,6 +350,8 @@ void fleet_close(struct fleet *fleet)
         eventfd_write(fleet->wake, 1);
         pthread_join(fleet->thread, NULL);
     }
+    if (fleet->controls)
+        controls_close(fleet->controls);
     etcd_close(fleet->etcd);
     if (fleet->wake >= 0)
         close(fleet->wake);

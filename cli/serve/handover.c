@@ -1,5 +1,6 @@
 #include "serve/handover.h"
 
+#include "fleet/controls.h"
 #include "serve/log.h"
 #include "util/monotonic.h"
 
@@ -42,7 +43,7 @@ static struct manual_limit inherited_limit(struct scheduler *scheduler, const st
     return lowest;
 }
 
-static void set_inherited_limit(struct tidegate *library, const char *name,
+static void set_inherited_limit(struct tidegate *library, struct fleet *fleet, const char *name,
                                 const struct manual_limit *inherited)
 {
     struct tidegate_monitor *monitor = tidegate_monitor_open(library, name);
@@ -52,11 +53,13 @@ static void set_inherited_limit(struct tidegate *library, const char *name,
         sizeof manual, inherited->limit,
         inherited->ends_at ? MAX(inherited->ends_at - monotonic_ms(), 1) : 0, inherited->reason};
 
-    if (monitor && !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) &&
+    if (monitor && !fleet && !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) &&
         status.action == TIDEGATE_MANUAL && status.limit < manual.limit)
         serve_log(TIDEGATE_LOG_INFO, "monitor %s keeps its own operator's limit, which is lower",
                   name);
-    else if (monitor && !tidegate_monitor_set_limit(monitor, TIDEGATE_NOW, &manual, &error))
+    else if (monitor &&
+             !(fleet ? controls_inherit(fleet, name, &manual, &error)
+                     : tidegate_monitor_set_limit(monitor, TIDEGATE_NOW, &manual, &error)))
         serve_log(TIDEGATE_LOG_WARNING,
                   "monitor %s took over another's work, and its operator's limit with it", name);
     else
@@ -66,12 +69,25 @@ static void set_inherited_limit(struct tidegate *library, const char *name,
     tidegate_monitor_close(monitor);
 }
 
-void hand_over_manual_limits(struct scheduler *scheduler, struct job *list)
+/* Without the scheduler's lock, which comes after the controls'. Only a reload changes the list of
+ * jobs, or what `inherits` reads of them. */
+static void note_origins(struct fleet *fleet, const struct job *successor, struct job *list)
+{
+    struct job *old_list = fleet->scheduler->jobs;
+
+    for (const struct job *old = old_list; old; old = old->next)
+        if (inherits(successor, list, old, old_list))
+            controls_note_heir(fleet, successor->name, old->name);
+}
+
+void hand_over_manual_limits(struct scheduler *scheduler, struct fleet *fleet, struct job *list)
 {
     for (const struct job *successor = list; successor; successor = successor->next) {
         const struct manual_limit inherited = inherited_limit(scheduler, successor, list);
 
+        if (fleet)
+            note_origins(fleet, successor, list);
         if (inherited.is_set)
-            set_inherited_limit(scheduler->library, successor->name, &inherited);
+            set_inherited_limit(scheduler->library, fleet, successor->name, &inherited);
     }
 }

@@ -16,10 +16,12 @@
 #ifndef CLI_SERVE_HANDOVER_H
 #define CLI_SERVE_HANDOVER_H
 
+#include "fleet/fleet_state.h"
 #include "serve/scheduler_state.h"
 
 /* Sets an old job's operator's limit on each monitor in `list` that takes over an actuator, or is
- * the same under a new name. Call it before the scheduler gets the list. It waits for the store. */
-void hand_over_manual_limits(struct scheduler *, struct job *list);
+ * the same under a new name. Call it before the scheduler gets the list. It waits for the store.
+ * In a fleet, the limit is passed on to every member. `fleet` is NULL without one. */
+void hand_over_manual_limits(struct scheduler *, struct fleet *fleet, struct job *list);
 
 #endif

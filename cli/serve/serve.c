@@ -13,14 +13,16 @@
  *   log         writes to stderr (log.c)
  *
  * Locks are taken in this order: the library's reload lock, under which commit_group runs; the
- * scheduler's `lock`, which guards every job; its `ticking`; the library's locks on instances.
- * Nobody waits for the outside under either of the scheduler's. A task works with no lock, and
- * takes `lock` to record its result. It holds a reference to its job, so a reload need not wait
- * for it. The token, the log and each work queue have a lock under which no other is taken.
+ * lock of a fleet's controls; the scheduler's `lock`, which guards every job; its `ticking`; the
+ * library's locks on instances. Nobody waits for the outside under either of the scheduler's. A
+ * task works with no lock, and takes `lock` to record its result. It holds a reference to its job,
+ * so a reload need not wait for it. The token, the log and each work queue have a lock under which
+ * no other is taken.
  *
  * A policy that never returns would keep its monitor's lock for ever. So a check first waits for
  * `ticking`, with a timeout, and answers that the ticks have stopped if that passes. */
 #include "command.h"
+#include "fleet/controls_request.h"
 #include "fleet/fleet.h"
 #include "fleet/report.h"
 #include "io/fetch.h"
@@ -86,7 +88,7 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     (void)settings, (void)config;
     bool has_moved = server->running.socket &&
                      working_directory_follow(server->config_path, server->running.socket);
-    hand_over_manual_limits(&server->scheduler, server->prepared.jobs);
+    hand_over_manual_limits(&server->scheduler, server->fleet, server->prepared.jobs);
     scheduler_replace_jobs(&server->scheduler, server->prepared.jobs);
     server->prepared.jobs = NULL;
     if (has_moved)
@@ -95,8 +97,11 @@ static void commit_group(void *context, const struct tidegate_value *settings, c
     server->bearer.token = server->prepared.token;
     server->bearer.pace_token = server->prepared.pace_token;
     pthread_mutex_unlock(&server->bearer.lock);
-    if (server->fleet)
+    if (server->fleet) {
         etcd_reconfigure(server->fleet->etcd, &server->prepared.fleet);
+        /* What the file has added waits for a round. */
+        eventfd_write(server->fleet->wake, 1);
+    }
     if (!server->running.socket) {
         server->running = server->prepared;
         server->prepared = (struct serve_plan){0};
@@ -152,6 +157,17 @@ static void resumed(void *server, const char *name)
     scheduler_resumed(&((struct server *)server)->scheduler, name);
 }
 
+static int control(void *server, const struct tidegate_control *asked, struct tidegate_writer *out,
+                   struct tidegate_error *error)
+{
+    return controls_request(((struct server *)server)->fleet, asked, out, error);
+}
+
+static bool keeps_limit(void *server, const char *name)
+{
+    return controls_keep_limit(((struct server *)server)->fleet, name);
+}
+
 static bool start_listener(struct server *server, struct http_listener *listener, int descriptor,
                            size_t connections_max, struct tidegate_error *error)
 {
@@ -164,6 +180,8 @@ static bool start_listener(struct server *server, struct http_listener *listener
         .extend_monitor_status = extend_monitor_status,
         .limit_moved = limit_moved,
         .resumed = resumed,
+        .control = server->fleet ? control : NULL,
+        .keeps_limit = server->fleet ? keeps_limit : NULL,
     };
     return descriptor >= 0 && http_start(listener, descriptor, connections_max, error);
 }

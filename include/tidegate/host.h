@@ -13,6 +13,7 @@
 #include <tidegate/host/backends.h>
 #include <tidegate/host/clients.h>
 #include <tidegate/host/controls.h>
+#include <tidegate/host/copies.h>
 #include <tidegate/host/cutover.h>
 #include <tidegate/host/declarations.h>
 #include <tidegate/host/gate.h>

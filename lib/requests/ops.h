@@ -58,6 +58,9 @@ void reply_cutover_status(struct request *, struct tidegate_gate *);
 /* Answers `history` by the minute, and returns a result. */
 int reply_minutes(struct request *, struct tidegate_monitor *);
 
+/* Has the host's `control` hook carry it out, and returns a result. */
+int request_host_control(struct request *, struct tidegate_control);
+
 /* Ends the fields. Returns NULL, with the error set, if they are at fault or memory ran out. */
 struct tidegate_gate *request_gate(struct request *);
 /* Likewise, for the caller to close. */

@@ -2,6 +2,7 @@
 #include "requests/ops.h"
 #include "requests/writer.h"
 #include "util/error.h"
+#include "util/given_text.h"
 
 enum {
     TICK_SIGNALS_MAX = 64
@@ -141,9 +142,11 @@ static void reply_forecast(struct tidegate_writer *out,
     tidegate_write_end(out);
 }
 
-static void reply_status_fields(struct tidegate_writer *out,
+static void reply_status_fields(const struct request *request, const char *name,
                                 const struct tidegate_monitor_status *status)
 {
+    const struct tidegate_dispatcher_options *hooks = request->options;
+    struct tidegate_writer *out = request->out;
     const struct tidegate_pace pace = {sizeof pace,   status->action,   status->limit,
                                        status->would, status->smoothed, status->shadow};
 
@@ -167,7 +170,9 @@ static void reply_status_fields(struct tidegate_writer *out,
     if (status->action != TIDEGATE_MANUAL)
         return;
     tidegate_write_text(out, "reason", status->reason);
-    tidegate_write_boolean(out, "durable", status->durable);
+    tidegate_write_boolean(out, "durable",
+                           status->durable ||
+                               (hooks->keeps_limit && hooks->keeps_limit(hooks->context, name)));
     if (status->remaining)
         tidegate_write_integer(out, "remaining", status->remaining);
 }
@@ -184,7 +189,7 @@ bool reply_monitor_status(struct request *request, const char *name)
         return false;
     }
     tidegate_write_object(request->out, name);
-    reply_status_fields(request->out, &status);
+    reply_status_fields(request, name, &status);
     reply_clients(request, monitor);
     tidegate_monitor_close(monitor);
     if (hooks->extend_monitor_status) {
@@ -205,8 +210,21 @@ static int end_control(struct request *request, struct tidegate_monitor *monitor
         result = tidegate_monitor_status(monitor, request->now, &status, request->error);
     tidegate_monitor_close(monitor);
     announce_limit(request);
-    reply_status_fields(request->out, &status);
+    reply_status_fields(request, request->name, &status);
     return result;
+}
+
+/* The host gets only what the library would accept. */
+static int leave_to_host(struct request *request, struct tidegate_monitor *monitor,
+                         struct tidegate_control control)
+{
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    if ((control.reason &&
+         given_text_check(control.reason, "a reason", TIDEGATE_REASON_MAX, request->error)) ||
+        tidegate_monitor_status(monitor, request->now, &status, request->error))
+        return request->error->code;
+    return request_host_control(request, control);
 }
 
 int op_set_limit(struct request *request)
@@ -222,8 +240,12 @@ int op_set_limit(struct request *request)
     struct tidegate_monitor *monitor = open_to_control(request);
     if (!monitor)
         return request->error->code;
-    return end_control(request, monitor,
-                       tidegate_monitor_set_limit(monitor, request->now, &manual, request->error));
+    const struct tidegate_control control = {
+        .reason = manual.reason, .limit = manual.limit, .duration = manual.duration};
+    int result = request->options->control
+                     ? leave_to_host(request, monitor, control)
+                     : tidegate_monitor_set_limit(monitor, request->now, &manual, request->error);
+    return end_control(request, monitor, result);
 }
 
 int op_resume(struct request *request)
@@ -234,7 +256,10 @@ int op_resume(struct request *request)
     if (!monitor)
         return request->error->code;
     const struct tidegate_dispatcher_options *hooks = request->options;
-    int result = tidegate_monitor_resume(monitor, request->now, reason, request->error);
+    const struct tidegate_control control = {.reason = reason, .resumes = true};
+    int result = hooks->control
+                     ? leave_to_host(request, monitor, control)
+                     : tidegate_monitor_resume(monitor, request->now, reason, request->error);
     if (!result && hooks->resumed)
         hooks->resumed(hooks->context, request->name);
     return end_control(request, monitor, result);

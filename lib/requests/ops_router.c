@@ -119,6 +119,32 @@ static int close_backend(struct request *request, const char *backend)
     return request->error->code;
 }
 
+struct backend_search {
+    const char *name;
+    bool is_found;
+};
+
+static void look_for_backend(void *context, const struct tidegate_backend_status *backend)
+{
+    struct backend_search *search = context;
+
+    search->is_found |= !backend->removed && !strcmp(backend->name, search->name);
+}
+
+/* The host gets only what the library would accept. */
+static int leave_to_host(struct request *request, const char *backend, uint32_t state)
+{
+    struct backend_search search = {backend};
+
+    if (tidegate_router_each_backend(request->router, look_for_backend, &search, request->error))
+        return request->error->code;
+    if (!search.is_found)
+        return error_set(request->error, TIDEGATE_NOT_FOUND,
+                         "the router %s has no backend \"%.200s\"", request->name, backend);
+    return request_host_control(request,
+                                (struct tidegate_control){.state = state, .backend = backend});
+}
+
 static int sweep(struct request *request, const char *backend, uint32_t state,
                  tidegate_release_visitor *visit)
 {
@@ -127,8 +153,9 @@ static int sweep(struct request *request, const char *backend, uint32_t state,
 
     /* `queue_limit` bounds the ids, and none may be lost to the limit on requests. */
     request->arena->bytes_max = 0;
-    if (router && backend && state == TIDEGATE_BACKEND_CLOSED) {
-        if (close_backend(request, backend))
+    bool is_hosts = request->options->control != NULL;
+    if (router && backend && (is_hosts || state == TIDEGATE_BACKEND_CLOSED)) {
+        if (is_hosts ? leave_to_host(request, backend, state) : close_backend(request, backend))
             return request->error->code;
         backend = NULL;
     }

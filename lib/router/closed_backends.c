@@ -1,7 +1,7 @@
 #include "router/closed_backends.h"
 
 #include "router/router.h"
-#include "store/store.h"
+#include "store/copies.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -132,6 +132,7 @@ static int write_record(struct store *store, const char *sql, const struct insta
     assert_locked(&instance->library->control_lock);
     store_begin(store);
     store_execute(store, sql, "tt", instance->name, backend);
+    copies_unmark_backend(store, instance->name, backend);
     return store_end(store, error);
 }
 

@@ -30,6 +30,7 @@ struct cached_answer {
 struct destination {
     const char *name;
     struct backend *backend;
+    uint32_t initial; /* enum tidegate_backend_state */
     bool enabled;
     bool is_new; /* the file before this one lacked it */
 };

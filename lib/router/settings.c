@@ -194,15 +194,21 @@ static int name_milestone(struct tidegate_router_setup *calls, const struct tide
 }
 
 static int claim_backends(struct binder *binder, const struct tidegate_value *backends,
-                          const struct router_state *state, struct router_rules *rules)
+                          const struct instance *instance, struct router_rules *rules)
 {
+    const struct router_state *state = router_state(instance);
+    bool is_member = atomic_load(&instance->library->is_member);
+
     for (size_t index = 0; index < backends->count; index++) {
         const struct tidegate_value *written = backends->items[index];
         struct destination *destination = &rules->destinations[rules->destination_count++];
-        int result =
-            backend_table_claim(state->heap, state->table, written->name,
-                                (uint32_t)written->items[INITIAL]->integer, &destination->backend);
 
+        destination->initial = (uint32_t)written->items[INITIAL]->integer;
+        /* The fleet may have closed it, so it queues until the host has found out. */
+        bool is_held = is_member && destination->initial == TIDEGATE_BACKEND_READY;
+        int result = backend_table_claim(
+            state->heap, state->table, written->name,
+            is_held ? TIDEGATE_BACKEND_UNINITIALIZED : destination->initial, &destination->backend);
         if (result == TIDEGATE_BUSY)
             return bind_refuse(binder, written,
                                "too many removed backends still have pins or calls in flight");
@@ -237,7 +243,7 @@ static int read_rules(struct binder *binder, struct binding *binding, struct rou
         return error_no_memory(binder->error);
 
     router_lock(instance);
-    int result = claim_backends(binder, keys[BACKENDS], router_state(instance), rules);
+    int result = claim_backends(binder, keys[BACKENDS], instance, rules);
     router_unlock(instance);
     return result;
 }

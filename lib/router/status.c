@@ -64,6 +64,8 @@ static struct tidegate_backend_status status_of(const struct binding *binding,
         .pins = backend->pins,
         .sent = backend_table_sent(router_state(binding->instance)->table, backend),
         .queued = atomic_load(&backend->queued),
+        .initial =
+            index == TIDEGATE_NONE ? TIDEGATE_BACKEND_CLOSED : rules->destinations[index].initial,
     };
 
     for (size_t rejection = 0; rejection < REJECTION_COUNT; rejection++)

@@ -19,6 +19,18 @@
 
 struct tidegate_dispatcher;
 
+/* A `set_limit`, `resume` or `backend` request that has passed every check. */
+struct tidegate_control {
+    uint32_t size;
+    uint32_t state;      /* a backend's; enum tidegate_backend_state */
+    const char *name;    /* a monitor's, or with `backend`, a router's */
+    const char *backend; /* NULL for a monitor */
+    const char *reason;  /* may be NULL */
+    int64_t limit;
+    int64_t duration;
+    bool resumes;
+};
+
 /* All but `size` is optional, and is copied. The hooks get `context`. They may call the library,
  * but not this dispatcher, and must not reset or close `out`. [calling-thread] */
 struct tidegate_dispatcher_options {
@@ -36,6 +48,13 @@ struct tidegate_dispatcher_options {
     void (*limit_moved)(void *context, const char *monitor);
     /* An operator has resumed this monitor, whether or not it was paused. [calling-thread] */
     void (*resumed)(void *context, const char *monitor);
+    /* Carries out a control in the dispatcher's place, and returns an enum tidegate_result. It may
+     * add members to the answer, and sets `error` on failure. Since 1.1. [calling-thread] */
+    int (*control)(void *context, const struct tidegate_control *control,
+                   struct tidegate_writer *out, struct tidegate_error *error);
+    /* Whether the host itself brings this monitor's manual limit back after a restart, which makes
+     * it `durable`. Since 1.1. [calling-thread] */
+    bool (*keeps_limit)(void *context, const char *monitor);
 };
 
 /* Receives an answer's values in order. Any callback may be NULL. `key` is NULL for the outermost

@@ -17,7 +17,7 @@ struct round_terms {
 };
 
 /* The library's report, and its error if the monitor is gone. */
-int follower_report(struct fleet *, const char *monitor, struct tidegate_member_report *,
+int follower_report(struct fleet *, const char *name, struct tidegate_member_report *,
                     struct tidegate_error *);
 
 /* Puts what the round has read in force. It asks etcd nothing. */

@@ -117,7 +117,7 @@ void monitor_tick(const struct binding *, const struct tidegate_readings *given,
 /* Records `given`, unless it is NULL, as the member's own, and merges it with the others'. */
 const struct tidegate_readings *monitor_fleet_readings(const struct binding *,
                                                        const struct tidegate_readings *given,
-                                                       struct fleet_readings *room);
+                                                       struct fleet_readings *);
 
 /* What the limit stands on between ticks, an operator's limit aside. */
 uint32_t monitor_standing_action(const struct monitor_rules *, const struct monitor_state *);

@@ -59,6 +59,8 @@ int divide_by_demand(const struct tidegate_division *division, int64_t *shares)
 {
     size_t count = division->count;
 
+    if (!count)
+        return TIDEGATE_BAD_REQUEST;
     for (size_t index = 0; index < count; index++)
         shares[index] = need_of(division, index);
     int64_t level = highest_level(division, shares);

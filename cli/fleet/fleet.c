@@ -17,6 +17,7 @@
 #include "fleet/follower.h"
 #include "fleet/keys.h"
 #include "fleet/records.h"
+#include "fleet/verdicts.h"
 #include "serve/log.h"
 #include "serve/scheduler.h"
 #include "util/error.h"
@@ -176,6 +177,7 @@ static int act(struct rounds *rounds, const struct round *round, struct round_te
     int result = TIDEGATE_OK;
 
     terms->may_work = controls_follow(fleet, round);
+    verdicts_follow(fleet, round);
     for (size_t index = 0; !result && index < rounds->monitor_count; index++)
         result = follower_apply(fleet, round, terms, &rounds->monitors[index], error);
     if (result)
@@ -325,7 +327,8 @@ struct fleet *fleet_open(const struct fleet_plan *plan, struct scheduler *schedu
     fleet->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     fleet->etcd = etcd_open(plan);
     fleet->controls = fleet->etcd ? controls_open(fleet) : NULL;
-    if (!fleet->controls || fleet->wake < 0 || getentropy(&process, sizeof process)) {
+    fleet->verdicts = fleet->controls ? verdicts_open(fleet) : NULL;
+    if (!fleet->verdicts || fleet->wake < 0 || getentropy(&process, sizeof process)) {
         fleet_close(fleet);
         return NULL;
     }
@@ -350,6 +353,8 @@ void fleet_close(struct fleet *fleet)
         eventfd_write(fleet->wake, 1);
         pthread_join(fleet->thread, NULL);
     }
+    if (fleet->verdicts)
+        verdicts_close(fleet->verdicts);
     if (fleet->controls)
         controls_close(fleet->controls);
     etcd_close(fleet->etcd);

@@ -67,8 +67,8 @@ struct tidegate_arbiter {
  * arbiter, and its `after` rules need no `state_dir`. [reload-thread] */
 TIDEGATE_API void tidegate_require_arbiter(struct tidegate_prepare *prepare);
 
-/* `arbiter` is copied. With NULL, as at first, a call that needs one is TIDEGATE_BUSY.
- * [exclusive] */
+/* `arbiter` is copied. With NULL, as at first, a call that needs one is TIDEGATE_BUSY. No
+ * call on a cut-over gate may be in flight. [one-thread] */
 TIDEGATE_API int tidegate_set_arbiter(struct tidegate *library,
                                       const struct tidegate_arbiter *arbiter,
                                       struct tidegate_error *error);

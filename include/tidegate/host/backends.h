@@ -54,6 +54,7 @@ struct tidegate_backend_status {
     uint64_t rejected;
     char name[TIDEGATE_NAME_MAX + 1];
     uint32_t initial; /* the file's. Since 1.1. */
+    char padding[4];
 };
 
 /* Visits them with no lock held. [thread-safe] */

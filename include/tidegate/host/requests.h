@@ -29,6 +29,7 @@ struct tidegate_control {
     int64_t limit;
     int64_t duration;
     bool resumes;
+    char padding[7];
 };
 
 /* All but `size` is optional, and is copied. The hooks get `context`. They may call the library,

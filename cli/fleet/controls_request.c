@@ -12,6 +12,8 @@ enum {
     WRITE_PATIENCE_MS = 1100,
     LAST_LOOK_MS = 1300,
     ANSWER_PATIENCE_MS = 1600,
+    /* With no round for this long, waiting would only hold up the requests that need a worker. */
+    SILENCE_MS = 1500,
     LOOK_INTERVAL_US = 50000,
     CUT_OFF_CHECK_MS = 50,
     /* The lock is held while a control is stored, and `status` must not hang with the disk. */
@@ -27,7 +29,10 @@ struct outcome {
 
 static bool is_cut_off(const struct fleet *fleet)
 {
-    return !fleet_is_connected(fleet) && atomic_load(&fleet->last_round_failed);
+    int64_t followed_at = fleet->controls->followed_at;
+
+    return (followed_at && monotonic_ms() - followed_at >= SILENCE_MS) ||
+           (!fleet_is_connected(fleet) && atomic_load(&fleet->last_round_failed));
 }
 
 /* False once there is no use in waiting for the rounds' thread. */

@@ -10,7 +10,7 @@
 #define STORE_FILE_NAME "tidegate.db"
 
 enum {
-    STORE_STATEMENTS_MAX = 64
+    STORE_STATEMENTS_MAX = 96
 };
 
 struct store {

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from cluster import SIGNAL, fleet_file
+from cluster import fleet_file
 from daemon import Daemon, eventually
+from sources import scraped, website
 
 ROUTER = """routers = { r = { default = "a"; backends = {
   a = {}; late = { initial = "connecting"; }; shut = { initial = "closed"; }; }; }; };"""
@@ -367,16 +368,23 @@ def test_a_pause_follows_a_monitor_that_a_reload_renames(fleet, has_heard):
     assert manual_limit(renamer, "third") is None
 
 
-def test_a_resume_on_any_member_lifts_the_stop_of_one_that_has_gone(fleet):
-    text = fleet_file("min_limit = 10; busy = 5; stop_at = 50;", SIGNAL, ROUTER)
-    stopper, other = fleet.start(2, text)
-    stopper.set_signal(1000)
-    other.await_monitor("job", action="stop")
-    assert stopper.stop() == 0
-    eventually(lambda: len(fleet.pairs("members/")) == 1)
-    assert fleet.pairs("common/stops/")
-    eventually(lambda: resume(other)["fleet"] == EVERYWHERE)
-    eventually(other.share)
+def test_a_resume_on_any_member_lifts_the_stops_that_nothing_else_would(fleet):
+    """One member stops and leaves. Another stops for a series, which then vanishes."""
+    levels = "min_limit = 10; busy = 5; stop_at = 50;"
+    leaver, asked = fleet.start(2, fleet_file(levels))
+    with website() as site:
+        site.answer = lambda: (200, 'lag{pod="east"} 1\nlag{pod="west"} 60\n')
+        (scraper,) = fleet.start(1, fleet_file(levels, scraped(site, 'combine = "max";')))
+        leaver.set_signal(1000)
+        eventually(lambda: len(fleet.pairs("common/stops/")) == 2)
+        site.answer = lambda: (200, 'lag{pod="east"} 1\n')
+        assert leaver.stop() == 0
+        eventually(lambda: "has vanished at 60" in scraper.log())
+        eventually(lambda: len(fleet.pairs("members/")) == 2)
+        assert len(fleet.pairs("common/stops/")) == 2
+
+        eventually(lambda: resume(asked)["fleet"] == EVERYWHERE)
+        eventually(lambda: asked.share() and scraper.share())
 
 
 def test_a_pause_that_etcd_loses_or_garbles_stays(fleet):

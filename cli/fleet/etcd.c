@@ -444,7 +444,7 @@ struct etcd_pairs etcd_under(struct etcd_pairs pairs, const char *prefix)
 
 const struct etcd_pair *etcd_find(struct etcd_pairs pairs, const char *key)
 {
-    const struct etcd_pairs under = etcd_under(pairs, key);
+    size_t index = count_before(pairs, key, strlen(key), false);
 
-    return under.count && !strcmp(under.items->key, key) ? under.items : NULL;
+    return index < pairs.count && !strcmp(pairs.items[index].key, key) ? &pairs.items[index] : NULL;
 }

@@ -10,6 +10,11 @@ enum {
     HTTP_BAD_REQUEST = 400,
 };
 
+/* The gateway is a client of its own node, and shows it the node's own certificate. */
+#define GATEWAY_CUT_OFF                                                                            \
+    "its gateway cannot reach it: it is stopping, or it has --client-cert-auth and its own "       \
+    "certificate is not valid for clientAuth"
+
 /* etcd's own clients know its errors by their text too, since many share one status code. */
 static const struct refusal {
     const char *text;
@@ -37,6 +42,8 @@ static const struct refusal {
      "the request is over its --max-request-bytes"},
     {"too many operations", OUTCOME_TOO_LARGE, "the transaction is over its --max-txn-ops"},
     {"duplicate key given", OUTCOME_REFUSED, "a transaction writes one key twice"},
+    {"connection closed", OUTCOME_UNKNOWN, GATEWAY_CUT_OFF},
+    {"connection error", OUTCOME_UNKNOWN, GATEWAY_CUT_OFF},
 };
 
 static enum etcd_outcome read_refusal(const char *message, const char *secret,

@@ -159,6 +159,8 @@ static enum etcd_outcome ask_node(struct call *call, struct gateway_request *req
     snprintf(authorization, sizeof authorization, "Authorization: %s", session->token);
     bool answered = fetch_run(&fetch, cause);
     call->timed_out = fetch.timed_out && fetch.was_sent;
+    if (!answered && fetch.was_sent && !fetch.timed_out && !fetch.status && !request->node.uses_tls)
+        error_prefix(cause, "it has stopped, or it wants https:// rather than plain HTTP: ");
     if (!answered)
         return fetch.was_sent ? OUTCOME_UNKNOWN : OUTCOME_UNREACHED;
     if (request->json)
@@ -196,9 +198,6 @@ static enum etcd_outcome ask(struct call *call, struct gateway_request *request,
         if (outcome == OUTCOME_DENIED)
             error_format(error, TIDEGATE_BUSY, "the user \"%s\" has no permission to %s",
                          session->access.user, request->purpose);
-        if (outcome == OUTCOME_UNKNOWN && !request->node.uses_tls && !request->body.length &&
-            !call->timed_out)
-            error_prefix(error, "it has stopped, or wants https://: ");
         error_prefix(error, "%s%setcd at %s: ", earlier.message, earlier.code ? "; " : "",
                      request->node.text);
         earlier = *error;

@@ -196,6 +196,7 @@ static bool perform(CURL *curl, struct fetch *fetch, struct curl_slist *headers,
 {
     char detail[CURL_ERROR_SIZE] = "";
     long cause = 0;
+    long new_connections = 0;
 
     configure(curl, fetch);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -203,6 +204,7 @@ static bool perform(CURL *curl, struct fetch *fetch, struct curl_slist *headers,
     CURLcode result = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &fetch->status);
     curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &cause);
+    curl_easy_getinfo(curl, CURLINFO_NUM_CONNECTS, &new_connections);
     /* The handle may outlast what its options point to. */
     curl_easy_reset(curl);
 
@@ -220,6 +222,12 @@ static bool perform(CURL *curl, struct fetch *fetch, struct curl_slist *headers,
         return error_false(error, "cannot connect: %m");
     if (result == CURLE_ABORTED_BY_CALLBACK && fetch->connection)
         return error_false(error, "the connection broke before the answer");
+    /* In TLS 1.3 the refusal comes after the handshake, and the reset that follows may hide it. */
+    if ((result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR) && fetch->cert_file &&
+        new_connections && !fetch->status && !strstr(detail, " alert "))
+        return error_false(error,
+                           "the server hung up; it may have refused the client certificate %s",
+                           fetch->cert_file);
     return result == CURLE_OK || explain_tls(fetch, result, detail, error);
 }
 

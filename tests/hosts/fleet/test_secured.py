@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import threading
+import time
 import urllib.error
 
 import pytest
@@ -126,7 +127,7 @@ def test_each_fault_in_tls_or_the_login_is_named(secured, tmp_path):
         ({"group": LOGIN}, "not signed by a CA that this system trusts"),
         ({"urls": [by_name]}, f"{by_name}: the server's certificate"),
         ({"group": 'ca_file = "ca.pem";'}, f"{url}: the server wants a client certificate"),
-        ({"files": stranger}, f"{url}: the server refused the client certificate"),
+        ({"files": stranger}, "refused the client certificate"),
         ({"files": {"client.key": other.client_key}}, "not a certificate and its unencrypted key"),
         ({"files": {"client.pem": named, "client.key": named_key}}, "issue one with no CN"),
         ({"group": "", "urls": [plain]}, "wants https://"),
@@ -136,6 +137,16 @@ def test_each_fault_in_tls_or_the_login_is_named(secured, tmp_path):
         await_error(member, message)
         assert member.share() == 0
         assert member.stop() == 0
+
+
+def test_a_node_whose_gateway_cannot_use_its_certificate_is_named(own_fleet):
+    fleet = own_fleet(tls=True, flags=("--client-cert-auth", *QUICK))
+    files = fleet.etcd.certificates
+    extensions = (f"subjectAltName=IP:{LOOPBACK}", "extendedKeyUsage=serverAuth")
+    options = [word for extension in extensions for word in ("-addext", extension)]
+    files.make("server", "/O=server", "-CA", files.ca, "-CAkey", files.ca_key, *options)
+    fleet.etcd.nodes[0].crash_and_restart()
+    await_error(add(fleet, TLS), "its own certificate is not valid for clientAuth")
 
 
 def test_a_role_for_another_prefix_is_named(secured):
@@ -364,30 +375,39 @@ def has_revision(etcd, revision):
         return False
 
 
+def write(etcd):
+    """As another user of that etcd. Returns the revision."""
+    return int(etcd.call("kv/put", key=encoded("neighbour"))["header"]["revision"])
+
+
+def may_compact(fleet):
+    """Later releases of etcd let only root do so."""
+    token = fleet.etcd.call("auth/authenticate", name=fleet.name, password=PASSWORD)["token"]
+    with pytest.raises(urllib.error.HTTPError) as refused:
+        fleet.etcd.nodes[0].call("kv/compaction", token, revision=2**40)
+    return refused.value.code != 403
+
+
 def test_history_is_compacted_only_above_the_size_and_only_when_old(secured):
     etcd = secured.etcd
-
-    def write():
-        return int(etcd.call("kv/put", key=encoded("neighbour"))["header"]["revision"])
-
-    old, recent = write(), write()
-    members = [
-        add(secured, f"{TLS} {LOGIN} {keys}", text=fleet_file().replace("job", f"job{index}"))
-        for index, keys in enumerate(
-            ('keep_history = "1s";', 'keep_history = "1s"; compact_at = "0";', 'compact_at = "1K";')
-        )
-    ]
-    for index in range(len(members)):
-        secured.leader(f"job{index}")
-    await_requests(members[0], 15)
+    old = write(etcd)
+    files = [fleet_file().replace("job", name) for name in ("small", "never")]
+    member = add(secured, f'{TLS} {LOGIN} keep_history = "1s";', text=files[0])
+    add(secured, f'{TLS} {LOGIN} keep_history = "1s"; compact_at = "0";', text=files[1])
+    secured.leader("small")
+    secured.leader("never")
+    await_requests(member, 15)
     assert has_revision(etcd, old)
 
-    members[0].group = members[0].group.replace("{", '{ compact_at = "1KiB";')
-    members[0].reload(fleet_file().replace("job", "job0"))
-    logged = eventually(
-        lambda: re.search(r"compacted its history before revision (\d+)", members[0].log()),
-        members[0].log,
-    )
-    assert int(logged[1]) >= recent
-    assert not has_revision(etcd, old)
+    member.group = member.group.replace("{", '{ compact_at = "1KiB";')
+    assert "error" not in member.reload(files[0])
+    if not may_compact(secured):
+        eventually(lambda: "no permission to compact" in member.log(), member.log)
+        return
+    started = time.monotonic()
+    recent = write(etcd)
+    write(etcd)
+    eventually(lambda: not has_revision(etcd, recent), member.log)
+    assert time.monotonic() - started > 0.99
     assert etcd.call("kv/range", key=encoded("neighbour"))["kvs"]
+    eventually(lambda: "compacted its history before revision" in member.log(), member.log)

@@ -85,6 +85,16 @@ def test_the_v5_client_is_scalable_on_a_regular_topic_too(broker, v4, v5):
         v5.send(topic, "x")
 
 
+def test_a_stream_consumer_is_refused_before_it_is_given_segments(broker, v5):
+    topic = v5.new_topic()
+    broker.load(conf(refusing("no streams", command="subscription", scheme="topic")))
+    v5.send(topic, "x")
+    with pytest.raises(ClientError, match="tidegate: no streams"):
+        v5.call("stream", topic, 1)
+    broker.load(conf())
+    assert v5.call("stream", topic, 1) == "x"
+
+
 def test_an_admitted_transaction_ends_though_all_else_is_refused(broker, either):
     topic = either.new_topic()
     transaction = either.begin()

@@ -30,13 +30,14 @@ def test_held_requests_go_on_once_ready_and_hold_up_no_other(broker, either):
         either.start("begin", "held"),
         either.start("send", topic, "later", ""),
         either.start("read", topic, 2),
+        either.start("stream", topic, 2),
     ]
-    await_queue(broker, either.kind, 3)
+    await_queue(broker, either.kind, 4)
     either.commit(earlier)
     broker.load(conf(top="# A reload keeps the queue."))
     assert not any(each.done() for each in held)
     set_backend(broker, either.kind, "ready")
-    assert [each.result(PATIENCE) for each in held] == ["", "", "earlier later"]
+    assert [each.result(PATIENCE) for each in held] == ["", "", "earlier later", "earlier later"]
     either.commit("held")
 
 

@@ -13,7 +13,7 @@ from wire import Wire
 
 def test_a_restart_opens_no_gate_and_undoes_no_commit(sdks, tmp_path):
     draining = conf(drain="once")
-    with Broker(tmp_path, conf()) as broker:
+    with Broker(tmp_path, conf(), {"maxActiveTransactionsPerCoordinator": 1}) as broker:
         with Client(sdks["legacy"], broker, "app") as client:
             client.begin()
         broker.kill()
@@ -21,9 +21,13 @@ def test_a_restart_opens_no_gate_and_undoes_no_commit(sdks, tmp_path):
         broker.start()
         # No client has connected, so Pulsar itself has not yet read the coordinator's log.
         await_lag(broker, 1)
-        expect_holds(broker, "once")
-        broker.admin("POST", "../v3/transactions/abortTransaction/0/0")
-        await_commit(broker, "once")
+        with Wire(broker) as connection:
+            # The coordinator is full, and so never answers. That must not hold the gate for ever.
+            connection.send(wire.NEW_TXN, {1: 1, 2: 1000, 3: 0})
+            connection.expect_nothing_yet()
+            expect_holds(broker, "once")
+            assert broker.http("POST", "/admin/v3/transactions/abortTransaction/0/0")[0] == 204
+            await_commit(broker, "once")
 
         broker.kill()
         broker.write("routers = { broken")

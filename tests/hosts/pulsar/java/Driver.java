@@ -3,6 +3,7 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.concurrent.Callable;
 
 /**
  * Lets client.py use a Pulsar client. A line is an id, an op and its arguments, between tabs. Each
@@ -24,6 +25,19 @@ abstract class Driver {
 
     /** The topic's first values, through a new subscription. */
     abstract String[] read(String client, String topic, int count) throws Exception;
+
+    /** The same through a consumer that keeps their order, which only v5 tells apart. */
+    String[] stream(String client, String topic, int count) throws Exception {
+        return read(client, topic, count);
+    }
+
+    static String[] take(int count, Callable<String> next) throws Exception {
+        String[] values = new String[count];
+        for (int index = 0; index < count; index++) {
+            values[index] = next.call();
+        }
+        return values;
+    }
 
     final void serve() throws IOException {
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -55,6 +69,9 @@ abstract class Driver {
             case "send" -> send(words[0], words[1], words[2], words[3]);
             case "read" -> {
                 return String.join(" ", read(words[0], words[1], Integer.parseInt(words[2])));
+            }
+            case "stream" -> {
+                return String.join(" ", stream(words[0], words[1], Integer.parseInt(words[2])));
             }
             default -> throw new IllegalArgumentException(op);
         }

@@ -60,11 +60,16 @@ public final class V5Client extends Driver {
         try (var consumer = clients.get(client).newQueueConsumer(Schema.string()).topic(topic)
                 .subscriptionName(UUID.randomUUID().toString())
                 .subscriptionInitialPosition(SubscriptionInitialPosition.EARLIEST).subscribe()) {
-            String[] values = new String[count];
-            for (int index = 0; index < count; index++) {
-                values[index] = consumer.receive(Duration.ofSeconds(PATIENCE_SECONDS)).value();
-            }
-            return values;
+            return take(count, () -> consumer.receive(Duration.ofSeconds(PATIENCE_SECONDS)).value());
+        }
+    }
+
+    @Override
+    String[] stream(String client, String topic, int count) throws Exception {
+        try (var consumer = clients.get(client).newStreamConsumer(Schema.string()).topic(topic)
+                .subscriptionName(UUID.randomUUID().toString())
+                .subscriptionInitialPosition(SubscriptionInitialPosition.EARLIEST).subscribe()) {
+            return take(count, () -> consumer.receive(Duration.ofSeconds(PATIENCE_SECONDS)).value());
         }
     }
 }

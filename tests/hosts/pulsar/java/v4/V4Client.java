@@ -45,7 +45,8 @@ public final class V4Client extends Driver {
     @Override
     void send(String client, String topic, String value, String transaction) throws Exception {
         try (var producer = clients.get(client).newProducer(Schema.STRING).topic(topic).create()) {
-            var message = transaction.isEmpty() ? producer.newMessage() : producer.newMessage(transactions.get(transaction));
+            var message =
+                transaction.isEmpty() ? producer.newMessage() : producer.newMessage(transactions.get(transaction));
             message.value(value).send();
         }
     }
@@ -55,11 +56,7 @@ public final class V4Client extends Driver {
         try (var consumer = clients.get(client).newConsumer(Schema.STRING).topic(topic)
                 .subscriptionName(UUID.randomUUID().toString())
                 .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest).subscribe()) {
-            String[] values = new String[count];
-            for (int index = 0; index < count; index++) {
-                values[index] = consumer.receive(PATIENCE_SECONDS, TimeUnit.SECONDS).getValue();
-            }
-            return values;
+            return take(count, () -> consumer.receive(PATIENCE_SECONDS, TimeUnit.SECONDS).getValue());
         }
     }
 }

@@ -3,7 +3,6 @@ package io.tidegate.pulsar;
 import io.tidegate.Log;
 import io.tidegate.Route;
 import io.tidegate.Router;
-import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import org.apache.pulsar.broker.PulsarService;
 import org.apache.pulsar.common.naming.TopicName;
@@ -33,7 +32,7 @@ final class Admission {
             return null;
         }
         String[] values = {
-            request.command().name().toLowerCase(Locale.ROOT),
+            request.command().attribute,
             request.isScalable() ? "scalable" : "legacy",
             role,
             clientVersion,

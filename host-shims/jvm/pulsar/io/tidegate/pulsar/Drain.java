@@ -60,8 +60,8 @@ final class Drain implements AutoCloseable {
             previous = null;
             status = null;
         }
-        if (id != null && !hasEnded && (isNew
-                || TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - askedAt) >= (Long) settings.get("drain_interval"))) {
+        long idleMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - askedAt);
+        if (id != null && !hasEnded && (isNew || idleMs >= (Long) settings.get("drain_interval"))) {
             try {
                 read();
             } catch (Unread unread) {

@@ -10,11 +10,12 @@ import io.tidegate.Route;
 import io.tidegate.Router;
 import io.tidegate.pulsar.Request.Command;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.apache.pulsar.broker.service.PulsarCommandSender;
 import org.apache.pulsar.broker.service.ServerCnx;
 import org.apache.pulsar.common.api.proto.BaseCommand;
 import org.apache.pulsar.common.api.proto.ServerError;
@@ -32,8 +33,8 @@ final class Filter extends ChannelDuplexHandler {
     private final ServerCnx connection;
     private final Admission admission;
     private final Map<CompletableFuture<String>, Request> held = new HashMap<>();
-    /** The request ids of this connection's share of the {@link Openings}. */
-    private final Set<Long> opening = new HashSet<>();
+    /** This connection's share of the {@link Openings}, by request id. Each that was passed on has a timer. */
+    private final Map<Long, Future<?>> opening = new HashMap<>();
 
     private Filter(ServerCnx connection, Admission admission) {
         this.connection = connection;
@@ -75,15 +76,17 @@ final class Filter extends ChannelDuplexHandler {
     public void channelInactive(ChannelHandlerContext context) {
         held.keySet().forEach(release -> release.cancel(false));
         held.clear();
-        List.copyOf(opening).forEach(this::endOpening);
+        List.copyOf(opening.keySet()).forEach(this::endOpening);
         context.fireChannelInactive();
     }
 
     private boolean mayMatter(int type) {
         return switch (type) {
             case BaseCommand.Type.NEW_TXN_VALUE, BaseCommand.Type.PRODUCER_VALUE,
-                BaseCommand.Type.SUBSCRIBE_VALUE, Frames.UNKNOWN_TYPE -> true;
-            case BaseCommand.Type.CLOSE_PRODUCER_VALUE, BaseCommand.Type.CLOSE_CONSUMER_VALUE -> !held.isEmpty();
+                BaseCommand.Type.SUBSCRIBE_VALUE, BaseCommand.Type.SCALABLE_TOPIC_SUBSCRIBE_VALUE,
+                Frames.UNKNOWN_TYPE -> true;
+            case BaseCommand.Type.CLOSE_PRODUCER_VALUE, BaseCommand.Type.CLOSE_CONSUMER_VALUE,
+                BaseCommand.Type.SCALABLE_TOPIC_UNSUBSCRIBE_VALUE -> !held.isEmpty();
             default -> false;
         };
     }
@@ -96,6 +99,8 @@ final class Filter extends ChannelDuplexHandler {
                 withdraw(Command.PRODUCER, command.getCloseProducer().getProducerId());
             } else if (command.getType() == BaseCommand.Type.CLOSE_CONSUMER) {
                 withdraw(Command.SUBSCRIPTION, command.getCloseConsumer().getConsumerId());
+            } else if (command.getType() == BaseCommand.Type.SCALABLE_TOPIC_UNSUBSCRIBE) {
+                withdraw(Command.STREAM, command.getScalableTopicUnsubscribe().getConsumerId());
             }
             return Request.of(command);
         } catch (RuntimeException malformed) {
@@ -108,19 +113,19 @@ final class Filter extends ChannelDuplexHandler {
             frame.release();
             return;
         }
-        if (request.isLegacyTransaction() && !opening.contains(request.requestId())) {
+        if (request.isLegacyTransaction() && !opening.containsKey(request.requestId())) {
             CompletableFuture<Void> pause = admission.openings.enter();
             if (pause != null) {
                 pause.thenRunAsync(() -> decide(context, frame, request), context.executor());
                 return;
             }
-            opening.add(request.requestId());
+            opening.put(request.requestId(), null);
         }
         CompletableFuture<String> release =
             frame.readableBytes() > HELD_BYTES_MAX ? null : new CompletableFuture<>();
         Route route = admission.route(request, connection.getPrincipal(), connection.getClientVersion(), release);
         if (route == null || route.isSend()) {
-            context.fireChannelRead(frame);
+            admit(context, frame, request);
             return;
         }
         if (route.isQueued() && release != null) {
@@ -133,6 +138,15 @@ final class Filter extends ChannelDuplexHandler {
         frame.release();
     }
 
+    private void admit(ChannelHandlerContext context, ByteBuf frame, Request request) {
+        // A full coordinator never answers. Past its timeout, a transaction could only be aborted.
+        if (request.isLegacyTransaction() && opening.containsKey(request.requestId())) {
+            opening.computeIfAbsent(request.requestId(), id ->
+                context.executor().schedule(() -> endOpening(id), request.timeoutMs(), TimeUnit.MILLISECONDS));
+        }
+        context.fireChannelRead(frame);
+    }
+
     private void hold(ChannelHandlerContext context, ByteBuf frame, Request request, Route route,
             CompletableFuture<String> release) {
         held.put(release, request);
@@ -141,7 +155,7 @@ final class Filter extends ChannelDuplexHandler {
                 return;
             }
             if (how.equals(Router.RELEASED)) {
-                context.fireChannelRead(frame);
+                admit(context, frame, request);
             } else {
                 refuse(request, ServerError.NotAllowedError, Admission.aboutBackend(route, "the wait " + how));
             }
@@ -161,10 +175,11 @@ final class Filter extends ChannelDuplexHandler {
 
     /** Clients give up at once on NotAllowedError, and try again on ServiceNotReady. */
     private void refuse(Request request, ServerError error, String text) {
-        if (request.command() == Command.TRANSACTION) {
-            connection.getCommandSender().sendNewTxnErrorResponse(request.requestId(), request.subject(), error, text);
-        } else {
-            connection.getCommandSender().sendErrorResponse(request.requestId(), error, text);
+        PulsarCommandSender sender = connection.getCommandSender();
+        switch (request.command()) {
+            case TRANSACTION -> sender.sendNewTxnErrorResponse(request.requestId(), request.subject(), error, text);
+            case STREAM -> sender.sendScalableTopicSubscribeError(request.requestId(), error, text);
+            default -> sender.sendErrorResponse(request.requestId(), error, text);
         }
     }
 
@@ -178,8 +193,13 @@ final class Filter extends ChannelDuplexHandler {
     }
 
     private void endOpening(long requestId) {
-        if (opening.remove(requestId)) {
-            admission.openings.leave();
+        if (!opening.containsKey(requestId)) {
+            return;
         }
+        Future<?> timer = opening.remove(requestId);
+        if (timer != null) {
+            timer.cancel(false);
+        }
+        admission.openings.leave();
     }
 }

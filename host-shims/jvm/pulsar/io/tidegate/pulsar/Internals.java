@@ -20,6 +20,7 @@ import org.apache.pulsar.broker.transaction.metadata.TxnMetadataStore;
 import org.apache.pulsar.broker.transaction.metadata.TxnPaths;
 import org.apache.pulsar.common.api.proto.BaseCommand;
 import org.apache.pulsar.common.api.proto.CommandSubscribe;
+import org.apache.pulsar.common.api.proto.ScalableConsumerType;
 import org.apache.pulsar.common.api.proto.ServerError;
 import org.apache.pulsar.common.naming.TopicName;
 import org.apache.pulsar.common.policies.data.TransactionCoordinatorStats;
@@ -50,7 +51,8 @@ final class Internals {
 
     /** An older broker calls methods that this interceptor lacks, and would fail every web request. */
     static void requirePulsar5() {
-        if (Arrays.stream(BrokerInterceptor.class.getMethods()).flatMap(method -> Arrays.stream(method.getParameterTypes()))
+        if (Arrays.stream(BrokerInterceptor.class.getMethods())
+                .flatMap(method -> Arrays.stream(method.getParameterTypes()))
                 .anyMatch(type -> type.getName().startsWith("javax.servlet."))) {
             throw new IllegalStateException("tidegate needs Pulsar 5, not " + PulsarVersion.getVersion()
                 + "; take it out of brokerInterceptors");
@@ -77,6 +79,8 @@ final class Internals {
         link(ServerCnx::getCommandSender);
         Internals.<BrokerService, TopicName>linkWithArgument(BrokerService::isSystemTopic);
         linked((ErrorSender) PulsarCommandSender::sendErrorResponse);
+        linked((ErrorSender) PulsarCommandSender::sendScalableTopicSubscribeError);
+        link(BaseCommand::getScalableTopicUnsubscribe);
         linked((TransactionErrorSender) PulsarCommandSender::sendNewTxnErrorResponse);
     }
 
@@ -108,10 +112,13 @@ final class Internals {
         BaseCommand consumer = new BaseCommand().setType(BaseCommand.Type.SUBSCRIBE);
         consumer.setSubscribe().setRequestId(4).setConsumerId(5).setTopic(topic).setSubscription("name")
             .setSubType(CommandSubscribe.SubType.Shared);
+        BaseCommand stream = new BaseCommand().setType(BaseCommand.Type.SCALABLE_TOPIC_SUBSCRIBE);
+        stream.setScalableTopicSubscribe().setRequestId(6).setConsumerId(7).setTopic(topic).setSubscription("name")
+            .setConsumerName("name").setConsumerType(ScalableConsumerType.STREAM);
 
         EmbeddedChannel channel = new EmbeddedChannel();
         FrameDecoderUtil.addFrameDecoder(channel.pipeline(), Commands.DEFAULT_MAX_MESSAGE_SIZE);
-        for (BaseCommand command : List.of(transaction, producer, consumer)) {
+        for (BaseCommand command : List.of(transaction, producer, consumer, stream)) {
             channel.writeInbound(Commands.serializeWithSize(command));
             ByteBuf frame = channel.readInbound();
             boolean isRead = Frames.peekType(frame) == command.getType().getValue()

@@ -29,7 +29,7 @@ final class Migration {
         if (topic == null) {
             return;
         }
-        Route route = admission.route(new Request(Request.Command.MIGRATION, true, topic, 0, 0), null, null, null);
+        Route route = admission.route(Request.migration(topic), null, null, null);
         if (route != null && !route.isSend()) {
             throw new InterceptException(
                 route.isRejected() ? HttpServletResponse.SC_CONFLICT : HttpServletResponse.SC_SERVICE_UNAVAILABLE,

@@ -264,6 +264,46 @@ static jdoubleArray native_sensor_take(JNIEnv *env, jclass class, jobject sensor
     return array;
 }
 
+/* A pacer lives in a direct buffer too. */
+static jint native_budget_size(JNIEnv *env, jclass class)
+{
+    (void)env;
+    (void)class;
+    return sizeof(struct tidegate_pacer);
+}
+
+static void native_budget_set_limit(JNIEnv *env, jclass class, jobject pacer, jlong limit)
+{
+    (void)class;
+    tidegate_pacer_set_limit((*env)->GetDirectBufferAddress(env, pacer), monotonic_us(), limit);
+}
+
+static void native_budget_spend(JNIEnv *env, jclass class, jobject pacer, jlong done)
+{
+    (void)class;
+    tidegate_pacer_report((*env)->GetDirectBufferAddress(env, pacer), monotonic_us(), (double)done,
+                          (struct tidegate_reading){0});
+}
+
+static jlong native_budget_ask(JNIEnv *env, jclass class, jobject buffer, jlong batch_time)
+{
+    struct tidegate_pacer *pacer = (*env)->GetDirectBufferAddress(env, buffer);
+
+    (void)class;
+    pacer->batch_time = batch_time;
+    struct tidegate_turn turn = tidegate_pacer_ask(pacer, monotonic_us());
+    return turn.batch - turn.wait;
+}
+
+static jdouble native_budget_take_used(JNIEnv *env, jclass class, jobject pacer)
+{
+    struct tidegate_readings readings = {.size = sizeof readings};
+
+    (void)class;
+    tidegate_pacer_take((*env)->GetDirectBufferAddress(env, pacer), monotonic_us(), &readings);
+    return value_of(readings.used);
+}
+
 /* `text` has the router's name, the id to queue or "", then each attribute's name and value. A
  * value may hold a NUL, so it has a length instead, which is negative if the value is absent. */
 static jobject native_route(JNIEnv *env, jclass class, jlong handle, jbyteArray text,
@@ -364,6 +404,11 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"sensorPoll", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_poll},
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
+        {"budgetSize", "()I", (void *)native_budget_size},
+        {"budgetSetLimit", "(Ljava/nio/ByteBuffer;J)V", (void *)native_budget_set_limit},
+        {"budgetSpend", "(Ljava/nio/ByteBuffer;J)V", (void *)native_budget_spend},
+        {"budgetAsk", "(Ljava/nio/ByteBuffer;J)J", (void *)native_budget_ask},
+        {"budgetTakeUsed", "(Ljava/nio/ByteBuffer;)D", (void *)native_budget_take_used},
         {"route", "(J[B[I)Lio/tidegate/Route;", (void *)native_route},
         {"withdraw", "(J[B)V", (void *)native_withdraw},
         {"request", "(J[B[BLio/tidegate/Answer;)[B", (void *)native_request},

@@ -65,6 +65,16 @@ final class Native {
     /** The signal, the demand, what was used, and the share of the CPU quota in use. */
     static native double[] sensorTake(ByteBuffer sensor);
 
+    static native int budgetSize();
+
+    static native void budgetSetLimit(ByteBuffer pacer, long limit);
+
+    static native void budgetSpend(ByteBuffer pacer, long done);
+
+    static native long budgetAsk(ByteBuffer pacer, long batchTime);
+
+    static native double budgetTakeUsed(ByteBuffer pacer);
+
     static native Route route(long handle, byte[] text, int[] valueLengths);
 
     static native void withdraw(long handle, byte[] names);

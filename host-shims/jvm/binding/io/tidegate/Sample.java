@@ -29,6 +29,10 @@ public final class Sample {
         this(metric, help, false, value);
     }
 
+    public static Sample counter(String metric, String help, double value) {
+        return new Sample(metric, help, true, value);
+    }
+
     /** For registries with no labels: their values follow, as in "tidegate_monitor_limit.copy". */
     public String flatName() {
         return labels.isEmpty() ? metric : metric + "." + String.join(".", labels.values());

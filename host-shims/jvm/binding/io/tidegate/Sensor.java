@@ -20,11 +20,14 @@ public final class Sensor implements AutoCloseable {
         public long work;
         /** Whether any request is waiting for a handler. */
         public boolean hasQueue;
+        /** How long a request that has not ended has waited, if the daemon can tell. */
+        public long stuckNanos;
     }
 
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final ByteBuffer state = ByteBuffer.allocateDirect(Native.sensorSize());
+    /** Null if no thread holds a request until it ends. */
     private final Handlers handlers;
     private final Supplier<Snapshot> daemon;
     private volatile boolean isClosed;
@@ -32,6 +35,12 @@ public final class Sensor implements AutoCloseable {
     /** The daemon gives null while it has no totals. It is called under this object's lock. */
     public Sensor(Pattern handlerNames, Supplier<Snapshot> daemon) {
         handlers = new Handlers(handlerNames);
+        this.daemon = daemon;
+    }
+
+    /** For a daemon with event loops, which tells of stuck requests by itself. */
+    public Sensor(Supplier<Snapshot> daemon) {
+        handlers = null;
         this.daemon = daemon;
     }
 
@@ -53,7 +62,9 @@ public final class Sensor implements AutoCloseable {
     /** The readings since the last take, unless the daemon has no totals. */
     public synchronized Readings take() {
         Readings readings = new Readings();
-        handlers.find();
+        if (handlers != null) {
+            handlers.find();
+        }
         if (poll()) {
             double[] values = Native.sensorTake(state);
             readings.signal = values[0];
@@ -88,8 +99,9 @@ public final class Sensor implements AutoCloseable {
     private boolean poll() {
         Snapshot snapshot = daemon.get();
         if (snapshot != null) {
+            long stuck = Math.max(snapshot.stuckNanos, handlers == null ? 0 : handlers.stuckNanos());
             Native.sensorPoll(state, snapshot.requests, Math.round(snapshot.waitedMs * 1000), snapshot.work,
-                TimeUnit.NANOSECONDS.toMicros(handlers.stuckNanos()), snapshot.hasQueue);
+                TimeUnit.NANOSECONDS.toMicros(stuck), snapshot.hasQueue);
         }
         return snapshot != null;
     }

@@ -37,7 +37,7 @@ pulsar_prepare() {
     require_jars pulsar-v4 "org.apache.pulsar:pulsar-client:$PULSAR_V4_VERSION"
     configure pulsar -DCMAKE_BUILD_TYPE=Release -DTIDEGATE_HOSTS=pulsar -DTIDEGATE_WERROR=ON
     build pulsar tidegate_pulsar tidegate_cli
-    pulsar_javac pulsar "$java"/*.java
+    pulsar_javac pulsar "$java"/*.java "$ROOT/tests/hosts/Work.java"
     pulsar_javac pulsar-v4 "$java"/{Driver,v4/*}.java
 }
 

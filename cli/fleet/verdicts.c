@@ -185,6 +185,19 @@ static int catch_up(struct verdicts *verdicts, struct tidegate_gate *gate, const
     return result;
 }
 
+/* This fails for the other kinds of gate, and whatever else fails is made up for by the news. */
+static void look_up_awaited(void *context, const char *name)
+{
+    const struct verdicts *verdicts = context;
+    struct tidegate_gate *gate = etcd_find(verdicts->heads, name)
+                                     ? tidegate_gate_open(verdicts->fleet->library, name)
+                                     : NULL;
+
+    if (gate)
+        (void)tidegate_cutover_look_up(gate, TIDEGATE_NOW, NULL);
+    tidegate_gate_close(gate);
+}
+
 static void follow_gate(void *context, const char *name)
 {
     struct verdicts *verdicts = context;
@@ -209,6 +222,7 @@ static void follow(void *context)
     struct verdicts *verdicts = context;
 
     verdicts->fault.code = TIDEGATE_OK;
+    tidegate_each_instance(verdicts->fleet->library, "gates", look_up_awaited, verdicts);
     tidegate_each_instance(verdicts->fleet->library, "gates", follow_gate, verdicts);
     if (verdicts->fault.code && !verdicts->had_fault)
         serve_log(TIDEGATE_LOG_WARNING, "%s", verdicts->fault.message);

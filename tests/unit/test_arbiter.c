@@ -309,6 +309,34 @@ TEST(a_route_that_depends_on_news_waits_for_it)
     routing.by_name = false;
 }
 
+static int try_look_up(void)
+{
+    struct tidegate_gate *gate = tidegate_gate_open(host.library, "g");
+    int result = tidegate_cutover_look_up(gate, 0, NULL);
+
+    tidegate_gate_close(gate);
+    return result;
+}
+
+TEST(a_route_need_not_wait_for_the_whole_history)
+{
+    join_all(CUTOVER("") WAITS_FOR_X);
+    table.weather = UNREACHABLE;
+    assert_int_equal(try_look_up(), TIDEGATE_BUSY);
+    expect_route("reject unavailable", .x = "moving");
+    table.weather = CLEAR;
+    assert_int_equal(try_look_up(), TIDEGATE_OK);
+    expect_route("send a", .x = "moving");
+    follow(0);
+    table.calls = 0;
+    assert_int_equal(try_look_up(), TIDEGATE_OK);
+    assert_int_equal(table.calls, 0);
+    ask_lagging("x", 0, 0);
+    use(0);
+    assert_int_equal(try_look_up(), TIDEGATE_OK);
+    expect_route("send b", .x = "moving");
+}
+
 TEST(a_deadline_runs_from_the_first_sight_and_no_clock_brings_it_forward)
 {
     join_all(CUTOVER("timeout = \"10s\"; on_timeout = \"commit\";"));
@@ -534,6 +562,7 @@ int main(void)
         RUN_HOSTS(an_abort_that_overtakes_a_commit_stands),
         RUN_HOSTS(with_no_arbiter_in_reach_a_host_only_holds_and_repeats),
         RUN_HOSTS(a_route_that_depends_on_news_waits_for_it),
+        RUN_HOSTS(a_route_need_not_wait_for_the_whole_history),
         RUN_HOSTS(a_deadline_runs_from_the_first_sight_and_no_clock_brings_it_forward),
         RUN_HOSTS(a_call_that_is_not_ready_on_any_host_starts_the_settling_again),
         RUN_HOSTS(a_target_that_diverged_on_one_host_has_on_all),

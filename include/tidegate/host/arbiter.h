@@ -13,8 +13,8 @@
  *     tidegate_cutover_learn(gate, TIDEGATE_NOW, &news, &error);
  *     tidegate_cutover_offer(gate, TIDEGATE_NOW, &error);
  *
- * Until a gate has had complete news, a route that depends on an `after` rule whose id has no known
- * verdict is TIDEGATE_REJECTED_UNAVAILABLE. */
+ * Until a gate has had complete news, a route that depends on an `after` rule is
+ * TIDEGATE_REJECTED_UNAVAILABLE, unless the rule's id has a known verdict or has been looked up. */
 #ifndef TIDEGATE_HOST_ARBITER_H
 #define TIDEGATE_HOST_ARBITER_H
 
@@ -96,6 +96,11 @@ TIDEGATE_API int tidegate_cutover_learnt(struct tidegate_gate *gate, int64_t *ve
 TIDEGATE_API int tidegate_cutover_learn(struct tidegate_gate *gate, int64_t now,
                                         const struct tidegate_cutover_news *news,
                                         struct tidegate_error *error);
+
+/* Until the gate has had complete news, this reads up to 32 of the ids that `after` rules wait for,
+ * so that their routes need not wait for a long history. [thread-safe] */
+TIDEGATE_API int tidegate_cutover_look_up(struct tidegate_gate *gate, int64_t now,
+                                          struct tidegate_error *error);
 
 /* Gives the arbiter a few of the things that it lacks: cut-overs from before the host had one, and
  * which verdicts are `kept`. Usually there are none, and it asks nothing. [thread-safe] */

@@ -9,7 +9,7 @@
 
 enum {
     /* In one call, so that a long history does not keep the host from its news. */
-    OFFERS_MAX = 32
+    BATCH_MAX = 32
 };
 
 void tidegate_require_arbiter(struct tidegate_prepare *prepare)
@@ -116,20 +116,27 @@ int tidegate_cutover_learn(struct tidegate_gate *gate, int64_t now,
     return result;
 }
 
-struct debts {
+/* Ids to ask the arbiter about, once the gate is unlocked. */
+struct batch {
     size_t count;
-    char ids[OFFERS_MAX][TIDEGATE_ID_MAX + 1];
+    char ids[BATCH_MAX][TIDEGATE_ID_MAX + 1];
 };
 
-static void note_debt(const struct cutover_state *state, const struct cutover_record *record,
-                      struct debts *debts)
+static void batch_add(struct batch *batch, const char *id)
 {
-    if (record && debts->count < OFFERS_MAX && agreed_is_owed(state, record))
-        snprintf(debts->ids[debts->count++], sizeof *debts->ids, "%s", id_of(record));
+    if (batch->count < BATCH_MAX)
+        snprintf(batch->ids[batch->count++], sizeof *batch->ids, "%s", id);
+}
+
+static void note_debt(const struct cutover_state *state, const struct cutover_record *record,
+                      struct batch *debts)
+{
+    if (record && agreed_is_owed(state, record))
+        batch_add(debts, id_of(record));
 }
 
 /* Those that routes wait for come first. */
-static void list_debts(struct cutover_state *state, struct debts *debts)
+static void list_debts(struct cutover_state *state, struct batch *debts)
 {
     if (!state->news.is_complete || !state->news.may_owe)
         return;
@@ -183,18 +190,53 @@ static int offer(struct tidegate_gate *gate, int64_t now, const char *id,
     return error_set(error, consultation.fault.code, "%s", consultation.fault.message);
 }
 
-int tidegate_cutover_offer(struct tidegate_gate *gate, int64_t now, struct tidegate_error *error)
+static void list_awaited(struct cutover_state *state, struct batch *awaited)
+{
+    if (state->news.is_complete)
+        return;
+    EACH_ID (struct milestone, milestone, &state->milestones)
+        if (!is_final(id_find(&state->records, id_of(milestone))))
+            batch_add(awaited, id_of(milestone));
+}
+
+static int look_up(struct tidegate_gate *gate, int64_t now, const char *id,
+                   struct tidegate_error *error)
+{
+    struct consultation consultation = {0};
+
+    (void)consultation_read(&consultation, id, NULL, NULL);
+    consult(gate, now, &consultation);
+    if (consultation.fault.code)
+        return error_set(error, consultation.fault.code, "%s", consultation.fault.message);
+    return TIDEGATE_OK;
+}
+
+static int run_batch(struct tidegate_gate *gate, int64_t now,
+                     void (*list)(struct cutover_state *, struct batch *),
+                     int (*run)(struct tidegate_gate *, int64_t, const char *,
+                                struct tidegate_error *),
+                     struct tidegate_error *error)
 {
     const struct binding *binding = NULL;
-    struct debts debts;
+    struct batch batch;
     int result = lock_arbitrated(gate, &binding, error);
 
     if (result)
         return result;
-    debts.count = 0;
-    list_debts(binding_state(binding), &debts);
+    batch.count = 0;
+    list(binding_state(binding), &batch);
     instance_unlock(binding->instance);
-    for (size_t index = 0; !result && index < debts.count; index++)
-        result = offer(gate, now, debts.ids[index], error);
+    for (size_t index = 0; !result && index < batch.count; index++)
+        result = run(gate, now, batch.ids[index], error);
     return result;
+}
+
+int tidegate_cutover_look_up(struct tidegate_gate *gate, int64_t now, struct tidegate_error *error)
+{
+    return run_batch(gate, now, list_awaited, look_up, error);
+}
+
+int tidegate_cutover_offer(struct tidegate_gate *gate, int64_t now, struct tidegate_error *error)
+{
+    return run_batch(gate, now, list_debts, offer, error);
 }

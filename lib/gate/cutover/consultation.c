@@ -1,6 +1,7 @@
 #include "gate/cutover/consultation.h"
 
 #include "gate/cutover/agreed.h"
+#include "gate/cutover/milestone.h"
 #include "util/error.h"
 
 #include <stdio.h>
@@ -73,6 +74,9 @@ static int take_answer(struct tidegate_gate *gate, int64_t now, int64_t version_
         result = agreed_take(binding, &record, 1, &discord, error);
     else
         agreed_forget(binding, record->id, version_before);
+    struct milestone *milestone = id_find(&state->milestones, record->id);
+    if (milestone && !result)
+        atomic_store(&milestone->is_known, true);
     instance_unlock(binding->instance);
     discord_log(instance_of(gate), &discord);
     return result;

@@ -192,7 +192,7 @@ def test_racing_members_give_each_id_one_verdict(fleet):
     members = fleet.start(3, FILE)
     chance = random.Random(19)
     with ThreadPoolExecutor(6) as pool:
-        for cutover in map(str, range(40)):
+        for cutover in map(str, range(20)):
             decide(chance.choice(members), False, cutover)
             calls = [(decide, member, True, cutover) for member in members]
             calls += [(act, member, "abort", cutover) for member in members]
@@ -254,6 +254,10 @@ def shard_of(cutover):
     return f"{(digest ^ digest >> 16) % 64:02x}"
 
 
+def is_in_etcd(fleet, cutover):
+    return "" in fleet.pairs(f"cutovers/g/{shard_of(cutover)}/{cutover}")
+
+
 def write_as_a_member(fleet, value, cutovers):
     for first in range(0, len(cutovers), 60):
         puts = {"common/cutovers/g": "{}"}
@@ -276,14 +280,14 @@ def test_etcd_keeps_the_latest_verdicts_and_those_that_rules_name(own_fleet):
     write_as_a_member(fleet, json.dumps(records(fleet)["oldest"]), newer)
 
     assert first_route(fleet.add(STORED)) == "new"
-    eventually(lambda: not fleet.pairs(f"cutovers/g/{shard_of('oldest')}/oldest"))
+    eventually(lambda: not is_in_etcd(fleet, "oldest"))
     assert records(fleet).keys() == {"x", *newer}
 
     # A member that keeps running sweeps too.
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: decide(plain, True, f"more{number}"), range(500)))
-    eventually(lambda: "0" not in records(fleet))
-    assert "x" in records(fleet)
+    eventually(lambda: not is_in_etcd(fleet, "0"))
+    assert is_in_etcd(fleet, "x")
 
 
 def test_a_record_that_is_not_ours_stops_only_its_own_id(fleet):

@@ -34,7 +34,7 @@ enum {
         SIZED_FIRST(tidegate_cutover, collection_names), \
         SIZED_FIRST(tidegate_cutover_calls, decide), \
         SIZED_FIRST(tidegate_cutover_news, records), \
-        SIZED_FIRST(tidegate_cutover_record, why), \
+        SIZED_FIRST(tidegate_cutover_record, padding), \
         SIZED_FIRST(tidegate_dispatcher_options, resumed), \
         SIZED_FIRST(tidegate_grant, limit), \
         SIZED_FIRST(tidegate_hook, scratch_size), \

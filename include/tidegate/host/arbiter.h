@@ -47,6 +47,7 @@ struct tidegate_cutover_record {
     char targets[17]; /* a digest of a verdict's targets, or empty */
     char id[TIDEGATE_ID_MAX + 1];
     char why[TIDEGATE_REASON_MAX + 1]; /* for the audit */
+    char padding[5];
 };
 
 /* Both calls may wait, and should give up in a time that the gate's callers can bear. */

@@ -43,6 +43,7 @@ impl Ticket<'_> {
 
 /// A router's answer. It outlasts any reload.
 #[derive(Clone)]
+#[repr(align(16))] // See `Values`.
 pub struct Route(sys::tidegate_route);
 
 impl Route {
@@ -85,6 +86,11 @@ impl fmt::Debug for Route {
         out.field(&self.routing()).field(&self.backend()).field(&self.reason()).finish()
     }
 }
+
+/// These are written 16 bytes at a time. Unaligned, such a write may straddle two pages, which costs
+/// half as much again as the whole route.
+#[repr(align(16))]
+struct Values<const N: usize>([sys::tidegate_text; N]);
 
 /// A value has a length and no terminator, so it may hold any bytes.
 #[inline]
@@ -173,12 +179,12 @@ impl<const N: usize> Caller<N> {
     /// Takes no lock and allocates nothing. An empty value is an absent one.
     #[inline]
     pub fn route(&mut self, values: [impl AsRef<[u8]>; N]) -> Result<&Route> {
-        let values = values.each_ref().map(value_to_c);
+        let values = &Values(values.each_ref().map(value_to_c)).0;
         // SAFETY: the caller is ours alone, and there is a value for each attribute.
         if unsafe { sys::tidegate_route(self.raw.as_ptr(), values.as_ptr(), &mut self.route.0) }
             != 0
         {
-            self.route_for_message(&values)?;
+            self.route_for_message(values)?;
         }
         Ok(&self.route)
     }

@@ -99,3 +99,8 @@ fn each_route_comes_from_one_generation_while_another_thread_reloads() {
         }
     });
 }
+
+#[test]
+fn no_write_to_a_route_can_straddle_two_pages() {
+    assert_eq!(align_of::<tidegate::Route>() % 16, 0);
+}

@@ -17,8 +17,8 @@ from traffic import Traffic
 TARGET = 0.98
 WINDOW = 500
 # Two JVMs can compile the same code differently, so one pair of brokers is not enough.
-STARTS = 3
-WARM_UP_SECONDS = 15
+STARTS = 2
+WARM_UP_SECONDS = 20
 PAIRS = 20
 SECONDS = float(os.environ.get("PHASE_SECONDS", "0.5"))
 # As for a user, the JVMs have both of their compilers.
@@ -43,20 +43,20 @@ class Side:
         return rate
 
 
-def start_side(stack, conf, traffic):
+def start_broker(stack, conf):
     folder = tempfile.TemporaryDirectory(prefix="tidegate-pulsar-", dir=IN_MEMORY)
-    with on_core(0):
-        broker = stack.enter_context(Broker(Path(stack.enter_context(folder)), conf, flags=FLAGS))
-    return Side(broker, traffic)
+    return stack.enter_context(Broker(Path(stack.enter_context(folder)), conf, flags=FLAGS))
 
 
 def measure_pairs():
     """Gives the stock rate and the shim's in each pair. They take turns to go first."""
+    sample = (ROOT / "conf/pulsar.conf").read_text()
     with ExitStack() as stack:
+        with on_core(0):
+            brokers = [start_broker(stack, conf) for conf in (None, sample)]
         with on_core(1):
             traffic = stack.enter_context(Traffic(FLAGS))
-        sample = (ROOT / "conf/pulsar.conf").read_text()
-        sides = [start_side(stack, conf, traffic) for conf in (None, sample)]
+        sides = [Side(broker, traffic) for broker in brokers]
         for each in sides:
             each.rate(WARM_UP_SECONDS)
         pairs = []

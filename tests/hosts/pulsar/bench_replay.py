@@ -29,7 +29,7 @@ TERMS = Terms(
     "messages/s",
     bound=25,
     tick=0.1,
-    floor=1000,
+    floor=100,
     ceiling=1_000_000,
     thresholds=(20,),
     phase_ticks=100,

@@ -36,7 +36,7 @@ enum tidegate_run_state {
     TIDEGATE_RUN_FAILED,
     TIDEGATE_RUN_CANCELLED,
     TIDEGATE_RUN_INTERRUPTED,
-    TIDEGATE_RUN_UNSETTLED, /* its resource was deleted while it was in doubt */
+    TIDEGATE_RUN_UNSETTLED, /* the history that could settle it was deleted */
 };
 
 enum tidegate_outcome {
@@ -49,6 +49,7 @@ enum tidegate_outcome {
     TIDEGATE_DEFERRED_HOLD,
     TIDEGATE_DEFERRED_RUN_BYTES,
     TIDEGATE_DEFERRED_UNIT_BYTES,
+    TIDEGATE_DEFERRED_CONFLICT, /* since 1.1: it was optimized, and then a writer changed it */
 };
 
 /* How far a run is. A unit is an index into the submission's, or TIDEGATE_NONE. */
@@ -70,6 +71,7 @@ struct tidegate_progress {
 
     char cursor[TIDEGATE_ID_MAX + 1]; /* the first commit that a walk did not visit, or empty */
     char padding[7];
+    int64_t retries; /* since 1.1; not kept over a restart */
 };
 
 enum tidegate_publication {
@@ -91,6 +93,9 @@ enum tidegate_run_op {
     TIDEGATE_RUN_FINISH,
     TIDEGATE_RUN_CANCEL,
     TIDEGATE_RUN_RESOLVE,
+    /* Since 1.1, after the last unit. A writer came first, and the host is sure that it has made no
+     * commit. The run fails, or is running again and may publish on a new head with a new nonce. */
+    TIDEGATE_RUN_RETRY,
 };
 
 /* Each op reads `id` and its own members. */
@@ -112,6 +117,9 @@ struct tidegate_run_event {
     bool gone; /* or that the resource was deleted */
     size_t commit_count;
     const struct tidegate_commit *commits;
+    /* retry: optimized units that a writer has changed, by rising index. Since 1.1. */
+    size_t conflict_count;
+    const int64_t *conflicts;
 };
 
 /* A run's record at one moment. Constant, and owned by the library. */

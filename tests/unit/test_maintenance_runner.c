@@ -17,6 +17,7 @@ static struct resource {
 
     bool cannot_hold, cannot_read, is_gone, loses_commit, loses_reply, gives_one_a_page;
     uint32_t outcome;
+    const char *races; /* a letter for each try; see prepare() */
     void (*while_working)(void);
     void (*while_publishing)(void);
 } resource;
@@ -257,6 +258,94 @@ TEST(a_store_that_fails_midway_does_not_keep_the_slot)
     }
 }
 
+/* A writer commits before each try. Then: 0 or 1, it changes that unit; e, it beats prepare; l, it
+ * beats publish; m, it does and the reply is lost; x, prepare fails; w, the try wins. */
+static bool prepare(void *context, struct tidegate_draft *draft, struct tidegate_error *error)
+{
+    static const int64_t units[] = {0, 1};
+    char race = *resource.races++;
+
+    (void)context;
+    assert_true(race);
+    resource.head++;
+    resource.loses_commit = race != 'w';
+    resource.loses_reply = race == 'm';
+    if (race == '0' || race == '1') {
+        draft->conflicts = &units[race - '0'];
+        draft->conflict_count = 1;
+    }
+    if (race != 'e')
+        snprintf(draft->head.text, sizeof draft->head.text, "h%d", resource.head);
+    snprintf(error->message, sizeof error->message, "the disk is full");
+    return race != 'x';
+}
+
+static const char *race(const char *id, const char *races)
+{
+    struct tidegate_maintainer calls = maintainer;
+
+    calls.prepare = prepare;
+    resource.races = races;
+    int result = try_maintain(id, &calls, &host.error);
+    assert_string_equal(resource.races, "");
+    assert_int_equal(resource.holds, resource.releases);
+    return result ? tidegate_result_name(result) : lookup(id);
+}
+
+TEST(a_run_that_loses_to_a_writer_retries_without_working_again)
+{
+    start_with("max_retries = 3;");
+    expect_run(race("a", "ellw"), "succeeded [oo]");
+    assert_string_equal(runs.nonce, resource.nonce);
+    assert_int_equal(resource.units_worked, 2);
+    assert_int_equal(resource.publications, 3);
+    expect_run(race("b", "lell"), "failed [oo]");
+    expect_run(race("c", "l1w"), "succeeded [oC]");
+    expect_run(race("d", "10"), "failed [CC]");
+    expect_run(race("e", "lx"), "host_failed");
+    expect_text(host.error.message, "the disk is full");
+    expect_run(race("f", "11"), "bad_request");
+    expect_run(race("g", "lm"), "unresolved [oo]");
+    start(NULL);
+    expect_run(lookup("c"), "succeeded [oC]");
+    expect_run(lookup("e"), "cancelled [oo]");
+    expect_run(lookup("f"), "cancelled [oC]");
+}
+
+static const char *retry(const char *id, size_t count, const int64_t *conflicts)
+{
+    return step_as((struct tidegate_run_event){
+        .op = TIDEGATE_RUN_RETRY, .id = id, .conflict_count = count, .conflicts = conflicts});
+}
+
+TEST(a_retry_needs_finished_work_and_no_doubt_and_gets_a_new_nonce)
+{
+    static const char *const answers[STAGE_COUNT] = {
+        "not_found",   "conflict", "conflict", "running [o]",
+        "running [o]", "conflict", "conflict", "conflict",
+    };
+
+    for (enum stage stage = ABSENT; stage < STAGE_COUNT; stage++) {
+        const char *id = text("%d", stage);
+
+        start_with("");
+        reach(id, stage);
+        expect_run(retry(id, 0, NULL), answers[stage]);
+    }
+    reach("a", PUBLISHING);
+    const struct runs first = runs;
+    expect_run(retry("a", 1, NULL), "bad_request");
+    expect_run(retry("a", 1, (int64_t[]){-1}), "bad_request");
+    expect_run(retry("a", 1, (int64_t[]){1}), "bad_request");
+    expect_run(retry("a", 2, (int64_t[]){0, 0}), "bad_request");
+    expect_run(retry("a", 0, NULL), "running [o]");
+    expect_run(publish("a"), "publishing [o]");
+    assert_string_not_equal(runs.nonce, first.nonce);
+    expect_run(retry("a", 0, NULL), "running [o]");
+    start(NULL);
+    expect_run(lookup("a"), "interrupted [o]");
+}
+
 static bool read_nothing(void *context, const char *name, const char *from,
                          struct tidegate_page *page, struct tidegate_error *error)
 {
@@ -306,6 +395,8 @@ int main(void)
         RUN_TEST(a_run_that_is_taken_away_midway_is_still_recorded_truly),
         RUN_TEST(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
         RUN_TEST(a_store_that_fails_midway_does_not_keep_the_slot),
+        RUN_TEST(a_run_that_loses_to_a_writer_retries_without_working_again),
+        RUN_TEST(a_retry_needs_finished_work_and_no_doubt_and_gets_a_new_nonce),
         RUN_TEST(threads_with_one_id_run_the_work_once),
     };
 

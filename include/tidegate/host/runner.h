@@ -13,7 +13,19 @@ struct tidegate_page {
     uint32_t size;
     /* [calling-thread] */
     bool (*add)(struct tidegate_page *page, const struct tidegate_commit *commit);
-    bool gone; /* for the host to set, if it is sure that the resource was deleted */
+    bool gone; /* for the host to set, if it is sure that the history was deleted */
+    char padding[7];
+    /* Since 1.1. The run's head. A host that can find its child directly need add only that. */
+    const char *head;
+};
+
+/* What a maintainer's `prepare` fills in. It arrives empty. Since 1.1. */
+struct tidegate_draft {
+    uint32_t size;
+    /* As in a retry. The array is the host's, and must last until its next callback. */
+    size_t conflict_count;
+    const int64_t *conflicts;
+    struct tidegate_commit_id head; /* stays empty if a writer came first */
     char padding[7];
 };
 
@@ -40,6 +52,11 @@ struct tidegate_maintainer {
      * NULL. It may be asked about any resource that the gate has run on. [calling-thread] */
     bool (*read_history)(void *context, const char *resource, const char *from,
                          struct tidegate_page *page, struct tidegate_error *error);
+    /* Since 1.1, and only for a resource whose writers `hold` cannot keep out, so that its head is
+     * not used. Called before each `publish`, it readies the commit and gives the head to make it
+     * on. If it gives none, or a conflict, or `publish` says TIDEGATE_NOT_COMMITTED, the run
+     * retries for as long as the policy allows. On false, the run is cancelled. [calling-thread] */
+    bool (*prepare)(void *context, struct tidegate_draft *draft, struct tidegate_error *error);
 };
 
 /* Settles each run in doubt that its resource's history can settle. Call it when the host starts.

@@ -1,8 +1,9 @@
 /* The maintenance hook: which runs are admitted, where they stop, and how they end.
  *
  * The library stores each change before it answers, replays repeated calls, makes nonces, and
- * ends the runs that a restart cut short. It refuses a second active run, a changed outcome, and a
- * success that rests on neither the host's word, the nonce nor there being nothing to publish. */
+ * ends the runs that a restart cut short. It refuses a second active run, a changed outcome other
+ * than a retry's conflicts, and a success that rests on neither the host's word, the nonce nor
+ * there being nothing to publish. */
 #ifndef TIDEGATE_POLICY_MAINTENANCE_H
 #define TIDEGATE_POLICY_MAINTENANCE_H
 

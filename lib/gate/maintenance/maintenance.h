@@ -10,6 +10,8 @@
  *   publish   publishing. The library stores the resource's head and a random nonce. Only then
  *             does the host make its commit, which carries the nonce and is that head's child.
  *   finish    succeeded or failed, as the host says; or unresolved, if the host cannot tell.
+ *   retry     running again, or failed, if a writer came first and the host made no commit. The
+ *             head and the nonce are dropped, so no nonce ever moves to another head.
  *   resolve   settles a publishing run from the resource's history: it succeeded if the head's
  *             child carries the nonce, and failed if another commit took that place.
  *

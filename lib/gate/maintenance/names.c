@@ -5,6 +5,8 @@
 #include "util/number.h"
 #include "util/text.h"
 
+#include <string.h>
+
 const char *tidegate_run_state_name(uint32_t state)
 {
     static const char *const names[RUN_STATE_COUNT] = {
@@ -18,7 +20,8 @@ const char *tidegate_run_state_name(uint32_t state)
 const char *tidegate_outcome_name(uint32_t outcome)
 {
     static const char *const names[OUTCOME_COUNT] = {
-        "pending", "optimized", "unchanged", "failed", "hold", "run_bytes", "unit_bytes",
+        "pending", "optimized", "unchanged",  "failed",
+        "hold",    "run_bytes", "unit_bytes", "conflict",
     };
 
     return NAME_IN(names, outcome);
@@ -33,15 +36,25 @@ const char *tidegate_publication_name(uint32_t publication)
 
 const char *tidegate_run_op_name(uint32_t op)
 {
-    static const char *const names[] = {"next", "publish", "finish", "cancel", "resolve"};
+    static const char *const names[] = {"next", "publish", "finish", "cancel", "resolve", "retry"};
 
     return NAME_IN(names, op);
 }
 
+static const char *describe_failure(const struct tidegate_run *run)
+{
+    size_t count = run->submission->unit_count;
+
+    if (*run->nonce)
+        return "its commit was not made";
+    return memchr(run->outcomes, TIDEGATE_UNIT_OPTIMIZED, count) ||
+                   memchr(run->outcomes, TIDEGATE_DEFERRED_CONFLICT, count)
+               ? "writers came first, and it published nothing"
+               : "a unit failed, and none was optimized";
+}
+
 static const char *describe_state(const struct tidegate_run *run)
 {
-    bool did_publish = *run->nonce;
-
     switch (run->progress->state) {
     case TIDEGATE_RUN_ACCEPTED:
         return "it has not started";
@@ -50,15 +63,15 @@ static const char *describe_state(const struct tidegate_run *run)
     case TIDEGATE_RUN_PUBLISHING:
         return "its host is making the commit";
     case TIDEGATE_RUN_SUCCEEDED:
-        return did_publish ? "its commit was made" : "it had nothing to publish";
+        return *run->nonce ? "its commit was made" : "it had nothing to publish";
     case TIDEGATE_RUN_FAILED:
-        return did_publish ? "its commit was not made" : "a unit failed, and none was optimized";
+        return describe_failure(run);
     case TIDEGATE_RUN_CANCELLED:
         return "it was cancelled, and published nothing";
     case TIDEGATE_RUN_INTERRUPTED:
         return "its host stopped or went silent, and it published nothing";
     default:
-        return "its resource was deleted before its commit could be confirmed";
+        return "its resource's history was deleted before its commit could be confirmed";
     }
 }
 

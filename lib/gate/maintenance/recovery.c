@@ -50,7 +50,7 @@ static int read_page(const struct recovery *recovery, const struct tidegate_run 
                      struct tidegate_error *error)
 {
     const char *resource = run->submission->resource;
-    struct page page = {.shown = {sizeof page.shown, add_commit}};
+    struct page page = {.shown = {sizeof page.shown, add_commit, .head = run->head}};
     struct tidegate_error cause = {0};
     const struct tidegate_run *after = NULL;
     int result = TIDEGATE_OK;

@@ -97,6 +97,10 @@ int run_event_check(const struct tidegate_run_event *event, struct tidegate_erro
                    : refuse(error, "the result is unknown");
     case TIDEGATE_RUN_CANCEL:
         return TIDEGATE_OK;
+    case TIDEGATE_RUN_RETRY:
+        return SIZED_GET(event, conflict_count) && !SIZED_GET(event, conflicts)
+                   ? refuse(error, "the conflicts are missing")
+                   : TIDEGATE_OK;
     case TIDEGATE_RUN_RESOLVE:
         return check_page(event, error);
     default:
@@ -158,6 +162,9 @@ struct digest run_event_digest(const struct tidegate_run_event *event)
             digest_text(&context, event->commits[index].parent);
             digest_text(&context, event->commits[index].nonce);
         }
+    } else if (event->op == TIDEGATE_RUN_RETRY) {
+        for (size_t index = 0; index < event->conflict_count; index++)
+            digest_integer(&context, event->conflicts[index]);
     }
     SHA256End(&context, digest.text);
     return digest;

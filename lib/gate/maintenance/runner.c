@@ -46,20 +46,52 @@ static int work_through(struct runner *runner)
     return result;
 }
 
+static int publish_on(struct runner *runner, const char *head, uint32_t *publication)
+{
+    int result =
+        take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_PUBLISH, .head = head},
+                  &runner->error);
+
+    if (result)
+        return result;
+    *publication =
+        runner->host->publish(runner->host->context, runner->run->head, runner->run->nonce);
+    if (!tidegate_publication_name(*publication))
+        *publication = TIDEGATE_MAYBE_COMMITTED;
+    return TIDEGATE_OK;
+}
+
+/* One try at publishing beside writers that are not held. It leaves the run running if there is to
+ * be another. */
+static int race_writers(struct runner *runner, uint32_t *publication)
+{
+    struct tidegate_draft draft = {.size = sizeof draft};
+    struct tidegate_run_event retry = {.op = TIDEGATE_RUN_RETRY};
+    struct tidegate_error cause = {0};
+
+    if (!runner->host->prepare(runner->host->context, &draft, &cause))
+        return error_set(&runner->error, TIDEGATE_HOST_FAILED,
+                         "cannot prepare the commit to %.300s: %.600s",
+                         runner->run->submission->resource, cause.message);
+    if (draft.conflict_count || !*draft.head.text) {
+        retry.conflict_count = draft.conflict_count;
+        retry.conflicts = draft.conflicts;
+        return take_step(runner, retry, &runner->error);
+    }
+    int result = publish_on(runner, draft.head.text, publication);
+    /* If the retry is refused, as by a policy that does not know it, the run is finished. */
+    if (!result && *publication == TIDEGATE_NOT_COMMITTED)
+        (void)take_step(runner, retry, NULL);
+    return result;
+}
+
 static int work_and_publish(struct runner *runner, const char *head, uint32_t *publication)
 {
     int result = work_through(runner);
 
-    if (result || runner->run->progress->state != TIDEGATE_RUN_RUNNING)
-        return result;
-    result =
-        take_step(runner, (struct tidegate_run_event){.op = TIDEGATE_RUN_PUBLISH, .head = head},
-                  &runner->error);
-    if (!result)
-        *publication =
-            runner->host->publish(runner->host->context, runner->run->head, runner->run->nonce);
-    if (!tidegate_publication_name(*publication))
-        *publication = TIDEGATE_MAYBE_COMMITTED;
+    while (!result && runner->run->progress->state == TIDEGATE_RUN_RUNNING)
+        result = SIZED_GET(runner->host, prepare) ? race_writers(runner, publication)
+                                                  : publish_on(runner, head, publication);
     return result;
 }
 

@@ -23,16 +23,39 @@ static const struct {
     [TIDEGATE_RUN_CANCEL] = {STATES(ACCEPTED, RUNNING), STATES(CANCELLED, CANCELLED)},
     [TIDEGATE_RUN_RESOLVE] = {STATES(PUBLISHING, PUBLISHING),
                               STATES(PUBLISHING, FAILED) | STATES(UNSETTLED, UNSETTLED)},
+    [TIDEGATE_RUN_RETRY] = {STATES(RUNNING, PUBLISHING),
+                            STATES(RUNNING, RUNNING) | STATES(FAILED, FAILED)},
 };
+
+/* A run in doubt cannot retry, since its commit may yet land. The units that change are the
+ * host's conflicts, and no others. */
+static bool is_retry_possible(const struct tidegate_run_event *event, const struct record *before,
+                              const struct record *record)
+{
+    size_t changed = 0;
+
+    EACH_CHANGED_UNIT (unit, record, before)
+        changed++;
+    for (size_t index = 0; index < event->conflict_count; index++)
+        if (record->outcomes[event->conflicts[index]] != TIDEGATE_DEFERRED_CONFLICT)
+            return false;
+    return changed == event->conflict_count && before->progress.exhausted &&
+           record->progress.exhausted && !before->progress.unresolved;
+}
+
+static bool are_outcomes_only_added(const struct record *before, const struct record *record)
+{
+    EACH_CHANGED_UNIT (unit, record, before)
+        if (before->outcomes[unit] || record->outcomes[unit] >= OUTCOME_COUNT)
+            return false;
+    return true;
+}
 
 static bool are_units_possible(const struct record *before, const struct record *record)
 {
     const struct tidegate_progress *progress = &record->progress;
     int64_t count = (int64_t)record->plan->submission.unit_count;
 
-    EACH_CHANGED_UNIT (unit, record, before)
-        if (before->outcomes[unit] || record->outcomes[unit] >= OUTCOME_COUNT)
-            return false;
     if (progress->unit < TIDEGATE_NONE || progress->unit >= count ||
         progress->stopped_at < TIDEGATE_NONE || progress->stopped_at >= count ||
         progress->units_passed < 0 || progress->first_unit != before->progress.first_unit)
@@ -93,6 +116,8 @@ static bool is_possible(const struct tidegate_run_event *event, const struct rec
                 : !progress->unresolved) &&
            cursor_length < sizeof progress->cursor &&
            text_is_valid(progress->cursor, cursor_length) && are_units_possible(before, record) &&
+           (event->op == TIDEGATE_RUN_RETRY ? is_retry_possible(event, before, record)
+                                            : are_outcomes_only_added(before, record)) &&
            is_true_to(event, before, record);
 }
 
@@ -180,17 +205,36 @@ static int seal_publication(struct record *record, const char *head, struct tide
     return TIDEGATE_OK;
 }
 
+static int check_conflicts(const struct tidegate_run_event *event, const struct record *record,
+                           struct tidegate_error *error)
+{
+    for (size_t index = 0; index < event->conflict_count; index++) {
+        int64_t unit = event->conflicts[index];
+
+        if ((uint64_t)unit >= record->plan->submission.unit_count ||
+            record->outcomes[unit] != TIDEGATE_UNIT_OPTIMIZED ||
+            (index && unit <= event->conflicts[index - 1]))
+            return error_set(error, TIDEGATE_BAD_REQUEST,
+                             "conflicts must be optimized units, in rising order");
+    }
+    return TIDEGATE_OK;
+}
+
 static int advance(const struct binding *binding, const struct tidegate_run_event *event,
                    const struct record *before, struct record *record, struct tidegate_error *error)
 {
     struct maintenance_state *state = binding_state(binding);
-    int result = ask_policy(binding, event, before, record, error);
+    bool is_retry = event->op == TIDEGATE_RUN_RETRY;
+    int result = is_retry ? check_conflicts(event, before, error) : TIDEGATE_OK;
 
+    result = result ? result : ask_policy(binding, event, before, record, error);
     if (result == TIDEGATE_CONFLICT || result == TIDEGATE_BUSY)
         error_prefix(error, "the run \"%s\" is %s: ", event->id,
                      tidegate_run_state_name(before->progress.state));
     if (!result && event->op == TIDEGATE_RUN_PUBLISH)
         result = seal_publication(record, event->head, error);
+    if (is_retry)
+        *record->head = *record->nonce = *record->progress.cursor = '\0';
     result = result ? result : run_table_write(binding, before, record, error);
     if (!result && before->progress.state == TIDEGATE_RUN_ACCEPTED)
         state->hold_began = state->clock.elapsed;

@@ -15,6 +15,7 @@ enum {
     MAX_UNIT_BYTES,
     MAX_UNRESOLVED,
     WALK_LIMIT,
+    MAX_RETRIES,
 };
 
 static const struct tidegate_setting settings[] = {
@@ -33,6 +34,9 @@ static const struct tidegate_setting settings[] = {
         .help = "With this many runs in doubt, over all resources, none is admitted."),
     [WALK_LIMIT] = TIDEGATE_SETTING("walk_limit", TIDEGATE_INTEGER, .preset = "256",
                                     .at_least = "1", .help = "Commits read by one resolve."),
+    [MAX_RETRIES] = TIDEGATE_SETTING(
+        "max_retries", TIDEGATE_INTEGER, .preset = "200", .at_least = "0",
+        .help = "Where writers cannot be held, how often a run may lose to one and try again."),
     {0},
 };
 
@@ -153,6 +157,24 @@ static int finish(uint32_t publication, struct tidegate_progress *progress,
     return TIDEGATE_OK;
 }
 
+static int retry(const struct tidegate_step *step, struct tidegate_progress *progress,
+                 struct tidegate_error *refusal)
+{
+    if (!progress->exhausted)
+        return refuse_with(refusal, TIDEGATE_CONFLICT, "next has not answered null yet");
+    if (progress->unresolved)
+        return refuse_with(refusal, TIDEGATE_CONFLICT, "its commit may already have been made");
+    for (size_t index = 0; index < step->event->conflict_count; index++)
+        step->outcomes[step->event->conflicts[index]] = TIDEGATE_DEFERRED_CONFLICT;
+
+    bool goes_on =
+        progress->retries < setting(step->config, MAX_RETRIES) &&
+        memchr(step->outcomes, TIDEGATE_UNIT_OPTIMIZED, step->run->submission->unit_count);
+    progress->retries += goes_on;
+    progress->state = goes_on ? TIDEGATE_RUN_RUNNING : TIDEGATE_RUN_FAILED;
+    return TIDEGATE_OK;
+}
+
 static int cancel(struct tidegate_progress *progress, struct tidegate_error *refusal)
 {
     if (progress->state == TIDEGATE_RUN_PUBLISHING)
@@ -191,6 +213,8 @@ static int take_step(const struct tidegate_step *step, struct tidegate_progress 
         return cancel(progress, refusal);
     case TIDEGATE_RUN_RESOLVE:
         return resolve(step, progress, refusal);
+    case TIDEGATE_RUN_RETRY:
+        return retry(step, progress, refusal);
     default:
         return refuse_with(refusal, TIDEGATE_BAD_REQUEST, "this policy does not know the call");
     }

@@ -1,7 +1,8 @@
 /* Calls on the maintenance gate named g. Each gives its answer as text that lasts until the next
  * call: a refusal's code, or a record such as "running t1 [o..]". That is the state, the unit
  * handed out or the cursor, and a letter per unit: . pending, o optimized, u unchanged, f failed,
- * and deferred for H hold, R run_bytes or B unit_bytes. A run in doubt is "unresolved". */
+ * and deferred for H hold, R run_bytes, B unit_bytes or C conflict. A run in doubt is
+ * "unresolved". */
 #ifndef SUPPORT_RUNS_H
 #define SUPPORT_RUNS_H
 
@@ -9,7 +10,7 @@
 
 #define MAINTENANCE(keys)                                                                          \
     "state_dir = \"state\"; gates = { g = { kind = \"maintenance\"; " keys " }; };\n"
-#define OUTCOME_LETTERS ".oufHRB"
+#define OUTCOME_LETTERS ".oufHRBC"
 
 struct runs {
     int64_t now;    /* of each call */

@@ -53,4 +53,4 @@ pub use reassign::{Partition, ReassignGate, Reassignment, Storage};
 pub use requests::{Dispatcher, Response};
 pub use route::{Caller, Route, Routing, Ticket};
 pub use router::{Backend, BackendState, Release, Released, Router};
-pub use runner::{Commit, HostError, Maintainer, Page, Publication, Work};
+pub use runner::{Commit, Draft, HostError, Maintainer, Page, Publication, Work};

@@ -131,6 +131,8 @@ c_enum! {
         DeferredByRunBytes = TIDEGATE_DEFERRED_RUN_BYTES,
         /// The unit is too large for any run.
         DeferredByUnitBytes = TIDEGATE_DEFERRED_UNIT_BYTES,
+        /// A writer changed the unit before its work was published.
+        DeferredByConflict = TIDEGATE_DEFERRED_CONFLICT,
         /// An outcome that is newer than this crate.
         Other = UNKNOWN,
     }

@@ -7,6 +7,7 @@ use crate::{Error, MaintenanceGate, Result, Run, Submission, Unit, sys};
 use std::any::Any;
 use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
+use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// A failure of the host's own. Its text becomes part of the library's message.
@@ -34,6 +35,17 @@ c_enum! {
         /// It was not made, and never will be.
         NotCommitted = TIDEGATE_NOT_COMMITTED,
     }
+}
+
+/// How far [`Maintainer::prepare`] got.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Draft {
+    /// The commit can be made on this head, of at most 256 bytes.
+    Ready(String),
+    /// A writer has changed these optimized units, by rising index, and their work is dropped.
+    Conflicts(Vec<usize>),
+    /// A writer came first.
+    Lost,
 }
 
 /// One commit of a resource's history.
@@ -66,7 +78,17 @@ impl Page<'_> {
             })
     }
 
-    /// Says that the resource was deleted. Call it only if that is certain.
+    /// The run's head. A host that can find its child directly need add only that. An older
+    /// library gives `None`.
+    pub fn head(&self) -> Option<String> {
+        // SAFETY: as in `set_gone`, and the size shows that the page has the member.
+        unsafe {
+            let has_head = (*self.raw).size as usize > offset_of!(sys::tidegate_page, head);
+            if has_head { optional_text((*self.raw).head) } else { None }
+        }
+    }
+
+    /// Says that the resource's history was deleted. Call it only if that is certain.
     pub fn set_gone(&mut self) {
         // SAFETY: a page is lent only during `read_history`, when the pointer is valid.
         unsafe { (*self.raw).gone = true }
@@ -100,6 +122,17 @@ pub trait Maintainer {
 
     /// Works on one unit without publishing it.
     fn work(&mut self, unit: &Unit) -> Work;
+
+    /// False if `hold` cannot keep the writers out. Its head is then not used, and the run calls
+    /// [`prepare`](Self::prepare) before each commit, and retries when a writer comes first.
+    fn holds_writers(&self) -> bool {
+        true
+    }
+
+    /// Readies the commit, beside writers that are not held. An error cancels the run.
+    fn prepare(&mut self) -> Result<Draft, HostError> {
+        Err("a maintainer that holds no writers must implement prepare".into())
+    }
 
     /// Makes one commit that carries `nonce`, only if the resource is still at `head`.
     fn publish(&mut self, head: &str, nonce: &str) -> Publication;
@@ -143,6 +176,8 @@ impl MaintenanceGate {
 struct Guard<'a> {
     host: &'a mut dyn Maintainer,
     panic: Option<Box<dyn Any + Send>>,
+    /// Of the latest draft, which the library reads after `prepare` has returned.
+    conflicts: Vec<i64>,
 }
 
 impl Guard<'_> {
@@ -174,7 +209,8 @@ fn with_callbacks<T>(
     host: &mut dyn Maintainer,
     call: impl FnOnce(&sys::tidegate_maintainer) -> T,
 ) -> T {
-    let mut guard = Guard { host, panic: None };
+    let holds_writers = host.holds_writers();
+    let mut guard = Guard { host, panic: None, conflicts: Vec::new() };
     let result = call(&sys::tidegate_maintainer {
         context: context(&mut guard),
         hold: Some(hold),
@@ -182,9 +218,18 @@ fn with_callbacks<T>(
         work: Some(work),
         publish: Some(publish),
         read_history: Some(read_history),
+        prepare: (!holds_writers).then_some(prepare),
         ..blank!(sized tidegate_maintainer)
     });
     guard.panic.map_or(result, |panic| resume_unwind(panic))
+}
+
+fn give_head(room: &mut [c_char], head: &str) -> Result<(), HostError> {
+    if head.len() >= room.len() || head.contains('\0') {
+        return Err(format!("the head has a NUL byte, or over {} bytes", room.len() - 1).into());
+    }
+    fill_array(room, head);
+    Ok(())
 }
 
 unsafe extern "C" fn hold(
@@ -204,12 +249,7 @@ unsafe extern "C" fn hold(
     };
     guard.call_with_cause(error, |host| {
         let given = host.hold(&submission)?;
-        if given.len() >= head.len() || given.contains('\0') {
-            host.release();
-            return Err(format!("the head has a NUL byte, or over {} bytes", head.len() - 1).into());
-        }
-        fill_array(head, &given);
-        Ok(())
+        give_head(head, &given).inspect_err(|_| host.release())
     })
 }
 
@@ -225,6 +265,27 @@ unsafe extern "C" fn work(guard: *mut c_void, unit: *const sys::tidegate_work_un
     // SAFETY: as in `hold`.
     let (guard, unit) = unsafe { (&mut *guard.cast::<Guard>(), Unit::copy(&*unit)) };
     guard.call(|host| host.work(&unit)).unwrap_or(Work::Failed) as u32
+}
+
+unsafe extern "C" fn prepare(
+    guard: *mut c_void,
+    draft: *mut sys::tidegate_draft,
+    error: *mut sys::tidegate_error,
+) -> bool {
+    // SAFETY: as in `hold`.
+    let (guard, draft, error) = unsafe { (&mut *guard.cast::<Guard>(), &mut *draft, &mut *error) };
+    let mut conflicts = Vec::new();
+    let is_prepared = guard.call_with_cause(error, |host| {
+        match host.prepare()? {
+            Draft::Ready(head) => give_head(&mut draft.head.text, &head)?,
+            Draft::Conflicts(units) => conflicts.extend(units.into_iter().map(|unit| unit as i64)),
+            Draft::Lost => {}
+        }
+        Ok(())
+    });
+    guard.conflicts = conflicts;
+    (draft.conflicts, draft.conflict_count) = (guard.conflicts.as_ptr(), guard.conflicts.len());
+    is_prepared
 }
 
 unsafe extern "C" fn publish(guard: *mut c_void, head: *const c_char, nonce: *const c_char) -> u32 {

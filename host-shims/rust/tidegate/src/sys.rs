@@ -91,6 +91,7 @@ pub const TIDEGATE_UNIT_FAILED: u32 = 3;
 pub const TIDEGATE_DEFERRED_HOLD: u32 = 4;
 pub const TIDEGATE_DEFERRED_RUN_BYTES: u32 = 5;
 pub const TIDEGATE_DEFERRED_UNIT_BYTES: u32 = 6;
+pub const TIDEGATE_DEFERRED_CONFLICT: u32 = 7;
 
 pub const TIDEGATE_MAYBE_COMMITTED: u32 = 0;
 pub const TIDEGATE_COMMITTED: u32 = 1;
@@ -226,6 +227,16 @@ pub struct tidegate_dispatcher_options {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
+pub struct tidegate_draft {
+    pub size: u32,
+    pub conflict_count: usize,
+    pub conflicts: *const i64,
+    pub head: tidegate_commit_id,
+    pub padding: [c_char; 7],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct tidegate_error {
     pub code: c_int,
     pub message: [c_char; 1020],
@@ -271,6 +282,8 @@ pub struct tidegate_maintainer {
             *mut tidegate_error,
         ) -> bool,
     >,
+    pub prepare:
+        Option<unsafe extern "C" fn(*mut c_void, *mut tidegate_draft, *mut tidegate_error) -> bool>,
 }
 
 #[repr(C)]
@@ -395,6 +408,7 @@ pub struct tidegate_page {
     pub add: Option<unsafe extern "C" fn(*mut tidegate_page, *const tidegate_commit) -> bool>,
     pub gone: bool,
     pub padding: [c_char; 7],
+    pub head: *const c_char,
 }
 
 #[repr(C)]
@@ -440,6 +454,7 @@ pub struct tidegate_progress {
     pub bytes_run: i64,
     pub cursor: [c_char; 257],
     pub padding: [c_char; 7],
+    pub retries: i64,
 }
 
 #[repr(C)]
@@ -550,6 +565,8 @@ pub struct tidegate_run_event {
     pub gone: bool,
     pub commit_count: usize,
     pub commits: *const tidegate_commit,
+    pub conflict_count: usize,
+    pub conflicts: *const i64,
 }
 
 #[repr(C)]

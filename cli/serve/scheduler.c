@@ -138,6 +138,15 @@ static struct tidegate_reading infer_used(const struct job *job, struct tidegate
     return (struct tidegate_reading){true, 0};
 }
 
+/* A source that gives no reading does not show that the job runs, so the limit must not rise. */
+static struct tidegate_reading read_used(const struct job *job)
+{
+    const struct job_source *used = &job->sources[ROLE_USED];
+
+    return job_source_is_written(used) && !used->reading.known ? (struct tidegate_reading){true, 0}
+                                                               : used->reading;
+}
+
 static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int64_t now)
 {
     struct tidegate_pace pace = {.size = sizeof pace};
@@ -147,7 +156,7 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
         .size = sizeof readings,
         .signal = job->sources[ROLE_SIGNAL].reading,
         .override = job->sources[ROLE_OVERRIDE].reading,
-        .used = job->infers_used ? infer_used(job, monitor) : job->sources[ROLE_USED].reading,
+        .used = job->infers_used ? infer_used(job, monitor) : read_used(job),
         .demand = job->sources[ROLE_DEMAND].reading,
         .remaining = job->sources[ROLE_REMAINING].reading,
         .signals = signals,

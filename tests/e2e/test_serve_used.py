@@ -61,6 +61,20 @@ def test_the_manuals_source_tells_a_running_job_from_none(serve, tmp_path):
     eventually(lambda: last_tick(daemon)["used"] == 0)
 
 
+def test_a_limit_does_not_rise_while_the_source_of_used_fails(serve, tmp_path):
+    config = paced(CALM + source(words("cat", "used"), "used"), top='plugin = "adaptive";')
+    daemon = serve(config.replace("limit = 1000; ", ""))
+    daemon.await_ticks(30)
+    assert daemon.monitor()["limit"] == 100
+    replace(tmp_path / "used", "400")
+    eventually(lambda: daemon.monitor()["limit"] > 200)
+    (tmp_path / "used").unlink()
+    eventually(lambda: last_tick(daemon)["used"] == 0)
+    limit = daemon.monitor()["limit"]
+    daemon.await_ticks(30)
+    assert daemon.monitor()["limit"] <= limit
+
+
 def test_a_source_of_quota_use_holds_the_job_back(serve):
     job = CALM + "infer_used = false;" + source(words("echo", "0.99"), "quota_use")
     daemon = serve(paced(job, top='plugin = "adaptive";'))

@@ -1,9 +1,9 @@
 /* The reading is the worst lag of the connected standbys, the slots, and a monitor's holds.
  *
  * A standby that leaves takes its lag with it, and even its slot shows only what it received, not
- * what it replayed. So a standby that is past a monitor's `stop_at` gets a hold, which goes on
- * counting once it has left. The hold ends when the standby is back, when its slot is dropped, or
- * when an operator resumes that monitor. Holds are kept in a file, so that no restart ends one.
+ * what it replayed. So a standby that is past a monitor's `busy` or `stop_at` gets a hold, which
+ * goes on counting once it has left. The hold ends when the standby is back, its slot is dropped or
+ * an operator resumes that monitor. Holds are kept in a file, so that no restart ends one.
  *
  * If that file cannot be read, any monitor may have had a hold. So each that has a `stop_at` gets
  * an unknown hold, which only a resume ends. It makes the reading missing from the worker's first
@@ -156,15 +156,18 @@ static bool is_held(const char *monitor, const struct standby *standby)
     return false;
 }
 
-static bool stops(const struct standbys *all, const struct standby *standby,
-                  struct tidegate_reading stop_at)
+static bool is_behind(const struct standbys *all, const struct standby *standby,
+                      const struct tidegate_signal_status *rule)
 {
-    return stop_at.known && (double)standby_lag(all, standby) >= stop_at.value &&
+    double lag = (double)standby_lag(all, standby);
+
+    return ((rule->busy > 0 && lag >= rule->busy) ||
+            (rule->stop_at.known && lag >= rule->stop_at.value)) &&
            !is_ignored(standby);
 }
 
 static void renew_holds(const struct standbys *all, const char *monitor,
-                        struct tidegate_reading stop_at)
+                        const struct tidegate_signal_status *rule)
 {
     ListCell *cell = NULL;
 
@@ -173,15 +176,15 @@ static void renew_holds(const struct standbys *all, const char *monitor,
         struct hold *hold = lfirst(cell);
 
         if (strcmp(hold->monitor, monitor) != 0 ||
-            (hold->is_unknown ? stop_at.known
-                              : follow(all, hold) && stops(all, &hold->standby, stop_at)))
+            (hold->is_unknown ? rule->stop_at.known
+                              : follow(all, hold) && is_behind(all, &hold->standby, rule)))
             continue;
         pfree(hold);
         holds = foreach_delete_current(holds, cell);
         are_holds_stored = false;
     }
     for (const struct standby *each = all->members; each < all->members + all->count; each++) {
-        if (!each->pid || !stops(all, each, stop_at) || is_held(monitor, each))
+        if (!each->pid || !is_behind(all, each, rule) || is_held(monitor, each))
             continue;
         struct hold *hold = add_hold(monitor);
         hold->standby = *each;
@@ -192,8 +195,8 @@ static void renew_holds(const struct standbys *all, const char *monitor,
 
 void lag_resumed(void *context pg_attribute_unused(), const char *monitor)
 {
-    /* With no `stop_at`, none is kept. The next tick holds again those that are still connected. */
-    renew_holds(&(struct standbys){0}, monitor, (struct tidegate_reading){0});
+    /* With no levels, none is kept. The next tick holds again those that are still connected. */
+    renew_holds(&(struct standbys){0}, monitor, &(struct tidegate_signal_status){0});
 }
 
 static struct slowest *slowest_of(const char *monitor)
@@ -255,7 +258,7 @@ struct tidegate_reading lag_read(const struct standbys *all, struct tidegate_mon
     for (size_t index = 0; index < status.signal_count; index++)
         if (!strcmp(status.signals[index].name, LAG_SIGNAL))
             rule = status.signals[index];
-    renew_holds(all, name, rule.stop_at);
+    renew_holds(all, name, &rule);
     find_slowest(all, slowest);
     if (slowest->is_unknown)
         return (struct tidegate_reading){0};

@@ -172,7 +172,23 @@ def test_a_temporary_slot_is_as_none(sql, standby):
     sql("SELECT tidegate.resume('backfill')")
 
 
-def test_a_standby_that_left_short_of_the_stop_is_forgotten(sql, standby):
+def test_a_standby_that_left_over_busy_keeps_the_limit_down(server, sql, standby):
+    server.configure(ignoring().replace("stop_at = 1000000;", ""))
+    standby.sql("SELECT pg_wal_replay_pause()")
+    write(sql)
+    end = sql("SELECT pg_current_wal_flush_lsn()")
+    eventually(lambda: sql("SELECT every(flush_lsn >= %s) FROM pg_stat_replication", end))
+    later_ticks(sql)
+    standby.stop()
+    comes_to(sql, False, "east", "left")
+    limits = [limit for limit, _ in later_ticks(sql)]
+    assert limits == sorted(limits, reverse=True)
+    assert status(sql, "governing") == "standby_lag"
+    standby.start()
+    comes_to(sql, False, "east", "connected")
+
+
+def test_a_standby_that_left_under_busy_is_forgotten(sql, standby):
     standby.stop()
     comes_to(sql, False, None, None)
     write(sql)

@@ -151,6 +151,37 @@ TEST(a_wait_that_shows_before_its_request_is_kept)
     assert_float_equal(take(&daemon).signal.value, 100, 10);
 }
 
+/* How long after the last one the next tick comes. The daemon stalls once, a second in. */
+static int64_t time_to_tick(int64_t busy, int64_t requests, int64_t stall)
+{
+    const int64_t interval = 10L * SECOND;
+    struct daemon daemon;
+
+    start_up(&daemon, requests);
+    daemon.sensor.busy = busy;
+    int64_t began = daemon.now;
+    while (sensor_wait(&daemon.sensor, daemon.now, interval)) {
+        daemon.now += daemon.now - began == SECOND ? stall : 0;
+        serve(&daemon, PERIOD, requests);
+    }
+    int64_t time = daemon.now - began;
+    assert_true(time >= interval || take(&daemon).signal.value * MILLISECOND >= (double)busy);
+    return time;
+}
+
+TEST(a_tick_comes_early_only_if_its_signal_is_sure_to_be_busy)
+{
+    const int64_t busy = 20L * MILLISECOND;
+
+    assert_in_range(time_to_tick(busy, 3, 200L * MILLISECOND), SECOND, SECOND + SECOND / 4);
+    /* Under a hundredth of the interval would wait as long as `busy`. */
+    assert_int_equal(time_to_tick(busy, 3, 100L * MILLISECOND), 10L * SECOND);
+    assert_int_equal(time_to_tick(busy, 0, 200L * MILLISECOND), 10L * SECOND);
+    assert_int_equal(time_to_tick(0, 3, 200L * MILLISECOND), 10L * SECOND);
+    /* Each request takes a millisecond. */
+    assert_in_range(time_to_tick(MILLISECOND / 2, 3, 0), SECOND / 10, SECOND / 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +193,7 @@ int main(void)
         RUN_TEST(a_queue_counts_only_while_it_does_not_move),
         RUN_TEST(a_slow_request_among_few_is_read_once),
         RUN_TEST(a_wait_that_shows_before_its_request_is_kept),
+        RUN_TEST(a_tick_comes_early_only_if_its_signal_is_sure_to_be_busy),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -238,6 +238,27 @@ static void native_sensor_poll(JNIEnv *env, jclass class, jobject sensor, jlong 
                 (struct snapshot){requests, waited, work, stuck, has_queue});
 }
 
+/* With no such monitor, ticks do not come early. */
+static void native_sensor_follow(JNIEnv *env, jclass class, jobject buffer, jlong handle,
+                                 jbyteArray monitor_name)
+{
+    char *name = from_java(env, monitor_name);
+
+    (void)class;
+    if (!name)
+        return;
+    struct sensor *sensor = (*env)->GetDirectBufferAddress(env, buffer);
+    struct tidegate_monitor *monitor = tidegate_monitor_open(session_of(handle)->library, name);
+    struct tidegate_monitor_status status = {.size = sizeof status};
+
+    sensor->busy = 0;
+    if (monitor && !tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL) &&
+        !strcmp(status.signals[0].name, "signal"))
+        sensor->busy = (int64_t)fmin(status.signals[0].busy * 1000, INT32_MAX);
+    tidegate_monitor_close(monitor);
+    free(name);
+}
+
 static jlong native_sensor_wait(JNIEnv *env, jclass class, jobject sensor, jlong interval)
 {
     (void)class;
@@ -402,6 +423,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
         {"limit", "(J[B)J", (void *)native_limit},
         {"sensorSize", "()I", (void *)native_sensor_size},
         {"sensorPoll", "(Ljava/nio/ByteBuffer;JJJJZ)V", (void *)native_sensor_poll},
+        {"sensorFollow", "(Ljava/nio/ByteBuffer;J[B)V", (void *)native_sensor_follow},
         {"sensorWait", "(Ljava/nio/ByteBuffer;J)J", (void *)native_sensor_wait},
         {"sensorTake", "(Ljava/nio/ByteBuffer;)[D", (void *)native_sensor_take},
         {"budgetSize", "()I", (void *)native_budget_size},

@@ -9,6 +9,8 @@ enum {
     USUAL_LATENESS = 3000,
     /* The first request after a silence must not outweigh all that follow it. */
     LONGEST_SHARE = 100000,
+    /* The usual period of a CPU quota, so that each tick sees the effect of the last. */
+    SHORTEST_TICK = 100000,
 };
 
 static const double QUANTILE = 0.99;
@@ -32,6 +34,7 @@ static void add_stall(struct sensor *sensor, int64_t gap, int64_t stuck)
     int64_t longest = MAX(stall_within(gap), stuck);
 
     tidegate_meter_add_waits(&sensor->stalls, weight_of(gap), longest - gap, longest);
+    sensor->busy_stall_time += MIN(MAX(longest - sensor->busy, 0), gap);
 }
 
 void sensor_poll(struct sensor *sensor, int64_t now, struct snapshot snapshot)
@@ -54,6 +57,8 @@ void sensor_poll(struct sensor *sensor, int64_t now, struct snapshot snapshot)
 
         tidegate_meter_count(&sensor->requests, (uint64_t)ended);
         tidegate_meter_add_waits(&sensor->requests, weight_of(stands_for), mean, mean);
+        if (mean >= sensor->busy)
+            sensor->busy_request_time += stands_for;
         sensor->ended_at = now;
     } else {
         /* The totals are not read at one instant, so a wait can show before its request. */
@@ -65,8 +70,18 @@ void sensor_poll(struct sensor *sensor, int64_t now, struct snapshot snapshot)
     sensor->polled_at = now;
 }
 
+static bool is_sure_to_be_busy(const struct sensor *sensor, int64_t interval)
+{
+    bool has_clients = sensor->had_requests || sensor->ended_at > sensor->ticker.began_at;
+    int64_t time = MAX(has_clients ? sensor->busy_stall_time : 0, sensor->busy_request_time);
+
+    return sensor->busy > 0 && (double)time > (1 - QUANTILE) * (double)interval;
+}
+
 int64_t sensor_wait(struct sensor *sensor, int64_t now, int64_t interval)
 {
+    if (interval > SHORTEST_TICK && is_sure_to_be_busy(sensor, interval))
+        interval = SHORTEST_TICK;
     int64_t wait = interval ? tidegate_ticker_wait(&sensor->ticker, now, interval) : POLL_PERIOD;
 
     return MIN(wait, POLL_PERIOD);
@@ -87,4 +102,5 @@ void sensor_take(struct sensor *sensor, int64_t now, struct tidegate_readings *r
     if (has_requests || sensor->had_requests)
         readings->signal.value = fmax(readings->signal.value, stalls.signal.value);
     sensor->had_requests = has_requests;
+    sensor->busy_stall_time = sensor->busy_request_time = 0;
 }

@@ -31,12 +31,19 @@ struct sensor {
     int64_t polled_at;
     int64_t ended_at;
     int64_t queue_moved_at;
+    int64_t busy; /* the monitor's level for the signal, which the owner sets; 0 for none */
+    /* How much of this tick each meter has spent at or over `busy`. */
+    int64_t busy_stall_time;
+    int64_t busy_request_time;
     bool had_requests;
 };
 
 void sensor_poll(struct sensor *, int64_t now, struct snapshot);
 
-/* How long to sleep before the next poll. With an `interval`, 0 means that a tick is due. */
+/* How long to sleep before the next poll. With an `interval`, 0 means that a tick is due.
+ *
+ * A tick comes early once its signal is sure to reach `busy`, whatever the rest of the interval
+ * brings. Waiting would only keep the clients slow for longer. */
 int64_t sensor_wait(struct sensor *, int64_t now, int64_t interval);
 
 /* Sets `signal`, `demand`, `used` and `quota_use`. */

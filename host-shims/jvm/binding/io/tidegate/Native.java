@@ -60,6 +60,8 @@ final class Native {
     static native void sensorPoll(
         ByteBuffer sensor, long requests, long waited, long work, long stuck, boolean hasQueue);
 
+    static native void sensorFollow(ByteBuffer sensor, long handle, byte[] monitor);
+
     static native long sensorWait(ByteBuffer sensor, long interval);
 
     /** The signal, the demand, what was used, and the share of the CPU quota in use. */

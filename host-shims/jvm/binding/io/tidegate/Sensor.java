@@ -75,6 +75,14 @@ public final class Sensor implements AutoCloseable {
         return readings;
     }
 
+    /** Reads the monitor's `busy`, so that the next tick comes early if the signal passes it. */
+    public synchronized void follow(Tidegate tidegate, String monitor) {
+        tidegate.call(library -> {
+            Native.sensorFollow(state, library, Native.field(monitor));
+            return null;
+        });
+    }
+
     @Override
     public void close() {
         isClosed = true;

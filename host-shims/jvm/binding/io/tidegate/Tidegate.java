@@ -187,7 +187,7 @@ public final class Tidegate implements AutoCloseable {
         return call(library -> Native.pace(library, names, values));
     }
 
-    private <T> T call(LongFunction<T> method) {
+    <T> T call(LongFunction<T> method) {
         lock.readLock().lock();
         try {
             return handle == 0 ? null : method.apply(handle);

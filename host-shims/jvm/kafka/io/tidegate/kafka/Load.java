@@ -3,9 +3,13 @@ package io.tidegate.kafka;
 import io.tidegate.Readings;
 import io.tidegate.Sensor;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import org.apache.kafka.common.MetricName;
 import org.apache.kafka.common.metrics.KafkaMetric;
@@ -29,6 +33,9 @@ final class Load {
     }
 
     private final Map<MetricName, KafkaMetric> throttledRates = new ConcurrentHashMap<>();
+    /** By the time at which each one's tick ended. */
+    private final SortedMap<Long, Long> limits = new TreeMap<>();
+    private long windowNanos;
     private int handlerPools;
     private Collection<?> queue;
     private Sums last;
@@ -38,6 +45,8 @@ final class Load {
 
     /** A node that is also a controller has two pools and two queues, and the gauge is the controller's. */
     void configure(BrokerSettings settings) {
+        windowNanos = TimeUnit.SECONDS.toNanos(Long.parseLong(settings.get("replication.quota.window.num", "11"))
+            * Long.parseLong(settings.get("replication.quota.window.size.seconds", "1")));
         boolean isCombined = settings.hasRole("controller");
         handlerPools = isCombined ? 2 : 1;
         try {
@@ -75,10 +84,10 @@ final class Load {
         inAtRead = (long) Totals.count(Totals.MOVED_IN);
         outAtRead = (long) Totals.count(Totals.MOVED_OUT);
         // Traffic to replicas in sync uses up the limit too. Only Kafka's slow average has that,
-        // and it stays high for its whole window after the limit has fallen.
+        // which Quotas scales with the limit. What a rise added to it was never moved.
         double average = throttledRates.values().stream()
             .mapToDouble(metric -> (Double) metric.metricValue()).max().orElse(0);
-        readings.used = Math.max(readings.used, Math.min(average, limit));
+        readings.used = Math.max(readings.used, Math.min(average / Math.max(limit, 1), 1) * lowestLimit(limit));
 
         Sums before = last;
         last = Sums.now(handlerPools);
@@ -91,6 +100,14 @@ final class Load {
             readings.signals.put("handlers_busy", readings.override);
         }
         return readings;
+    }
+
+    /** The lowest limit that was in force during the average's window. */
+    private long lowestLimit(long limit) {
+        long now = System.nanoTime();
+        limits.headMap(now - windowNanos).clear();
+        limits.put(now, limit);
+        return Collections.min(limits.values());
     }
 
     /** Each direction has the whole limit, so each tick counts the one that moved more. */

@@ -46,6 +46,7 @@ public final class Reporter implements MetricsReporter {
         if (shared.tidegate.problem() == null) {
             load.configure(broker);
             sensor = new Sensor(Load.HANDLERS, load::snapshot);
+            sensor.follow(shared.tidegate, Library.MONITOR);
             sensor.start(interval, () -> tick(shared), shared::log);
         }
     }
@@ -98,6 +99,7 @@ public final class Reporter implements MetricsReporter {
         if (pace != null && pace.limit != limit) {
             shared.followSoon();
         }
+        sensor.follow(shared.tidegate, Library.MONITOR);
     }
 
     private static long interval() {

@@ -312,6 +312,25 @@ TEST(a_run_that_loses_to_a_writer_retries_without_working_again)
     expect_run(lookup("f"), "cancelled [oC]");
 }
 
+static void lose_and_settle(void)
+{
+    struct tidegate_maintainer calls = maintainer;
+    struct tidegate_gate *gate = tidegate_gate_open(host.library, "g");
+
+    calls.prepare = prepare;
+    resource.head += resource.loses_commit;
+    assert_int_equal(tidegate_settle(gate, &calls, NULL), TIDEGATE_OK);
+    tidegate_gate_close(gate);
+}
+
+TEST(settling_leaves_a_live_run_to_retry)
+{
+    start_with("");
+    resource.while_publishing = lose_and_settle;
+    expect_run(race("a", "lw"), "succeeded [oo]");
+    expect_run(race("b", "m"), "failed [oo]");
+}
+
 static const char *retry(const char *id, size_t count, const int64_t *conflicts)
 {
     return step_as((struct tidegate_run_event){
@@ -396,6 +415,7 @@ int main(void)
         RUN_TEST(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
         RUN_TEST(a_store_that_fails_midway_does_not_keep_the_slot),
         RUN_TEST(a_run_that_loses_to_a_writer_retries_without_working_again),
+        RUN_TEST(settling_leaves_a_live_run_to_retry),
         RUN_TEST(a_retry_needs_finished_work_and_no_doubt_and_gets_a_new_nonce),
         RUN_TEST(threads_with_one_id_run_the_work_once),
     };

@@ -107,7 +107,7 @@ c_enum! {
         Cancelled = TIDEGATE_RUN_CANCELLED,
         /// Its host went away before it published.
         Interrupted = TIDEGATE_RUN_INTERRUPTED,
-        /// Its resource was deleted while it was in doubt.
+        /// The history that could settle it was deleted.
         Unsettled = TIDEGATE_RUN_UNSETTLED,
     }
     else Unsettled, named by tidegate_run_state_name

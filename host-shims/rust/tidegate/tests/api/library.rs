@@ -1,5 +1,6 @@
 use crate::{Config, OTHER, assert_fails, assert_refuses_nul};
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 use tidegate::{ErrorKind, FrontierUnit, Level, Library, Options, Readings, Store};
 
 const MONITOR: &str = "monitors = { job = { busy = 10; limit = 100; }; };";
@@ -28,9 +29,11 @@ fn refresh_picks_up_an_edit() {
     let library = config.open();
     assert!(!library.upkeep());
     config.write(MONITOR);
+    let began = Instant::now();
     while library.status().generation < 2 {
+        assert!(began.elapsed() < Duration::from_secs(60), "the edit was never picked up");
         library.refresh().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(20));
     }
     assert!(library.metrics().unwrap().contains("monitor=\"job\""));
 }

@@ -1,6 +1,7 @@
 //! The crate's API, against the real library and its shipped policies.
 
 mod cutover;
+mod extremes;
 mod library;
 mod maintenance;
 mod monitor;

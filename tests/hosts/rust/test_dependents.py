@@ -1,4 +1,4 @@
-"""A user's own program, which takes the crate from this repository's last commit by its git URL."""
+"""A user's own program, which takes the crate by a git URL as the manual says."""
 
 import os
 import re
@@ -9,25 +9,45 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
-MANIFEST = f"""
-[package]
-name = "dependent"
-edition = "2024"
-
-[dependencies]
-tidegate = {{ git = "{ROOT.as_uri()}" }}
-"""
+MANUAL = (ROOT / "docs/rust.md").read_text()
 NOTHING_INSTALLED = {"TIDEGATE_NO_PKG_CONFIG": "1", "LD_LIBRARY_PATH": ""}
 
 
-def build(folder, environment):
-    """Builds the manual's program, and deletes all of the build but that."""
-    manual = (ROOT / "docs/rust.md").read_text()
+@pytest.fixture(scope="module")
+def url():
+    """A repository of the tree as it stands, which may be edited, shallow or from an archive."""
+    # Cargo keeps a copy for each URL and commit, so neither changes without cause.
+    repository = ROOT / "build/rust/tidegate.git"
+    date = "2020-01-01T00:00:00Z"
+    environment = {"PATH": os.environ["PATH"], "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    git = ["git", f"--git-dir={repository}", "-c", "user.name=test", "-c", "user.email=test@test"]
+    shutil.rmtree(repository, ignore_errors=True)
+    for step in ["init -q --bare", "--work-tree=. add --all", "--work-tree=. commit -qm tree"]:
+        subprocess.run([*git, *step.split()], cwd=ROOT, env=environment, check=True)
+    return repository.as_uri()
+
+
+def cargo_build(folder, url, environment):
+    """Builds the manual's program, after the manual's command."""
     (folder / "src").mkdir()
-    (folder / "src/main.rs").write_text(re.search(r"```rust\n(.*?)```", manual, re.DOTALL)[1])
-    (folder / "Cargo.toml").write_text(MANIFEST)
-    environment = os.environ | environment | {"CARGO_TARGET_DIR": str(folder / "target")}
-    subprocess.run(["cargo", "build", "--quiet"], cwd=folder, env=environment, check=True)
+    (folder / "src/main.rs").write_text(re.search(r"```rust\n(.*?)```", MANUAL, re.DOTALL)[1])
+    (folder / "Cargo.toml").write_text('[package]\nname = "dependent"\nedition = "2024"\n')
+    add = re.search(r"`(cargo add tidegate --git) URL`", MANUAL)[1]
+    subprocess.run([*add.split(), url], cwd=folder, check=True)
+    return subprocess.run(
+        ["cargo", "build", "--quiet"],
+        cwd=folder,
+        env=os.environ | environment | {"CARGO_TARGET_DIR": str(folder / "target")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def build(folder, url, environment):
+    """Gives the program, and deletes the rest of the build."""
+    done = cargo_build(folder, url, environment)
+    assert done.returncode == 0, done.stderr
     program = shutil.move(folder / "target/debug/dependent", folder)
     shutil.rmtree(folder / "target")
     return program
@@ -44,14 +64,25 @@ def route(program, **environment):
 
 
 @pytest.fixture(scope="module")
-def bundled(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("bundled"), NOTHING_INSTALLED)
+def bundled(tmp_path_factory, url):
+    return build(tmp_path_factory.mktemp("bundled"), url, NOTHING_INSTALLED)
 
 
-def test_an_installed_library_is_linked(tmp_path):
-    program = build(tmp_path, {})
+def test_an_installed_library_is_linked(tmp_path, url):
+    program = build(tmp_path, url, {})
     assert route(program, LD_LIBRARY_PATH=os.environ["LD_LIBRARY_PATH"]).stdout == "canary\n"
     assert "libtidegate.so.1" in subprocess.check_output(["ldd", program], text=True)
+
+
+def test_an_older_library_is_passed_over_and_a_failed_build_gives_both_causes(tmp_path, url):
+    prefix = shutil.copytree(Path(os.environ["LD_LIBRARY_PATH"]).parent, tmp_path / "prefix")
+    header = prefix / "include/tidegate/host/library.h"
+    header.write_text(header.read_text().replace("tidegate_upkeep(", "older("))
+    environment = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"), "CC": "no-such-compiler"}
+    done = cargo_build(tmp_path, url, environment)
+    assert done.returncode
+    for words in ["is too old, and lacks tidegate_upkeep", "no-such-compiler", "apt-get install"]:
+        assert words in done.stderr
 
 
 def test_a_bundled_program_runs_alone_and_repairs_its_policies(bundled, tmp_path):

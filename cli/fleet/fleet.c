@@ -35,6 +35,8 @@
 
 enum {
     ROUND_MS = 250,
+    /* A member with no monitor has no leader to tell it what the usual file is. */
+    COMPARE_FILES_MS = 60000,
     LEAVING_PATIENCE_MS = 800,
     LEAVING_CHECK_US = 5000,
 };
@@ -48,6 +50,8 @@ struct rounds {
     bool expects_to_lead;
     uint64_t generation; /* that `digest` is of */
     struct digest digest;
+    int64_t compare_files_at;
+    bool file_differs;
     struct compaction compaction;
 
     size_t monitor_count;
@@ -80,6 +84,7 @@ static void read_file(struct rounds *rounds)
         return;
     rounds->generation = status.generation;
     rounds->digest = digest_of_settings(library);
+    rounds->compare_files_at = 0;
     rounds->monitor_count = 0;
     rounds->lacks_memory = false;
     tidegate_each_instance(library, "monitors", add_monitor, rounds);
@@ -126,12 +131,13 @@ static int exchange(struct rounds *rounds, const char *report, struct round *rou
     int64_t lease = rounds->lease.id;
     const char *own_key = record_key(arena, KEY_MEMBERS "%" PRIx64, (uint64_t)lease);
     const char *own_shares = share_key(arena, lease, "");
-    bool leads = rounds->expects_to_lead;
+    bool reads_all = rounds->expects_to_lead ||
+                     (!rounds->monitor_count && monotonic_ms() >= rounds->compare_files_at);
     struct etcd_op ops[] = {
         [PUT_REPORT] = {ETCD_PUT, own_key, report, lease},
         [GET_COMMON] = {ETCD_GET_PREFIX, KEY_COMMON},
-        [GET_MEMBERS] = {leads ? ETCD_GET_PREFIX : ETCD_GET, leads ? KEY_MEMBERS : own_key},
-        [GET_SHARES] = {ETCD_GET_PREFIX, leads ? KEY_SHARES : own_shares},
+        [GET_MEMBERS] = {reads_all ? ETCD_GET_PREFIX : ETCD_GET, reads_all ? KEY_MEMBERS : own_key},
+        [GET_SHARES] = {ETCD_GET_PREFIX, reads_all ? KEY_SHARES : own_shares},
     };
     bool is_stored = rounds->stored_report && !strcmp(rounds->stored_report, report);
     struct etcd_txn txn = {.ops = ops + is_stored, .op_count = OP_COUNT - is_stored};
@@ -151,7 +157,7 @@ static int exchange(struct rounds *rounds, const char *report, struct round *rou
     round->revision = txn.revision;
     round->common = ops[GET_COMMON].found;
     terms->shares = overview->shares = ops[GET_SHARES].found;
-    if (!leads)
+    if (!reads_all)
         return TIDEGATE_OK;
     result = roster_parse(arena, ops[GET_MEMBERS].found, &overview->roster, error);
     overview->usual_digest = roster_usual_digest(&overview->roster, arena);
@@ -169,6 +175,18 @@ static bool leads_any(const struct rounds *rounds, const struct round *round)
     return false;
 }
 
+static void compare_files(struct rounds *rounds, const struct overview *overview)
+{
+    if (overview) {
+        rounds->file_differs = strcmp(overview->usual_digest, rounds->digest.text) != 0;
+        rounds->compare_files_at = monotonic_ms() + COMPARE_FILES_MS;
+    } else if (rounds->monitor_count) {
+        rounds->file_differs = false;
+        for (size_t index = 0; index < rounds->monitor_count; index++)
+            rounds->file_differs |= rounds->monitors[index].file_differs;
+    }
+}
+
 static int act(struct rounds *rounds, const struct round *round, struct round_terms *terms,
                struct tidegate_error *error)
 {
@@ -182,6 +200,7 @@ static int act(struct rounds *rounds, const struct round *round, struct round_te
         result = follower_apply(fleet, round, terms, &rounds->monitors[index], error);
     if (result)
         return result;
+    compare_files(rounds, terms->overview);
     atomic_store(&fleet->connected_until, rounds->lease.sure_until);
     /* So that no monitor is always last, and left out of a round that runs long. */
     size_t first = (size_t)round->revision;
@@ -193,7 +212,7 @@ static int act(struct rounds *rounds, const struct round *round, struct round_te
     rounds->expects_to_lead = terms->calls_for_another || leads_any(rounds, round);
     /* An operator is waiting to hear that this member has applied it. */
     terms->calls_for_another |= applied != controls_applied(fleet);
-    return result ? result : follower_resign(fleet, round, terms, error);
+    return result ? result : follower_tidy(fleet, round, terms, error);
 }
 
 static int run_round(struct rounds *rounds, bool *calls_for_another, struct tidegate_error *error)
@@ -244,6 +263,7 @@ static void record_round(struct rounds *rounds, const struct tidegate_error *fau
     atomic_store(&fleet->last_round_failed, fault->code != TIDEGATE_OK);
     pthread_mutex_lock(&standing->lock);
     standing->fault = *fault;
+    standing->file_differs = rounds->file_differs;
     free(standing->monitors);
     standing->monitors = copy;
     standing->monitor_count = copy ? rounds->monitor_count : 0;

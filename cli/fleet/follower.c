@@ -108,20 +108,22 @@ int follower_apply(struct fleet *fleet, const struct round *round, const struct 
 
     standing->member_count = limit.readings.member_count;
     standing->stop_count = stops.count;
+    if (membership.leads && !standing->leads)
+        serve_log(TIDEGATE_LOG_INFO, "monitor %s: this member now leads the fleet", monitor);
     standing->leads = membership.leads;
     standing->file_differs = stored && limit.digest && strcmp(limit.digest, terms->digest) != 0;
     if (membership.leads) {
         limit.readings = leader_others_readings(terms->overview, monitor, terms->lease->id);
         membership.others = &limit.readings;
         membership.paced =
-            !limit.term || limit.term == term->create_revision
+            !limit.term || limit.term == term->mod_revision
                 ? TIDEGATE_NONE
                 : limit_to_take_over(fleet, round, terms->overview, monitor, limit.paced);
     }
     return update(fleet, monitor, &membership, error);
 }
 
-/* The others may have the difference once every actuator has applied the lower share. One that
+/* The others may have whatever every actuator has given up, even on its way to the share. One that
  * cannot halt its job gets no lower than the member's part of the floor. */
 static int confirm_lower_share(struct fleet *fleet, const struct round *round,
                                const struct round_terms *terms, const char *monitor,
@@ -130,11 +132,14 @@ static int confirm_lower_share(struct fleet *fleet, const struct round *round,
     const struct etcd_pair *stored = own_share(round, terms, monitor);
     struct share_record share = share_record_parse(round->arena, stored);
 
-    if (!stored || share.held == share.share ||
-        scheduler_outline_job(fleet->scheduler, monitor).highest_in_force >
-            MAX(share.share, MAX(share.floor, 1)))
+    if (!stored || share.held == share.share)
         return TIDEGATE_OK;
-    share.held = share.share;
+    int64_t in_force = scheduler_outline_job(fleet->scheduler, monitor).highest_in_force;
+    if (in_force <= MAX(share.share, MAX(share.floor, 1)))
+        in_force = share.share;
+    if (in_force >= share.held)
+        return TIDEGATE_OK;
+    share.held = in_force;
     const struct etcd_compare unchanged = {stored->key, stored->mod_revision};
     struct etcd_op put = {ETCD_PUT, stored->key, share_record_text(round->arena, &share),
                           stored->lease};
@@ -152,10 +157,7 @@ static int campaign(struct fleet *fleet, const struct round *round, struct round
 
     int result =
         put.key ? etcd_run(fleet->etcd, round->arena, &txn, error) : error_no_memory(error);
-    if (!result && txn.succeeded) {
-        serve_log(TIDEGATE_LOG_INFO, "monitor %s: this member now leads the fleet", monitor);
-        terms->calls_for_another = true;
-    }
+    terms->calls_for_another |= !result && txn.succeeded;
     return result;
 }
 
@@ -173,6 +175,8 @@ int follower_answer(struct fleet *fleet, const struct round *round, struct round
     result = stops_publish(fleet, round, monitor, report.has_stopped, error);
     if (!result && standing->leads)
         result = leader_publish(fleet, round, terms->overview, monitor, term, error);
+    if (!result && standing->leads)
+        result = leader_hand_over(fleet, round, terms->overview, monitor, term, error);
     if (!result)
         result = confirm_lower_share(fleet, round, terms, monitor, error);
     if (!result && !term && terms->may_work)
@@ -188,21 +192,50 @@ static bool defines(const struct round *round, const char *monitor)
     return false;
 }
 
-int follower_resign(struct fleet *fleet, const struct round *round, const struct round_terms *terms,
-                    struct tidegate_error *error)
+static bool anyone_defines(const struct roster *roster, const char *monitor)
+{
+    for (size_t index = 0; index < roster->count; index++)
+        if (json_member(roster->members[index].monitors, monitor))
+            return true;
+    return false;
+}
+
+static int drop(struct fleet *fleet, const struct round *round, const struct etcd_pair *pair,
+                struct tidegate_error *error)
+{
+    const struct etcd_compare unchanged = {pair->key, pair->mod_revision};
+    struct etcd_op op = {ETCD_DELETE, pair->key};
+
+    return etcd_run(fleet->etcd, round->arena, &(struct etcd_txn){&unchanged, 1, &op, 1}, error);
+}
+
+static const char *monitor_in(const struct etcd_pair *pair)
+{
+    return strrchr(pair->key, '/') + 1;
+}
+
+int follower_tidy(struct fleet *fleet, const struct round *round, const struct round_terms *terms,
+                  struct tidegate_error *error)
 {
     const struct etcd_pairs leaders = etcd_under(round->common, KEY_LEADERS);
+    const struct etcd_pairs limits = etcd_under(round->common, KEY_LIMITS);
     int result = TIDEGATE_OK;
 
+    for (size_t index = 0; !result && index < terms->shares.count; index++) {
+        const struct etcd_pair *share = &terms->shares.items[index];
+
+        if (share->lease == terms->lease->id && !defines(round, monitor_in(share)))
+            result = drop(fleet, round, share, error);
+    }
+    for (size_t index = 0; !result && terms->overview && index < limits.count; index++)
+        if (!anyone_defines(&terms->overview->roster, monitor_in(&limits.items[index])))
+            result = drop(fleet, round, &limits.items[index], error);
     for (size_t index = 0; !result && index < leaders.count; index++) {
         const struct etcd_pair *term = &leaders.items[index];
-        const struct etcd_compare unchanged = {term->key, term->mod_revision};
-        struct etcd_op drop = {ETCD_DELETE, term->key};
 
         if (term->lease == terms->lease->id &&
-            !(terms->may_work && defines(round, term->key + strlen(KEY_LEADERS))))
-            result = etcd_run(fleet->etcd, round->arena,
-                              &(struct etcd_txn){&unchanged, 1, &drop, 1}, error);
+            !(terms->may_work && defines(round, monitor_in(term))))
+            result = drop(fleet, round, term, error);
     }
     return result;
 }

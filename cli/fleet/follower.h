@@ -11,7 +11,7 @@ struct round_terms {
     const struct lease *lease;
     const char *digest;
     struct etcd_pairs shares;        /* this member's, and perhaps others' */
-    const struct overview *overview; /* NULL unless the round expected to lead */
+    const struct overview *overview; /* NULL unless the round read every member */
     bool may_work;                   /* every control is in force here */
     bool calls_for_another;          /* a result: there is more to read at once */
 };
@@ -28,9 +28,10 @@ int follower_apply(struct fleet *, const struct round *, const struct round_term
 int follower_answer(struct fleet *, const struct round *, struct round_terms *,
                     struct monitor_standing *, struct tidegate_error *);
 
-/* Gives up the lead of each monitor that this member cannot run. */
-int follower_resign(struct fleet *, const struct round *, const struct round_terms *,
-                    struct tidegate_error *);
+/* Gives up the lead of each monitor that this member cannot run, and its share of any that its file
+ * has dropped. A leader also deletes the limits that no member has. */
+int follower_tidy(struct fleet *, const struct round *, const struct round_terms *,
+                  struct tidegate_error *);
 
 /* Falls to its part of the floor at once. */
 void follower_leave(struct fleet *, const struct monitor_standing *);

@@ -18,7 +18,8 @@
 #define KEY_COMMON "common/"
 /* MONITOR: its leader. It ends with the leader's lease. */
 #define KEY_LEADERS KEY_COMMON "leaders/"
-/* MONITOR: its limit, and the worst readings. It outlasts the leader that wrote it. */
+/* MONITOR: its limit, and the worst readings. It lasts while any member has the monitor, or
+ * none leads. */
 #define KEY_LIMITS KEY_COMMON "limits/"
 /* MONITOR/PROCESS: a stop. It outlasts the member whose signal caused it. */
 #define KEY_STOPS KEY_COMMON "stops/"

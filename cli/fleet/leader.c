@@ -2,6 +2,7 @@
 
 #include "fleet/keys.h"
 #include "fleet/records.h"
+#include "serve/log.h"
 #include "serve/scheduler.h"
 #include "util/error.h"
 #include "util/monotonic.h"
@@ -99,22 +100,37 @@ static int gather_stakes(struct division *division, const struct overview *overv
     return TIDEGATE_OK;
 }
 
-static int64_t limit_to_divide(const struct division *division, int64_t now)
+static bool is_overdue(const struct share_record *record, int64_t target, int64_t now)
 {
-    int64_t limit = division->limit.limit;
+    /* An earlier leader's time may be anything, and taking it as overdue is the safe side. */
+    return record->held > MAX(record->share, target) &&
+           (record->lowered_at > now || now - record->lowered_at >= LOWERING_PATIENCE_MS);
+}
+
+/* An overdue member keeps its target. Lowering that too would leave a slow actuator further behind
+ * in each round, until its share was 0. */
+static void make_room_for_overdue(struct division *division, int64_t now)
+{
+    int64_t room = division->limit.limit;
+    int64_t wanted = 0;
 
     for (size_t index = 0; index < division->count; index++) {
         const struct share_record *record = &division->stakes[index].record;
 
-        /* An earlier leader's time may be anything, and taking it as overdue is the safe side. */
-        if (record->lowered_at > now || now - record->lowered_at >= LOWERING_PATIENCE_MS)
-            limit -= MIN(record->held - record->share, limit);
+        if (is_overdue(record, division->targets[index], now))
+            room -= MIN(record->held, room);
+        else
+            wanted += division->targets[index];
     }
-    return limit;
+    for (size_t index = 0; room < wanted && index < division->count; index++) {
+        int64_t *target = &division->targets[index];
+
+        if (!is_overdue(&division->stakes[index].record, *target, now))
+            *target = (int64_t)((long double)*target * room / wanted);
+    }
 }
 
-static int ask_policy(struct fleet *fleet, struct division *division, int64_t now,
-                      struct tidegate_error *error)
+static int ask_policy(struct fleet *fleet, struct division *division, struct tidegate_error *error)
 {
     struct tidegate_monitor *monitor = tidegate_monitor_open(fleet->library, division->monitor);
     struct tidegate_member_report report = {.size = sizeof report};
@@ -132,7 +148,7 @@ static int ask_policy(struct fleet *fleet, struct division *division, int64_t no
     division->limit.limit = report.limit;
     division->limit.paced = report.paced;
     division->min_limit = report.min_limit;
-    int64_t limit = limit_to_divide(division, now);
+    int64_t limit = report.limit;
     bool has_divided =
         !result && !tidegate_monitor_divide(monitor, TIDEGATE_NOW, limit, division->claims,
                                             division->count, division->targets, NULL);
@@ -214,7 +230,7 @@ static int write_all(struct fleet *fleet, const struct round *round,
     if (stored && !strcmp(stored->value, ops[0].value) && !division->write_count)
         return TIDEGATE_OK;
 
-    struct etcd_compare compares[] = {{term->key, term->create_revision, .by_creation = true},
+    struct etcd_compare compares[] = {{term->key, term->mod_revision},
                                       {ops[0].key, stored ? stored->mod_revision : 0}};
     size_t written = 0;
     do {
@@ -239,7 +255,7 @@ int leader_publish(struct fleet *fleet, const struct round *round, const struct 
     struct division division = {
         .arena = round->arena,
         .monitor = monitor,
-        .limit = {.term = term->create_revision,
+        .limit = {.term = term->mod_revision,
                   .digest = overview->usual_digest,
                   .readings = leader_others_readings(overview, monitor, 0)},
     };
@@ -247,9 +263,53 @@ int leader_publish(struct fleet *fleet, const struct round *round, const struct 
 
     if (result || !division.count)
         return result;
-    result = ask_policy(fleet, &division, now, error);
+    result = ask_policy(fleet, &division, error);
     if (result)
         return result == TIDEGATE_NOT_FOUND ? TIDEGATE_OK : result;
+    make_room_for_overdue(&division, now);
     result = plan_writes(&division, now, error);
     return result ? result : write_all(fleet, round, &division, term, error);
+}
+
+/* A member with no readings of its own would tick on the same ones again and again. One whose file
+ * differs may have other bounds or signals, or not pace at all. */
+static int fitness_to_lead(const struct overview *overview, const struct member *member,
+                           const char *monitor)
+{
+    const struct json *report = member ? json_member(member->monitors, monitor) : NULL;
+
+    if (!report)
+        return -1;
+    const struct tidegate_member_readings readings = report_readings(report);
+    return 2 * (readings.signal_count || readings.is_partial) +
+           !strcmp(member->digest, overview->usual_digest);
+}
+
+int leader_hand_over(struct fleet *fleet, const struct round *round,
+                     const struct overview *overview, const char *monitor,
+                     const struct etcd_pair *term, struct tidegate_error *error)
+{
+    const struct roster *roster = &overview->roster;
+    const struct member *best = roster_find(roster, term->lease);
+    int best_fitness = fitness_to_lead(overview, best, monitor);
+
+    for (const struct member *each = roster->members; each < roster->members + roster->count;
+         each++) {
+        int fitness = fitness_to_lead(overview, each, monitor);
+
+        if (fitness > best_fitness) {
+            best = each;
+            best_fitness = fitness;
+        }
+    }
+    if (!best || best->lease == term->lease)
+        return TIDEGATE_OK;
+    const struct etcd_compare unchanged = {term->key, term->mod_revision};
+    struct etcd_op put = {ETCD_PUT, term->key, term->value, best->lease};
+    struct etcd_txn txn = {&unchanged, 1, &put, 1};
+    int result = etcd_run(fleet->etcd, round->arena, &txn, error);
+
+    if (!result && txn.succeeded)
+        serve_log(TIDEGATE_LOG_INFO, "monitor %s: handed the lead to %s", monitor, best->name);
+    return result == TIDEGATE_NOT_FOUND ? TIDEGATE_OK : result;
 }

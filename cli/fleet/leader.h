@@ -26,8 +26,13 @@ struct tidegate_member_readings leader_others_readings(const struct overview *, 
 bool leader_finds_followers(struct arena *, const struct overview *, const char *monitor);
 
 /* `term` is the monitor's key under KEY_LEADERS. etcd refuses the writes if that key has since
- * gone, which is no failure. */
+ * changed, which is no failure. */
 int leader_publish(struct fleet *, const struct round *, const struct overview *,
                    const char *monitor, const struct etcd_pair *term, struct tidegate_error *);
+
+/* Gives the lead to a member that has readings of its own, or else the usual file, if this one has
+ * not. */
+int leader_hand_over(struct fleet *, const struct round *, const struct overview *,
+                     const char *monitor, const struct etcd_pair *term, struct tidegate_error *);
 
 #endif

@@ -203,11 +203,10 @@ void fleet_publish(struct fleet *fleet, void (*add)(void *sink, const struct tid
     publish(&publisher, REQUESTS, (double)etcd_request_count(fleet->etcd));
     publish(&publisher, FAILURES, (double)etcd_failure_count(fleet->etcd));
     pthread_mutex_lock(&standing->lock);
-    bool file_differs = false;
+    bool file_differs = standing->file_differs;
     for (size_t index = 0; index < standing->monitor_count; index++) {
         const struct monitor_standing *each = &standing->monitors[index];
 
-        file_differs |= each->file_differs;
         publisher.monitor.value = each->name;
         publish(&publisher, SHARE, (double)each->share);
         publish(&publisher, MEMBERS, (double)each->member_count);

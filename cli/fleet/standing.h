@@ -17,6 +17,7 @@ struct monitor_standing {
 struct standing {
     pthread_mutex_t lock;        /* no other is taken under it */
     struct tidegate_error fault; /* has a code if the round failed */
+    bool file_differs;
     size_t monitor_count;
     struct monitor_standing *monitors;
 };

@@ -88,6 +88,18 @@ int64_t actuation_advance(struct job_actuator *each, int64_t now)
     return each->due;
 }
 
+/* Until an actuator that is like it succeeds, the job keeps what the retired one gave it. */
+static void pass_limit_on(const struct job_actuator *retired)
+{
+    for (struct job *job = retired->task.job->scheduler->jobs; job; job = job->next) {
+        int index = job_actuator_like(job, &retired->actuator);
+
+        if (index >= 0 && !job->actuators[index].runs)
+            job->actuators[index].highest_in_force =
+                MAX(job->actuators[index].highest_in_force, retired->highest_in_force);
+    }
+}
+
 void actuation_retire(struct scheduler *scheduler, struct job *list)
 {
     while (list) {
@@ -95,8 +107,10 @@ void actuation_retire(struct scheduler *scheduler, struct job *list)
 
         list = job->next;
         atomic_store(&job->cancelled, true);
-        for (size_t index = 0; index < job->actuator_count; index++)
+        for (size_t index = 0; index < job->actuator_count; index++) {
             job->actuators[index].due = job->actuators[index].backoff = 0;
+            pass_limit_on(&job->actuators[index]);
+        }
         job->next = scheduler->retired;
         scheduler->retired = job;
     }

@@ -184,15 +184,15 @@ static void tick_monitor(struct job *job, struct tidegate_monitor *monitor, int6
 
 /* Actuators get at most the floor until every signal has been read once. The job may have run far
  * below `limit` before a restart, and nothing yet shows room for more. */
-static int64_t limit_to_apply(const struct tidegate_monitor_status *status)
+static bool awaits_a_signal(const struct tidegate_monitor_status *status)
 {
     if (status->action == TIDEGATE_MANUAL || status->action == TIDEGATE_OFF ||
         status->action == TIDEGATE_OBSERVE)
-        return status->limit;
+        return false;
     for (size_t index = 0; index < status->signal_count; index++)
         if (!status->signals[index].raw.known && !status->signals[index].smoothed.known)
-            return MIN(status->limit, status->min_limit);
-    return status->limit;
+            return true;
+    return false;
 }
 
 static void note_manual_limit(struct manual_limit *manual,
@@ -213,7 +213,7 @@ static void keep_to_share(struct job *job, struct tidegate_monitor *monitor,
     member.size = sizeof member;
     if (tidegate_member_report(monitor, TIDEGATE_NOW, &member, NULL))
         return;
-    job->limit = MIN(job->limit, member.share);
+    job->limit = awaits_a_signal(status) ? MIN(member.share, MAX(member.floor, 1)) : member.share;
     job->min_limit = MAX(member.floor, 1);
     job->is_stopped |= status->limit && !job->limit;
     if (member.share_lasts)
@@ -235,7 +235,7 @@ static void refresh_limit(struct job *job, bool tick, int64_t now)
     if (tick)
         tick_monitor(job, monitor, now);
     if (!tidegate_monitor_status(monitor, TIDEGATE_NOW, &status, NULL)) {
-        job->limit = limit_to_apply(&status);
+        job->limit = awaits_a_signal(&status) ? MIN(status.limit, status.min_limit) : status.limit;
         job->min_limit = status.min_limit;
         job->is_stopped = status.action == TIDEGATE_STOP;
         if (status.remaining)
@@ -372,6 +372,26 @@ int scheduler_check(struct scheduler *scheduler, const char *name,
     return result;
 }
 
+/* Another member's reading is older, may be a lower bound, and says nothing of this machine. */
+static void keep_to_own_readings(struct tidegate_monitor *monitor,
+                                 struct tidegate_monitor_status *status)
+{
+    struct tidegate_member_report member = {.size = sizeof member};
+    const struct tidegate_member_readings *own = &member.readings;
+
+    if (tidegate_member_report(monitor, TIDEGATE_NOW, &member, NULL))
+        return;
+    status->stale = own->is_stale;
+    for (size_t index = 0; index < status->signal_count; index++) {
+        struct tidegate_signal_status *signal = &status->signals[index];
+
+        signal->raw.known = false;
+        for (size_t each = 0; each < own->signal_count; each++)
+            if (!strcmp(own->signals[each].name, signal->name))
+                signal->raw = own->signals[each].reading;
+    }
+}
+
 static int read_status(struct scheduler *scheduler, const char *name,
                        struct tidegate_monitor_status *status)
 {
@@ -381,6 +401,8 @@ static int read_status(struct scheduler *scheduler, const char *name,
     if (result)
         return result;
     result = tidegate_monitor_status(monitor, TIDEGATE_NOW, status, NULL);
+    if (!result)
+        keep_to_own_readings(monitor, status);
     close_between_ticks(scheduler, monitor);
     return result;
 }

@@ -34,7 +34,7 @@ int scheduler_check(struct scheduler *, const char *name, const struct tidegate_
                     struct tidegate_permit *);
 
 /* Any monitor's status, likewise. A reading is missing if it is only a lower bound: a probe's
- * timeout, or any other partial read. */
+ * timeout, or any other partial read. A member of a fleet gives its own readings. */
 int scheduler_read_sure_status(struct scheduler *, const char *name,
                                struct tidegate_monitor_status *);
 

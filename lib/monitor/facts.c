@@ -66,8 +66,11 @@ static struct monitor_view view_of(const struct binding *binding,
         view.hold = "is paused";
     else if (view.enforces && state->is_stopped)
         view.hold = "sees overload";
-    else if (view.enforces && state->awaits_reading)
+    else if (view.enforces && (state->awaits_reading || (state->member.lacks_first_reading &&
+                                                         membership_reads(&state->member))))
         view.hold = "has not yet read a signal that has a stop_at";
+    else if (monitor_is_member(binding) && !state->member.has_had_share)
+        view.hold = "has not yet heard from its fleet";
     return view;
 }
 

@@ -90,6 +90,8 @@ void membership_hear(struct membership *member, const struct tidegate_membership
         member->heard.floor = before.floor;
         member->heard.limit = before.limit;
     }
+    if (!membership_is_blind(member) || given->share < member->sighted_share)
+        member->sighted_share = given->share;
 }
 
 /* `part` of `whole`, once that has become `smaller`. */
@@ -132,6 +134,8 @@ void membership_record(struct membership *member, const struct signal_rules *rul
                       (member->has_had_override && !own->override.known);
     member->read_interval = member->read_at ? elapsed - member->read_at : 0;
     member->read_at = MAX(elapsed, 1);
+    if (!member->lacks_signal)
+        member->sighted_share = member->heard.share;
 }
 
 int64_t membership_readings_due(const struct membership *member)

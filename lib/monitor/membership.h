@@ -16,6 +16,7 @@ struct membership {
     int64_t heard_until;
     int64_t share_until;
     bool has_had_share;
+    int64_t sighted_share; /* the lowest since it last had its signals */
 
     /* This member's own readings. The monitor's are the fleet's worst. */
     struct signal_states signals;
@@ -44,6 +45,11 @@ struct membership {
 static inline bool membership_reads(const struct membership *member)
 {
     return member->heard.reads_signals || member->has_had_signal;
+}
+
+static inline bool membership_is_blind(const struct membership *member)
+{
+    return membership_reads(member) && (member->lacks_signal || !member->read_at);
 }
 
 static inline bool membership_leads(const struct membership *member, int64_t elapsed)

@@ -265,11 +265,14 @@ static inline int64_t monitor_share(const struct binding *binding)
 
     if (!monitor_is_member(binding))
         return limit;
-    /* The others' readings say nothing of whether this member's own is past its `stop_at`. */
-    if (member->lacks_first_reading && membership_reads(member) && monitor_enforces(rules) &&
-        !monitor_manual(state))
+    int64_t share = membership_share(member, limit, rules->bounds.min_limit, state->clock.elapsed);
+    if (!membership_is_blind(member) || !monitor_enforces(rules) || monitor_manual(state))
+        return share;
+    /* The others' readings say nothing of whether this member's own is past its `stop_at`, or has
+     * room for what they leave. */
+    if (member->lacks_first_reading)
         return 0;
-    return membership_share(member, limit, rules->bounds.min_limit, state->clock.elapsed);
+    return MIN(share, MAX(member->sighted_share, MAX(member->heard.floor, 1)));
 }
 
 /* A stop that the monitor's merged readings may no longer show. */

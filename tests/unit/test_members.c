@@ -1,4 +1,6 @@
 /* A monitor as a member of a fleet, with the test in the place of the others. */
+#include "support/gates.h"
+#include "support/runs.h"
 #include "support/test.h"
 
 #include <sys/param.h>
@@ -140,6 +142,40 @@ TEST(a_reading_that_one_member_lacks_lets_the_limit_fall_but_not_rise)
     lead(300, others);
     assert_int_equal(tick("m", 300, 1).would, 100);
     expect_text(monitor_status(300).why, "on_stale");
+}
+
+TEST(a_share_does_not_rise_while_its_member_lacks_a_signal)
+{
+    join(MEMBER(""));
+    hear(0, following(300, 1000));
+    assert_int_equal(tick("m", 0, NO_SIGNAL).limit, 25);
+    assert_int_equal(tick("m", 100, 1).limit, 300);
+    assert_int_equal(tick("m", 200, NO_SIGNAL).limit, 300);
+    hear(300, following(900, 1000));
+    assert_int_equal(report_at(300).share, 300);
+    hear(400, following(200, 1000));
+    hear(500, following(900, 1000));
+    assert_int_equal(report_at(500).share, 200);
+    assert_int_equal(tick("m", 600, 1).limit, 900);
+}
+
+TEST(a_gate_waits_for_the_fleet_and_for_its_own_members_first_reading)
+{
+    runs.now = 0;
+    join(MAINTENANCE("monitor = \"m\";") MONITOR("busy = 50;"));
+    reach("a", ACCEPTED);
+    tick("m", 0, 1);
+    expect_run(begin("a"), "busy");
+    expect_text(host.error.message, "has not yet heard from its fleet");
+    hear(0, following(300, 1000));
+    expect_run(begin("a"), "running t0 [.]");
+
+    join(MAINTENANCE("monitor = \"m\";") MONITOR("busy = 50; stop_at = 90;"));
+    reach("b", ACCEPTED);
+    lead(0, others_at(1));
+    tick("m", 0, NO_SIGNAL);
+    expect_run(begin("b"), "busy");
+    expect_text(host.error.message, "has not yet read a signal");
 }
 
 TEST(readings_that_are_not_renewed_raise_no_limit)
@@ -318,6 +354,8 @@ int main(void)
         RUN_TEST(a_lower_limit_shrinks_the_share_before_the_leader_does),
         RUN_TEST(only_the_leader_runs_the_policy_and_on_the_worst_signal),
         RUN_TEST(a_reading_that_one_member_lacks_lets_the_limit_fall_but_not_rise),
+        RUN_TEST(a_share_does_not_rise_while_its_member_lacks_a_signal),
+        RUN_TEST(a_gate_waits_for_the_fleet_and_for_its_own_members_first_reading),
         RUN_TEST(readings_that_are_not_renewed_raise_no_limit),
         RUN_TEST(a_members_own_stop_outlasts_its_signal),
         RUN_TEST(anothers_stop_holds_at_once_and_through_a_reload_and_a_lost_lease),

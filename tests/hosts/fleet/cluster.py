@@ -7,8 +7,9 @@ import uuid
 from daemon import Daemon, eventually, source
 from relay import Relay
 
-# The daemon's own signal is the file `signal` in its folder, which starts at 1.
-SIGNAL = source('file = "signal";')
+# The daemon's own signal is the file `signal` in its folder, which starts at 1. Its age is not
+# used, or no limit could rise from 10 s after it was written.
+SIGNAL = source('file = "signal"; timestamps = false;')
 
 
 def fleet_file(keys="min_limit = 10; max_limit = 10000;", job=SIGNAL, top="", serve=""):

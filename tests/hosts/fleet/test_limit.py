@@ -3,15 +3,21 @@
 import json
 
 from cluster import SIGNAL, fleet_file
-from daemon import CLASSIC, eventually, text_of, words
+from daemon import CLASSIC, eventually, replace, source, text_of, words
 from workers import Workers
 
 STEPS = "limit = 900; min_limit = 30; max_limit = 900; busy = 50; ramp_up = 60; ramp_down = 60;"
 WRITES_SHARE = 'actuators = ( { file = "share"; on_pause = "zero"; } );'
+UNLESS_BROKEN = "test ! -e broken && echo $0 > share"
 
 
 def stepped(keys="", job=SIGNAL):
     return fleet_file(STEPS + keys, job, CLASSIC)
+
+
+def applying(script):
+    command = words("sh", "-c", script, "{limit}")
+    return stepped(job=SIGNAL + f'actuators = ( {{ {command} on_pause = "zero"; }} );')
 
 
 def await_shares(members, wanted):
@@ -123,13 +129,14 @@ def test_a_member_that_is_cut_off_falls_to_its_part_of_the_floor(fleet):
 
 
 def test_a_share_moves_only_once_the_actuator_has_given_it_up(fleet):
-    apply = words("sh", "-c", "test ! -e broken && echo $0 > share", "{limit}")
-    text = stepped(job=SIGNAL + f'actuators = ( {{ {apply} on_pause = "zero"; }} );')
+    text = applying(UNLESS_BROKEN)
     (first,) = fleet.start(1, text)
     eventually(lambda: text_of(first.folder / "share") == "900\n")
     (first.folder / "broken").touch()
     (second,) = fleet.start(1, text)
-    eventually(lambda: first.monitor("job")["actuators"][0]["failures"] >= 3)
+    eventually(lambda: first.share() < 900)
+    first.reload(text.replace('"200ms"', '"210ms"'))
+    eventually(lambda: first.monitor("job")["actuators"][0]["failures"] >= 4)
     assert second.share() == 0
     (first.folder / "broken").unlink()
     eventually(lambda: [text_of(each.folder / "share") for each in fleet.members] == ["450\n"] * 2)
@@ -170,7 +177,9 @@ def test_each_monitor_is_shared_by_the_members_that_have_it(fleet):
 
 
 def test_a_fleet_that_starts_again_does_not_trust_its_old_limit(fleet):
-    text = fleet_file(STEPS.replace("limit = 900;", "limit = 60;", 1) + "healthy = 10;", top=CLASSIC)
+    text = fleet_file(
+        STEPS.replace("limit = 900;", "limit = 60;", 1) + "healthy = 10;", top=CLASSIC
+    )
     (member,) = fleet.start(1, text)
     member.await_monitor("job", share=900)
     assert member.stop() == 0
@@ -179,3 +188,66 @@ def test_a_fleet_that_starts_again_does_not_trust_its_old_limit(fleet):
     member.start()
     eventually(member.share)
     assert member.share() == 60
+
+
+def test_a_slow_actuator_is_not_lowered_past_its_share(fleet):
+    (member,) = fleet.start(1, applying("test ! -e slow || sleep 1.5; echo $0 >> shares"))
+    applied = member.folder / "shares"
+    eventually(lambda: text_of(applied).endswith("900\n"))
+    (member.folder / "slow").touch()
+    member.call("set_limit", name="job", limit=600)
+    eventually(lambda: text_of(applied).endswith("600\n"))
+    assert member.share() == 600
+
+
+def test_the_lead_goes_to_a_member_with_readings_and_then_with_the_usual_file(fleet):
+    fleet.start(1, stepped(job=""))
+    sourceless = fleet.leader()
+    (odd,) = fleet.start(1, stepped().replace("enabled = true", "enabled = false"))
+    assert fleet.leader(other_than=sourceless) is odd
+    usual = fleet.start(2, stepped())
+    assert fleet.leader(other_than=odd) in usual
+    usual[0].set_signal(80)
+    eventually(lambda: sourceless.monitor("job")["limit"] < 900)
+
+
+def test_a_monitor_that_every_member_drops_leaves_nothing_behind(fleet):
+    extra = stepped().replace("monitors = { job", "monitors = { extra = { limit = 60; }; job", 1)
+    (member,) = fleet.start(1, extra)
+    member.await_monitor("extra", share=60)
+    member.reload(stepped())
+    eventually(lambda: not [key for key in fleet.pairs() if key.endswith("/extra")], fleet.pairs)
+    assert "common/limits/job" in fleet.pairs()
+
+
+def test_another_members_reading_does_not_stand_in_for_a_missing_one(fleet):
+    def check_read(member):
+        return member.http("GET", "/check-read/app/mysql/job/5").status
+
+    (sighted,) = fleet.start(1, stepped())
+    (sourceless,) = fleet.start(1, stepped(job=""))
+    (blind,) = fleet.start(1, stepped(job=source('file = "late";') + WRITES_SHARE))
+    await_all([sourceless, blind], signal=1)
+    assert [check_read(each) for each in (sighted, sourceless, blind)] == [200, 500, 500]
+    await_shares([sighted], [15])
+    blind.await_ticks(name="job")
+    assert text_of(blind.folder / "share") == "10\n"
+    replace(blind.folder / "late", 1)
+    eventually(lambda: text_of(blind.folder / "share") == "870\n")
+    assert check_read(blind) == 200
+
+
+def test_a_fleet_with_no_monitors_notices_a_file_that_differs(fleet):
+    text = 'gates = { g = { kind = "cutover"; }; }; serve = { FLEET };'
+    members = [*fleet.start(2, text), *fleet.start(1, text.replace("g =", "h ="))]
+    eventually(lambda: members[2].metrics()["tidegate_fleet_file_differs"] == 1)
+    members[2].reload(text)
+    eventually(lambda: members[2].metrics()["tidegate_fleet_file_differs"] == 0)
+
+
+def test_the_others_make_room_for_what_a_failing_actuator_holds(fleet):
+    stuck, other = fleet.start(2, applying(UNLESS_BROKEN))
+    eventually(lambda: [text_of(each.folder / "share") for each in fleet.members] == ["450\n"] * 2)
+    (stuck.folder / "broken").touch()
+    other.call("set_limit", name="job", limit=600)
+    await_shares([other], [150])

@@ -3,9 +3,17 @@ import os
 import pytest
 from cluster import Fleet
 from etcd import Etcd
+from summary import summarise_runs
 
 # tidegate refuses world-writable files, so the caller's umask must not reach the tests.
 os.umask(0o022)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for test in terminalreporter.getreports(outcome):
+            if reports := dict(getattr(test, "user_properties", ())).get("runs"):
+                summarise_runs(reports)
 
 
 @pytest.fixture(scope="session")

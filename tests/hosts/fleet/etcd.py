@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.client
 import json
+import os
 import random
 import shutil
 import signal
@@ -20,7 +21,10 @@ from driver import PATIENCE, ROOT, samples
 PROGRAM = shutil.which("etcd") or ROOT / "build" / "etcd" / "etcd"
 LOOPBACK = "127.0.0.1"
 # Below the ports that the kernel hands out, so that nothing takes a node's while it restarts.
-spare_ports = iter(random.SystemRandom().sample(range(10000, 32000), 22000))
+# Each of pytest's workers has its own.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+PORTS = range(10000 + WORKER, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+spare_ports = iter(random.SystemRandom().sample(PORTS, len(PORTS)))
 
 
 def free_port():

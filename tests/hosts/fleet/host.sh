@@ -12,7 +12,7 @@ fleet_lint() {
 
 # fleet_python BUILD ARGUMENT... runs Python with etcd and build/BUILD at hand.
 fleet_python() {
-    require_packages python3 python3-pytest curl openssl iproute2 util-linux
+    require_packages python3 python3-pytest python3-pytest-xdist curl openssl iproute2 util-linux
     require_unpacked etcd-server usr/bin/etcd
     TIDEGATE_BUILD=$ROOT/build/$1 PYTHONPATH=$ROOT/tests/e2e /usr/bin/python3 -u "${@:2}"
 }
@@ -21,7 +21,8 @@ fleet_test() {
     require_packages "${BENCH_PACKAGES[@]}"
     configure test -DTIDEGATE_WERROR=ON -DTIDEGATE_TESTS=ON
     build test
-    fleet_python test -m pytest -q "$ROOT/tests/hosts/fleet"
+    # The tests mostly wait, so more files run at once than there are cores.
+    fleet_python test -m pytest -q --numprocesses 3 --dist loadfile "$ROOT/tests/hosts/fleet"
 }
 
 fleet_bench() {

@@ -1,4 +1,4 @@
-"""A TCP relay on loopback, which cuts one member off from etcd and leaves the others be."""
+"""A TCP relay, which cuts one member off from etcd and leaves the others be."""
 
 import contextlib
 import socket
@@ -10,10 +10,10 @@ from etcd import LOOPBACK
 class Relay:
     """Carries connections from `url` to a node. Like a network, it delivers late what it held."""
 
-    def __init__(self, node):
+    def __init__(self, node, address=LOOPBACK):
         self.target = (node.address, node.port)
-        self.listener = socket.create_server((LOOPBACK, 0))
-        self.url = f"{node.cluster.scheme}://{LOOPBACK}:{self.listener.getsockname()[1]}"
+        self.listener = socket.create_server((address, 0))
+        self.url = f"{node.cluster.scheme}://{address}:{self.listener.getsockname()[1]}"
         self.requests_pass, self.answers_pass = threading.Event(), threading.Event()
         # Called with each piece of a request before it is passed on.
         self.on_request = lambda piece: None

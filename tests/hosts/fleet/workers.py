@@ -1,13 +1,26 @@
 """Greedy workers, which take from `pace` all that their members give."""
 
 import collections
-import http.client
 import json
 import threading
 import time
 
 # The member gave `batch` at some time between the other two, which are monotonic seconds.
 Grant = collections.namedtuple("Grant", "asked answered batch")
+
+
+def post(connection, answers, path, body):
+    """Much cheaper than http.client, which matters to fifty workers on the members' cores."""
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    connection.sendall((head + body).encode())
+    length = 0
+    while line := answers.readline().strip().lower():
+        if line.startswith(b"content-length:"):
+            length = int(line.removeprefix(b"content-length:"))
+    answer = answers.read(length)
+    if not length or len(answer) < length:
+        raise ConnectionError("the member closed the connection")
+    return json.loads(answer)
 
 
 class Workers:
@@ -34,19 +47,17 @@ class Workers:
     def work(self, member):
         while not self.has_ended.is_set():
             try:
-                client = http.client.HTTPConnection("localhost")
-                with member.connect() as client.sock:
-                    self.take_turns(client, self.grants[member])
-            except (OSError, http.client.HTTPException):
+                with member.connect() as connection, connection.makefile("rb") as answers:
+                    self.take_turns(connection, answers, self.grants[member])
+            except OSError:
                 self.has_ended.wait(0.05)
 
-    def take_turns(self, client, grants):
+    def take_turns(self, connection, answers, grants):
         batch = 0
-        while client.sock and not self.has_ended.is_set():
+        while not self.has_ended.is_set():
             request = json.dumps({"name": self.monitor, "client": "worker", "done": batch})
             asked = time.monotonic()
-            client.request("POST", "/v1/pace", request.encode())
-            turn = json.loads(client.getresponse().read())
+            turn = post(connection, answers, "/v1/pace", request)
             if batch := turn.get("batch", 0):
                 grants.append(Grant(asked, time.monotonic(), batch))
             self.has_ended.wait(max(self.rest, 0 if batch else turn.get("wait", 0) / 1000))

@@ -10,7 +10,7 @@ add_executable(tidegate_cli
   client/fleet_status.c client/progress.c client/routers.c client/runs.c client/status.c
   client/wait.c
   fleet/compaction.c fleet/digest.c fleet/etcd.c fleet/etcd_answer.c fleet/etcd_gateway.c
-  fleet/etcd_url.c fleet/settings.c
+  fleet/etcd_split.c fleet/etcd_url.c fleet/outsider.c fleet/settings.c
   client/fleet_answer.c fleet/control.c fleet/controls.c fleet/controls_local.c
   fleet/controls_request.c fleet/controls_write.c
   fleet/fleet.c fleet/follower.c fleet/leader.c fleet/lease.c fleet/records.c fleet/report.c

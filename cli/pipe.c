@@ -1,5 +1,6 @@
 /* A host for scripts: one JSON request a line in, one JSON answer a line out. */
 #include "command.h"
+#include "fleet/outsider.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -72,11 +73,15 @@ static int run_pipe(const struct arguments *arguments)
         .size = sizeof options,
         .config_path = arguments->options[CONFIG],
         .log = command_log,
+        .host_group = outsider_group(arguments->options[CONFIG]),
     };
     struct tidegate *library = command_open(&options);
 
     if (!library)
         return EXIT_REFUSED;
+    if (options.host_group)
+        command_fail(EXIT_OK, "only `tidegate serve` joins the file's fleet, so this has none of "
+                              "its limits or controls, and gives no new verdict");
     struct tidegate_dispatcher *dispatcher = tidegate_dispatcher_open(library, NULL, NULL);
     char *buffer = malloc(KEPT_LINE_BYTES + READ_BYTES);
     int code = dispatcher && buffer ? answer_input(dispatcher, buffer)

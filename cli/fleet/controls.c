@@ -182,7 +182,9 @@ static void catch_up_with_timer(struct fleet *fleet, struct subject *subject)
         etcd_lease_time_left(fleet->etcd, subject->timer, &left_ms, &(struct tidegate_error){0});
     int64_t ends_at = monotonic_ms() + left_ms;
     pthread_mutex_lock(&fleet->controls->lock);
-    if (!result)
+    /* A node that has just been elected may not know the lease yet. If it has ended, so has its
+     * key, as the next round shows. */
+    if (!result && left_ms)
         subject->latest.ends_at = MIN(subject->latest.ends_at, ends_at);
 }
 

@@ -66,8 +66,13 @@ static bool draft_own(struct controls *controls, struct draft *draft)
     EACH_ID (struct subject, each, &controls->subjects) {
         if (!each->own.kind)
             continue;
-        *draft = (struct draft){each, each->own, .own_count = each->own_count,
-                                .only_fences = !control_covers(&each->own, &each->latest)};
+        bool is_covered = !control_covers(&each->own, &each->latest);
+        /* This member may think it longer than it is, and another that knows better would end it.
+         * So it is written again, with a new timer. */
+        bool may_end_sooner = each->own.duration && each->latest.duration;
+        *draft = (struct draft){each, is_covered && may_end_sooner ? each->latest : each->own,
+                                .own_count = each->own_count,
+                                .only_fences = is_covered && !may_end_sooner};
         if (!make_room(controls, draft))
             return true;
         controls->write_fault = draft->fault;

@@ -283,6 +283,7 @@ int etcd_run(struct etcd *etcd, struct arena *arena, struct etcd_txn *txn,
     clear_results(txn);
     if (txn->timeout_ms > 0)
         exchange.request.timeout_ms = txn->timeout_ms;
+    exchange.request.only_node = txn->node;
     if (exchange.out)
         write_txn(&exchange, txn);
     int result = exchange_send(&exchange, error);
@@ -366,6 +367,11 @@ int etcd_lease_revoke(struct etcd *etcd, int64_t lease, struct tidegate_error *e
     int result = exchange_send(&exchange, error);
     exchange_end(&exchange);
     return result;
+}
+
+struct etcd_nodes etcd_nodes(struct etcd *etcd)
+{
+    return gateway_nodes(etcd->gateway);
 }
 
 struct history_limits etcd_history_limits(struct etcd *etcd)

@@ -64,7 +64,8 @@ struct etcd_txn {
     size_t op_count;
     struct etcd_op *else_ops;
     size_t else_count;
-    int64_t timeout_ms; /* 0 for the usual */
+    int64_t timeout_ms;          /* 0 for the usual */
+    const struct etcd_url *node; /* the only one to ask, or NULL */
 
     /* Results. */
     bool succeeded;
@@ -91,6 +92,9 @@ int etcd_lease_renew(struct etcd *, int64_t lease, int64_t *granted_ms, struct t
 /* No less than is left of it, and 0 if it has ended. */
 int etcd_lease_time_left(struct etcd *, int64_t lease, int64_t *left_ms, struct tidegate_error *);
 int etcd_lease_revoke(struct etcd *, int64_t lease, struct tidegate_error *);
+
+/* Those of the file in force. */
+struct etcd_nodes etcd_nodes(struct etcd *);
 
 /* The settings in force for compaction. */
 struct history_limits etcd_history_limits(struct etcd *);

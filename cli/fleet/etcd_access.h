@@ -16,6 +16,11 @@ struct history_limits {
 };
 
 /* A text is empty if its key is unset. */
+struct etcd_nodes {
+    size_t count;
+    struct etcd_url urls[ETCD_NODES_MAX];
+};
+
 struct etcd_access {
     size_t node_count;
     struct etcd_url nodes[ETCD_NODES_MAX];

@@ -268,14 +268,20 @@ static enum etcd_outcome log_in(struct call *call, struct tidegate_error *error)
     return outcome;
 }
 
-static void begin(struct call *call)
+static void begin(struct call *call, const struct etcd_url *only_node)
 {
     struct gateway *gateway = call->gateway;
 
     pthread_mutex_lock(&gateway->lock);
     call->session = gateway->session;
-    if (gateway->idle_count)
+    if (only_node) {
+        call->session.generation = 0; /* so that it is not written back */
+        call->session.access.nodes[0] = *only_node;
+        call->session.access.node_count = 1;
+        call->session.node = 0;
+    } else if (gateway->idle_count) {
         call->connection = gateway->idle[--gateway->idle_count];
+    }
     pthread_mutex_unlock(&gateway->lock);
 }
 
@@ -337,7 +343,7 @@ int gateway_send(struct gateway *gateway, struct gateway_request *request,
     struct call call = {.gateway = gateway};
     struct tidegate_error fault = {0};
 
-    begin(&call);
+    begin(&call, request->only_node);
     size_t first_node = call.session.node;
     enum etcd_outcome outcome = ask(&call, request, &fault);
     if (calls_for_login(&call, outcome)) {
@@ -350,6 +356,17 @@ int gateway_send(struct gateway *gateway, struct gateway_request *request,
     if (fault.code && error)
         *error = fault;
     return fault.code;
+}
+
+struct etcd_nodes gateway_nodes(struct gateway *gateway)
+{
+    struct etcd_nodes nodes;
+
+    pthread_mutex_lock(&gateway->lock);
+    nodes.count = gateway->session.access.node_count;
+    memcpy(nodes.urls, gateway->session.access.nodes, sizeof nodes.urls);
+    pthread_mutex_unlock(&gateway->lock);
+    return nodes;
 }
 
 struct history_limits gateway_history_limits(struct gateway *gateway)

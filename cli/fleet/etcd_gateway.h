@@ -13,6 +13,8 @@ struct gateway_request {
     const char *json;    /* NULL to get a page of text */
     int64_t timeout_ms;  /* a login, and the request's second try after it, take more */
     const char *purpose; /* ends "the user may not ..." */
+    /* If set, no other is asked, and nothing that the request finds out affects later ones. */
+    const struct etcd_url *only_node;
 
     /* Results, until gateway_request_free. */
     const struct json *answer;
@@ -31,6 +33,7 @@ void gateway_close(struct gateway *);
 int gateway_send(struct gateway *, struct gateway_request *, struct tidegate_error *);
 void gateway_request_free(struct gateway_request *);
 
+struct etcd_nodes gateway_nodes(struct gateway *);
 struct history_limits gateway_history_limits(struct gateway *);
 uint64_t gateway_request_count(const struct gateway *);
 uint64_t gateway_failure_count(const struct gateway *);

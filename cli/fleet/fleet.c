@@ -14,6 +14,7 @@
 #include "fleet/compaction.h"
 #include "fleet/controls.h"
 #include "fleet/digest.h"
+#include "fleet/etcd_split.h"
 #include "fleet/follower.h"
 #include "fleet/keys.h"
 #include "fleet/records.h"
@@ -244,6 +245,9 @@ static int run_round(struct rounds *rounds, bool *calls_for_another, struct tide
     struct round_terms terms = {&rounds->lease, rounds->digest.text};
     struct overview overview = {0};
     result = exchange(rounds, report, &round, &terms, &overview, error);
+    if (!result)
+        split_check_advance(fleet->split_check, rounds->lease.id, rounds->generation);
+    result = result ? result : split_check_result(fleet->split_check, error);
     result = result ? result : act(rounds, &round, &terms, error);
     lease_note_round(&rounds->lease, !result, fleet->plan.lease_ms);
     *calls_for_another = !result && terms.calls_for_another;
@@ -346,7 +350,8 @@ struct fleet *fleet_open(const struct fleet_plan *plan, struct scheduler *schedu
     pthread_mutex_init(&fleet->standing.lock, NULL);
     fleet->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     fleet->etcd = etcd_open(plan);
-    fleet->controls = fleet->etcd ? controls_open(fleet) : NULL;
+    fleet->split_check = fleet->etcd ? split_check_open(fleet->etcd) : NULL;
+    fleet->controls = fleet->split_check ? controls_open(fleet) : NULL;
     fleet->verdicts = fleet->controls ? verdicts_open(fleet) : NULL;
     if (!fleet->verdicts || fleet->wake < 0 || getentropy(&process, sizeof process)) {
         fleet_close(fleet);
@@ -377,6 +382,7 @@ void fleet_close(struct fleet *fleet)
         verdicts_close(fleet->verdicts);
     if (fleet->controls)
         controls_close(fleet->controls);
+    split_check_close(fleet->split_check);
     etcd_close(fleet->etcd);
     if (fleet->wake >= 0)
         close(fleet->wake);

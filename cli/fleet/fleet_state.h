@@ -11,6 +11,7 @@ struct fleet {
     /* These never change once the member has started. */
     struct fleet_plan plan; /* with no `access` */
     struct etcd *etcd;
+    struct split_check *split_check;
     struct scheduler *scheduler;
     struct tidegate *library;
     struct controls *controls;

@@ -1,5 +1,6 @@
 #include "fleet/verdicts.h"
 
+#include "fleet/etcd_split.h"
 #include "fleet/keys.h"
 #include "fleet/verdicts_table.h"
 #include "serve/log.h"
@@ -19,10 +20,10 @@ enum {
     WRITES_PER_SWEEP = 500,
 };
 
-/* This member's writes to one gate since it last swept it. */
-struct litter {
+struct gate_notes {
     struct id_link link;
-    size_t writes;
+    size_t writes;        /* this member's, since it last swept the gate */
+    int64_t head_created; /* the revision that made the head which the gate follows */
 };
 
 struct verdicts {
@@ -33,7 +34,7 @@ struct verdicts {
     /* Has a code from a call that etcd did not answer until the next round that it does. Calls
      * fail at once meanwhile, or they would take up every worker. */
     struct tidegate_error outage;
-    struct id_table litter;
+    struct id_table notes;
 
     /* The follower has these for as long as `is_following` is set. */
     atomic_bool is_following;
@@ -49,13 +50,23 @@ struct verdicts {
     char swept_gate[TIDEGATE_NAME_MAX + 1];
 };
 
-static void add_litter(struct verdicts *verdicts, const char *gate, size_t writes)
+/* They last as long as the member. NULL means no memory. */
+static struct gate_notes *notes_of(struct verdicts *verdicts, const char *gate)
 {
     pthread_mutex_lock(&verdicts->lock);
-    struct litter *litter = id_find(&verdicts->litter, gate);
-    litter = litter ? litter : id_create(&verdicts->litter, sizeof *litter, gate);
-    if (litter)
-        litter->writes += writes;
+    struct gate_notes *notes = id_find(&verdicts->notes, gate);
+    notes = notes ? notes : id_create(&verdicts->notes, sizeof *notes, gate);
+    pthread_mutex_unlock(&verdicts->lock);
+    return notes;
+}
+
+static void add_litter(struct verdicts *verdicts, const char *gate, size_t writes)
+{
+    struct gate_notes *notes = notes_of(verdicts, gate);
+
+    pthread_mutex_lock(&verdicts->lock);
+    if (notes)
+        notes->writes += writes;
     pthread_mutex_unlock(&verdicts->lock);
 }
 
@@ -64,7 +75,7 @@ static int check_outage(struct verdicts *verdicts, struct tidegate_error *error)
     pthread_mutex_lock(&verdicts->lock);
     *error = verdicts->outage;
     pthread_mutex_unlock(&verdicts->lock);
-    if (error->code)
+    if (split_check_result(verdicts->fleet->split_check, error) || error->code)
         error_prefix(error, "this member is cut off from its fleet, and decides nothing: ");
     return error->code;
 }
@@ -124,11 +135,11 @@ static void sweep(void *context)
 static void sweep_if_due(struct verdicts *verdicts, const char *gate)
 {
     pthread_mutex_lock(&verdicts->lock);
-    struct litter *litter = id_find(&verdicts->litter, gate);
-    bool starts = litter && litter->writes >= WRITES_PER_SWEEP &&
+    struct gate_notes *notes = id_find(&verdicts->notes, gate);
+    bool starts = notes && notes->writes >= WRITES_PER_SWEEP &&
                   !atomic_exchange(&verdicts->is_sweeping, true);
     if (starts)
-        litter->writes = 0;
+        notes->writes = 0;
     pthread_mutex_unlock(&verdicts->lock);
     if (!starts)
         return;
@@ -168,12 +179,16 @@ static int catch_up(struct verdicts *verdicts, struct tidegate_gate *gate, const
 {
     const struct etcd_pair *found = etcd_find(verdicts->heads, name);
     int64_t head = found ? found->mod_revision : 0;
+    int64_t head_created = found ? found->create_revision : 0;
+    struct gate_notes *notes = notes_of(verdicts, name);
     struct verdict_list list = {0};
     struct verdict_list excess = {0};
     struct arena arena = {0};
 
-    /* A head only goes back if etcd has lost its data. */
-    after = head < after ? 0 : after;
+    if (!notes)
+        return error_no_memory(error);
+    /* A head only goes back, or is made anew, if etcd has lost its data. */
+    after = head < after || head_created != notes->head_created ? 0 : after;
     int result =
         head > after ? verdicts_fetch(verdicts->fleet->etcd, &arena, name, after, &list, error) : 0;
     if (!result && !after && !verdicts_split_excess(&arena, &list, &excess))
@@ -181,6 +196,8 @@ static int catch_up(struct verdicts *verdicts, struct tidegate_gate *gate, const
     if (excess.count)
         add_litter(verdicts, name, WRITES_PER_SWEEP);
     result = result ? result : hand_over(gate, &arena, list, after, head, error);
+    if (!result)
+        notes->head_created = head_created;
     arena_free(&arena);
     return result;
 }
@@ -239,6 +256,7 @@ static bool copy_heads(struct verdicts *verdicts, struct etcd_pairs heads)
     for (size_t index = 0; copies && index < heads.count; index++) {
         const struct etcd_pair *head = &heads.items[index];
 
+        copies[index].create_revision = head->create_revision;
         copies[index].mod_revision = head->mod_revision;
         copies[index].key =
             arena_copy(&verdicts->heads_arena, head->key + strlen(KEY_CUTOVER_HEADS));
@@ -284,7 +302,7 @@ void verdicts_close(struct verdicts *verdicts)
 {
     work_queue_close(&verdicts->threads);
     (void)tidegate_set_arbiter(verdicts->fleet->library, NULL, NULL);
-    id_table_free(&verdicts->litter);
+    id_table_free(&verdicts->notes);
     arena_free(&verdicts->heads_arena);
     free(verdicts);
 }

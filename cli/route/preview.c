@@ -1,5 +1,6 @@
 #include "route/preview.h"
 
+#include "fleet/outsider.h"
 #include "instance_choice.h"
 
 #include <string.h>
@@ -30,6 +31,18 @@ static void note_attribute(void *context, const char *name)
     preview->lacked_memory |= !copy;
 }
 
+/* Or its `after` rules would wait for news of the fleet. This fails for the other kinds of gate. */
+static void settle_for_store(void *library, const char *name)
+{
+    const struct tidegate_cutover_news none = {sizeof none, .is_complete = true};
+    struct tidegate_gate *gate = tidegate_gate_open(library, name);
+
+    if (gate && !tidegate_cutover_learn(gate, TIDEGATE_NOW, &none, NULL))
+        command_fail(EXIT_OK, "gate %s: of the fleet's commits, this sees only those in state_dir",
+                     name);
+    tidegate_gate_close(gate);
+}
+
 int preview_open(struct preview *preview, const struct command *command, const char *path,
                  const char *name)
 {
@@ -37,6 +50,7 @@ int preview_open(struct preview *preview, const struct command *command, const c
         .size = sizeof options,
         .config_path = path,
         .log = command_log,
+        .host_group = outsider_group(path),
         .peek_state_dir = true,
     };
 
@@ -47,6 +61,8 @@ int preview_open(struct preview *preview, const struct command *command, const c
                    : EXIT_REFUSED;
     if (code)
         return code;
+    if (options.host_group)
+        tidegate_each_instance(preview->library, "gates", settle_for_store, preview->library);
     preview->router = tidegate_router_open(preview->library, preview->name);
     if (!preview->router ||
         tidegate_router_each_attribute(preview->router, note_attribute, preview, NULL) ||

@@ -4,6 +4,7 @@
  * having one key a line, indented by depth. */
 #include "simulate/candidate.h"
 
+#include "fleet/outsider.h"
 #include "instance_choice.h"
 #include "util/path.h"
 #include "util/text.h"
@@ -120,6 +121,7 @@ int candidate_open(struct candidate *candidate, const struct command *command, c
         .config_path = path,
         .log = log_unless_quiet,
         .context = candidate,
+        .host_group = outsider_group(path),
         .ignore_state_dir = true,
     };
 

@@ -481,6 +481,21 @@ TEST(an_open_id_that_the_arbiter_forgot_is_not_continued)
                      TIDEGATE_NOT_FOUND);
 }
 
+TEST(a_stored_open_id_ends_only_once_the_arbiter_is_known_not_to_have_forgotten_it)
+{
+    start(STATE CUTOVER(""));
+    ask_lagging("x", 0, FAR_BEHIND);
+    stop();
+    join(0, STATE CUTOVER(""));
+    expect_verdict(ask_lagging("x", 0, FAR_BEHIND), "hold lagging");
+    assert_int_equal(try_ask("x", 0), TIDEGATE_BUSY);
+    assert_int_equal(try_approve("x", NULL), TIDEGATE_BUSY);
+    assert_int_equal(try_abort("x", NULL), TIDEGATE_BUSY);
+    assert_int_equal(table.version, 0);
+    follow(0);
+    expect_verdict(ask_lagging("x", 0, 0), "commit ready");
+}
+
 TEST(a_hosts_mistakes_are_refused)
 {
     struct tidegate_arbiter arbiter = {.size = sizeof arbiter, .read = read_row};
@@ -571,6 +586,7 @@ int main(void)
         RUN_HOSTS(a_verdict_that_any_hosts_rule_names_outlasts_the_cap),
         RUN_HOSTS(an_arbiter_that_lost_its_table_is_given_it_again),
         RUN_HOSTS(an_open_id_that_the_arbiter_forgot_is_not_continued),
+        RUN_HOSTS(a_stored_open_id_ends_only_once_the_arbiter_is_known_not_to_have_forgotten_it),
         RUN_HOSTS(a_hosts_mistakes_are_refused),
         RUN_HOSTS(no_history_gives_an_id_two_verdicts),
     };

@@ -14,7 +14,9 @@
  *     tidegate_cutover_offer(gate, TIDEGATE_NOW, &error);
  *
  * Until a gate has had complete news, a route that depends on an `after` rule is
- * TIDEGATE_REJECTED_UNAVAILABLE, unless the rule's id has a known verdict or has been looked up. */
+ * TIDEGATE_REJECTED_UNAVAILABLE, unless the rule's id has a known verdict or has been looked up.
+ * A stored open cut-over that the arbiter lacks cannot end until then, and is dropped if the
+ * arbiter has as many verdicts as a gate keeps. */
 #ifndef TIDEGATE_HOST_ARBITER_H
 #define TIDEGATE_HOST_ARBITER_H
 

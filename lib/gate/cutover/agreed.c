@@ -34,6 +34,11 @@ int agreed_check(const struct cutover_record *record, struct tidegate_error *err
                      own->ruling == record->agreed.ruling ? " with other targets" : "");
 }
 
+bool agreed_is_in_doubt(const struct cutover_state *state, const struct cutover_record *record)
+{
+    return record && !is_final(record) && !record->agreed.version && !state->news.is_complete;
+}
+
 bool agreed_is_owed(const struct cutover_state *state, const struct cutover_record *record)
 {
     const struct agreement *agreed = &record->agreed;

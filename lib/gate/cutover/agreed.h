@@ -21,6 +21,9 @@ void discord_log(const struct instance *, const struct discord *);
 bool agreed_is_readable(const struct tidegate_cutover_record *);
 /* Fails if the arbiter's verdict is another than the record's. Accepts NULL. */
 int agreed_check(const struct cutover_record *, struct tidegate_error *);
+/* Whether it is open here, and the gate has yet to find out if the arbiter has that id, never had
+ * it, or has forgotten its verdict. Accepts NULL. */
+bool agreed_is_in_doubt(const struct cutover_state *, const struct cutover_record *);
 /* Whether the arbiter lacks something of it that is to be offered. */
 bool agreed_is_owed(const struct cutover_state *, const struct cutover_record *);
 

@@ -3,6 +3,7 @@
 #include "gate/cutover/agreed.h"
 #include "gate/cutover/consultation.h"
 #include "gate/cutover/milestone.h"
+#include "util/caps.h"
 #include "util/error.h"
 
 #include <stdio.h>
@@ -63,11 +64,17 @@ static void start_over(struct cutover_state *state)
     state->news = (struct news_state){0};
 }
 
-static void complete(struct cutover_state *state)
+static void complete(const struct binding *binding)
 {
+    struct cutover_state *state = binding_state(binding);
+
     state->news.heard_at = state->clock.now;
     if (state->news.is_complete)
         return;
+    /* A full arbiter may have given these a verdict, and forgotten it since. */
+    EACH_ID (struct cutover_record, record, &state->records)
+        if (state->news.verdict_count >= VERDICTS_MAX && agreed_is_in_doubt(state, record))
+            cutover_table_drop(binding, record);
     state->news.is_complete = state->news.may_owe = true;
     EACH_ID (struct milestone, milestone, &state->milestones)
         atomic_store(&milestone->is_known, true);
@@ -90,7 +97,7 @@ static int learn(const struct binding *binding, const struct tidegate_cutover_ne
         state->news.verdict_count += news->records[index]->ruling != TIDEGATE_CUTOVER_HOLD;
     state->news.through = news->through;
     if (news->is_complete)
-        complete(state);
+        complete(binding);
     return TIDEGATE_OK;
 }
 

@@ -37,6 +37,16 @@ int consultation_write(struct consultation *consultation,
     return pose(consultation, true, error);
 }
 
+int consultation_resolve(struct consultation *consultation, const struct cutover_record *record,
+                         struct tidegate_error *error)
+{
+    if (!consultation_is_answered(consultation))
+        return consultation_read(consultation, id_of(record), record, error);
+    return error_set(error, TIDEGATE_BUSY,
+                     "this host has yet to learn whether the cut-over \"%s\" is still open",
+                     id_of(record));
+}
+
 static int ask(const struct instance *gate, struct consultation *consultation,
                struct tidegate_error *error)
 {

@@ -37,6 +37,10 @@ int consultation_read(struct consultation *, const char *id, const struct cutove
 int consultation_write(struct consultation *, const struct tidegate_cutover_record *,
                        struct tidegate_error *);
 
+/* In place of a write to a record that is in doubt: it reads, and then fails as busy. */
+int consultation_resolve(struct consultation *, const struct cutover_record *,
+                         struct tidegate_error *);
+
 /* Puts the question, and the answer in force. With no lock held. */
 void consult(struct tidegate_gate *, int64_t now, struct consultation *);
 /* For the metrics of the one host whose verdict was taken. With no lock held. */

@@ -24,6 +24,8 @@ static int ask_arbiter(const struct cutover_state *state, const struct cutover_r
     const struct tidegate_cutover_record wanted =
         agreed_draft(state, action->id, record, stored, action->note);
 
+    if (agreed_is_in_doubt(state, record))
+        return consultation_resolve(action->consultation, record, error);
     if (agreed_would_change(record, &wanted))
         return consultation_write(action->consultation, &wanted, error);
     /* It was approved before, and may have ended since. */

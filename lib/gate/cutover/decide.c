@@ -290,6 +290,10 @@ static int ask_arbiter(struct draft *draft, struct tidegate_error *error)
     /* Holding is always safe, and the next call tries the arbiter again. */
     if (consultation->fault.code && holds && draft->record)
         return TIDEGATE_OK;
+    if (agreed_is_in_doubt(binding_state(draft->binding), draft->record))
+        return holds && consultation_is_answered(consultation)
+                   ? TIDEGATE_OK
+                   : consultation_resolve(consultation, draft->record, error);
     if (!cutover->probe) {
         if (!holds)
             describe_ending(draft);

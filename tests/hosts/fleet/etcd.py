@@ -19,6 +19,8 @@ from daemon import eventually
 from driver import PATIENCE, ROOT, samples
 
 PROGRAM = shutil.which("etcd") or ROOT / "build" / "etcd" / "etcd"
+# Flags for quick logins and elections.
+QUICK = ("--bcrypt-cost=4", "--heartbeat-interval=20", "--election-timeout=200")
 LOOPBACK = "127.0.0.1"
 # Below the ports that the kernel hands out, so that nothing takes a node's while it restarts.
 # Each of pytest's workers has its own.

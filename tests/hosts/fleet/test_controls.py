@@ -1,16 +1,19 @@
 """Pauses, fixed limits and backends' states hold on every member, and no pause is lost."""
 
 import base64
+import contextlib
 import json
 import random
 import re
 import time
+import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 from cluster import fleet_file
 from daemon import Daemon, eventually
+from etcd import encoded
 from sources import scraped, website
 
 ROUTER = """routers = { r = { default = "a"; backends = {
@@ -246,6 +249,25 @@ def test_a_timed_pause_that_is_passed_on_does_not_shorten_the_fleets(fleet):
     for member in members:
         status = member.monitor("job")
         assert (status["reason"], status.get("remaining")) == ("for good", None)
+
+
+def test_a_timed_pause_outlasts_one_that_only_seemed_longer(fleet):
+    """An election in etcd restarts a timer, so a pause that is nearly over looks new."""
+    (member,) = fleet.start(1, PLAIN, relayed=True)
+    member.cut_off()
+    assert not pause(member, **{"for": 3_600_000})["fleet"]["shared"]
+    timer = fleet.etcd.call("lease/grant", TTL=7200)["ID"]
+    key = encoded(f"{fleet.prefix}common/controls/timers/job")
+    fleet.etcd.call("kv/put", key=key, value=encoded("{}"), lease=timer)
+    fleet.etcd.put(f"{fleet.prefix}{LATEST}job", '{"reason":"","limit":0,"for":7200000}')
+    member.heal()
+    settle(fleet, [member])
+
+    # As a member that saw it begin does when its time is up.
+    with contextlib.suppress(urllib.error.HTTPError):
+        fleet.etcd.call("lease/revoke", ID=timer)
+    settle(fleet, [member])
+    assert member.monitor("job").get("remaining", 0) > 3_500_000
 
 
 @pytest.mark.parametrize("op", ["resume", "set_limit"])

@@ -10,14 +10,13 @@ import time
 import urllib.error
 
 import pytest
-from cluster import Fleet, fleet_file
+from cluster import Fleet, fleet_file, replicas
 from daemon import eventually, replace
-from etcd import LOOPBACK, Certificates, Etcd, encoded, range_of
+from etcd import LOOPBACK, QUICK, Certificates, Etcd, encoded, range_of
 
 PASSWORD = 'pässword "with" \\ and space'
 TLS = 'ca_file = "ca.pem"; cert_file = "client.pem"; key_file = "client.key";'
 LOGIN = 'user = "USER"; password_file = "password";'
-QUICK = ("--bcrypt-cost=4", "--heartbeat-interval=20", "--election-timeout=200")
 NO_MONITORS = 'gates = { g = { kind = "cutover"; }; }; serve = { FLEET };'
 
 
@@ -247,7 +246,22 @@ def test_members_spread_over_the_nodes_and_keep_their_connections(fleet):
     assert sum(new > old for old, new in zip(before, after, strict=True)) > 1
 
     await_requests(first, 4)
-    assert len(connections) <= 1 + first.metrics()["tidegate_fleet_etcd_failures_total"]
+    # One is for the rounds, and one looks at each node once.
+    assert len(connections) <= 4 + first.metrics()["tidegate_fleet_etcd_failures_total"]
+
+
+def test_nodes_of_different_clusters_are_named_and_decide_nothing(fleet, own_fleet):
+    own, stray = fleet.etcd.urls[0], own_fleet(flags=QUICK).etcd.urls[0]
+    member = fleet.add(urls=[own, stray], group='lease = "2s";')
+    await_error(member, own, stray, "different etcd clusters")
+    answer = member.call("cutover", name="g", id="x", replicas=replicas(True))
+    assert "different etcd clusters" in answer["error"]["message"]
+    run = member.command("pause", "job")
+    assert (run.returncode, "different etcd clusters" in run.stderr) == (5, True)
+
+    member.group = member.group.replace(stray, fleet.etcd.urls[1])
+    assert "error" not in member.reload(fleet_file())
+    eventually(lambda: fleet.pairs("common/controls/latest/"), member.fleet_status)
 
 
 def test_a_thousand_members_fit_in_an_answer(own_fleet):

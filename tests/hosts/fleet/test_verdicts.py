@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cluster import fleet_file, replicas
 from daemon import AWKWARD, Daemon, eventually, text_of
-from driver import PATIENCE, TIDEGATE
-from etcd import encoded
+from driver import PATIENCE, TIDEGATE, tidegate
+from etcd import QUICK, encoded
 
 STATE = 'state_dir = "state";'
 GATES = (
@@ -247,6 +247,51 @@ def test_wait_outlasts_an_outage_and_never_stands_in(fleet):
     assert "no daemon answers" in result.stderr
 
 
+def test_other_commands_accept_a_members_file_and_give_no_verdict(fleet):
+    (stored,) = fleet.start(1, STORED)
+    (plain,) = fleet.start(1, FILE)
+    assert outcome(decide(stored, True)) == "commit"
+    assert stored.stop() == 0
+    assert tidegate("simulate", "-c", plain.config).returncode == 0
+    request = {"op": "cutover", "name": "g", "id": "y", "replicas": replicas(True)}
+    for member, backend in ((stored, "new"), (plain, "old")):
+        run = tidegate("route", "-c", member.config, "--json")
+        assert "only those in state_dir" in run.stderr
+        assert json.loads(run.stdout)["backend"] == backend
+        run = tidegate("pipe", "-c", member.config, input=json.dumps(request))
+        assert outcome(json.loads(run.stdout)) == "busy"
+        assert "gives no new verdict" in run.stderr
+
+
+def test_a_member_that_slept_while_etcd_was_rebuilt_misses_no_verdict(own_fleet):
+    """The new etcd's revisions have passed the old one's by the time that it wakes."""
+    fleet = own_fleet(flags=QUICK)
+
+    def pass_time():
+        for _ in range(100):
+            fleet.etcd.put("filler", "")
+
+    (sleeper,) = fleet.start(1, FILE)
+    pass_time()
+    decide(sleeper, False)
+    (other,) = fleet.start(1)
+    decide(other, True, "earlier")
+    eventually(lambda: sleeper.call("audit", name="g")["entries"])
+    sleeper.freeze()
+    other.crash()
+    fleet.etcd.close()
+    fleet.etcd.nodes[0].start()
+    fleet.etcd.await_health()
+    other.start()
+    assert outcome(decide(other, True)) == "commit"
+    pass_time()
+    pass_time()
+    decide(other, True, "later")
+
+    sleeper.thaw()
+    eventually(lambda: route(sleeper) == "new" and "earlier" in records(fleet))
+
+
 def shard_of(cutover):
     digest = 2166136261
     for byte in cutover.encode():
@@ -276,12 +321,19 @@ def test_etcd_keeps_the_latest_verdicts_and_those_that_rules_name(own_fleet):
     (watcher,) = fleet.start(1, FILE)
     eventually(lambda: records(fleet)["x"]["kept"])
     watcher.crash()
+    (absent,) = fleet.start(1, STORED)
+    decide(absent, False, "aborted")
+    absent.crash()
+    act(plain, "abort", "aborted")
     newer = [str(number) for number in range(VERDICTS_MAX)]
     write_as_a_member(fleet, json.dumps(records(fleet)["oldest"]), newer)
 
     assert first_route(fleet.add(STORED)) == "new"
     eventually(lambda: not is_in_etcd(fleet, "oldest"))
     assert records(fleet).keys() == {"x", *newer}
+
+    absent.start()
+    assert outcome(decide(absent, True, "aborted", continues=True)) == "not_found"
 
     # A member that keeps running sweeps too.
     with ThreadPoolExecutor(8) as pool:

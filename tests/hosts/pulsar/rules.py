@@ -71,13 +71,13 @@ def await_commit(broker, drain):
     await_metric(broker, after_state(drain, "committed"), 1)
 
 
-def expect_holds(broker, drain):
-    """Waits until the gate has held a few more times."""
+def holds(broker, reason=""):
+    labels = f'gate="drain",verdict="hold",reason="{reason}'
+    return sum(value for name, value in broker.metrics().items() if labels in name)
 
-    def holds():
-        series = broker.metrics().items()
-        return sum(value for name, value in series if 'gate="drain",verdict="hold"' in name)
 
-    wanted = holds() + 5
-    until(lambda: holds() >= wanted, broker.metrics)
+def expect_holds(broker, drain, count=5):
+    """Waits until the gate has held that many more times."""
+    wanted = holds(broker) + count
+    until(lambda: holds(broker) >= wanted, broker.metrics)
     assert broker.metrics()[f"tidegate_{after_state(drain, 'waiting')}"] == 1

@@ -8,6 +8,7 @@ import wire
 from client import ClientError
 from driver import ROOT
 from jvm import PATIENCE, until
+from pacing_comparison import repeating
 from rules import (
     after_state,
     await_commit,
@@ -16,6 +17,7 @@ from rules import (
     await_queue,
     conf,
     expect_holds,
+    holds,
     refusing,
     request,
     set_backend,
@@ -72,6 +74,34 @@ def test_a_transaction_that_no_coordinator_has_yet_holds_the_gate(broker, v4):
     expect_holds(broker, "held")
     v4.abort("held")
     await_commit(broker, "held")
+
+
+def test_a_client_that_keeps_being_refused_does_not_hold_the_gate(broker):
+    rule = refusing("over", command="transaction", kind="legacy")
+    command = wire.encode({1: wire.NEW_TXN, wire.NEW_TXN: {1: 1, 2: 60, 3: 0}})
+    broker.load(conf(rule, drain="refused", gate='approval = "manual";'))
+    with Wire(broker) as connection:
+
+        def ask_many():
+            connection.send_bytes(command, times=500)
+            assert all(connection.receive()[1][5] == b"tidegate: over" for _ in range(500))
+
+        lagging = holds(broker, "lagging")
+        with repeating(ask_many):
+            expect_holds(broker, "refused", 30)
+        assert holds(broker, "lagging") == lagging
+    request(broker, "approve", name="drain", id="refused")
+    await_commit(broker, "refused")
+
+
+def test_an_id_stays_text_in_a_label(broker):
+    # The file and Prometheus have the same escapes.
+    drain = r"\"é\\ \\\""
+    broker.load(conf(drain=drain))
+    await_commit(broker, drain)
+    page = broker.http("GET", "/metrics/")[1]
+    assert "# TYPE tidegate_cutover_verdicts_total counter\n" in page
+    assert 'tidegate_pulsar_enforcing{cluster="standalone",} 1.0\n' in page
 
 
 def test_none_is_admitted_across_the_commit(broker, v4):

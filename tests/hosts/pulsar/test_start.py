@@ -6,7 +6,7 @@ import pytest
 import wire
 from broker import JARS, Broker
 from client import Client, ClientError
-from jvm import jni_complaints
+from jvm import jni_complaints, until
 from rules import await_commit, await_lag, await_metric, conf, expect_holds, refusing, status
 from wire import Wire
 
@@ -16,8 +16,14 @@ def test_a_restart_opens_no_gate_and_undoes_no_commit(sdks, tmp_path):
     with Broker(tmp_path, conf(), {"maxActiveTransactionsPerCoordinator": 1}) as broker:
         with Client(sdks["legacy"], broker, "app") as client:
             client.begin()
+        # The coordinator goes on without its topic, which a standalone broker makes at each start.
+        assignments = "persistent/pulsar/system/transaction_coordinator_assign"
+        broker.admin("DELETE", f"{assignments}/partitions?force=true")
+        broker.load(draining)
+        expect_holds(broker, "once")
+        assert status(broker)["drain"]["unread"].endswith("has no partitions")
+
         broker.kill()
-        broker.write(draining)
         broker.start()
         # No client has connected, so Pulsar itself has not yet read the coordinator's log.
         await_lag(broker, 1)
@@ -42,6 +48,9 @@ def test_a_restart_opens_no_gate_and_undoes_no_commit(sdks, tmp_path):
 
         broker.write(draining)
         await_metric(broker, "pulsar_enforcing", 1)
+        # A broker that joins later must be able to read this one, though no client has connected.
+        stats = "/admin/v3/transactions/coordinatorStats?coordinatorId=0"
+        until(lambda: broker.http("GET", stats)[0] == 200, lambda: broker.http("GET", stats))
         with Client(sdks["legacy"], broker, "app") as client:
             with pytest.raises(ClientError, match="tidegate: legacy has ended"):
                 client.begin()

@@ -56,8 +56,8 @@ class Wire:
         self.input.close()
         self.socket.close()
 
-    def send_bytes(self, command):
-        self.socket.sendall(struct.pack(">II", len(command) + 4, len(command)) + command)
+    def send_bytes(self, command, times=1):
+        self.socket.sendall((struct.pack(">II", len(command) + 4, len(command)) + command) * times)
 
     def send(self, kind, fields):
         self.send_bytes(encode({1: kind, kind: fields}))

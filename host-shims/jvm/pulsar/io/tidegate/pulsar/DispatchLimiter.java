@@ -16,6 +16,8 @@ final class DispatchLimiter extends DispatchRateLimiter {
     private static final long NO_LIMIT = -1;
 
     final Dispatcher dispatcher;
+    /** It was woken, and may read even if another spends the room first. Under the turns' lock. */
+    boolean hasTurn;
     private final Subscription subscription;
     private final DispatchRateLimiter stock;
     private final DispatchTurns turns;

@@ -30,8 +30,6 @@ final class DispatchTurns {
     private final Budget budget;
     private final LongAdder sent = new LongAdder();
     private final Set<DispatchLimiter> waiting = new LinkedHashSet<>();
-    /** These keep their turn even if another spends the room before they ask. */
-    private final Set<DispatchLimiter> woken = new LinkedHashSet<>();
     private long charged;
     private long batch = UNLIMITED;
     private boolean isScheduled;
@@ -58,7 +56,8 @@ final class DispatchTurns {
 
     /** The messages that it may read now. After 0 it will be woken. */
     synchronized long take(DispatchLimiter asker) {
-        boolean hasTurn = woken.remove(asker);
+        boolean hasTurn = asker.hasTurn;
+        asker.hasTurn = false;
         long answer = ask();
         if (!isPaused && (answer > 0 || hasTurn)) {
             waiting.remove(asker);
@@ -76,7 +75,7 @@ final class DispatchTurns {
 
     synchronized void leave(DispatchLimiter limiter) {
         waiting.remove(limiter);
-        woken.remove(limiter);
+        limiter.hasTurn = false;
     }
 
     void noteSent(int messages) {
@@ -134,7 +133,7 @@ final class DispatchTurns {
         }
         DispatchLimiter next = queue.next();
         queue.remove();
-        woken.add(next);
+        next.hasTurn = true;
         schedule(HANDOVER_MICROS);
         return next;
     }

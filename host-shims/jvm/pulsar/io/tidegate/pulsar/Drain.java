@@ -61,12 +61,19 @@ final class Drain implements AutoCloseable {
             status = null;
         }
         long idleMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - askedAt);
-        if (id != null && !hasEnded && (isNew || idleMs >= (Long) settings.get("drain_interval"))) {
+        if (id != null && (isNew || idleMs >= (Long) settings.get("drain_interval"))) {
             try {
-                read();
+                if (hasEnded) {
+                    // Another broker's drain may still wait, and no client is left to load a partition.
+                    coordinators.loadOwn();
+                } else {
+                    read();
+                }
             } catch (Unread unread) {
                 previous = null;
-                ask(null, unread.getMessage());
+                if (!hasEnded) {
+                    ask(null, unread.getMessage());
+                }
             } finally {
                 askedAt = System.nanoTime();
             }

@@ -113,17 +113,25 @@ final class Filter extends ChannelDuplexHandler {
             frame.release();
             return;
         }
-        if (request.isLegacyTransaction() && !opening.containsKey(request.requestId())) {
-            CompletableFuture<Void> pause = admission.openings.enter();
-            if (pause != null) {
-                pause.thenRunAsync(() -> decide(context, frame, request), context.executor());
-                return;
-            }
-            opening.put(request.requestId(), null);
-        }
         CompletableFuture<String> release =
             frame.readableBytes() > HELD_BYTES_MAX ? null : new CompletableFuture<>();
-        Route route = admission.route(request, connection.getPrincipal(), connection.getClientVersion(), release);
+        Route route;
+        if (request.isLegacyTransaction()) {
+            synchronized (admission.openings) {
+                CompletableFuture<Void> pause = admission.openings.pause();
+                if (pause != null) {
+                    pause.thenRunAsync(() -> decide(context, frame, request), context.executor());
+                    return;
+                }
+                route = route(request, release);
+                // One that is refused never counts, or a client that keeps trying would hold the gate.
+                if (route == null || route.isSend() || route.isQueued()) {
+                    beginOpening(request.requestId());
+                }
+            }
+        } else {
+            route = route(request, release);
+        }
         if (route == null || route.isSend()) {
             admit(context, frame, request);
             return;
@@ -136,6 +144,10 @@ final class Filter extends ChannelDuplexHandler {
                 Admission.explain(route));
         }
         frame.release();
+    }
+
+    private Route route(Request request, CompletableFuture<String> release) {
+        return admission.route(request, connection.getPrincipal(), connection.getClientVersion(), release);
     }
 
     private void admit(ChannelHandlerContext context, ByteBuf frame, Request request) {
@@ -189,6 +201,13 @@ final class Filter extends ChannelDuplexHandler {
             endOpening(Frames.parse(frame).getNewTxnResponse().getRequestId());
         } else if (type == BaseCommand.Type.ERROR_VALUE) {
             endOpening(Frames.parse(frame).getError().getRequestId());
+        }
+    }
+
+    private void beginOpening(long requestId) {
+        if (!opening.containsKey(requestId)) {
+            opening.put(requestId, null);
+            admission.openings.enter();
         }
     }
 

@@ -20,7 +20,6 @@ import org.apache.pulsar.common.intercept.InterceptException;
 /** For `brokerInterceptors`: starts and stops tidegate with the broker, and passes on its events. */
 public final class Interceptor implements BrokerInterceptor {
     private Library library;
-    private Metrics metrics;
     /** These are null if the broker's internals are not as expected. */
     private Admission admission;
     private Drain drain;
@@ -39,7 +38,8 @@ public final class Interceptor implements BrokerInterceptor {
             dispatch = DispatchPacing.start(pulsar, library);
             library.pacing.setReport(new Status(pulsar, admission, drain));
         }
-        metrics = new Metrics(library.pacing, () -> admission != null && admission.whyIdle() == null);
+        pulsar.addPrometheusRawMetricsProvider(new Metrics(pulsar.getConfiguration().getClusterName(),
+            library.pacing, () -> admission != null && admission.whyIdle() == null));
     }
 
     /** The client has authenticated, and this is its connection's own thread. */
@@ -105,9 +105,6 @@ public final class Interceptor implements BrokerInterceptor {
         }
         if (drain != null) {
             drain.close();
-        }
-        if (metrics != null) {
-            metrics.close();
         }
         if (library != null) {
             library.close();

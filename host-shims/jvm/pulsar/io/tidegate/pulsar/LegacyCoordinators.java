@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.pulsar.broker.PulsarServerException;
 import org.apache.pulsar.broker.PulsarService;
@@ -20,6 +21,9 @@ import org.apache.pulsar.transaction.coordinator.TransactionMetadataStore;
 final class LegacyCoordinators {
     /** `begun` is a total since some fixed time. */
     record Totals(long open, long begun) {}
+
+    /** Gives one partition's figures, and never waits. */
+    private interface Partition extends Supplier<TransactionCoordinatorStats> {}
 
     /** Its message says why there is no reading. */
     static final class Unread extends RuntimeException {
@@ -53,23 +57,37 @@ final class LegacyCoordinators {
      * each call, and never waits. Both may throw {@link Unread}.
      */
     Supplier<Totals> survey() {
+        List<CompletableFuture<Partition>> asked = awaitPartitions(this::askOwner);
+        return () -> sum(asked.stream().map(each -> each.join().get()).toList());
+    }
+
+    /** Lets other brokers read this one's partitions. It may throw {@link Unread}. */
+    void loadOwn() {
+        awaitPartitions(partition -> CompletableFuture.completedFuture(null));
+    }
+
+    /** Loads those that this broker owns. */
+    private List<CompletableFuture<Partition>> awaitPartitions(IntFunction<CompletableFuture<Partition>> readOther) {
         TransactionMetadataStoreService service = service();
         int count = await(pulsar.getBrokerService()
             .fetchPartitionedTopicMetadataAsync(TRANSACTION_COORDINATOR_ASSIGN)).partitions;
-        List<CompletableFuture<Supplier<TransactionCoordinatorStats>>> asked = new ArrayList<>();
+        // Pulsar says the same of a topic that is missing, and loaded partitions go on serving.
+        if (count == 0) {
+            throw new Unread(TRANSACTION_COORDINATOR_ASSIGN + " has no partitions");
+        }
+        List<CompletableFuture<Partition>> asked = new ArrayList<>();
         for (int index = 0; index < count; index++) {
             int partition = index;
             asked.add(pulsar.getNamespaceService()
                 .isServiceUnitOwnedAsync(TRANSACTION_COORDINATOR_ASSIGN.getPartition(partition))
-                .thenCompose(isOwned -> isOwned ? load(service, partition) : askOwner(partition)));
+                .thenCompose(isOwned -> isOwned ? load(service, partition) : readOther.apply(partition)));
         }
         await(CompletableFuture.allOf(asked.toArray(CompletableFuture<?>[]::new)));
-        return () -> sum(asked.stream().map(each -> each.join().get()).toList());
+        return asked;
     }
 
     /** Pulsar loads a partition only for a client. Until then its log may hold open transactions. */
-    private CompletableFuture<Supplier<TransactionCoordinatorStats>> load(
-            TransactionMetadataStoreService service, int partition) {
+    private CompletableFuture<Partition> load(TransactionMetadataStoreService service, int partition) {
         TransactionCoordinatorID id = TransactionCoordinatorID.get(partition);
         return service.handleTcClientConnect(id).thenApply(loaded -> () -> {
             TransactionMetadataStore store = service.getStores().get(id);
@@ -80,7 +98,7 @@ final class LegacyCoordinators {
         });
     }
 
-    private CompletableFuture<Supplier<TransactionCoordinatorStats>> askOwner(int partition) {
+    private CompletableFuture<Partition> askOwner(int partition) {
         try {
             return pulsar.getAdminClient().transactions().getCoordinatorStatsByIdAsync(partition)
                 .thenApply(stats -> () -> stats);

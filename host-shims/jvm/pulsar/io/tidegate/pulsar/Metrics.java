@@ -1,45 +1,55 @@
 package io.tidegate.pulsar;
 
-import io.prometheus.client.Collector;
-import io.prometheus.client.CollectorRegistry;
+import io.prometheus.client.Collector.MetricFamilySamples;
+import io.prometheus.client.Collector.Type;
+import io.prometheus.client.exporter.common.TextFormat;
 import io.tidegate.Pacing;
 import io.tidegate.Sample;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import org.apache.pulsar.broker.stats.prometheus.PrometheusRawMetricsProvider;
+import org.apache.pulsar.common.util.SimpleTextOutputStream;
 
-/** Pulsar prints Prometheus's default registry at /metrics/, and adds its `cluster` label. */
-final class Metrics extends Collector implements Collector.Describable, AutoCloseable {
+/**
+ * Adds to the broker's /metrics/. Prometheus's default registry would not do: Pulsar prints its labels
+ * with backslashes and line breaks unescaped, and one of those would spoil the whole page.
+ */
+final class Metrics implements PrometheusRawMetricsProvider {
+    private final String cluster;
     private final Pacing pacing;
     private final BooleanSupplier isEnforcing;
 
-    Metrics(Pacing pacing, BooleanSupplier isEnforcing) {
+    Metrics(String cluster, Pacing pacing, BooleanSupplier isEnforcing) {
+        this.cluster = cluster;
         this.pacing = pacing;
         this.isEnforcing = isEnforcing;
-        CollectorRegistry.defaultRegistry.register(this);
     }
 
     @Override
-    public List<MetricFamilySamples> collect() {
+    public void generate(SimpleTextOutputStream page) {
         List<Sample> samples = pacing.samples();
         samples.add(new Sample("tidegate_pulsar_enforcing", "1 while the router's rules decide each request",
             isEnforcing.getAsBoolean()));
         Map<String, List<Sample>> byMetric = new LinkedHashMap<>();
-        samples.forEach(sample -> byMetric.computeIfAbsent(sample.metric, name -> new ArrayList<>()).add(sample));
-        return byMetric.values().stream().map(Metrics::family).toList();
-    }
-
-    /** A reload adds and drops metrics, so none is promised. */
-    @Override
-    public List<MetricFamilySamples> describe() {
-        return List.of();
-    }
-
-    @Override
-    public void close() {
-        CollectorRegistry.defaultRegistry.unregister(this);
+        for (Sample sample : samples) {
+            sample.labels.put("cluster", cluster);
+            byMetric.computeIfAbsent(sample.metric, name -> new ArrayList<>()).add(sample);
+        }
+        List<MetricFamilySamples> families = byMetric.values().stream().map(Metrics::family).toList();
+        StringWriter text = new StringWriter();
+        try {
+            TextFormat.write004(text, Collections.enumeration(families));
+        } catch (IOException impossible) {
+            throw new UncheckedIOException(impossible);
+        }
+        page.write(text.toString());
     }
 
     private static MetricFamilySamples family(List<Sample> samples) {

@@ -15,6 +15,8 @@ import org.apache.pulsar.metadata.api.ScanConsumer;
 final class ScalableCoordinator {
     /** A store with no indexes reads every recent transaction, so scans take only 5% of the time. */
     private static final int REST_PER_SCAN = 19;
+    /** Or one scan that met an outage would stand for many minutes. */
+    private static final long LONGEST_REST_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long PATIENCE_SECONDS = 1;
 
     private final PulsarService pulsar;
@@ -39,7 +41,7 @@ final class ScalableCoordinator {
         if (latest == null || latest.isDone() && began - restsUntil >= 0) {
             latest = scan(pulsar.getTransactionCoordinatorV5()).whenComplete((count, failure) -> {
                 long ended = System.nanoTime();
-                restsUntil = ended + REST_PER_SCAN * (ended - began);
+                restsUntil = ended + Math.min(REST_PER_SCAN * (ended - began), LONGEST_REST_NANOS);
             });
         }
         return latest;

@@ -12,6 +12,7 @@ final class TrafficSink {
     private final AtomicLong received = new AtomicLong();
     private final Consumer<byte[]> consumer;
     private final int lap;
+    private volatile boolean isClosed;
 
     /** With a `lap` above 0 it acknowledges nothing, and starts again after that many messages. */
     TrafficSink(PulsarClient client, String topic, String subscription, SubscriptionType type, int lap)
@@ -27,6 +28,7 @@ final class TrafficSink {
     }
 
     void close() throws PulsarClientException {
+        isClosed = true;
         consumer.close();
     }
 
@@ -42,7 +44,9 @@ final class TrafficSink {
                 }
             }
         } catch (PulsarClientException failure) {
-            System.err.println(consumer.getSubscription() + " ended: " + failure);
+            if (!isClosed) {
+                System.err.println(consumer.getSubscription() + " ended: " + failure);
+            }
         }
     }
 }

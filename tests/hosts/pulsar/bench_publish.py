@@ -18,7 +18,9 @@ TARGET = 0.98
 WINDOW = 500
 # Two JVMs can compile the same code differently, so one pair of brokers is not enough.
 STARTS = 2
-WARM_UP_SECONDS = 20
+# In turns, since a client hangs up on a broker that is frozen for 30 s.
+WARM_UPS = 3
+WARM_UP_SECONDS = 10
 PAIRS = 20
 SECONDS = float(os.environ.get("PHASE_SECONDS", "0.5"))
 # As for a user, the JVMs have both of their compilers.
@@ -57,7 +59,7 @@ def measure_pairs():
         with on_core(1):
             traffic = stack.enter_context(Traffic(FLAGS))
         sides = [Side(broker, traffic) for broker in brokers]
-        for each in sides:
+        for each in sides * WARM_UPS:
             each.rate(WARM_UP_SECONDS)
         pairs = []
         for index in range(PAIRS):

@@ -146,9 +146,8 @@ static void write_compares(struct exchange *exchange, const struct etcd_txn *txn
         tidegate_write_object(out, NULL);
         write_key(exchange, compare->key, false);
         tidegate_write_text(out, "result", "EQUAL");
-        tidegate_write_text(out, "target", compare->by_creation ? "CREATE" : "MOD");
-        write_integer(exchange, compare->by_creation ? "create_revision" : "mod_revision",
-                      compare->revision);
+        tidegate_write_text(out, "target", "MOD");
+        write_integer(exchange, "mod_revision", compare->revision);
         tidegate_write_end(out);
     }
     tidegate_write_end(out);

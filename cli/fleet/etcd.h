@@ -33,12 +33,10 @@ struct etcd_pairs {
     const struct etcd_pair *items;
 };
 
-/* Holds if the key was last written at `revision`, or with `by_creation`, created at it. A key that
- * is absent has revision 0. */
+/* Holds if the key was last written at `revision`. A key that is absent has revision 0. */
 struct etcd_compare {
     const char *key;
     int64_t revision;
-    bool by_creation;
 };
 
 enum etcd_verb {

@@ -68,7 +68,10 @@ class Wire:
             return None
         command = decode(self.input.read(struct.unpack(">II", sizes)[0] - 4))
         kind = command[1]
-        return self.receive() if kind == PING else (kind, decode(command[kind]))
+        if kind != PING:
+            return kind, decode(command[kind])
+        self.send(PONG, {})
+        return self.receive()
 
     def ask_producer(self, topic, number, more=None):
         """`number` is both the producer's id and the request's."""

@@ -32,7 +32,7 @@ if(TIDEGATE_COMMAND)
   install(DIRECTORY packaging/monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/tidegate)
 
   # The manual links to the pages on tests and measurements, and to folders installed elsewhere.
-  foreach(folder tests tests/bench tests/hosts)
+  foreach(folder tests tests/bench tests/hosts tests/hosts/fleet)
     file(GLOB pages CONFIGURE_DEPENDS ${folder}/*.md)
     install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
   endforeach()

@@ -5,8 +5,7 @@ import re
 import pytest
 from driver import ROOT, tidegate
 from installed import cc
-
-PAGE = ROOT / "docs/reference.md"
+from reference import PAGE, listed_metrics, published_metrics
 
 EVERY_METRIC = """
 plugin = "adaptive";
@@ -64,19 +63,6 @@ With `own`:
 """
 
 
-def listed_metrics():
-    """{name: (type, labels)}, by the rules that the page itself states."""
-    listed = {}
-    for section in PAGE.read_text().split("\n## "):
-        shared = re.findall(r"Its metrics have the label `(\w+)`", section)
-        for name, kind, meaning in re.findall(
-            r"^\| `(tidegate_\w+)` \| (\w+) \| (.*)", section, re.M
-        ):
-            own = re.findall(r"`(\w+)`", meaning.partition(" by ")[2])
-            listed[name] = (kind, {*shared, *own})
-    return listed
-
-
 def test_the_page_is_what_the_declarations_give():
     printed = tidegate("reference")
     assert (printed.returncode, printed.stderr) == (0, "")
@@ -91,14 +77,11 @@ def test_the_page_has_just_the_metrics_and_labels_that_are_published(serve):
     daemon = serve(EVERY_METRIC)
     daemon.call("tick", name="m", signal=1, remaining=10)
     daemon.call("pace", name="m", client="worker")
-    text = daemon.call("metrics")["text"]
-    kinds = dict(re.findall(r"^# TYPE (\w+) (\w+)", text, re.M))
-    published = {
-        name: (kinds[name], set(re.findall(r'(\w+)="', labels)))
-        for name, labels in re.findall(r"^(\w+)(\S*) ", text, re.M)
-    }
     listed = listed_metrics()
-    assert published == {name: listed[name] for name in listed if "_redis_" not in name}
+    # A Redis module and a fleet have tests of their own.
+    assert published_metrics(daemon) == {
+        name: listed[name] for name in listed if not re.match("tidegate_(redis|fleet)_", name)
+    }
 
 
 def test_it_prints_a_users_own_policy(tmp_path):

@@ -1,9 +1,10 @@
-"""conf/fleet.conf works as its comment says."""
+"""conf/fleet.conf works as its comment says, and the metrics are as the reference says."""
 
 import subprocess
 
 from daemon import eventually
 from driver import PATIENCE, ROOT
+from reference import listed_metrics, published_metrics
 from shipped import adapted, shown_commands
 
 
@@ -29,3 +30,13 @@ def test_two_machines_with_the_shipped_file_share_a_limit_and_a_pause(fleet):
     assert '"state":"paused"' in pace(first)
     status = first.command("status").stdout
     assert [each for each in members if each.fleet_status()["member"] not in status] == []
+
+
+def test_a_member_publishes_just_the_fleets_metrics_that_are_listed(fleet):
+    def of_fleet(metrics):
+        return {name: metrics[name] for name in metrics if name.startswith("tidegate_fleet_")}
+
+    (member,) = fleet.start(1)
+    listed = of_fleet(listed_metrics())
+    assert listed
+    eventually(lambda: of_fleet(published_metrics(member)) == listed)

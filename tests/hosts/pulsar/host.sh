@@ -47,7 +47,9 @@ pulsar_python() {
 
 pulsar_test() {
     pulsar_prepare
-    pulsar_python -m pytest -q "$ROOT/tests/hosts/pulsar"
+    require_packages python3-pytest-xdist
+    # The tests mostly wait, so two files run at once, each process with its own brokers.
+    pulsar_python -m pytest -q --numprocesses=2 --dist=loadfile "$ROOT/tests/hosts/pulsar"
 }
 
 pulsar_bench() {

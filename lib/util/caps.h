@@ -32,6 +32,7 @@ enum {
 
     /* Per maintenance gate. */
     RUN_RECORD_BYTES_MAX = 1 << 20,
+    RUN_RETRIES_MAX = 1000,
     ENDED_RECORDS_BYTES_MAX = 4 << 20,
 };
 

@@ -312,6 +312,17 @@ TEST(a_run_that_loses_to_a_writer_retries_without_working_again)
     expect_run(lookup("f"), "cancelled [oC]");
 }
 
+TEST(no_policy_can_make_a_run_retry_for_ever)
+{
+    char races[1 + 1000 + 1] = {0};
+
+    memset(races, 'e', sizeof races - 1);
+    start_with("max_retries = 1000000;");
+    expect_run(race("a", races), "busy");
+    expect_text(host.error.message, "1000 retries");
+    expect_run(lookup("a"), "cancelled [oo]");
+}
+
 static void lose_and_settle(void)
 {
     struct tidegate_maintainer calls = maintainer;
@@ -415,6 +426,7 @@ int main(void)
         RUN_TEST(a_paused_monitor_holds_no_writer_and_the_same_id_starts_later),
         RUN_TEST(a_store_that_fails_midway_does_not_keep_the_slot),
         RUN_TEST(a_run_that_loses_to_a_writer_retries_without_working_again),
+        RUN_TEST(no_policy_can_make_a_run_retry_for_ever),
         RUN_TEST(settling_leaves_a_live_run_to_retry),
         RUN_TEST(a_retry_needs_finished_work_and_no_doubt_and_gets_a_new_nonce),
         RUN_TEST(threads_with_one_id_run_the_work_once),

@@ -109,8 +109,7 @@ static void settle_run(void *context, const struct tidegate_run *run)
 
     if (run->progress->state != TIDEGATE_RUN_PUBLISHING)
         return;
-    /* A live run that has lost to a writer is about to retry, on a head that this walk never saw.
-     */
+    /* A live run that has lost to a writer will retry, on a head that this walk never saw. */
     if (SIZED_GET(recovery->host, prepare) && !run->progress->unresolved)
         return;
     int result = walk(recovery, run, run->progress->cursor, &is_over, &error);

@@ -1,5 +1,6 @@
 /* Taking one run from submission to its end. */
 #include "gate/maintenance/maintenance.h"
+#include "util/caps.h"
 #include "util/error.h"
 
 #include <tidegate/host/runner.h>
@@ -89,9 +90,16 @@ static int work_and_publish(struct runner *runner, const char *head, uint32_t *p
 {
     int result = work_through(runner);
 
-    while (!result && runner->run->progress->state == TIDEGATE_RUN_RUNNING)
+    for (int retries = 0; !result && runner->run->progress->state == TIDEGATE_RUN_RUNNING;
+         retries++) {
+        if (retries > RUN_RETRIES_MAX)
+            return error_set(
+                &runner->error, TIDEGATE_BUSY,
+                "writers came first at all of %d retries, the most that a run may have",
+                RUN_RETRIES_MAX);
         result = SIZED_GET(runner->host, prepare) ? race_writers(runner, publication)
                                                   : publish_on(runner, head, publication);
+    }
     return result;
 }
 

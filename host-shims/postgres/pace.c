@@ -1,22 +1,33 @@
-/* tidegate.pace(), which a batch loop calls between batches. */
+/* tidegate.next_batch() and tidegate.pace(), which a batch loop calls between batches. */
 #include "foreground.h"
 #include "pacers.h"
 
-#include <fmgr.h>
+#include <executor/spi.h>
+#include <funcapi.h>
 #include <math.h>
 #include <mb/pg_wchar.h>
+#include <parser/parse_func.h>
+#include <utils/acl.h>
 #include <utils/builtins.h>
 #include <utils/timestamp.h>
 
 enum {
     /* The limit may change during a wait. */
     LONGEST_WAIT = 20000,
+    /* A paused job must not look like a stuck transaction, or reach `transaction_timeout`. */
+    LONGEST_TRANSACTION = 1000000,
 };
 
 /* What the caller has yet to tell the job. */
 struct report {
     int64 done;
     struct tidegate_reading remaining;
+};
+
+struct request {
+    const char *monitor;
+    bool has_more;
+    struct report report;
 };
 
 static void refuse_job(const char *monitor, struct tidegate_error load_error, bool is_full)
@@ -64,44 +75,98 @@ static double microseconds_in(Datum interval)
                      DirectFunctionCall2(interval_part, CStringGetTextDatum("epoch"), interval));
 }
 
-PG_FUNCTION_INFO_V1(tidegate_sql_pace);
-Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
+/* Both routines take the monitor and `done` first. */
+static struct request request_of(FunctionCallInfo fcinfo, int remaining_argument)
 {
     shared_require();
     /* A strict function would answer null at once, and the loop would run unpaced. */
     if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                 errmsg("monitor and done must not be null"));
-    int64 remaining = PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2);
-    struct report report = {PG_GETARG_INT64(1), {!PG_ARGISNULL(2), (double)remaining}};
-    if (report.done < 0 || remaining < 0)
+    bool knows_remaining = !PG_ARGISNULL(remaining_argument);
+    int64 remaining = knows_remaining ? PG_GETARG_INT64(remaining_argument) : 0;
+
+    if (PG_GETARG_INT64(1) < 0 || remaining < 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("done and remaining must not be negative"));
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const char *given = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    const char *monitor = pg_server_to_any(given, (int)strlen(given), PG_UTF8);
-    double timeout = PG_ARGISNULL(3) ? INFINITY : microseconds_in(PG_GETARG_DATUM(3));
-    bool has_more = PG_ARGISNULL(2) || remaining > 0;
 
+    return (struct request){
+        .monitor = pg_server_to_any(given, (int)strlen(given), PG_UTF8),
+        .has_more = !knows_remaining || remaining > 0,
+        .report = {PG_GETARG_INT64(1), {knows_remaining, (double)remaining}},
+    };
+}
+
+/* Gives the next batch's size, or 0 after `timeout` microseconds. */
+static int64 await_turn(struct request *request, double timeout)
+{
     foreground_skip_statement();
     foreground_expect_batch(false);
     int64 began = monotonic_us();
+
     for (int64 heard_at = began;;) {
         struct tidegate_turn turn = {.wait = PG_INT64_MAX};
-        bool has_worker = ask_turn(monitor, &report, &turn);
+        bool has_worker = ask_turn(request->monitor, &request->report, &turn);
         int64 now = monotonic_us();
 
         if (!turn.wait) {
-            foreground_expect_batch(has_more);
-            PG_RETURN_INT64(turn.batch);
+            foreground_expect_batch(request->has_more);
+            return turn.batch;
         }
         /* The timeout waits for a worker, or a loop would never learn that there is none. */
         if (!has_worker)
             check_worker_timeout(heard_at);
         else if ((double)(now - began) >= timeout)
-            PG_RETURN_INT64(0);
+            return 0;
         else
             heard_at = now;
         wait_for_latch(Min(turn.wait, LONGEST_WAIT));
     }
+}
+
+PG_FUNCTION_INFO_V1(tidegate_sql_pace);
+Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
+{
+    struct request request = request_of(fcinfo, 2);
+    double timeout = PG_ARGISNULL(3) ? INFINITY : microseconds_in(PG_GETARG_DATUM(3));
+
+    PG_RETURN_INT64(await_turn(&request, timeout));
+}
+
+/* One grant, on pace(), lets a role spend a budget by either routine. */
+static void require_right_to_pace(void)
+{
+    static const Oid types[] = {TEXTOID, INT8OID, INT8OID, INTERVALOID};
+    List *name = list_make2(makeString("tidegate"), makeString("pace"));
+    Oid pace = LookupFuncName(name, lengthof(types), types, false);
+
+    if (!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(pace),
+                                          CStringGetTextDatum("EXECUTE"))))
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, "pace");
+}
+
+/* It waits straight after a commit, and so with no snapshot. SQL would take one first, and while
+ * that lasts no page can be pruned: clients' updates of busy rows would move them to new pages. */
+PG_FUNCTION_INFO_V1(tidegate_sql_next_batch);
+Datum tidegate_sql_next_batch(PG_FUNCTION_ARGS)
+{
+    require_right_to_pace();
+    struct request request = request_of(fcinfo, 3);
+    int64 batch = 0;
+    TupleDesc columns = NULL;
+
+    SPI_connect_ext(castNode(CallContext, fcinfo->context)->atomic ? 0 : SPI_OPT_NONATOMIC);
+    while (!batch) {
+        foreground_skip_transaction();
+        SPI_commit_and_chain();
+        batch = await_turn(&request, LONGEST_TRANSACTION);
+    }
+    SPI_finish();
+
+    get_call_result_type(fcinfo, NULL, &columns);
+    HeapTuple row =
+        heap_form_tuple(BlessTupleDesc(columns), (Datum[]){Int64GetDatum(batch)}, (bool[]){false});
+    return HeapTupleGetDatum(row);
 }

@@ -120,11 +120,8 @@ BEGIN
         RETURN;
     END IF;
     WHILE job.finished IS NULL LOOP
-        -- As next_batch, without the cost of a call.
-        COMMIT AND CHAIN;
-        size := tidegate.pace(monitor, done, greatest(job.rows_expected - job.rows_seen, 1), '1s');
-        done := 0;
-        CONTINUE WHEN size = 0;
+        CALL tidegate.next_batch(monitor, done, size,
+                                 greatest(job.rows_expected - job.rows_seen, 1));
         batch := tidegate.run_batch(job, size, stretch, is_partitioned);
         job := batch.job;
         stretch := batch.stretch;

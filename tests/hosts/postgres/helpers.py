@@ -56,6 +56,11 @@ def is_waiting(sql, future):
     return sql(query, future.session.pid)
 
 
+def holds_snapshot(sql, future):
+    query = "SELECT backend_xmin IS NOT NULL FROM pg_stat_activity WHERE pid = %s"
+    return sql(query, future.session.pid)
+
+
 def is_blocked(sql, pid):
     return sql("SELECT pg_blocking_pids(%s) <> '{}'", pid)
 

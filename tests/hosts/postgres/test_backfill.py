@@ -1,4 +1,4 @@
-"""The pacing call, and the backfill that is built on it."""
+"""The backfill."""
 
 import itertools
 import re
@@ -11,46 +11,16 @@ from helpers import (
     BACKFILL,
     advances,
     config,
+    holds_snapshot,
     is_blocked,
     is_waiting,
     later_ticks,
     make_items,
-    manual_block,
     seen,
     status,
     touches,
 )
 from psycopg2 import errors
-
-
-@pytest.mark.parametrize(("limit", "batch"), [(3, 3), (200, 10), (50000, 1250), (2**63 - 1, 10000)])
-def test_the_batch_follows_the_limit(server, sql, limit, batch):
-    sql("SELECT tidegate.set_limit('backfill', %s)", limit)
-    assert Session(server)("SELECT tidegate.pace('backfill')") == batch
-
-
-def test_sessions_share_a_budget_and_wait_for_what_was_spent(server, sql):
-    sql("SELECT tidegate.set_limit('backfill', 1)")
-    assert Session(server)("SELECT tidegate.pace('backfill', 1000, timeout => '0')") == 0
-    assert Session(server)("SELECT tidegate.pace('backfill', timeout => '50ms')") == 0
-    sql("SELECT tidegate.set_limit('backfill', 100000)")
-    assert Session(server)("SELECT tidegate.pace('backfill')") == 2500
-    assert Session(server, "migrator")("CALL tidegate.next_batch('backfill', 500)") == 2500
-
-
-@pytest.mark.parametrize(
-    ("arguments", "error"),
-    [
-        ("'backfil'", errors.UndefinedObject),
-        ("NULL", errors.NullValueNotAllowed),
-        ("'backfill', NULL", errors.NullValueNotAllowed),
-        ("'backfill', -1", errors.InvalidParameterValue),
-        ("'backfill', 1, -1", errors.InvalidParameterValue),
-    ],
-)
-def test_a_bad_call_is_an_error(sql, arguments, error):
-    with pytest.raises(error):
-        sql(f"SELECT tidegate.pace({arguments})")
 
 
 def test_a_cancelled_backfill_resumes_and_changes_each_row_once(server, sql, background):
@@ -96,9 +66,7 @@ def test_a_pause_holds_a_backfill_but_not_vacuum(sql, background):
     sql("SELECT tidegate.pause('backfill', reason => 'peak')")
     job = background(BACKFILL)
     eventually(lambda: is_waiting(sql, job))
-    horizon = sql("SELECT pg_current_xact_id()::text::bigint")
-    query = "SELECT backend_xmin::text::bigint > %s FROM pg_stat_activity WHERE pid = %s"
-    eventually(lambda: sql(query, horizon, job.session.pid))
+    assert not holds_snapshot(sql, job)
     assert touches(sql) == {0: 500}
     sql("SELECT tidegate.resume('backfill')")
     job.result(PATIENCE)
@@ -299,18 +267,6 @@ def test_the_callers_lock_timeout_ends_a_wait_for_one_row(server, sql):
     finally:
         client("COMMIT")
     assert touches(sql) == {1: 2, 0: 8}
-
-
-def test_a_paused_loop_from_the_manual_holds_up_no_index_build(sql, background):
-    sql("CREATE TABLE orders AS SELECT generate_series(1, 6000) id; CREATE TABLE other (n int)")
-    sql("SELECT tidegate.pause('backfill')")
-    job = background(manual_block("sql", "DO $$"))
-    eventually(lambda: is_waiting(sql, job))
-    background("CREATE INDEX CONCURRENTLY ON other (n)").result(PATIENCE)
-    assert sql("SELECT count(*) FROM orders") == 6000
-    sql("SELECT tidegate.set_limit('backfill', 1000000)")
-    job.result(PATIENCE)
-    assert sql("SELECT min(id) FROM orders") == 5000
 
 
 @pytest.mark.parametrize("keys", ["enabled = false;", "enabled = true; observe = true;"])

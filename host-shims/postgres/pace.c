@@ -2,10 +2,12 @@
 #include "foreground.h"
 #include "pacers.h"
 
+#include <catalog/pg_proc.h>
 #include <executor/spi.h>
 #include <funcapi.h>
 #include <math.h>
 #include <mb/pg_wchar.h>
+#include <miscadmin.h>
 #include <parser/parse_func.h>
 #include <utils/acl.h>
 #include <utils/builtins.h>
@@ -135,16 +137,25 @@ Datum tidegate_sql_pace(PG_FUNCTION_ARGS)
     PG_RETURN_INT64(await_turn(&request, timeout));
 }
 
-/* One grant, on pace(), lets a role spend a budget by either routine. */
-static void require_right_to_pace(void)
+static Oid pace_function(void)
 {
     static const Oid types[] = {TEXTOID, INT8OID, INT8OID, INTERVALOID};
     List *name = list_make2(makeString("tidegate"), makeString("pace"));
-    Oid pace = LookupFuncName(name, lengthof(types), types, false);
 
-    if (!DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(pace),
-                                          CStringGetTextDatum("EXECUTE"))))
-        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, "pace");
+    return LookupFuncName(name, lengthof(types), types, false);
+}
+
+/* One grant, on pace(), lets a role spend a budget by either routine. */
+static void require_right_to(Oid pace)
+{
+#if PG_VERSION_NUM < 160000
+    AclResult right = pg_proc_aclcheck(pace, GetUserId(), ACL_EXECUTE);
+#else
+    AclResult right = object_aclcheck(ProcedureRelationId, pace, GetUserId(), ACL_EXECUTE);
+#endif
+
+    if (right != ACLCHECK_OK)
+        aclcheck_error(right, OBJECT_FUNCTION, "pace");
 }
 
 /* It waits straight after a commit, and so with no snapshot. SQL would take one first, and while
@@ -152,13 +163,14 @@ static void require_right_to_pace(void)
 PG_FUNCTION_INFO_V1(tidegate_sql_next_batch);
 Datum tidegate_sql_next_batch(PG_FUNCTION_ARGS)
 {
-    require_right_to_pace();
     struct request request = request_of(fcinfo, 3);
+    Oid pace = pace_function();
     int64 batch = 0;
     TupleDesc columns = NULL;
 
     SPI_connect_ext(castNode(CallContext, fcinfo->context)->atomic ? 0 : SPI_OPT_NONATOMIC);
     while (!batch) {
+        require_right_to(pace);
         foreground_skip_transaction();
         SPI_commit_and_chain();
         batch = await_turn(&request, LONGEST_TRANSACTION);

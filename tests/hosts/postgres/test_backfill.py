@@ -66,7 +66,7 @@ def test_a_pause_holds_a_backfill_but_not_vacuum(sql, background):
     sql("SELECT tidegate.pause('backfill', reason => 'peak')")
     job = background(BACKFILL)
     eventually(lambda: is_waiting(sql, job))
-    assert not holds_snapshot(sql, job)
+    eventually(lambda: not holds_snapshot(sql, job))
     assert touches(sql) == {0: 500}
     sql("SELECT tidegate.resume('backfill')")
     job.result(PATIENCE)

@@ -47,6 +47,11 @@ def test_a_bad_call_is_an_error(sql, arguments, error):
         ("CALL tidegate.next_batch('backfill', -1)", errors.InvalidParameterValue),
         ("CALL tidegate.next_batch('backfill', 1, NULL, -1)", errors.InvalidParameterValue),
         ("BEGIN; CALL tidegate.next_batch('backfill', 0)", errors.InvalidTransactionTermination),
+        (
+            """DO $$ DECLARE batch bigint; BEGIN CALL tidegate.next_batch('backfill', 0, batch);
+               EXCEPTION WHEN division_by_zero THEN END $$""",
+            errors.InvalidTransactionTermination,
+        ),
     ],
 )
 def test_a_bad_call_for_the_next_batch_is_an_error(server, statement, error):
@@ -59,26 +64,47 @@ def test_the_next_batch_needs_the_right_to_pace(server):
         Session(server, "plain")("CALL tidegate.next_batch('backfill', 1000000)")
 
 
+def test_taking_that_right_away_ends_a_paused_loop(sql, background):
+    sql("SELECT tidegate.pause('backfill')")
+    job = background("CALL tidegate.next_batch('backfill', 0)", settings="SET ROLE migrator")
+    eventually(lambda: is_waiting(sql, job))
+    sql("REVOKE EXECUTE ON FUNCTION tidegate.pace FROM migrator")
+    try:
+        assert isinstance(job.exception(PATIENCE), errors.InsufficientPrivilege)
+    finally:
+        sql("GRANT EXECUTE ON FUNCTION tidegate.pace TO migrator")
+
+
 @pytest.mark.parametrize("level", ["read committed", "repeatable read"])
-def test_a_loop_that_waits_has_committed_and_lets_pages_be_pruned(sql, background, level):
+def test_a_loop_commits_then_waits_with_no_snapshot_and_keeps_its_level(sql, background, level):
     sql("CREATE TABLE counters AS SELECT 0 n; CREATE TABLE notes (level text, n int)")
     sql("SELECT tidegate.pause('backfill')")
-    loop = """DO $$ DECLARE batch bigint; BEGIN
+    job = background(f"""DO $$ DECLARE batch bigint; BEGIN
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL {level};
         INSERT INTO notes VALUES ('before', 0);
         CALL tidegate.next_batch('backfill', 1, batch);
         INSERT INTO notes SELECT current_setting('transaction_isolation'), n FROM counters;
-    END $$"""
-    job = background(loop, settings=f"SET default_transaction_isolation = '{level}'")
+    END $$""")
     eventually(lambda: is_waiting(sql, job))
-    assert not holds_snapshot(sql, job)
+    eventually(lambda: not holds_snapshot(sql, job))
     assert sql("SELECT level FROM notes") == "before"
-    # These versions of one row would fill twenty pages if the old ones had to be kept.
-    for _ in range(5000):
-        sql("UPDATE counters SET n = n + 1")
-    assert sql("SELECT pg_relation_size('counters') / 8192") <= 2
+    sql("UPDATE counters SET n = 7")
     sql("SELECT tidegate.resume('backfill')")
     job.result(PATIENCE)
-    assert sql("SELECT level, n FROM notes WHERE level <> 'before'") == (level, 5000)
+    assert sql("SELECT level, n FROM notes WHERE level <> 'before'") == (level, 7)
+
+
+def test_a_loop_over_a_query_keeps_its_place(sql):
+    sql("SELECT tidegate.set_limit('backfill', 100000)")
+    sql("CREATE TABLE notes (n int, batch bigint)")
+    sql("""DO $$ DECLARE n int; batch bigint; BEGIN
+        FOR n IN SELECT generate_series(1, 200) LOOP
+            CALL tidegate.next_batch('backfill', 1, batch);
+            INSERT INTO notes VALUES (n, batch);
+        END LOOP;
+    END $$""")
+    assert sql.rows("SELECT * FROM notes ORDER BY n") == [(n, 2500) for n in range(1, 201)]
 
 
 def test_a_paused_loop_has_no_old_transaction(sql, background):

@@ -63,14 +63,16 @@ double quota_limit(struct quota *quota, struct tidegate_reading use, struct tide
     if (job->freed > QUOTA_CLEAR_FALL * quota->capacity && quota->capacity > 0)
         quota->use = larger(quota->use - (1 - QUOTA_RATE) * job->freed / quota->capacity,
                             smaller(quota->use, quota->last));
-    /* A job that takes under half of its limit is not what fills the quota, so it keeps that limit.
-     * The caller does not let the limit rise meanwhile. */
-    if (!quota->trusted_for || job->is_short)
+    if (!quota->trusted_for)
         return INFINITY;
 
     double room = aim_of(quota, job) - quota->use;
     double fitting = quota->work + room * quota->capacity;
 
+    /* A job that rests, or is slow while there is room, keeps its limit, which the caller does not
+     * let rise. One that is slow with no room may be starved, and still takes what clients need. */
+    if (job->is_short && (used.value == 0 || room > 0))
+        return INFINITY;
     if (!use.known)
         return room > 0 ? job->applied : smaller(fitting, job->applied);
     if (quota->use < LEAST_QUOTA_USE)

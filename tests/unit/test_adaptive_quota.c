@@ -271,6 +271,25 @@ TEST(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs)
     expect_quota_filled(100);
 }
 
+TEST(a_job_that_the_spent_quota_starves_falls_to_the_floor_too)
+{
+    start_and_settle();
+    for (int tick = 0; tick < 200; tick++)
+        feed(0, 4, 0.3 * (double)limit(), noisy(1, 0.02));
+    assert_int_equal(limit(), FLOOR);
+    serve(60);
+    expect_quota_filled(100);
+}
+
+TEST(a_slow_job_keeps_its_limit_while_the_quota_has_room)
+{
+    start_and_settle();
+    double before = (double)limit();
+    server.appetite = before / 5;
+    serve(30);
+    assert_in_range(limit(), 0.9 * before, 1.1 * before);
+}
+
 TEST(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits)
 {
     double work[2];
@@ -348,6 +367,8 @@ int main(void)
         RUN_TEST(a_lost_reading_holds_the_limit_and_then_leaves_it_to_the_signal),
         RUN_TEST(a_job_that_rests_keeps_its_limit_through_a_peak),
         RUN_TEST(a_foreground_that_fills_the_quota_holds_the_job_at_the_floor_until_it_ebbs),
+        RUN_TEST(a_job_that_the_spent_quota_starves_falls_to_the_floor_too),
+        RUN_TEST(a_slow_job_keeps_its_limit_while_the_quota_has_room),
         RUN_TEST(room_on_the_processor_changes_nothing_for_a_job_that_the_disk_limits),
         RUN_TEST(the_quota_is_not_blamed_for_what_max_limit_does),
         RUN_TEST(an_observer_changes_nothing_and_shows_the_direction),

@@ -173,7 +173,9 @@ def test_each_monitor_is_shared_by_the_members_that_have_it(fleet):
     members[0].await_monitor("extra", share=60)
     members[0].reload(stepped())
     eventually(lambda: members[1].command("status").returncode == 0)
-    assert sum(each.metrics()['tidegate_fleet_leader{monitor="job"}'] for each in members) == 1
+    # A leader whose file differed has handed over, and the next may not have heard yet.
+    leads = 'tidegate_fleet_leader{monitor="job"}'
+    eventually(lambda: sum(each.metrics()[leads] for each in members) == 1)
 
 
 def test_a_fleet_that_starts_again_does_not_trust_its_old_limit(fleet):

@@ -14,7 +14,7 @@ from pacing_comparison import Terms, compare, repeating
 from quota import cpu_quota
 
 MB = 1_000_000
-PARTITION_MB = 8000
+PARTITION_MB = 12_000
 CORES = 1 / 3
 WARM_UP_SECONDS = 8
 RECYCLE_SECONDS = 0.5
@@ -36,7 +36,8 @@ SETTINGS = {
     "replica.fetch.backoff.ms": 20,
     # In small fetches a move is short of processor time, which has a quota, and not of the disk.
     "replica.fetch.max.bytes": 16 << 10,
-    "log.segment.delete.delay.ms": 0,
+    # Kafka also polls for logs to delete at this interval. At 0, that takes an eighth of the quota.
+    "log.segment.delete.delay.ms": 500,
     # Rolling a segment takes several periods' quota, however slow the move is.
     "log.segment.bytes": 2**31 - 1,
 }

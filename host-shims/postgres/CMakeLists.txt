@@ -9,8 +9,8 @@ if(NOT EXISTS ${pg_includedir-server}/postgres.h)
 endif()
 
 add_library(tidegate_postgres MODULE
-  extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c rows.c shared.c standbys.c
-  values.c worker.c
+  catch_up.c extension.c foreground.c hold_file.c lag.c pace.c pacers.c requests.c rows.c shared.c
+  standbys.c values.c worker.c
   jobs/backfill_records.c jobs/switchover.c jobs/unique_keys.c jobs/walk.c jobs/walk_keys.c
   jobs/vacuum.c jobs/vacuum_age.c jobs/vacuum_hook.c jobs/vacuum_locks.c)
 target_include_directories(tidegate_postgres SYSTEM PRIVATE ${pg_includedir-server})

@@ -10,6 +10,7 @@
  * tick, and the library stops the work while a signal with a `stop_at` has never been read. */
 #include "lag.h"
 
+#include "catch_up.h"
 #include "hold_file.h"
 
 #include <access/xlog.h>
@@ -25,6 +26,8 @@ struct slowest {
     const char *state; /* NULL with no standby */
     uint64 lag;
     bool is_unknown; /* the monitor has an unknown hold */
+    int64 floor;     /* the monitor's `min_limit`; 0 if lag does not set its pace */
+    bool is_catching_up;
 };
 
 static const struct tidegate_value *ignored;
@@ -258,6 +261,7 @@ struct tidegate_reading lag_read(const struct standbys *all, struct tidegate_mon
     for (size_t index = 0; index < status.signal_count; index++)
         if (!strcmp(status.signals[index].name, LAG_SIGNAL))
             rule = status.signals[index];
+    slowest->floor = rule.busy > 0 ? status.min_limit : 0;
     renew_holds(all, name, &rule);
     find_slowest(all, slowest);
     if (slowest->is_unknown)
@@ -271,6 +275,44 @@ struct tidegate_reading lag_read(const struct standbys *all, struct tidegate_mon
     slowest->state = "absent";
     slowest->name = all->absent;
     return (struct tidegate_reading){0};
+}
+
+/* The one that has been behind for longest decides, or several could take turns without a gap. */
+static const struct standby *due_to_catch_up(const struct standbys *all)
+{
+    const struct standby *longest = NULL;
+    int64 behind_for = 0;
+
+    for (const struct standby *each = all->members; each < all->members + all->count; each++) {
+        if (catch_up_behind_for(each->pid) > behind_for && !is_ignored(each)) {
+            longest = each;
+            behind_for = catch_up_behind_for(each->pid);
+        }
+    }
+    return catch_up_is_due(behind_for) ? longest : NULL;
+}
+
+void lag_plan_catch_up(const struct standbys *all, const char *name,
+                       const struct tidegate_pace *pace)
+{
+    struct slowest *slowest = slowest_of(name);
+    const struct standby *standby = due_to_catch_up(all);
+    bool is_policys = pace->action == TIDEGATE_HOLD || pace->action == TIDEGATE_UP ||
+                      pace->action == TIDEGATE_DOWN;
+
+    slowest->is_catching_up =
+        standby && is_policys && slowest->floor && pace->limit > slowest->floor;
+    if (slowest->is_catching_up) {
+        slowest->name = standby->name;
+        slowest->state = "catching_up";
+    }
+}
+
+int64 lag_cap(const char *name, int64 limit)
+{
+    const struct slowest *slowest = slowest_of(name);
+
+    return slowest->is_catching_up ? Min(limit, slowest->floor) : limit;
 }
 
 void lag_extend_status(void *context pg_attribute_unused(), const char *monitor,

@@ -22,6 +22,12 @@ void lag_ignore(const struct tidegate_value *names);
 struct tidegate_reading lag_read(const struct standbys *, struct tidegate_monitor *,
                                  const char *name);
 
+/* Call it after lag_read and the tick, with the tick's answer. */
+void lag_plan_catch_up(const struct standbys *, const char *name, const struct tidegate_pace *);
+
+/* Gives `limit`, or at most the monitor's floor while a standby catches up. */
+int64 lag_cap(const char *name, int64 limit);
+
 /* For the dispatcher's hooks. */
 void lag_resumed(void *context, const char *monitor);
 void lag_extend_status(void *context, const char *monitor, struct tidegate_writer *out);

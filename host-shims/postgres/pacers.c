@@ -32,7 +32,7 @@ static int64 limit_of(struct tidegate *library, const char *name)
     if (monitor)
         (void)tidegate_monitor_limit(monitor, TIDEGATE_NOW, &limit, NULL);
     tidegate_monitor_close(monitor);
-    return limit;
+    return lag_cap(name, limit);
 }
 
 void pacers_size_batches(int64 batch_time, int64 max_batch)
@@ -100,6 +100,8 @@ bool pacers_tick(struct tidegate *library, struct tidegate_readings foreground,
             readings.signal_count = 1;
             readings.signals = &lag;
             (void)tidegate_monitor_tick(monitor, TIDEGATE_NOW, &readings, &pace, NULL);
+            lag_plan_catch_up(standbys, named->monitor, &pace);
+            pace.limit = lag_cap(named->monitor, pace.limit);
         }
         tidegate_monitor_close(monitor);
 

@@ -1,0 +1,70 @@
+#include "catch_up.h"
+
+#include "shared.h"
+
+#include <replication/walsender.h>
+#include <replication/walsender_private.h>
+#include <utils/memutils.h>
+
+/* Times are in microseconds. */
+enum {
+    /* Half of the default `max_standby_streaming_delay`. */
+    TURN = 15000000,
+    /* The WAL received may end inside a record, which cannot be replayed yet. */
+    PARTIAL_RECORD = XLOG_BLCKSZ,
+    /* In a fast stream, a standby that keeps up still reports its last flush as not replayed. So
+     * it also counts as level after staying this close for this long. */
+    CLOSE = 1 << 20,
+    CLOSE_FOR = 1000000,
+};
+
+struct sender {
+    int pid;
+    int64 level_at;
+    int64 far_at;
+};
+
+/* In the order of the server's own. */
+static struct sender *senders;
+static int64 read_at;
+
+static void follow(struct sender *sender, int pid, uint64 unreplayed)
+{
+    if (pid != sender->pid)
+        *sender = (struct sender){.pid = pid, .level_at = read_at};
+    if (unreplayed > CLOSE)
+        sender->far_at = read_at;
+    if (unreplayed <= PARTIAL_RECORD || read_at - sender->far_at >= CLOSE_FOR)
+        sender->level_at = read_at;
+}
+
+void catch_up_read_senders(void)
+{
+    if (!senders)
+        senders = MemoryContextAllocZero(TopMemoryContext, sizeof *senders * max_wal_senders);
+    read_at = monotonic_us();
+    for (int index = 0; index < max_wal_senders; index++) {
+        WalSnd *sender = &WalSndCtl->walsnds[index];
+
+        SpinLockAcquire(&sender->mutex);
+        int pid = sender->pid;
+        /* A logical subscriber flushes after it applies, so it is always level. */
+        uint64 unreplayed = sender->flush - Min(sender->apply, sender->flush);
+        SpinLockRelease(&sender->mutex);
+        follow(&senders[index], pid, unreplayed);
+    }
+}
+
+int64 catch_up_behind_for(int pid)
+{
+    for (int index = 0; pid && index < max_wal_senders; index++)
+        if (senders[index].pid == pid)
+            return read_at - senders[index].level_at;
+    return 0;
+}
+
+/* Jobs and the standby take turns, because one whose replay is paused or delayed is never level. */
+bool catch_up_is_due(int64 behind_for)
+{
+    return behind_for / TURN % 2 == 1;
+}

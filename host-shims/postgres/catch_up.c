@@ -13,7 +13,7 @@ enum {
     /* The WAL received may end inside a record, which cannot be replayed yet. */
     PARTIAL_RECORD = XLOG_BLCKSZ,
     /* In a fast stream, a standby that keeps up still reports its last flush as not replayed. So
-     * it also counts as level after staying this close for this long. */
+     * it also counts as level after trailing by one flush, of at most this size, for this long. */
     CLOSE = 1 << 20,
     CLOSE_FOR = 1000000,
 };
@@ -22,17 +22,25 @@ struct sender {
     int pid;
     int64 level_at;
     int64 far_at;
+    XLogRecPtr flush;
+    XLogRecPtr flush_before; /* the last that differed */
 };
 
 /* In the order of the server's own. */
 static struct sender *senders;
 static int64 read_at;
 
-static void follow(struct sender *sender, int pid, uint64 unreplayed)
+static void follow(struct sender *sender, int pid, XLogRecPtr flush, XLogRecPtr apply)
 {
+    /* A logical subscriber flushes after it applies, so it is always level. */
+    uint64 unreplayed = flush - Min(apply, flush);
+
     if (pid != sender->pid)
         *sender = (struct sender){.pid = pid, .level_at = read_at};
-    if (unreplayed > CLOSE)
+    if (flush != sender->flush)
+        sender->flush_before = sender->flush;
+    sender->flush = flush;
+    if (unreplayed > CLOSE || apply < sender->flush_before)
         sender->far_at = read_at;
     if (unreplayed <= PARTIAL_RECORD || read_at - sender->far_at >= CLOSE_FOR)
         sender->level_at = read_at;
@@ -48,10 +56,10 @@ void catch_up_read_senders(void)
 
         SpinLockAcquire(&sender->mutex);
         int pid = sender->pid;
-        /* A logical subscriber flushes after it applies, so it is always level. */
-        uint64 unreplayed = sender->flush - Min(sender->apply, sender->flush);
+        XLogRecPtr flush = sender->flush;
+        XLogRecPtr apply = sender->apply;
         SpinLockRelease(&sender->mutex);
-        follow(&senders[index], pid, unreplayed);
+        follow(&senders[index], pid, flush, apply);
     }
 }
 

@@ -28,6 +28,7 @@ struct slowest {
     bool is_unknown; /* the monitor has an unknown hold */
     int64 floor;     /* the monitor's `min_limit`; 0 if lag does not set its pace */
     bool is_catching_up;
+    NameData awaited; /* the standby that is */
 };
 
 static const struct tidegate_value *ignored;
@@ -297,15 +298,13 @@ void lag_plan_catch_up(const struct standbys *all, const char *name,
 {
     struct slowest *slowest = slowest_of(name);
     const struct standby *standby = due_to_catch_up(all);
-    bool is_policys = pace->action == TIDEGATE_HOLD || pace->action == TIDEGATE_UP ||
-                      pace->action == TIDEGATE_DOWN;
+    /* An operator's limit, or that of a monitor that is off, stays as it is. */
+    bool is_paced = pace->action == TIDEGATE_HOLD || pace->action == TIDEGATE_UP ||
+                    pace->action == TIDEGATE_DOWN || pace->action == TIDEGATE_UNAVAILABLE;
 
-    slowest->is_catching_up =
-        standby && is_policys && slowest->floor && pace->limit > slowest->floor;
-    if (slowest->is_catching_up) {
-        slowest->name = standby->name;
-        slowest->state = "catching_up";
-    }
+    slowest->is_catching_up = standby && is_paced && slowest->floor && pace->limit > slowest->floor;
+    if (slowest->is_catching_up)
+        slowest->awaited = standby->name;
 }
 
 int64 lag_cap(const char *name, int64 limit)
@@ -320,6 +319,8 @@ void lag_extend_status(void *context pg_attribute_unused(), const char *monitor,
 {
     const struct slowest *slowest = slowest_of(monitor);
 
+    if (slowest->is_catching_up)
+        tidegate_write_text(out, "catching_up", NameStr(slowest->awaited));
     if (slowest->is_unknown) {
         tidegate_write_text(out, "standby_state", "unknown");
         tidegate_write_text(out, "standby_error", UNKNOWN_HOLD);

@@ -5,15 +5,20 @@ SELECT * FROM report_rows('status') AS (
     generation bigint, plugin text, version text, failed_reloads bigint, reload_error text);
 
 CREATE OR REPLACE VIEW status AS
-SELECT "$key" AS monitor, "limit", action, concat_ws('; ', why, standby_error) AS why, governing,
-       signal, busy, min_limit, max_limit, plugin, "forecast.remaining" AS remaining,
+SELECT "$key" AS monitor,
+       CASE WHEN catching_up IS NULL THEN "limit" ELSE least("limit", min_limit) END AS "limit",
+       action,
+       CASE WHEN catching_up IS NULL OR "limit" <= min_limit
+            THEN concat_ws('; ', why, standby_error)
+            ELSE format('at min_limit while the standby %s catches up', catching_up) END AS why,
+       governing, signal, busy, min_limit, max_limit, plugin, "forecast.remaining" AS remaining,
        "forecast.finish" AS finish, "forecast.at_risk" AS at_risk, "$" AS detail, standby,
        standby_state
 FROM report_rows('status', path => 'monitors.*') AS (
     "$key" text, "limit" bigint, action text, why text, governing text, signal float8, busy float8,
     min_limit bigint, max_limit bigint, plugin text, "forecast.remaining" float8,
     "forecast.finish" timestamptz, "forecast.at_risk" boolean, "$" jsonb, standby text,
-    standby_state text, standby_error text);
+    standby_state text, standby_error text, catching_up text);
 
 CREATE OR REPLACE VIEW history AS
 SELECT "$key" AS monitor, now AS at, event, "limit", action, signal,

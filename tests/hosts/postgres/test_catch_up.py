@@ -20,6 +20,10 @@ ENDLESS_JOB = """DO $$ DECLARE batch bigint := 0; BEGIN LOOP
 END LOOP; END $$"""
 
 
+def is_catching_up(sql):
+    return status(sql, "detail ? 'catching_up'")
+
+
 @pytest.fixture
 def slow_standby(installed, server):
     """Its replay is stopped for most of the time that it has work."""
@@ -49,15 +53,15 @@ def test_a_long_job_does_not_make_the_standby_cancel_queries(server, sql, slow_s
     sql("INSERT INTO items SELECT generate_series(1, 10000)")
     server.configure(config(KEYS, group="").replace("100000;", "1000000;"))
     job = background(ENDLESS_JOB)
-    states = []
+    waits = []
     end = time.monotonic() + GRACE_SECONDS + 6
     while time.monotonic() < end:
-        states.append(status(sql, "standby_state"))
+        waits.append(is_catching_up(sql))
         time.sleep(0.05)
     assert not job.done(), job.result()
     # The job's pruning conflicts with this query's snapshot.
     assert Session(slow_standby)("SELECT count(*), pg_sleep(1) FROM items")[0] == 10000
-    assert states.count("catching_up") < len(states) / 4
+    assert sum(waits) < len(waits) / 4
 
 
 def test_only_jobs_that_lag_paces_give_way_and_only_to_their_floor(server, sql, standby):
@@ -73,8 +77,19 @@ def test_only_jobs_that_lag_paces_give_way_and_only_to_their_floor(server, sql, 
     sql("SELECT tidegate.set_limit('manual', 50000)")
     with replay_paused(standby):
         write(sql)
-        eventually(lambda: status(sql, "standby_state") == "catching_up")
+        eventually(lambda: is_catching_up(sql))
+        why = "at min_limit while the standby east catches up"
+        assert status(sql, '"limit", why, standby_state') == (100, why, "connected")
         batches = {name: sql("SELECT tidegate.pace(%s)", name) for name in ("backfill", *others)}
         assert batches == {"backfill": 10, "manual": 5000, "watching": 10000, "guarded": 10000}
+        # Without a synchronous standby the lag is unknown, which must not end the wait.
+        sql("ALTER SYSTEM SET synchronous_standby_names = 'west'")
+        try:
+            sql("SELECT pg_reload_conf()")
+            eventually(lambda: status(sql, "standby_state") == "absent")
+            assert status(sql, '"limit", why') == (100, why)
+        finally:
+            sql("ALTER SYSTEM RESET synchronous_standby_names")
+            sql("SELECT pg_reload_conf()")
     eventually(lambda: sql("SELECT tidegate.pace('backfill')") > 10)
-    assert status(sql, "standby_state") == "connected"
+    assert not is_catching_up(sql)

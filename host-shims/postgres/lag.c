@@ -28,7 +28,7 @@ struct slowest {
     bool is_unknown; /* the monitor has an unknown hold */
     int64 floor;     /* the monitor's `min_limit`; 0 if lag does not set its pace */
     bool is_catching_up;
-    NameData awaited; /* the standby that is */
+    NameData awaited; /* the standby that is catching up */
 };
 
 static const struct tidegate_value *ignored;

@@ -3,7 +3,6 @@
 #include "shared.h"
 
 #include <replication/walsender.h>
-#include <replication/walsender_private.h>
 #include <utils/memutils.h>
 
 /* Times are in microseconds. */
@@ -20,6 +19,7 @@ enum {
 
 struct sender {
     int pid;
+    int64 read_at;
     int64 level_at;
     int64 far_at;
     XLogRecPtr flush;
@@ -28,46 +28,33 @@ struct sender {
 
 /* In the order of the server's own. */
 static struct sender *senders;
-static int64 read_at;
 
-static void follow(struct sender *sender, int pid, XLogRecPtr flush, XLogRecPtr apply)
+void catch_up_follow(int index, int pid, XLogRecPtr flush, XLogRecPtr apply)
 {
+    if (!senders)
+        senders = MemoryContextAllocZero(TopMemoryContext, sizeof *senders * max_wal_senders);
+    struct sender *sender = &senders[index];
+    int64 now = monotonic_us();
     /* A logical subscriber flushes after it applies, so it is always level. */
     uint64 unreplayed = flush - Min(apply, flush);
 
     if (pid != sender->pid)
-        *sender = (struct sender){.pid = pid, .level_at = read_at};
+        *sender = (struct sender){.pid = pid, .level_at = now};
     if (flush != sender->flush)
         sender->flush_before = sender->flush;
     sender->flush = flush;
+    sender->read_at = now;
     if (unreplayed > CLOSE || apply < sender->flush_before)
-        sender->far_at = read_at;
-    if (unreplayed <= PARTIAL_RECORD || read_at - sender->far_at >= CLOSE_FOR)
-        sender->level_at = read_at;
-}
-
-void catch_up_read_senders(void)
-{
-    if (!senders)
-        senders = MemoryContextAllocZero(TopMemoryContext, sizeof *senders * max_wal_senders);
-    read_at = monotonic_us();
-    for (int index = 0; index < max_wal_senders; index++) {
-        WalSnd *sender = &WalSndCtl->walsnds[index];
-
-        SpinLockAcquire(&sender->mutex);
-        int pid = sender->pid;
-        XLogRecPtr flush = sender->flush;
-        XLogRecPtr apply = sender->apply;
-        SpinLockRelease(&sender->mutex);
-        follow(&senders[index], pid, flush, apply);
-    }
+        sender->far_at = now;
+    if (unreplayed <= PARTIAL_RECORD || now - sender->far_at >= CLOSE_FOR)
+        sender->level_at = now;
 }
 
 int64 catch_up_behind_for(int pid)
 {
     for (int index = 0; pid && index < max_wal_senders; index++)
         if (senders[index].pid == pid)
-            return read_at - senders[index].level_at;
+            return senders[index].read_at - senders[index].level_at;
     return 0;
 }
 

@@ -8,8 +8,10 @@
 
 #include <postgres.h>
 
-/* Call it at each tick. */
-void catch_up_read_senders(void);
+#include <access/xlogdefs.h>
+
+/* Call it at each tick for each of the server's WAL senders, with its standby's last report. */
+void catch_up_follow(int index, int pid, XLogRecPtr flush, XLogRecPtr apply);
 
 /* Microseconds since this WAL sender's standby was last level. 0 if there is no such sender. */
 int64 catch_up_behind_for(int pid);

@@ -1,6 +1,7 @@
 #include "standbys.h"
 
 #include "activity.h"
+#include "catch_up.h"
 
 #include <access/xact.h>
 #include <access/xlog.h>
@@ -31,7 +32,9 @@ static void add_senders(struct standbys *all)
 
         SpinLockAcquire(&sender->mutex);
         struct standby standby = {.pid = sender->pid, .position = sender->apply};
+        XLogRecPtr flush = sender->flush;
         SpinLockRelease(&sender->mutex);
+        catch_up_follow(index, standby.pid, flush, standby.position);
         /* A backup or an archiver replays nothing. */
         const char *name = standby.pid && standby.position ? application_of(standby.pid) : NULL;
         if (!name)

@@ -1,6 +1,5 @@
 #include "worker.h"
 
-#include "catch_up.h"
 #include "foreground.h"
 #include "lag.h"
 #include "pacers.h"
@@ -111,7 +110,6 @@ static void tick(struct worker *worker)
 
     foreground_read(worker->quantile, &readings);
     readings.quota_use = tidegate_quota_meter_take(&worker->quota, monotonic_us());
-    catch_up_read_senders();
     bool has_work = pacers_tick(worker->library, readings, standbys_read());
     foreground_choose_sample(readings.demand.value * (double)worker->interval / 1e6,
                              worker->quantile, has_work);
